@@ -1,0 +1,81 @@
+AM_CPPFLAGS = -D_GNU_SOURCE -DDOCUMENTATION_FOLDER='"$(docdir)"' \
+  $(LUA_CFLAGS) $(ZLIB_CFLAGS) $(JANSSON_CFLAGS)
+# Fused multiply-adds would make results differ between hosts.
+AM_CFLAGS = -std=c11 -pthread -ffp-contract=off -Wall -Wextra
+LDADD = libsmpsim.a $(LUA_LIBS) $(ZLIB_LIBS) $(JANSSON_LIBS) -lm
+
+bin_PROGRAMS = smpsim
+smpsim_SOURCES = \
+  cli/commands.h cli/help.c cli/lua_timer.c cli/lua_timer.h cli/main.c cli/options.c \
+  cli/options.h cli/simulate.c
+
+noinst_LIBRARIES = libsmpsim.a
+libsmpsim_a_SOURCES = \
+  sim/compiler.h sim/cpu_list.c sim/cpu_list.h sim/distribution.c sim/distribution.h sim/error.c \
+  sim/error.h sim/event_queue.c sim/event_queue.h sim/histogram.c sim/histogram.h sim/limits.h \
+  sim/machine.h sim/memory.c sim/memory.h sim/model.c sim/model.h sim/names.c sim/names.h \
+  sim/observer.h sim/program.c sim/program.h sim/random.h sim/results.c sim/results.h sim/text.c \
+  sim/text.h sim/ticks.h sim/timers.c sim/timers.h \
+  traces/builder.c traces/builder.h traces/record.h traces/source.c traces/source.h \
+  traces/text_reader.c traces/text_reader.h traces/trace.c traces/trace.h traces/words.c \
+  traces/words.h \
+  sched/cpu_set.h sched/scheduler.c sched/scheduler.h sched/task.h \
+  locks/fifo.c locks/fifo.h locks/hybrid.c locks/kinds.c locks/kinds.h locks/lock.h locks/spin.c \
+  locks/suspend.c \
+  cpu/blocking.c cpu/blocking.h cpu/deadlock.c cpu/deadlock.h cpu/execute.c cpu/execute.h \
+  cpu/holds.c cpu/holds.h cpu/kernel.c cpu/kernel.h cpu/locking.c cpu/locking.h cpu/measure.c \
+  cpu/measure.h cpu/setup.c cpu/setup.h cpu/simulate.c cpu/simulate.h cpu/state.h cpu/watchdog.c \
+  cpu/watchdog.h \
+  script/assignment.c script/assignment.h script/compile.c script/compile.h script/context.c \
+  script/context.h script/experiment.c script/experiment.h script/fields.c script/fields.h \
+  script/keys.c script/keys.h script/layer.c script/layer.h script/link.c script/link.h \
+  script/load.c script/machines.c script/machines.h script/presets.h script/programs.c \
+  script/programs.h script/run_length.c script/run_length.h script/sandbox.c script/sandbox.h \
+  script/script.h script/values.c script/values.h script/vocabulary.c script/vocabulary.h \
+  script/workload.c script/workload.h \
+  analysis/statistics.c analysis/statistics.h analysis/sweep.c analysis/sweep.h \
+  report/csv.c report/json.c report/layout.c report/layout.h report/output.c report/output.h \
+  report/report.c report/report.h report/table.c report/table_details.c report/table_details.h \
+  report/verdict.c report/verdict.h
+nodist_libsmpsim_a_SOURCES = embedded_presets.c
+
+presets = \
+  scenarios/machines/ideal.lua
+
+embedded_presets.c: script/embed-presets.sh $(presets) Makefile
+	$(AM_V_GEN)(cd $(srcdir) && sh script/embed-presets.sh $(presets)) >$@.tmp && mv $@.tmp $@
+
+# The scenarios find the samples by relative paths, so they are installed as they lie.
+nobase_dist_doc_DATA = $(presets) \
+  README.md \
+  LICENSE \
+  traces/samples/nested.trace traces/samples/sqlite.trace.gz
+
+EXTRA_DIST = quickstart script/embed-presets.sh \
+  bench/speed.sh \
+  bench/closed-lock.lua \
+  bench/peers/lock_model.h bench/peers/systemc_lock.cpp
+CLEANFILES = embedded_presets.c bench/systemc_lock
+
+if HAVE_CHECK
+check_PROGRAMS = tests/run
+tests_run_SOURCES = \
+  tests/main.c
+tests_run_CFLAGS = $(AM_CFLAGS) $(CHECK_CFLAGS)
+tests_run_LDADD = $(LDADD) $(CHECK_LIBS)
+TESTS = tests/run tests/layers.sh
+AM_TESTS_ENVIRONMENT = export SMPSIM='$(abs_builddir)/smpsim' SMPSIM_SOURCE='$(abs_srcdir)';
+else
+check-local:
+	@echo 'make check needs libcheck (on Debian: check); install it and configure again' >&2; exit 1
+endif
+
+bench/systemc_lock: bench/peers/systemc_lock.cpp bench/peers/lock_model.h
+	@$(PKG_CONFIG) --exists systemc || \
+	  { echo 'make bench needs SystemC (on Debian: libsystemc-dev and g++)' >&2; exit 1; }
+	$(AM_V_GEN)$(MKDIR_P) bench && $(CXX) -O3 -march=native -std=c++17 -o $@ \
+	  $(srcdir)/bench/peers/systemc_lock.cpp `$(PKG_CONFIG) --cflags --libs systemc`
+
+.PHONY: bench
+bench: smpsim bench/systemc_lock
+	bash $(srcdir)/bench/speed.sh ./smpsim bench/systemc_lock

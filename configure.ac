@@ -1,0 +1,31 @@
+AC_INIT([smpsim], [0.1.0])
+AC_CONFIG_SRCDIR([cli/main.c])
+AC_CONFIG_AUX_DIR([build-aux])
+AM_INIT_AUTOMAKE([foreign subdir-objects no-define -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AC_PROG_RANLIB
+AR_FLAGS=cr
+AC_SUBST([AR_FLAGS])
+m4_ifndef([PKG_CHECK_MODULES], [m4_fatal([pkg-config is missing; on Debian, install pkg-config])])
+PKG_PROG_PKG_CONFIG
+
+PKG_CHECK_MODULES([ZLIB], [zlib], [],
+  [AC_MSG_ERROR([zlib is missing; on Debian, install zlib1g-dev])])
+PKG_CHECK_MODULES([JANSSON], [jansson >= 2.11], [],
+  [AC_MSG_ERROR([jansson is missing; on Debian, install libjansson-dev])])
+
+dnl Each distribution has its own name for Lua.
+for lua_module in lua5.4 lua-5.4 lua54 lua; do
+  PKG_CHECK_EXISTS([$lua_module >= 5.4 $lua_module < 5.5], [break])
+done
+PKG_CHECK_MODULES([LUA], [$lua_module >= 5.4 $lua_module < 5.5], [],
+  [AC_MSG_ERROR([Lua 5.4 is missing; on Debian, install liblua5.4-dev])])
+
+PKG_CHECK_MODULES([CHECK], [check >= 0.13], [have_check=yes], [have_check=no
+  AC_MSG_WARN([libcheck is missing, so "make check" is left out; on Debian, install check])])
+AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

@@ -1,0 +1,25 @@
+#include "cpu/holds.h"
+
+void hold_move_to_top(Thread *thread, const LockSpec *spec) {
+    Hold *top = thread->holds_end - 1;
+    Hold *hold = top;
+    while (hold->site->spec != spec)
+        hold--;
+    Hold moved = *hold;
+    for (; hold < top; hold++)
+        hold[0] = hold[1];
+    *top = moved;
+}
+
+void hold_observe(const Simulation *sim, const Thread *thread, const Hold *hold) {
+    ObservedHold observed = {
+        .lock = (uint32_t)(hold->site->spec - sim->model->locks),
+        .shard = hold->lock ? (uint32_t)(hold->lock - hold->site->locks) : 0,
+        .thread = thread->number,
+        .is_shared = hold->is_shared,
+        .requested = hold->requested,
+        .acquired = hold->acquired,
+        .released = sim->now,
+    };
+    sim->observer->on_release(sim->observer->context, &observed);
+}

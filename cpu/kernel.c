@@ -1,0 +1,255 @@
+#include "cpu/kernel.h"
+
+void kernel_set_timer(Simulation *sim, Ticks due, TimerKind kind, uint32_t subject) {
+    if (!timers_add(&sim->timers, due, kind, subject))
+        simulation_run_out_of_memory(sim);
+    if (due < sim->pause_after)
+        sim->pause_after = due;
+}
+
+static void send_ipis(Simulation *sim, IpiTargets targets) {
+    sim->run->ipis += targets.count;
+    for (uint32_t i = 0; i < targets.count; i++)
+        kernel_set_timer(sim, sim->now + sim->model->machine.ipi_latency, TIMER_IPI,
+                         targets.cpus[i]);
+}
+
+/* A CPU keeps one slice timer. If it fires for an earlier thread's slice, it is just set again. */
+static void watch_slice(Simulation *sim, Cpu *cpu) {
+    if (!cpu->has_slice_timer)
+        kernel_set_timer(sim, cpu->slice_end, TIMER_SLICE, cpu->number);
+    cpu->has_slice_timer = true;
+}
+
+static void begin_slice(Simulation *sim, Cpu *cpu) {
+    if (!sim->needs_slices)
+        return;
+    cpu->slice_end = sim->now + sim->model->scheduler.quantum;
+    watch_slice(sim, cpu);
+}
+
+static void assign(Simulation *sim, Cpu *cpu, Thread *thread) {
+    cpu->thread = thread;
+    cpu->slice_end = NEVER;
+    scheduler_set_state(&sim->scheduler, cpu->number, thread ? CPU_BUSY : CPU_LOOKING);
+    if (thread)
+        thread->task.cpu = thread->contender.cpu = cpu->number;
+}
+
+/* A dispatch displaces a running thread only if its slice is over. */
+static bool switch_threads(Simulation *sim, Cpu *cpu) {
+    Thread *previous = cpu->thread;
+    if (previous && cpu->slice_end > sim->now)
+        return false;
+    Task *task = scheduler_pick(&sim->scheduler, cpu->number);
+    if (!task) {
+        if (previous)
+            begin_slice(sim, cpu);
+        return false;
+    }
+    if (previous)
+        scheduler_enqueue(&sim->scheduler, &previous->task);
+    assign(sim, cpu, thread_of_task(task));
+    send_ipis(sim, scheduler_rebalance(&sim->scheduler, cpu->number));
+    sim->run->context_switches++;
+    return true;
+}
+
+/* A thread that holds one of the wake path's own locks puts its wake-ups off until it lets go, as
+ * kernels do; the path would wait for it forever. */
+static bool may_wake(const Thread *thread) {
+    if (!thread || thread->shield == 0)
+        return true;
+    for (const Hold *hold = thread->holds; hold < thread->holds_end; hold++)
+        if (hold->lock && hold->site->spec->is_in_wake_path)
+            return false;
+    return true;
+}
+
+static Duty next_duty(const Simulation *sim, Cpu *cpu) {
+    if (cpu->to_wake.first && may_wake(cpu->thread))
+        return DUTY_WAKE_COST;
+    if (cpu->thread && cpu->thread->shield > 0)
+        return DUTY_NONE;
+    if (cpu->completions.first)
+        return DUTY_INTERRUPT;
+    if (cpu->alarms.first) {
+        task_list_push(&cpu->to_wake, task_list_pop(&cpu->alarms));
+        return DUTY_WAKE_COST;
+    }
+    if (cpu->must_dispatch || (!cpu->thread && scheduler_has_task(&sim->scheduler, cpu->number)))
+        return DUTY_DISPATCH;
+    return DUTY_NONE;
+}
+
+/* Gives the duty its effect, and returns the one that follows. */
+static Duty finish_duty(Simulation *sim, Cpu *cpu) {
+    switch (cpu->duty) {
+    case DUTY_INTERRUPT:
+        task_list_push(&cpu->to_wake, task_list_pop(&cpu->completions));
+        break;
+    case DUTY_WAKE_COST:
+        return DUTY_WAKE_PATH;
+    case DUTY_WAKE_PATH:
+        send_ipis(sim, scheduler_wake(&sim->scheduler, task_list_pop(&cpu->to_wake), cpu->number));
+        break;
+    case DUTY_DISPATCH:
+        if (switch_threads(sim, cpu))
+            return DUTY_SWITCH;
+        break;
+    case DUTY_SWITCH:
+        begin_slice(sim, cpu);
+        break;
+    case DUTY_NONE:
+        break;
+    }
+    return next_duty(sim, cpu);
+}
+
+static bool pay(Simulation *sim, Cpu *cpu, Ticks cost) {
+    if (cost == 0)
+        return false;
+    cpu->kernel->stage = STAGE_KERNEL;
+    cpu_proceed(sim, cpu, ACTIVITY_OVERHEAD, cost);
+    return true;
+}
+
+static bool run_path(Simulation *sim, Cpu *cpu, KernelPath path) {
+    if (!sim->model->paths[path].program)
+        return false;
+    thread_load(cpu->kernel, &sim->model->paths[path], sim->path_sites[path]);
+    cpu_proceed(sim, cpu, ACTIVITY_OVERHEAD, 0);
+    return true;
+}
+
+static void leave_kernel(Simulation *sim, Cpu *cpu) {
+    Thread *thread = cpu->running = cpu->thread;
+    cpu->has_pending =
+        cpu->to_wake.first || cpu->completions.first || cpu->alarms.first || cpu->must_dispatch;
+    if (thread) {
+        cpu_proceed(sim, cpu, thread->paused_in, thread->paused_with);
+    } else {
+        scheduler_set_state(&sim->scheduler, cpu->number, CPU_IDLE);
+        cpu_proceed(sim, cpu, ACTIVITY_IDLE, NEVER);
+    }
+}
+
+/* Returns false if the duty is free, and so is over already. */
+static bool start_duty(Simulation *sim, Cpu *cpu) {
+    switch (cpu->duty) {
+    case DUTY_INTERRUPT:
+        return run_path(sim, cpu, PATH_INTERRUPT);
+    case DUTY_WAKE_COST:
+        return pay(sim, cpu, sim->model->machine.wake_cost);
+    case DUTY_WAKE_PATH:
+        return run_path(sim, cpu, PATH_WAKE);
+    case DUTY_DISPATCH:
+        cpu->must_dispatch = false;
+        return run_path(sim, cpu, PATH_DISPATCH);
+    case DUTY_SWITCH:
+        return pay(sim, cpu, sim->model->machine.context_switch);
+    case DUTY_NONE:
+        leave_kernel(sim, cpu);
+        break;
+    }
+    return true;
+}
+
+void kernel_continue(Simulation *sim, Cpu *cpu) {
+    do
+        cpu->duty = finish_duty(sim, cpu);
+    while (!start_duty(sim, cpu));
+}
+
+static void enter_kernel(Simulation *sim, Cpu *cpu) {
+    cpu->running = cpu->kernel;
+    cpu->has_pending = false; /* leaving the kernel sets it again */
+    kernel_continue(sim, cpu);
+}
+
+void kernel_enter_if_allowed(Simulation *sim, Cpu *cpu) {
+    Thread *thread = cpu->running;
+    if (thread == cpu->kernel)
+        return;
+    if (!thread) {
+        scheduler_set_state(&sim->scheduler, cpu->number, CPU_LOOKING);
+    } else if (thread->shield == 0 || (cpu->to_wake.first && may_wake(thread))) {
+        Ticks due = event_queue_time_of(&sim->events, cpu->number);
+        thread->paused_with = due == NEVER ? NEVER : due - sim->now;
+        thread->paused_in = cpu->activity;
+    } else {
+        return;
+    }
+    enter_kernel(sim, cpu);
+}
+
+void kernel_block(Simulation *sim, Cpu *cpu) {
+    cpu->thread->paused_with = 0;
+    cpu->thread->paused_in = ACTIVITY_WORK;
+    assign(sim, cpu, NULL);
+    cpu->must_dispatch = true;
+    enter_kernel(sim, cpu);
+}
+
+void kernel_request_wake(Cpu *cpu, Thread *sleeper) {
+    task_list_push(&cpu->to_wake, &sleeper->task);
+    cpu->has_pending = true;
+}
+
+void kernel_start_thread(Simulation *sim, Cpu *cpu, Thread *thread) {
+    assign(sim, cpu, thread);
+    begin_slice(sim, cpu);
+    leave_kernel(sim, cpu);
+}
+
+static void interrupt(Simulation *sim, Cpu *cpu) {
+    cpu->has_pending = true;
+    kernel_enter_if_allowed(sim, cpu);
+}
+
+static void interrupt_to_dispatch(Simulation *sim, Cpu *cpu) {
+    cpu->must_dispatch = true;
+    interrupt(sim, cpu);
+}
+
+static void check_slice(Simulation *sim, Cpu *cpu) {
+    cpu->has_slice_timer = false;
+    if (cpu->slice_end == NEVER)
+        return;
+    if (cpu->slice_end > sim->now)
+        watch_slice(sim, cpu);
+    else if (scheduler_has_task(&sim->scheduler, cpu->number))
+        interrupt_to_dispatch(sim, cpu);
+    else
+        begin_slice(sim, cpu);
+}
+
+static void complete_io(Simulation *sim, Thread *thread) {
+    Cpu *cpu = &sim->cpus[sim->next_io_cpu];
+    sim->next_io_cpu = (sim->next_io_cpu + 1) % sim->cpu_count;
+    task_list_push(&cpu->completions, &thread->task);
+    interrupt(sim, cpu);
+}
+
+static void end_sleep(Simulation *sim, Thread *thread) {
+    Cpu *cpu = &sim->cpus[thread->task.cpu];
+    task_list_push(&cpu->alarms, &thread->task);
+    interrupt(sim, cpu);
+}
+
+void kernel_fire_timer(Simulation *sim, Timer timer) {
+    switch ((TimerKind)timer.kind) {
+    case TIMER_IPI:
+        interrupt_to_dispatch(sim, &sim->cpus[timer.subject]);
+        break;
+    case TIMER_SLICE:
+        check_slice(sim, &sim->cpus[timer.subject]);
+        break;
+    case TIMER_IO:
+        complete_io(sim, &sim->threads[timer.subject]);
+        break;
+    case TIMER_SLEEP:
+        end_sleep(sim, &sim->threads[timer.subject]);
+        break;
+    }
+}

@@ -1,0 +1,152 @@
+#include "cpu/measure.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* So many commits at one instant mean that time will never pass. */
+enum { LONGEST_LEG = 1 << 22 };
+
+uint64_t measure_commits(const Simulation *sim) {
+    return sim->measurement.commits + sim->measurement.leg - sim->commits_to_milestone;
+}
+
+static void fail_for_lack_of_time(Simulation *sim) {
+    error_set(sim->error, ERROR_INPUT,
+              "workload: no simulated time passes while it is measured, so it has no throughput; "
+              "give its transactions some work, or raise run.transactions");
+    simulation_stop(sim);
+}
+
+static void begin_interval(Simulation *sim) {
+    Measurement *measurement = &sim->measurement;
+    Ticks length = sim->experiment->run.interval;
+    measurement->interval_began = sim->now;
+    measurement->interval_ends = length > 0 ? sim->now + length : NEVER;
+    measurement->commits_before_interval = measure_commits(sim);
+    if (measurement->interval_ends < sim->pause_after)
+        sim->pause_after = measurement->interval_ends;
+}
+
+static void begin_measuring(Simulation *sim) {
+    Run *run = sim->run;
+    run->context_switches = run->ipis = 0;
+    for (size_t i = 0; i < run->lock_count; i++) {
+        run->locks[i].suspensions = 0;
+        histogram_free(&run->locks[i].holds);
+        histogram_free(&run->locks[i].waits);
+    }
+    for (size_t i = 0; i < sim->site_count; i++)
+        sim->sites[i].counted = (Counters){0};
+    for (Cpu *cpu = sim->cpus; cpu < sim->cpus + sim->cpu_count; cpu++) {
+        memset(cpu->spent, 0, sizeof cpu->spent);
+        cpu->since = sim->now;
+    }
+    sim->measurement.has_begun = true;
+    sim->measurement.began = sim->now;
+    begin_interval(sim);
+}
+
+/* Moves what the sites have counted into the run, and into an interval's rows if there are any. */
+static void collect_sites(Simulation *sim, NamedCounters *interval_rows) {
+    for (Site *site = sim->sites; site < sim->sites + sim->site_count; site++) {
+        if (!site->row)
+            continue;
+        Counters counted = site->counted;
+        counted.hold_total /= TICKS_PER_STEP;
+        counted.wait_total /= TICKS_PER_STEP;
+        counters_add(&site->row->counters, counted);
+        counters_add(&site->site_row->counters, counted);
+        if (interval_rows)
+            counters_add(&interval_rows[site->row - sim->run->locks].counters, counted);
+        site->counted = (Counters){0};
+    }
+}
+
+static bool has_room_for_interval(Simulation *sim) {
+    size_t count = sim->run->intervals.count + 1;
+    if (count <= MAX_INTERVALS && count * sim->run->lock_count <= MAX_INTERVAL_ROWS)
+        return true;
+    error_set(sim->error, ERROR_INPUT,
+              "run.interval: the run needs more than the limit of %d intervals, or of %d intervals "
+              "times locks; make the interval longer",
+              MAX_INTERVALS, MAX_INTERVAL_ROWS);
+    simulation_stop(sim);
+    return false;
+}
+
+static void end_interval(Simulation *sim) {
+    if (!has_room_for_interval(sim))
+        return;
+    Run *run = sim->run;
+    const Measurement *measurement = &sim->measurement;
+    Interval interval = {
+        .start = steps_from_ticks(measurement->interval_began - measurement->began),
+        .elapsed = steps_from_ticks(sim->now - measurement->interval_began),
+        .transactions = measure_commits(sim) - measurement->commits_before_interval,
+        .locks = calloc(run->lock_count + 1, sizeof(NamedCounters)),
+        .lock_count = run->lock_count,
+    };
+    if (!interval.locks || !ARRAY_PUSH(run->intervals, interval)) {
+        free(interval.locks);
+        simulation_run_out_of_memory(sim);
+        return;
+    }
+    for (size_t i = 0; i < run->lock_count; i++)
+        interval.locks[i].name = run->locks[i].name;
+    collect_sites(sim, interval.locks);
+}
+
+void measure_next_interval(Simulation *sim) {
+    end_interval(sim);
+    begin_interval(sim);
+}
+
+void measure_end(Simulation *sim) {
+    Run *run = sim->run;
+    if (sim->now == sim->measurement.began) {
+        fail_for_lack_of_time(sim);
+        return;
+    }
+    if (measure_commits(sim) == 0) /* a replay without commit marks is one transaction */
+        sim->measurement.commits = 1;
+    if (sim->experiment->run.interval > 0)
+        end_interval(sim);
+    collect_sites(sim, NULL);
+    run->elapsed = steps_from_ticks(sim->now - sim->measurement.began);
+    run->transactions = measure_commits(sim) - sim->experiment->run.warmup;
+    for (Cpu *cpu = sim->cpus; cpu < sim->cpus + sim->cpu_count; cpu++) {
+        cpu_set_activity(cpu, sim->now, cpu->activity);
+        for (size_t activity = 0; activity < ACTIVITY_COUNT; activity++)
+            run->cpu_time[activity] += steps_from_ticks(cpu->spent[activity]);
+    }
+    simulation_stop(sim);
+}
+
+static uint64_t commits_at_next_change(const Simulation *sim) {
+    const RunSpec *spec = &sim->experiment->run;
+    if (!sim->measurement.has_begun)
+        return spec->warmup;
+    return model_runs_to_end(sim->model) ? UINT64_MAX : spec->warmup + spec->transactions;
+}
+
+void measure_milestone(Simulation *sim) {
+    Measurement *measurement = &sim->measurement;
+    if (measurement->leg == LONGEST_LEG && measurement->leg_began == sim->now) {
+        fail_for_lack_of_time(sim);
+        return;
+    }
+    measurement->commits += measurement->leg;
+    measurement->leg = 0;
+    if (!measurement->has_begun && measurement->commits == commits_at_next_change(sim))
+        begin_measuring(sim);
+    uint64_t to_go = commits_at_next_change(sim) - measurement->commits;
+    if (to_go == 0)
+        measure_end(sim);
+    sim->commits_to_milestone = measurement->leg = to_go < LONGEST_LEG ? to_go : LONGEST_LEG;
+    measurement->leg_began = sim->now;
+}
+
+void measure_init(Simulation *sim) {
+    sim->measurement.interval_ends = NEVER;
+    measure_milestone(sim);
+}

@@ -1,0 +1,243 @@
+#include "cpu/setup.h"
+
+#include <stdlib.h>
+
+#include "cpu/kernel.h"
+#include "cpu/locking.h"
+#include "locks/kinds.h"
+
+enum { STREAM_TIES, STREAM_SCHEDULER, STREAM_TRANSACTIONS, STREAM_THREADS, STREAM_KERNEL };
+
+typedef struct {
+    Simulation *sim;
+    uint64_t seed;
+    Site *lock_templates;      /* for each lock of the model, what all its sites have in common */
+    NamedCounters **site_rows; /* for each site of the model */
+} Setup;
+
+static bool is_plain(const LockSpec *spec, const Machine *machine) {
+    return spec->kind == &SPIN_LOCK && spec->hold_scale == 1 && machine->lock_cost == 0 &&
+           machine->line_transfer == 0;
+}
+
+static bool make_lock(Simulation *sim, const LockSpec *spec, Site *template) {
+    *template = (Site){.spec = spec, .shards = 1};
+    if (spec->is_removed)
+        return true;
+    template->shield = !spec->is_preemptible;
+    template->row = &sim->run->locks[sim->run->lock_count++];
+    *template->row = (LockResult){.name = spec->name, .kind = spec->kind->name};
+    if (spec->is_private)
+        return true;
+    template->shards = (uint32_t)spec->shards;
+    template->is_plain = is_plain(spec, &sim->model->machine);
+    template->locks = ARENA_NEW(&sim->arena, Lock, spec->shards);
+    for (size_t shard = 0; template->locks && shard < spec->shards; shard++)
+        template->locks[shard] = (Lock){.spec = spec, .line_cpu = NOWHERE};
+    return template->locks != NULL;
+}
+
+static bool make_site_rows(Setup *setup) {
+    const Model *model = setup->sim->model;
+    for (uint32_t i = 0; i < model->site_count; i++) {
+        LockResult *row = setup->lock_templates[model->sites[i].lock].row;
+        if (row)
+            row->site_count++;
+    }
+    for (uint32_t i = 0; i < model->site_count; i++) {
+        LockResult *row = setup->lock_templates[model->sites[i].lock].row;
+        if (!row)
+            continue;
+        if (!row->sites) {
+            row->sites = calloc(row->site_count, sizeof *row->sites);
+            row->site_count = 0;
+        }
+        if (!row->sites)
+            return false;
+        setup->site_rows[i] = &row->sites[row->site_count++];
+        setup->site_rows[i]->name = model->sites[i].name;
+    }
+    return true;
+}
+
+static size_t site_count_of(const LinkedProgram *code) {
+    return code->program ? names_count(&code->program->sites) : 0;
+}
+
+static bool make_locks(Setup *setup) {
+    Simulation *sim = setup->sim;
+    const Model *model = sim->model;
+    size_t site_count = 0;
+    for (size_t path = 0; path < PATH_COUNT; path++)
+        site_count += site_count_of(&model->paths[path]);
+    for (size_t group = 0; group < model->group_count; group++)
+        site_count += site_count_of(&model->groups[group].code);
+    sim->sites = ARENA_NEW(&sim->arena, Site, site_count);
+    sim->run->locks = calloc((size_t)model->lock_count + 1, sizeof(LockResult));
+    setup->lock_templates = ARENA_NEW(&sim->arena, Site, model->lock_count);
+    setup->site_rows = ARENA_NEW(&sim->arena, NamedCounters *, model->site_count);
+    if (!sim->sites || !sim->run->locks || !setup->lock_templates || !setup->site_rows)
+        return false;
+    for (uint32_t i = 0; i < model->lock_count; i++)
+        if (!make_lock(sim, &model->locks[i], &setup->lock_templates[i]))
+            return false;
+    return make_site_rows(setup);
+}
+
+static Site *make_sites(Setup *setup, const LinkedProgram *code) {
+    Simulation *sim = setup->sim;
+    Site *sites = sim->sites + sim->site_count;
+    for (size_t i = 0; i < site_count_of(code); i++) {
+        sites[i] = setup->lock_templates[sim->model->sites[code->sites[i]].lock];
+        sites[i].site_row = setup->site_rows[code->sites[i]];
+    }
+    sim->site_count += site_count_of(code);
+    return sites;
+}
+
+/* A thread's draws depend on its group and its place there, not on the size of the others. */
+static bool init_thread(Simulation *sim, Thread *thread, Random family, uint32_t most_held,
+                        uint32_t deepest_loop) {
+    thread->number = (uint32_t)(thread - sim->threads);
+    thread->random = random_stream(family.state, thread->number_in_group);
+    thread->shard_random = random_stream(thread->random.state, 0);
+    thread->work_scale = 1;
+    thread->holds_end = thread->holds = ARENA_NEW(&sim->arena, Hold, most_held);
+    thread->rounds_end = thread->rounds = ARENA_NEW(&sim->arena, uint32_t, deepest_loop);
+    return thread->holds && thread->rounds_end;
+}
+
+static int64_t pinned_cpu(const Group *group, uint32_t index) {
+    if (group->is_spread)
+        return index;
+    if (group->pin_count > 0)
+        return group->pins[index % group->pin_count];
+    return group->replay == REPLAY_RECORDED ? group->code.program->threads.items[index].pinned_cpu
+                                            : NOT_PINNED;
+}
+
+static void give_program(Simulation *sim, Thread *thread, Site *sites) {
+    const Group *group = thread->group;
+    const Program *program = group->code.program;
+    thread_load(thread, &group->code, sites);
+    if (group->replay == REPLAY_RECORDED) {
+        thread->next_op += program->threads.items[thread->number_in_group].first_op;
+    } else {
+        thread->entries = program->entries.items;
+        thread->entry_count = (uint32_t)program->entries.count;
+        draw_transaction(sim, thread);
+    }
+    thread->counted_flags = group->is_background ? 0 : COMMIT_COUNTS;
+    sim->unfinished += !group->is_background;
+    int64_t pin = pinned_cpu(group, thread->number_in_group);
+    thread->task.is_pinned = pin != NOT_PINNED;
+    thread->task.cpu = (pin != NOT_PINNED ? (uint32_t)pin : thread->number) % sim->cpu_count;
+    sim->needs_slices |= thread->task.is_pinned;
+}
+
+static bool make_group(Setup *setup, const Group *group, Thread *threads, uint32_t count) {
+    Simulation *sim = setup->sim;
+    const Program *program = group->code.program;
+    Site *sites = make_sites(setup, &group->code);
+    Random family = random_stream(random_stream(setup->seed, STREAM_THREADS).state,
+                                  (uint64_t)(group - sim->model->groups));
+    for (uint32_t i = 0; i < count; i++) {
+        threads[i] = (Thread){.group = group, .number_in_group = i, .working_as = ACTIVITY_WORK};
+        if (!init_thread(sim, &threads[i], family, program->most_held, program->deepest_loop))
+            return false;
+        give_program(sim, &threads[i], sites);
+    }
+    for (uint32_t i = 0; i < names_count(&program->signals); i++) {
+        sim->signals[group->code.signals[i]].users += count;
+        sim->signals[group->code.signals[i]].number = group->code.signals[i];
+    }
+    return true;
+}
+
+static bool make_workload(Setup *setup) {
+    Simulation *sim = setup->sim;
+    Thread *threads = sim->threads;
+    for (uint32_t i = 0; i < sim->model->group_count; i++) {
+        const Group *group = &sim->model->groups[i];
+        uint32_t count = (uint32_t)group_thread_count(group, sim->cpu_count);
+        if (!make_group(setup, group, threads, count))
+            return false;
+        threads += count;
+    }
+    return true;
+}
+
+static bool make_cpus(Setup *setup) {
+    Simulation *sim = setup->sim;
+    uint32_t most_held = 0;
+    uint32_t deepest_loop = 0;
+    for (size_t path = 0; path < PATH_COUNT; path++) {
+        const Program *program = sim->model->paths[path].program;
+        sim->path_sites[path] = make_sites(setup, &sim->model->paths[path]);
+        most_held += program ? program->most_held : 0;
+        deepest_loop += program ? program->deepest_loop : 0;
+    }
+    for (uint32_t i = 0; i < sim->cpu_count; i++) {
+        Thread *kernel = &sim->threads[sim->thread_count + i];
+        *kernel = (Thread){
+            .number_in_group = i, .working_as = ACTIVITY_OVERHEAD, .shield = 1, .contender.cpu = i};
+        sim->cpus[i] =
+            (Cpu){.number = i, .kernel = kernel, .activity = ACTIVITY_IDLE, .slice_end = NEVER};
+        if (!init_thread(sim, kernel, random_stream(setup->seed, STREAM_KERNEL), most_held,
+                         deepest_loop))
+            return false;
+    }
+    return true;
+}
+
+/* Pinned threads get their CPUs first, the others fill what is left, and the rest queue. */
+static void place_threads(Simulation *sim) {
+    Thread *end = sim->threads + sim->thread_count;
+    for (Thread *thread = sim->threads; thread < end; thread++)
+        if (thread->task.is_pinned && !sim->cpus[thread->task.cpu].thread)
+            kernel_start_thread(sim, &sim->cpus[thread->task.cpu], thread);
+    for (Thread *thread = sim->threads; thread < end; thread++) {
+        uint32_t vacant = cpu_set_next(&sim->scheduler.idle, 0);
+        if (!thread->task.is_pinned && vacant != NO_CPU)
+            kernel_start_thread(sim, &sim->cpus[vacant], thread);
+        else if (sim->cpus[thread->task.cpu].thread != thread)
+            scheduler_enqueue(&sim->scheduler, &thread->task);
+    }
+}
+
+static void describe_run(Simulation *sim) {
+    const Experiment *experiment = sim->experiment;
+    *sim->run = (Run){
+        .variant = experiment->variant,
+        .cpus = sim->cpu_count,
+        .threads = sim->thread_count,
+        .replications = 1,
+        .step_ns = sim->model->machine.step_ns,
+        .model_settings = sim->model->settings,
+        .run_settings = experiment->settings,
+    };
+}
+
+bool setup_simulation(Simulation *sim, uint32_t replication) {
+    const Model *model = sim->model = sim->experiment->model;
+    uint32_t cpus = sim->cpu_count = sim->experiment->cpus;
+    Setup setup = {sim, .seed = random_stream(sim->experiment->run.seed, replication).state};
+    sim->thread_count = (uint32_t)model_thread_count(model, cpus);
+    sim->needs_slices = sim->thread_count > cpus;
+    sim->world = (LockWorld){.machine = &model->machine, .signal = locking_signal};
+    sim->tie_random = random_stream(setup.seed, STREAM_TIES);
+    sim->transaction_random = random_stream(setup.seed, STREAM_TRANSACTIONS);
+    ziggurat_init(&sim->ziggurat);
+    describe_run(sim);
+    sim->cpus = ARENA_NEW(&sim->arena, Cpu, cpus);
+    sim->threads = ARENA_NEW(&sim->arena, Thread, (size_t)sim->thread_count + cpus);
+    sim->signals = ARENA_NEW(&sim->arena, Signal, model->signal_count);
+    bool is_built = sim->cpus && sim->threads && sim->signals &&
+                    event_queue_init(&sim->events, cpus, &sim->arena) &&
+                    scheduler_init(&sim->scheduler, model->scheduler, cpus,
+                                   random_stream(setup.seed, STREAM_SCHEDULER), &sim->arena) &&
+                    make_locks(&setup) && make_cpus(&setup) && make_workload(&setup);
+    if (is_built)
+        place_threads(sim);
+    return is_built;
+}

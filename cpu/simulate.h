@@ -1,0 +1,17 @@
+/* One replication of one experiment. Simulations share nothing that changes, so any number can run
+ * at once. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "sim/observer.h"
+#include "sim/results.h"
+
+typedef struct {
+    uint32_t replication;
+    const Observer *observer;  /* optional */
+    const atomic_bool *cancel; /* optional: makes the simulation fail soon after it is set */
+} SimulationOptions;
+
+/* Fills `run`, which is not yet sorted and has no throughput. Leaves it empty on failure. */
+bool simulate(const Experiment *experiment, SimulationOptions options, Run *run, Error *error);

@@ -1,0 +1,224 @@
+/* The state of a running simulation, private to cpu/.
+ *
+ * Each CPU has at most one event: the moment when what it is running has finished its current step.
+ * A CPU that is idle, or spinning with no time limit, has none. What it runs is a Thread: one of
+ * the workload's, or the CPU's own kernel thread, which executes the kernel paths. */
+#pragma once
+
+#include "cpu/simulate.h"
+#include "locks/lock.h"
+#include "sched/scheduler.h"
+#include "sim/event_queue.h"
+#include "sim/timers.h"
+
+/* A place in a program that takes or releases a lock. */
+typedef struct {
+    Lock *locks; /* its shards; NULL if it is private or removed, and so never makes anyone wait */
+    const LockSpec *spec;
+    LockResult *row; /* NULL if it is removed */
+    uint32_t shards;
+    uint8_t shield;   /* 1 if the lock holds off interrupts and time slices */
+    bool is_plain;    /* a `spin` lock that costs and scales nothing, which the hot loop inlines */
+    Counters counted; /* since the last interval, in ticks */
+    NamedCounters *site_row;
+} Site;
+
+typedef struct {
+    Site *site;
+    Lock *lock;
+    Ticks requested, acquired;
+    bool was_contended, was_suspended, is_shared;
+} Hold;
+
+/* An event, which works as a semaphore, or a barrier. */
+typedef struct {
+    TaskList waiters;
+    uint64_t level; /* an event's unused posts; the arrivals at a barrier */
+    uint32_t users; /* threads whose program mentions it */
+    uint32_t number;
+} Signal;
+
+/* What a thread does when its CPU's event comes. */
+typedef enum {
+    STAGE_READY, /* executes its next op */
+    STAGE_ACQUIRING,
+    STAGE_ACQUIRED,
+    STAGE_RELEASING,
+    STAGE_RELEASED,
+    STAGE_KERNEL, /* a kernel thread, at the end of a duty */
+    STAGE_FINISHED,
+} Stage;
+
+typedef struct {
+    _Alignas(64) const Op *next_op;
+    Site *sites;
+    const Distribution *distributions;
+    Hold *holds_end; /* the last hold may be one that it is still acquiring or releasing */
+    Random random;
+    const Op *ops;
+    uint32_t shield;      /* locks held or wanted that hold off interrupts */
+    uint32_t entry_count; /* 0 unless it loops */
+    uint8_t stage;
+    uint8_t working_as;    /* the Activity of its work */
+    uint8_t counted_flags; /* COMMIT_COUNTS, unless it is in the background */
+    bool is_scaled;
+    bool is_asleep; /* on a lock */
+
+    Contender contender;
+    const uint32_t *entries;
+    double work_scale;
+    Hold *holds;
+    uint32_t *rounds, *rounds_end; /* a stack of the rounds that each open loop has left */
+    Random shard_random;           /* apart, so that sharding a lock changes no other draw */
+
+    Task task;
+    Ticks paused_with; /* while it is not running: what is left of its step, or NEVER */
+    Activity paused_in;
+    Signal *awaited;
+    const LinkedProgram *code;
+    const Group *group; /* NULL for a kernel thread */
+    uint32_t number, number_in_group;
+    uint64_t visited; /* for the search for deadlocks */
+} Thread;
+
+typedef enum {
+    DUTY_NONE,
+    DUTY_INTERRUPT,
+    DUTY_WAKE_COST,
+    DUTY_WAKE_PATH,
+    DUTY_DISPATCH,
+    DUTY_SWITCH,
+} Duty;
+
+typedef struct {
+    _Alignas(64) Thread *running; /* `thread`, `kernel`, or NULL when idle */
+    uint32_t number;
+    uint8_t activity;
+    bool has_pending; /* there is a duty below that it has not begun */
+    Ticks since;
+    Ticks spent[ACTIVITY_COUNT];
+
+    Thread *thread, *kernel;
+    Duty duty;
+    TaskList to_wake, completions, alarms;
+    bool must_dispatch;
+    bool has_slice_timer;
+    Ticks slice_end;
+} Cpu;
+
+typedef enum { TIMER_IPI, TIMER_SLICE, TIMER_IO, TIMER_SLEEP } TimerKind;
+
+typedef struct {
+    bool has_begun;
+    Ticks began, interval_began, interval_ends;
+    uint64_t commits; /* up to the last milestone */
+    uint64_t leg;     /* the commits between that milestone and the next */
+    Ticks leg_began;
+    uint64_t commits_before_interval;
+} Measurement;
+
+typedef struct {
+    uint64_t events, next_look;
+    uint64_t position, events_at_last_move;
+    uint64_t searches;
+} Watchdog;
+
+typedef struct {
+    Ticks now;
+    Ticks pause_after; /* the hot loop returns before any later event */
+    EventQueue events;
+    Cpu *cpus;
+    uint64_t commits_to_milestone;
+    const Observer *observer;
+    Histogram discarded; /* takes the waits of uncontended acquisitions, to save a branch */
+    Random transaction_random;
+
+    LockWorld world;
+    Cpu *signaller; /* the CPU that is running a lock algorithm */
+    Scheduler scheduler;
+    Timers timers;
+    bool needs_slices;
+    uint32_t next_io_cpu;
+
+    const Experiment *experiment;
+    const Model *model;
+    Thread *threads; /* the workload's, then the kernel's */
+    uint32_t cpu_count, thread_count;
+    uint32_t unfinished; /* threads, not counting the background */
+    Site *sites;
+    size_t site_count;
+    Site *path_sites[PATH_COUNT];
+    Signal *signals;
+
+    Measurement measurement;
+    Watchdog watchdog;
+    Random tie_random;
+    bool has_stopped;
+    Run *run;
+    Error *error;
+    Arena arena;
+    Ziggurat ziggurat;
+} Simulation;
+
+#define CONTAINER_OF(pointer, Type, member) ((Type *)((char *)(pointer)-offsetof(Type, member)))
+
+static inline Thread *thread_of_task(Task *task) {
+    return CONTAINER_OF(task, Thread, task);
+}
+
+static inline Thread *thread_of_contender(Contender *contender) {
+    return CONTAINER_OF(contender, Thread, contender);
+}
+
+static inline void thread_load(Thread *thread, const LinkedProgram *code, Site *sites) {
+    thread->code = code;
+    thread->sites = sites;
+    thread->next_op = thread->ops = code->program->ops.items;
+    thread->distributions = code->program->distributions.items;
+    thread->stage = STAGE_READY;
+}
+
+/* Ends the run after the current event. It has failed if the error is set. */
+static inline void simulation_stop(Simulation *sim) {
+    sim->has_stopped = true;
+    sim->pause_after = -1;
+}
+
+static inline void simulation_run_out_of_memory(Simulation *sim) {
+    (void)FAIL_NO_MEMORY(sim->error);
+    simulation_stop(sim);
+}
+
+HOT_INLINE Ticks draw_duration(const Simulation *sim, Thread *thread, uint32_t value) {
+    if (value < FIRST_DISTRIBUTION)
+        return value;
+    const Distribution *distribution = &thread->distributions[value - FIRST_DISTRIBUTION];
+    return round_ticks(distribution_draw(distribution, &sim->ziggurat, &thread->random));
+}
+
+HOT_INLINE Ticks draw_work(const Simulation *sim, Thread *thread, uint32_t value) {
+    Ticks work = draw_duration(sim, thread, value);
+    return UNLIKELY(thread->is_scaled) ? round_ticks((double)work * thread->work_scale) : work;
+}
+
+/* All threads draw from one stream, so every CPU count sees the same series of transactions. */
+HOT_INLINE void draw_transaction(Simulation *sim, Thread *thread) {
+    uint32_t count = thread->entry_count;
+    uint32_t choice = count > 1 ? random_below(&sim->transaction_random, count) : 0;
+    thread->next_op = thread->ops + thread->entries[choice];
+}
+
+HOT_INLINE void cpu_set_activity(Cpu *cpu, Ticks now, Activity activity) {
+    cpu->spent[cpu->activity] += now - cpu->since;
+    cpu->since = now;
+    cpu->activity = (uint8_t)activity;
+}
+
+/* Has the CPU spend a duration, which may be NEVER, before its next event. */
+HOT_INLINE void cpu_proceed(Simulation *sim, Cpu *cpu, Activity activity, Ticks duration) {
+    cpu_set_activity(cpu, sim->now, activity);
+    if (duration == NEVER)
+        event_queue_clear(&sim->events, cpu->number);
+    else
+        event_queue_set(&sim->events, cpu->number, sim->now + duration);
+}

@@ -1,0 +1,22 @@
+/* The table of lock kinds. */
+#pragma once
+
+#include "locks/lock.h"
+
+/* One row for each kind, naming the LockKind that its file defines. */
+#define EACH_LOCK_KIND(ROW)                                                                        \
+    ROW(SPIN_LOCK)                                                                                 \
+    ROW(SUSPEND_LOCK)                                                                              \
+    ROW(HYBRID_LOCK)
+
+#define DECLARE_LOCK_KIND(kind) extern const LockKind kind;
+EACH_LOCK_KIND(DECLARE_LOCK_KIND)
+
+extern const LockKind *const LOCK_KINDS[];
+extern const size_t LOCK_KIND_COUNT;
+
+/* Ignores case. The caller puts the place before an error. */
+const LockKind *lock_kind_find(const char *name, Error *error);
+
+/* A lock with no option set. */
+LockSpec lock_spec_default(const char *name, const LockKind *kind);

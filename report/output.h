@@ -1,0 +1,22 @@
+/* Where a command's output goes. A file is replaced only when the new one is whole. */
+#pragma once
+
+#include <stdio.h>
+
+#include "sim/error.h"
+
+typedef struct {
+    FILE *stream;
+    const char *name;
+    char *target, *temporary; /* NULL for standard output, a device or a pipe */
+} Output;
+
+/* Fails now if output_open would, so that a long run is not wasted. */
+bool output_check(const char *path, Error *error);
+
+/* A NULL path is standard output. */
+bool output_open(Output *output, const char *path, Error *error);
+
+/* Each of these closes the output. */
+bool output_commit(Output *output, Error *error);
+void output_discard(Output *output);

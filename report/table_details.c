@@ -1,0 +1,125 @@
+#include "report/table_details.h"
+
+#include <math.h>
+
+#include "report/layout.h"
+
+enum { NAME_WIDTH = 22, HISTOGRAM_BAR = 40 };
+
+static void put_counter_heading(FILE *out, const char *first_column) {
+    fprintf(out, "%-*s %-9s %11s %11s %11s %11s\n", NAME_WIDTH, first_column, "Kind", "Acquired",
+            "Contended", "Held", "Waited");
+}
+
+static void put_counters(FILE *out, int indent, const char *name, const char *kind,
+                         Counters counters, double divisor) {
+    put_name(out, indent, name, NAME_WIDTH);
+    fprintf(out, " %-9s %11s %11s %11s %11s\n", kind,
+            figure((double)counters.acquisitions / divisor, 11).text,
+            figure((double)counters.contentions / divisor, 11).text,
+            figure(counters.hold_total / divisor, 11).text,
+            figure(counters.wait_total / divisor, 11).text);
+}
+
+static void put_title(FILE *out, const Run *run, const char *subject, const char *basis) {
+    fprintf(out, "%s on %u CPU%s, %s; times in steps of %g ns\n", subject, run->cpus,
+            plural(run->cpus), basis, run->step_ns);
+}
+
+static void put_lock(FILE *out, const Run *run, const LockResult *lock) {
+    put_counters(out, 0, lock->name, lock->kind, lock->counters, (double)run->transactions);
+}
+
+void table_put_locks(FILE *out, const Run *run, size_t most) {
+    put_title(out, run, "Locks", "per transaction");
+    put_counter_heading(out, "Lock");
+    for (size_t i = 0; i < run->lock_count && i < most; i++)
+        put_lock(out, run, &run->locks[i]);
+    if (run->lock_count > most)
+        fprintf(out, "and %zu more; --show locks lists them all\n", run->lock_count - most);
+}
+
+static void put_percentile_columns(FILE *out, const Histogram *histogram) {
+    bool is_empty = histogram->length == 0;
+    fprintf(out, " %8s %8s %9s",
+            figure(is_empty ? NAN : histogram_quantile(histogram, 0.5), 8).text,
+            figure(is_empty ? NAN : histogram_quantile(histogram, 0.99), 8).text,
+            figure(is_empty ? NAN : steps_from_ticks(histogram->max), 9).text);
+}
+
+static void put_percentiles(FILE *out, const Run *run) {
+    fprintf(out, "\n%-*s %8s %8s %9s %8s %8s %9s\n", NAME_WIDTH, "Each hold and wait", "Hold p50",
+            "p99", "max", "Wait p50", "p99", "max");
+    for (const LockResult *lock = run->locks; lock < run->locks + run->lock_count; lock++) {
+        put_name(out, 0, lock->name, NAME_WIDTH);
+        put_percentile_columns(out, &lock->holds);
+        put_percentile_columns(out, &lock->waits);
+        fputc('\n', out);
+    }
+}
+
+static void put_sites(FILE *out, const Run *run) {
+    put_title(out, run, "Call sites", "per transaction");
+    put_counter_heading(out, "Lock and site");
+    for (const LockResult *lock = run->locks; lock < run->locks + run->lock_count; lock++) {
+        put_lock(out, run, lock);
+        for (size_t i = 0; i < lock->site_count; i++)
+            put_counters(out, 2, lock->sites[i].name, "", lock->sites[i].counters,
+                         (double)run->transactions);
+    }
+}
+
+/* One row for each doubling, as in the study's monitor. */
+static void put_histogram(FILE *out, const char *measure, const Histogram *histogram) {
+    double samples = (double)histogram_samples(histogram);
+    double count = 0;
+    for (uint32_t i = 0; i < histogram->length; i++) {
+        double bound = histogram_bound(histogram->first + i);
+        double doubling = exp2(ceil(log2(bound)));
+        count += (double)histogram->counts[i];
+        if (bound < doubling && i + 1 < histogram->length)
+            continue;
+        fprintf(out, "  %-4s up to %11s %13s", measure, figure(doubling, 11).text,
+                figure(count, 13).text);
+        long bar = lround(count / samples * HISTOGRAM_BAR);
+        fputs(bar > 0 ? " " : "", out);
+        put_bar(out, 1, (int)bar);
+        fputc('\n', out);
+        count = 0;
+    }
+}
+
+static void put_histograms(FILE *out, const Run *run) {
+    put_title(out, run, "Histograms", "as counts");
+    for (const LockResult *lock = run->locks; lock < run->locks + run->lock_count; lock++) {
+        put_paragraph(out, lock->name);
+        put_histogram(out, "hold", &lock->holds);
+        put_histogram(out, "wait", &lock->waits);
+    }
+}
+
+static void put_intervals(FILE *out, const Run *run) {
+    put_title(out, run, "Intervals", "summed over replications");
+    put_counter_heading(out, "Interval and lock");
+    for (size_t i = 0; i < run->intervals.count; i++) {
+        const Interval *interval = &run->intervals.items[i];
+        fprintf(out, "from %s: %s transaction%s\n", figure(interval->start, 19).text,
+                figure((double)interval->transactions, 15).text,
+                plural((double)interval->transactions));
+        for (size_t k = 0; k < interval->lock_count; k++)
+            put_counters(out, 2, interval->locks[k].name, "", interval->locks[k].counters, 1);
+    }
+}
+
+void table_put_details(FILE *out, const Run *run, Show show) {
+    if (show == SHOW_SITES) {
+        put_sites(out, run);
+    } else if (show == SHOW_HISTOGRAMS) {
+        put_histograms(out, run);
+    } else if (show == SHOW_INTERVALS) {
+        put_intervals(out, run);
+    } else {
+        table_put_locks(out, run, run->lock_count);
+        put_percentiles(out, run);
+    }
+}

@@ -1,0 +1,104 @@
+#include "report/verdict.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "report/layout.h"
+
+Curve curve_from(const Results *results, size_t first_run) {
+    Curve curve = {&results->runs[first_run], 1};
+    while (first_run + curve.count < results->run_count &&
+           strcmp(curve.runs[curve.count].variant, curve.runs[0].variant) == 0)
+        curve.count++;
+    return curve;
+}
+
+/* Whether the CPUs added since `from` gave less than a quarter of what they would if it scaled. */
+static bool is_level_since(const Run *from, const Run *last) {
+    double gain = last->throughput / from->throughput - 1;
+    return from < last && gain < 0.25 * ((double)last->cpus / from->cpus - 1);
+}
+
+static double margin_of(const Run *run) {
+    return isfinite(run->throughput_ci95) ? run->throughput_ci95 : 0;
+}
+
+CurveShape curve_shape(Curve curve) {
+    const Run *last = curve_last(curve);
+    CurveShape shape = {TREND_RISING, curve.runs, curve.runs};
+    for (const Run *run = curve.runs; run <= last; run++)
+        if (run->throughput > shape.peak->throughput)
+            shape.peak = run;
+    while (shape.knee->throughput < 0.95 * shape.peak->throughput)
+        shape.knee++;
+    if (curve.count == 1)
+        shape.trend = TREND_ONE_POINT;
+    else if (last->throughput + margin_of(last) < 0.9 * shape.peak->throughput)
+        shape.trend = TREND_FALLING;
+    else if (is_level_since(shape.knee, last))
+        shape.trend = TREND_LEVEL;
+    return shape;
+}
+
+static void put_trend(FILE *out, Curve curve) {
+    CurveShape shape = curve_shape(curve);
+    const Run *last = curve_last(curve);
+    switch (shape.trend) {
+    case TREND_ONE_POINT:
+        fprintf(out, "%s transactions per second on %u CPU%s.", figure(last->throughput, 15).text,
+                last->cpus, plural(last->cpus));
+        break;
+    case TREND_RISING:
+        fprintf(out, "speed-up reaches %.1fx on %u CPUs, and has not flattened.", last->speedup,
+                last->cpus);
+        break;
+    case TREND_LEVEL:
+        fprintf(out, "speed-up levels off near %.1fx, and is flat from %u CPU%s.", last->speedup,
+                shape.knee->cpus, plural(shape.knee->cpus));
+        break;
+    case TREND_FALLING:
+        fprintf(out, "speed-up peaks at %.1fx on %u CPU%s, then falls to %sx on %u.",
+                shape.peak->speedup, shape.peak->cpus, plural(shape.peak->cpus),
+                figure(last->speedup, 9).text, last->cpus);
+        break;
+    }
+}
+
+static void put_comparison(FILE *out, Curve base, const Run *run) {
+    for (const Run *same = base.runs; same < base.runs + base.count; same++)
+        if (same != run && same->cpus == run->cpus)
+            fprintf(out, " On %u CPU%s that is %.2f times the throughput of %s.", run->cpus,
+                    plural(run->cpus), run->throughput / same->throughput, same->variant);
+}
+
+static void put_bottleneck(FILE *out, const Run *run) {
+    if (run->lock_count == 0 || run->locks[0].counters.wait_total == 0)
+        fprintf(out, " No lock is waited for on %u CPU%s.", run->cpus, plural(run->cpus));
+    else
+        fprintf(out, " The most waited-for lock is %s: on %u CPU%s it has %s waiters on average.",
+                run->locks[0].name, run->cpus, plural(run->cpus),
+                figure(run->locks[0].counters.wait_total / run->elapsed, 9).text);
+    if (run->threads < run->cpus)
+        fprintf(out, " With only %u thread%s, the workload cannot fill that many CPUs.",
+                run->threads, plural(run->threads));
+}
+
+char *verdict_of(const Results *results, Curve curve) {
+    char *text = NULL;
+    size_t length;
+    FILE *out = open_memstream(&text, &length);
+    if (!out)
+        return NULL;
+    if (curve.runs == results->runs)
+        fprintf(out, "%s: ", results->name);
+    else
+        fprintf(out, "Variant %s: ", curve.runs[0].variant);
+    put_trend(out, curve);
+    put_comparison(out, curve_from(results, 0), curve_last(curve));
+    put_bottleneck(out, curve_last(curve));
+    if (fclose(out) == 0)
+        return text;
+    free(text);
+    return NULL;
+}

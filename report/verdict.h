@@ -1,0 +1,30 @@
+/* What a scaling curve says, in words. */
+#pragma once
+
+#include "sim/results.h"
+
+/* The runs of one variant, CPU counts rising. */
+typedef struct {
+    const Run *runs;
+    size_t count;
+} Curve;
+
+typedef enum { TREND_ONE_POINT, TREND_RISING, TREND_LEVEL, TREND_FALLING } Trend;
+
+typedef struct {
+    Trend trend;
+    const Run *peak;
+    const Run *knee; /* the fewest CPUs that come within 5% of the peak */
+} CurveShape;
+
+/* The curve that starts at a run. */
+Curve curve_from(const Results *results, size_t first_run);
+
+CurveShape curve_shape(Curve curve);
+
+static inline const Run *curve_last(Curve curve) {
+    return &curve.runs[curve.count - 1];
+}
+
+/* A few sentences that the caller frees; NULL if memory runs out. */
+char *verdict_of(const Results *results, Curve curve);

@@ -1,0 +1,92 @@
+#include "script/experiment.h"
+
+#include <inttypes.h>
+
+#include "locks/kinds.h"
+#include "script/link.h"
+#include "script/machines.h"
+#include "script/programs.h"
+#include "script/run_length.h"
+#include "script/workload.h"
+
+static const double DEFAULT_QUANTUM_NS = 3e6;
+
+static void resolve_scheduler(Script *script, const Layers *layers, Model *model) {
+    double step_ns = model->machine.step_ns;
+    Setting *settings = section_new(script, SCHEDULER_KEYS);
+    for (size_t i = 0; i < layers->count; i++)
+        section_overlay(SCHEDULER_KEYS, settings, layers->items[i]->scheduler);
+    model->scheduler.quantum = ticks_from_steps(DEFAULT_QUANTUM_NS / step_ns);
+    section_store(script, SCHEDULER_KEYS, settings, step_ns, &model->scheduler);
+    for (size_t path = 0; path < PATH_COUNT; path++) {
+        CompileOptions options = {.default_site = SCHEDULER_KEYS.fields[path].key,
+                                  .step_ns = step_ns,
+                                  .is_kernel_path = true};
+        if (settings[path].place)
+            model->paths[path].program = program_from_ops(script, &settings[path], options);
+    }
+}
+
+static void describe_groups(Script *script, const Model *model, NamedValues *values) {
+    for (uint32_t i = 0; i < model->group_count; i++) {
+        Group group = model->groups[i];
+        if (group.replay == REPLAY_RECORDED)
+            group.threads = group.threads_per_cpu = 0;
+        const char *prefix =
+            model->group_count == 1 ? "workload" : SCRATCH_FORMAT(script, "workload[%u]", i + 1);
+        section_describe(script, GROUP_KEYS, prefix, &group, &(Group){.replay = REPLAY_NONE},
+                         values);
+    }
+}
+
+static void describe_locks(Script *script, const Model *model, NamedValues *values) {
+    for (const LockSpec *lock = model->locks; lock < model->locks + model->lock_count; lock++) {
+        LockSpec usual = lock_spec_default(lock->name, lock->kind);
+        const char *prefix = key_place(script, "locks", (Key){.text = lock->name});
+        section_describe(script, LOCK_KEYS, prefix, lock, &usual, values);
+    }
+}
+
+static void describe_model(Script *script, Model *model) {
+    size_t most = 1 + MACHINE_KEYS.count + SCHEDULER_KEYS.count +
+                  GROUP_KEYS.count * model->group_count + LOCK_KEYS.count * model->lock_count;
+    NamedValues values = {.items = KEPT_NEW(script, NamedValue, most)};
+    values.items[values.count++] =
+        (NamedValue){"machine.preset", VALUE_TEXT, .text = model->machine.name};
+    section_describe(script, MACHINE_KEYS, "machine", &model->machine, NULL, &values);
+    section_describe(script, SCHEDULER_KEYS, "scheduler", &model->scheduler, NULL, &values);
+    describe_groups(script, model, &values);
+    describe_locks(script, model, &values);
+    model->settings = values;
+}
+
+const Model *model_build(Script *script, const Layers *layers) {
+    Model *model = KEPT_NEW(script, Model, 1);
+    model->machine = machine_resolve(script, layers);
+    resolve_scheduler(script, layers, model);
+    Group *groups = workload_resolve(script, layers, model->machine.step_ns, &model->group_count);
+    model->groups = groups;
+    link_model(script, layers, model, groups);
+    describe_model(script, model);
+    return model;
+}
+
+void experiment_add(Script *script, const Layers *layers, const Model *model, const char *variant,
+                    uint32_t cpus) {
+    Scenario *scenario = script->scenario;
+    uint64_t threads = model_thread_count(model, cpus);
+    if (threads > MAX_THREADS)
+        script_fail(script, scenario->file,
+                    "workload: on %u CPUs it has %" PRIu64 " threads, more than the limit of %d",
+                    cpus, threads, MAX_THREADS);
+    if (scenario->experiments.count >= MAX_RUNS)
+        script_fail(script, scenario->file,
+                    "variants: with their CPU counts they make more runs than the limit of %d",
+                    MAX_RUNS);
+    Experiment experiment = {variant, cpus, model, run_resolve(script, layers, model, cpus),
+                             .settings.items = KEPT_NEW(script, NamedValue, RUN_KEYS.count)};
+    section_describe(script, RUN_KEYS, "run", &experiment.run, &(RunSpec){.seed = UINT64_MAX},
+                     &experiment.settings);
+    if (!ARRAY_PUSH(scenario->experiments, experiment))
+        script_need(script, NULL);
+}

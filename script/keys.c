@@ -1,0 +1,85 @@
+#include "script/keys.h"
+
+#include "sim/limits.h"
+
+#define SECTION_OF(fields)                                                                         \
+    { fields, COUNT_OF(fields) }
+
+static const Field TOP_FIELDS[] = {
+    [TOP_MACHINE] = {"machine", .type = FIELD_ANY},
+    [TOP_SCHEDULER] = {"scheduler", .type = FIELD_ANY},
+    [TOP_LOCKS] = {"locks", .type = FIELD_ANY},
+    [TOP_WORKLOAD] = {"workload", .type = FIELD_ANY},
+    [TOP_RUN] = {"run", .type = FIELD_ANY},
+    [TOP_CPUS] = {"cpus", .type = FIELD_ANY},
+    [TOP_NAME] = {"name", .type = FIELD_TEXT},
+    [TOP_VARIANTS] = {"variants", .type = FIELD_ANY},
+    [TOP_ADJUST] = {"adjust", .type = FIELD_ANY},
+};
+const Section TOP_KEYS = SECTION_OF(TOP_FIELDS);
+
+#define MACHINE_COST(member)                                                                       \
+    { #member, FIELD_DURATION, .offset = offsetof(Machine, member) }
+
+static const Field MACHINE_FIELDS[] = {
+    [MACHINE_PRESET] = {"preset", .type = FIELD_TEXT},
+    [MACHINE_DESCRIPTION] = {"description", .type = FIELD_TEXT},
+    [MACHINE_STEP_NS] = {"step_ns", FIELD_NUMBER, offsetof(Machine, step_ns), 1e-6, .max = 1e9},
+    MACHINE_COST(lock_cost),
+    MACHINE_COST(line_transfer),
+    MACHINE_COST(wake_cost),
+    MACHINE_COST(ipi_latency),
+    MACHINE_COST(context_switch),
+};
+const Section MACHINE_KEYS = SECTION_OF(MACHINE_FIELDS);
+
+static const char *const QUEUE_LAYOUTS[] = {"global", "per_cpu", NULL};
+static const char *const NOTIFY_POLICIES[] = {"one", "idle", "all", NULL};
+
+static const Field SCHEDULER_FIELDS[] = {
+    [PATH_INTERRUPT] = {"interrupt", .type = FIELD_ANY},
+    [PATH_WAKE] = {"wake", .type = FIELD_ANY},
+    [PATH_DISPATCH] = {"dispatch", .type = FIELD_ANY},
+    {"queues", FIELD_CHOICE, offsetof(SchedulerSpec, queues), .choices = QUEUE_LAYOUTS},
+    {"notify", FIELD_CHOICE, offsetof(SchedulerSpec, notify), .choices = NOTIFY_POLICIES},
+    {"quantum", FIELD_DURATION, offsetof(SchedulerSpec, quantum), .min = 1},
+};
+const Section SCHEDULER_KEYS = SECTION_OF(SCHEDULER_FIELDS);
+
+static const Field LOCK_FIELDS[] = {
+    [LOCK_KIND] = {"kind", .type = FIELD_TEXT},
+    [LOCK_PREEMPT] = {"preempt", FIELD_FLAG, .offset = offsetof(LockSpec, is_preemptible)},
+    {"spin", FIELD_DURATION, .offset = offsetof(LockSpec, spin)},
+    {"shards", FIELD_COUNT, offsetof(LockSpec, shards), 1, .max = MAX_SHARDS},
+    {"hold_scale", FIELD_NUMBER, offsetof(LockSpec, hold_scale), 0, .max = 1e6},
+    {"private", FIELD_FLAG, .offset = offsetof(LockSpec, is_private)},
+    {"remove", FIELD_FLAG, .offset = offsetof(LockSpec, is_removed)},
+};
+const Section LOCK_KEYS = SECTION_OF(LOCK_FIELDS);
+
+static const char *const REPLAYS[] = {"recorded", "clone", NULL};
+
+static const Field GROUP_FIELDS[] = {
+    [GROUP_NAME] = {"name", .type = FIELD_TEXT},
+    [GROUP_TRANSACTION] = {"transaction", .type = FIELD_ANY},
+    [GROUP_TRACE] = {"trace", .type = FIELD_ANY},
+    [GROUP_REPLAY] = {"replay", FIELD_CHOICE, offsetof(Group, replay), .choices = REPLAYS},
+    [GROUP_THREADS] = {"threads", FIELD_COUNT, offsetof(Group, threads), 1, .max = MAX_THREADS},
+    [GROUP_THREADS_PER_CPU] = {"threads_per_cpu", FIELD_COUNT, offsetof(Group, threads_per_cpu), 1,
+                               .max = MAX_THREADS},
+    [GROUP_PIN] = {"pin", .type = FIELD_ANY},
+    {"background", FIELD_FLAG, .offset = offsetof(Group, is_background)},
+};
+const Section GROUP_KEYS = SECTION_OF(GROUP_FIELDS);
+
+static const Field RUN_FIELDS[] = {
+    [RUN_TRANSACTIONS] = {"transactions", FIELD_COUNT, offsetof(RunSpec, transactions), 1,
+                          .max = MAX_REPLICATION_OPS},
+    [RUN_WARMUP] = {"warmup", FIELD_COUNT, offsetof(RunSpec, warmup), 0,
+                    .max = MAX_REPLICATION_OPS},
+    [RUN_REPLICATIONS] = {"replications", FIELD_COUNT, offsetof(RunSpec, replications), 1,
+                          .max = MAX_REPLICATIONS},
+    [RUN_SEED] = {"seed", FIELD_COUNT, offsetof(RunSpec, seed), 0, .max = 0x1p53 - 1},
+    {"interval", FIELD_DURATION, offsetof(RunSpec, interval), .min = 1},
+};
+const Section RUN_KEYS = SECTION_OF(RUN_FIELDS);

@@ -1,0 +1,205 @@
+#include "script/link.h"
+
+#include <string.h>
+
+#include "locks/kinds.h"
+#include "sim/text.h"
+
+/* What the programs say about a lock. */
+typedef struct {
+    const char *name;
+    Setting default_kind;
+    bool is_read, is_in_kernel, is_in_wake_path;
+    bool is_one_clones, is_anyone_elses;
+} LockFacts;
+
+typedef struct {
+    Script *script;
+    LockFacts *facts;
+    SiteSpec *sites;
+    const char **signals;
+} Linker;
+
+static uint32_t number_of(Script *script, Names *names, uint32_t scope, const char *text) {
+    uint32_t number = names_add(names, scope, text);
+    if (number == NO_NAME)
+        script_need(script, NULL);
+    return number;
+}
+
+static LockFacts *learn_lock(Linker *linker, const Program *program, uint32_t own_number) {
+    const char *name = names_text(&program->locks, own_number);
+    const LockUsage *usage = &program->lock_usage.items[own_number];
+    LockFacts *facts = &linker->facts[number_of(linker->script, &linker->script->locks, 0, name)];
+    facts->name = name;
+    facts->is_read |= usage->is_read;
+    if (usage->default_kind)
+        facts->default_kind =
+            (Setting){.place = usage->default_kind_place, .text = usage->default_kind};
+    return facts;
+}
+
+static void link_names(Linker *linker, LinkedProgram *code) {
+    Script *script = linker->script;
+    const Program *program = code->program;
+    uint32_t *sites = KEPT_NEW(script, uint32_t, names_count(&program->sites));
+    for (uint32_t i = 0; i < names_count(&program->sites); i++) {
+        const char *lock_name = names_text(&program->locks, names_scope(&program->sites, i));
+        SiteSpec site = {names_text(&program->sites, i), names_find(&script->locks, 0, lock_name)};
+        sites[i] = number_of(script, &script->sites, site.lock, site.name);
+        linker->sites[sites[i]] = site;
+    }
+    uint32_t *signals = KEPT_NEW(script, uint32_t, names_count(&program->signals));
+    for (uint32_t i = 0; i < names_count(&program->signals); i++) {
+        const char *name = names_text(&program->signals, i);
+        signals[i] = number_of(script, &script->signals, names_scope(&program->signals, i), name);
+        linker->signals[signals[i]] = name;
+    }
+    code->sites = sites;
+    code->signals = signals;
+}
+
+static void link_group(Linker *linker, Group *group) {
+    const Program *program = group->code.program;
+    for (uint32_t i = 0; i < names_count(&program->locks); i++) {
+        LockFacts *facts = learn_lock(linker, program, i);
+        bool is_own = group->replay == REPLAY_CLONE && program->lock_usage.items[i].is_one_threads;
+        *(is_own ? &facts->is_one_clones : &facts->is_anyone_elses) = true;
+    }
+    link_names(linker, &group->code);
+}
+
+static void link_path(Linker *linker, LinkedProgram *code, KernelPath path) {
+    for (uint32_t i = 0; i < names_count(&code->program->locks); i++) {
+        LockFacts *facts = learn_lock(linker, code->program, i);
+        facts->is_in_kernel = facts->is_anyone_elses = true;
+        facts->is_in_wake_path |= path == PATH_WAKE;
+    }
+    link_names(linker, code);
+}
+
+static void apply_rule(LockRule *rule, Setting *options) {
+    if (!rule)
+        return;
+    rule->has_matched = true;
+    section_overlay(LOCK_KEYS, options, rule->options);
+}
+
+/* Option by option, a later source wins; within one, the exact name and then the longest pattern.
+ */
+static void gather_options(const Layers *layers, const LockFacts *facts, Setting *options) {
+    memset(options, 0, LOCK_KEYS.count * sizeof *options);
+    options[LOCK_KIND] = facts->default_kind;
+    for (size_t i = 0; i < layers->count; i++) {
+        const Layer *layer = layers->items[i];
+        for (size_t k = 0; k < layer->pattern_count; k++)
+            if (matches_pattern(layer->rules[k].name, facts->name))
+                apply_rule(&layer->rules[k], options);
+        apply_rule(layer_exact_rule(layer, facts->name), options);
+    }
+}
+
+static const LockKind *kind_named(Script *script, const Setting *kind) {
+    const LockKind *found = kind->place ? lock_kind_find(kind->text, script->error) : &SPIN_LOCK;
+    if (!found)
+        script_raise_at(script, kind->place);
+    return found;
+}
+
+static LockSpec specify_lock(Script *script, const LockFacts *facts, const Setting *options,
+                             double step_ns) {
+    kind_named(script, &facts->default_kind); /* a trace's mistake is one even if overridden */
+    LockSpec spec = lock_spec_default(facts->name, kind_named(script, &options[LOCK_KIND]));
+    spec.is_private = facts->is_one_clones && !facts->is_anyone_elses;
+    spec.is_in_wake_path = facts->is_in_wake_path;
+    section_store(script, LOCK_KEYS, options, step_ns, &spec);
+    if (!facts->is_in_kernel || spec.is_removed)
+        return spec;
+    if (spec.kind->may_sleep)
+        script_fail(script, options[LOCK_KIND].place,
+                    "a kernel path takes \"%s\", so it must be of a spinning kind, not \"%s\"",
+                    spec.name, spec.kind->name);
+    spec.is_preemptible = false;
+    return spec;
+}
+
+static void note_serialized_readers(Script *script, const LockFacts *facts, const LockSpec *locks,
+                                    uint32_t count) {
+    for (uint32_t i = 0; i < count; i++) {
+        const LockSpec *lock = &locks[i];
+        if (facts[i].is_read && !lock->kind->admits_readers && !lock->is_removed &&
+            !lock->is_private) {
+            script_note(script, SCRATCH_FORMAT(script,
+                                               "Lock \"%s\" is taken shared, but a %s lock admits "
+                                               "one holder at a time.",
+                                               lock->name, lock->kind->name));
+            return;
+        }
+    }
+}
+
+static void specify_locks(Linker *linker, const Layers *layers, Model *model) {
+    Script *script = linker->script;
+    LockSpec *locks = KEPT_NEW(script, LockSpec, model->lock_count);
+    Setting *options = section_new(script, LOCK_KEYS);
+    uint64_t instances = 0;
+    for (uint32_t i = 0; i < model->lock_count; i++) {
+        gather_options(layers, &linker->facts[i], options);
+        locks[i] = specify_lock(script, &linker->facts[i], options, model->machine.step_ns);
+        instances += locks[i].shards;
+    }
+    if (instances > MAX_LOCKS)
+        script_fail(script, script->scenario->file,
+                    "locks: with their shards there are more than the limit of %d", MAX_LOCKS);
+    note_serialized_readers(script, linker->facts, locks, model->lock_count);
+    model->locks = locks;
+}
+
+static Linker new_linker(Script *script, const Model *model) {
+    size_t locks = 0;
+    size_t sites = 0;
+    size_t signals = 0;
+    for (size_t i = 0; i < model->group_count + (size_t)PATH_COUNT; i++) {
+        const Program *program =
+            i < PATH_COUNT ? model->paths[i].program : model->groups[i - PATH_COUNT].code.program;
+        locks += program ? names_count(&program->locks) : 0;
+        sites += program ? names_count(&program->sites) : 0;
+        signals += program ? names_count(&program->signals) : 0;
+    }
+    names_free(&script->locks);
+    names_free(&script->sites);
+    names_free(&script->signals);
+    return (Linker){script, SCRATCH_NEW(script, LockFacts, locks),
+                    KEPT_NEW(script, SiteSpec, sites), KEPT_NEW(script, const char *, signals)};
+}
+
+void link_model(Script *script, const Layers *layers, Model *model, Group *groups) {
+    Linker linker = new_linker(script, model);
+    for (uint32_t i = 0; i < model->group_count; i++)
+        link_group(&linker, &groups[i]);
+    for (KernelPath path = 0; path < PATH_COUNT; path++)
+        if (model->paths[path].program)
+            link_path(&linker, &model->paths[path], path);
+    model->sites = linker.sites;
+    model->signals = linker.signals;
+    model->lock_count = names_count(&script->locks);
+    model->site_count = names_count(&script->sites);
+    model->signal_count = names_count(&script->signals);
+    specify_locks(&linker, layers, model);
+}
+
+void link_check_rules_matched(Script *script, const Layer *layer) {
+    for (const LockRule *rule = layer->rules; rule && rule < layer->rules + layer->rule_count;
+         rule++) {
+        if (rule->has_matched)
+            continue;
+        const Model *base = script->scenario->experiments.items[0].model;
+        Spelling spelling = {.word = rule->name};
+        for (uint32_t i = 0; i < base->lock_count; i++)
+            spelling_offer(&spelling, base->locks[i].name);
+        error_set(script->error, ERROR_INPUT, "\"%s\" matches no lock that the workload takes",
+                  rule->name);
+        spelling_advise(&spelling, script->error);
+        script_raise_at(script, rule->place);
+    }
+}

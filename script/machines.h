@@ -1,0 +1,6 @@
+/* Works out the machine: a preset or a machine file, under the keys that the layers set. */
+#pragma once
+
+#include "script/layer.h"
+
+Machine machine_resolve(Script *script, const Layers *layers);

@@ -1,0 +1,6 @@
+/* Works out how long an experiment runs. */
+#pragma once
+
+#include "script/layer.h"
+
+RunSpec run_resolve(Script *script, const Layers *layers, const Model *model, uint32_t cpus);

@@ -1,0 +1,163 @@
+#include "script/workload.h"
+
+#include "script/programs.h"
+#include "traces/trace.h"
+
+typedef struct {
+    GroupLayer *items;
+    size_t count;
+} Groups;
+
+static bool has_program(const GroupLayer *group) {
+    return group->settings[GROUP_TRANSACTION].place || group->settings[GROUP_TRACE].place;
+}
+
+static void overlay_group(GroupLayer *group, const GroupLayer *later) {
+    Setting *settings = group->settings;
+    if (has_program(later))
+        settings[GROUP_TRANSACTION].place = settings[GROUP_TRACE].place = NULL;
+    if (later->settings[GROUP_TRANSACTION].place)
+        settings[GROUP_REPLAY].place = NULL;
+    if (later->settings[GROUP_THREADS].place || later->settings[GROUP_THREADS_PER_CPU].place)
+        settings[GROUP_THREADS].place = settings[GROUP_THREADS_PER_CPU].place = NULL;
+    section_overlay(GROUP_KEYS, settings, later->settings);
+}
+
+/* A whole list of whole groups starts afresh, as does one whole group laid over several. */
+static bool starts_afresh(const Groups *groups, const Layer *layer) {
+    if (groups->count == 0)
+        return true;
+    if (layer->groups[0].position == 0)
+        return groups->count > 1 && has_program(&layer->groups[0]);
+    for (size_t i = 0; i < layer->group_count; i++)
+        if (layer->groups[i].position != i + 1 || !has_program(&layer->groups[i]))
+            return false;
+    return true;
+}
+
+/* Otherwise a list changes groups by position, and a single table changes them all. */
+static void overlay_layer(Script *script, Groups *groups, const Layer *layer) {
+    if (starts_afresh(groups, layer)) {
+        *groups = (Groups){SCRATCH_NEW(script, GroupLayer, layer->group_count), layer->group_count};
+        for (size_t i = 0; i < groups->count; i++) {
+            groups->items[i] = layer->groups[i];
+            groups->items[i].settings = section_new(script, GROUP_KEYS);
+        }
+    }
+    for (const GroupLayer *later = layer->groups; later < layer->groups + layer->group_count;
+         later++) {
+        if (later->position > groups->count)
+            script_fail(script, later->place, "the workload has only %zu group%s", groups->count,
+                        groups->count == 1 ? "" : "s");
+        for (size_t i = 0; later->position == 0 && i < groups->count; i++)
+            overlay_group(&groups->items[i], later);
+        if (later->position > 0)
+            overlay_group(&groups->items[later->position - 1], later);
+    }
+}
+
+static uint32_t read_pin(Script *script, const Setting *pin) {
+    double cpu;
+    if (value_count(script, -1, 0, MAX_THREADS, &cpu))
+        script_fail(script, pin->place, "expected true, false, a CPU's number or a list, not %s",
+                    value_describe(script, -1));
+    return (uint32_t)cpu;
+}
+
+static void read_pins(Script *script, const Setting *pin, Group *group) {
+    lua_State *lua = script->lua;
+    setting_push(script, pin);
+    lua_Integer length = 0;
+    bool is_list = lua_istable(lua, -1) && !value_list_length(script, -1, &length) && length > 0;
+    group->is_spread = lua_isboolean(lua, -1) && lua_toboolean(lua, -1);
+    group->pin_count = is_list ? (uint32_t)length : !lua_isboolean(lua, -1);
+    uint32_t *pins = KEPT_NEW(script, uint32_t, group->pin_count);
+    for (uint32_t i = 0; i < group->pin_count; i++, lua_pop(lua, 1)) {
+        if (is_list)
+            lua_rawgeti(lua, -1, i + 1);
+        else
+            lua_pushvalue(lua, -1);
+        pins[i] = read_pin(script, pin);
+    }
+    group->pins = pins;
+    lua_pop(lua, 1);
+}
+
+static void note_clone(Script *script, const Program *program) {
+    script_note(script, "Replay: clone. Copies of the recorded threads fill the machine and draw "
+                        "recorded transactions at random. To run each recorded thread once, use "
+                        "--set workload.replay=recorded");
+    if (program->share_outside_transactions >= 0.01)
+        script_note(script,
+                    SCRATCH_FORMAT(script,
+                                   "Clones leave out the %.0f%% of the trace's work that no "
+                                   "commit mark follows.",
+                                   100 * program->share_outside_transactions));
+}
+
+static void note_recorded(Script *script, const Setting *settings, const char *reason) {
+    script_note(script,
+                SCRATCH_FORMAT(script,
+                               "Replay: recorded%s%s. Each recorded thread runs once. To fill the "
+                               "machine with copies of them, use --set workload.replay=clone",
+                               reason ? ", because " : "", reason ? reason : ""));
+    if (settings[GROUP_THREADS].place || settings[GROUP_THREADS_PER_CPU].place)
+        script_note(script,
+                    "A recorded replay has the trace's own threads, so workload.threads and "
+                    "workload.threads_per_cpu have no effect on it.");
+}
+
+static void load_trace(Script *script, const Setting *settings, double step_ns, Group *group) {
+    const char *reason = NULL;
+    group->code.program = program_from_trace(script, &settings[GROUP_TRACE], step_ns);
+    if (!settings[GROUP_REPLAY].place)
+        group->replay = trace_default_replay(group->code.program, &reason);
+    if (group->replay == REPLAY_CLONE)
+        note_clone(script, group->code.program);
+    else
+        note_recorded(script, settings, reason);
+}
+
+static Group build_group(Script *script, const GroupLayer *layer, double step_ns) {
+    const Setting *settings = layer->settings;
+    if (!has_program(layer))
+        script_fail(script, layer->place, "it needs transaction = { ... } or trace = \"FILE\"");
+    Group group = {.name = settings[GROUP_NAME].text, .replay = REPLAY_NONE};
+    if (!group.name)
+        group.name = layer->position ? KEPT_FORMAT(script, "group%zu", layer->position) : "worker";
+    section_store(script, GROUP_KEYS, settings, step_ns, &group);
+    if (group.threads == 0 && group.threads_per_cpu == 0)
+        group.threads_per_cpu = 1;
+    if (settings[GROUP_PIN].place)
+        read_pins(script, &settings[GROUP_PIN], &group);
+    if (settings[GROUP_TRACE].place)
+        load_trace(script, settings, step_ns, &group);
+    else if (settings[GROUP_REPLAY].place)
+        script_fail(script, settings[GROUP_REPLAY].place, "only a trace can be replayed");
+    else
+        group.code.program =
+            program_from_ops(script, &settings[GROUP_TRANSACTION],
+                             (CompileOptions){.default_site = group.name, .step_ns = step_ns});
+    return group;
+}
+
+Group *workload_resolve(Script *script, const Layers *layers, double step_ns, uint32_t *count) {
+    Groups merged = {0};
+    for (size_t i = 0; i < layers->count; i++)
+        if (layers->items[i]->groups)
+            overlay_layer(script, &merged, layers->items[i]);
+    if (merged.count == 0)
+        script_fail(script, script->scenario->file,
+                    "workload: it is missing; add workload = { transaction = { work(1000) } }");
+    Group *groups = KEPT_NEW(script, Group, merged.count);
+    bool is_measured = false;
+    for (size_t i = 0; i < merged.count; i++) {
+        groups[i] = build_group(script, &merged.items[i], step_ns);
+        is_measured |= !groups[i].is_background;
+    }
+    if (!is_measured)
+        script_fail(script, script->scenario->file,
+                    "workload: every group is in the background, so there is nothing to measure");
+    *count = (uint32_t)merged.count;
+    return groups;
+}

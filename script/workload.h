@@ -1,0 +1,7 @@
+/* Works out the groups of threads from the layers. */
+#pragma once
+
+#include "script/layer.h"
+
+/* The groups' programs are not linked yet. */
+Group *workload_resolve(Script *script, const Layers *layers, double step_ns, uint32_t *count);

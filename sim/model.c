@@ -1,0 +1,35 @@
+#include "sim/model.h"
+
+#include <stdlib.h>
+
+uint64_t group_thread_count(const Group *group, uint32_t cpus) {
+    if (group->replay == REPLAY_RECORDED)
+        return group->code.program->threads.count;
+    return group->threads + group->threads_per_cpu * cpus;
+}
+
+uint64_t model_thread_count(const Model *model, uint32_t cpus) {
+    uint64_t threads = 0;
+    for (uint32_t i = 0; i < model->group_count; i++)
+        threads += group_thread_count(&model->groups[i], cpus);
+    return threads;
+}
+
+bool model_runs_to_end(const Model *model) {
+    for (uint32_t i = 0; i < model->group_count; i++)
+        if (model->groups[i].replay != REPLAY_RECORDED && !model->groups[i].is_background)
+            return false;
+    return true;
+}
+
+void scenario_free(Scenario *scenario) {
+    for (Program *program = scenario->programs, *next; program; program = next) {
+        next = program->next;
+        program_free(program);
+    }
+    free(scenario->experiments.items);
+    free(scenario->notes.items);
+    free(scenario->files.items);
+    arena_free(&scenario->arena);
+    *scenario = (Scenario){0};
+}

@@ -1,0 +1,114 @@
+/* Everything that a simulation needs, as plain read-only data. */
+#pragma once
+
+#include "sim/machine.h"
+#include "sim/program.h"
+
+typedef struct LockKind LockKind;
+
+typedef enum { QUEUES_GLOBAL, QUEUES_PER_CPU } QueueLayout;
+typedef enum { NOTIFY_ONE, NOTIFY_IDLE, NOTIFY_ALL } NotifyPolicy;
+typedef enum { PATH_INTERRUPT, PATH_WAKE, PATH_DISPATCH, PATH_COUNT } KernelPath;
+
+typedef struct {
+    QueueLayout queues;
+    NotifyPolicy notify;
+    Ticks quantum;
+} SchedulerSpec;
+
+typedef struct {
+    const char *name;
+    const LockKind *kind;
+    Ticks spin;
+    uint64_t shards;
+    double hold_scale;
+    bool is_private, is_removed, is_preemptible;
+    bool is_in_wake_path;
+} LockSpec;
+
+typedef struct {
+    const char *name;
+    uint32_t lock;
+} SiteSpec;
+
+/* A program, with the model's numbers for its sites and signals. */
+typedef struct {
+    const Program *program; /* NULL for an empty kernel path */
+    const uint32_t *sites, *signals;
+} LinkedProgram;
+
+typedef enum {
+    REPLAY_RECORDED, /* each recorded thread runs once */
+    REPLAY_CLONE,    /* threads loop, drawing recorded transactions */
+    REPLAY_NONE,     /* threads loop over a transaction written in Lua */
+} Replay;
+
+typedef struct {
+    const char *name;
+    LinkedProgram code;
+    Replay replay;
+    uint64_t threads, threads_per_cpu; /* one of them is 0 */
+    bool is_background;                /* its transactions do not count */
+    bool is_spread;                    /* thread i is pinned to CPU i */
+    uint32_t pin_count;                /* else thread i is pinned to pins[i], if there are any */
+    const uint32_t *pins;
+} Group;
+
+typedef struct {
+    uint64_t transactions, warmup; /* unused if every thread is recorded */
+    uint64_t replications, seed;
+    Ticks interval; /* 0 for none */
+} RunSpec;
+
+/* One thing that a result was made with, under its scenario key. */
+typedef struct {
+    const char *key;
+    enum { VALUE_NUMBER, VALUE_FLAG, VALUE_TEXT } type;
+    double number;
+    const char *text;
+} NamedValue;
+
+typedef struct {
+    NamedValue *items;
+    size_t count;
+} NamedValues;
+
+typedef struct {
+    Machine machine;
+    SchedulerSpec scheduler;
+    LinkedProgram paths[PATH_COUNT];
+    const Group *groups;
+    const LockSpec *locks;
+    const SiteSpec *sites;
+    const char *const *signals;
+    uint32_t group_count, lock_count, site_count, signal_count;
+    NamedValues settings;
+} Model;
+
+/* One point of a sweep. */
+typedef struct {
+    const char *variant;
+    uint32_t cpus;
+    const Model *model;
+    RunSpec run;
+    NamedValues settings; /* besides the model's */
+} Experiment;
+
+/* A whole sweep: the base variant first, and CPU counts rising within each variant. */
+typedef struct {
+    const char *name;
+    const char *file; /* for errors */
+    ARRAY(Experiment) experiments;
+    ARRAY(const char *) notes;
+    ARRAY(const char *) files; /* all that were read */
+    Program *programs;
+    Arena arena;
+} Scenario;
+
+uint64_t group_thread_count(const Group *group, uint32_t cpus);
+uint64_t model_thread_count(const Model *model, uint32_t cpus);
+
+/* Whether a run ends with its recorded threads, rather than after a number of transactions. */
+bool model_runs_to_end(const Model *model);
+
+void scenario_free(Scenario *scenario);

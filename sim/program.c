@@ -1,0 +1,89 @@
+#include "sim/program.h"
+
+#include <stdlib.h>
+
+#include "sim/limits.h"
+
+Program *program_new(void) {
+    return calloc(1, sizeof(Program));
+}
+
+void program_free(Program *program) {
+    if (!program)
+        return;
+    free(program->ops.items);
+    free(program->distributions.items);
+    free(program->lock_usage.items);
+    free(program->entries.items);
+    free(program->threads.items);
+    names_free(&program->locks);
+    names_free(&program->sites);
+    names_free(&program->signals);
+    arena_free(&program->arena);
+    free(program);
+}
+
+bool program_add(Program *program, OpCode code, uint32_t operand, uint32_t value, Error *error) {
+    if (program->ops.count >= MAX_TRACE_OPS)
+        return FAIL(error, ERROR_INPUT, "there are more events than the limit of %d",
+                    MAX_TRACE_OPS);
+    Op op = {.code = (uint8_t)code, .operand = operand & MAX_OPERAND, .value = value};
+    program->last_op_is_open = code > OP_WORK && code <= OP_RELEASE;
+    return ARRAY_PUSH(program->ops, op) || FAIL_NO_MEMORY(error);
+}
+
+static bool encode_duration(Program *program, Distribution duration, uint32_t *value) {
+    if (duration.shape == SHAPE_CONSTANT && round_ticks(duration.mean) < FIRST_DISTRIBUTION) {
+        *value = (uint32_t)round_ticks(duration.mean);
+        return true;
+    }
+    *value = FIRST_DISTRIBUTION + (uint32_t)program->distributions.count;
+    return ARRAY_PUSH(program->distributions, duration);
+}
+
+bool program_add_timed(Program *program, OpCode code, Distribution duration, Error *error) {
+    uint32_t value;
+    if (!encode_duration(program, duration, &value))
+        return FAIL_NO_MEMORY(error);
+    if (code != OP_WORK || !program->last_op_is_open)
+        return program_add(program, code, 0, value, error);
+    program->ops.items[program->ops.count - 1].value = value;
+    program->last_op_is_open = false;
+    return true;
+}
+
+bool program_add_entry(Program *program, uint32_t first_op, Error *error) {
+    return ARRAY_PUSH(program->entries, first_op) || FAIL_NO_MEMORY(error);
+}
+
+static bool add_name(Names *names, uint32_t scope, const char *text, const char *what,
+                     uint32_t *number, Error *error) {
+    *number = names_add(names, scope, text);
+    if (*number == NO_NAME)
+        return FAIL_NO_MEMORY(error);
+    if (*number >= MAX_LOCKS)
+        return FAIL(error, ERROR_INPUT, "there are more %s than the limit of %d", what, MAX_LOCKS);
+    return true;
+}
+
+bool program_lock(Program *program, const char *name, uint32_t *lock, Error *error) {
+    if (!add_name(&program->locks, 0, name, "locks", lock, error))
+        return false;
+    bool is_known = *lock < program->lock_usage.count;
+    return is_known || ARRAY_PUSH(program->lock_usage, (LockUsage){0}) || FAIL_NO_MEMORY(error);
+}
+
+bool program_site(Program *program, uint32_t lock, const char *name, uint32_t *site, Error *error) {
+    return add_name(&program->sites, lock, name, "call sites", site, error);
+}
+
+bool program_signal(Program *program, OpCode code, const char *name, uint32_t *signal,
+                    Error *error) {
+    uint32_t scope = code == OP_BARRIER ? SIGNAL_BARRIER : SIGNAL_EVENT;
+    return add_name(&program->signals, scope, name, "events and barriers", signal, error);
+}
+
+uint32_t program_label(Program *program) {
+    program->last_op_is_open = false;
+    return (uint32_t)program->ops.count;
+}

@@ -1,0 +1,99 @@
+/* What threads execute: compact ops, compiled from Lua or from a trace. A program names its own
+ * locks and is never changed by a run, so all threads, variants and jobs share one copy. */
+#pragma once
+
+#include "sim/distribution.h"
+#include "sim/error.h"
+#include "sim/names.h"
+#include "sim/ticks.h"
+
+typedef enum {
+    /* Act, then work for the duration in `value`: one op usually covers one event. */
+    OP_WORK,
+    OP_ACQUIRE,        /* operand: a site. Recursive pairs are dropped on compiling */
+    OP_ACQUIRE_SHARED, /* operand: a site */
+    OP_RELEASE,        /* operand: a site */
+    /* Control flow. */
+    OP_COMMIT, /* operand: COMMIT_ flags */
+    OP_JUMP,   /* operand: the target */
+    OP_MAYBE,  /* goes on with probability value / 2^32, else jumps to the operand */
+    OP_REPEAT, /* starts a loop of `value` rounds */
+    OP_AGAIN,  /* ends a round; operand: the loop's first op */
+    /* These involve the scheduler. */
+    OP_IOWAIT,  /* value: a duration */
+    OP_SLEEP,   /* value: a duration */
+    OP_POST,    /* operand: a signal */
+    OP_WAIT,    /* operand: a signal */
+    OP_BARRIER, /* operand: a signal; value: its count, or 0 for every thread that uses it */
+    OP_END,
+} OpCode;
+
+/* A commit made under a lock counts at once, but a looping thread can only move to another
+ * transaction once it holds nothing. */
+enum { COMMIT_COUNTS = 1, COMMIT_MOVES_ON = 2 };
+
+enum { OPERAND_BITS = 24, MAX_OPERAND = (1 << OPERAND_BITS) - 1 };
+
+/* A duration below this is a number of ticks. The others stand for distributions. */
+#define FIRST_DISTRIBUTION UINT32_C(0x80000000)
+
+typedef struct {
+    uint32_t code : 8;
+    uint32_t operand : OPERAND_BITS;
+    uint32_t value;
+} Op;
+
+enum { SIGNAL_EVENT, SIGNAL_BARRIER };
+enum { NOT_PINNED = -1 };
+
+typedef struct {
+    const char *default_kind, *default_kind_place; /* from a trace's `lock` line, or NULL */
+    bool is_read;                                  /* some op takes it shared */
+    bool is_one_threads; /* just one of several recorded threads uses it */
+} LockUsage;
+
+typedef struct {
+    const char *name;
+    uint32_t first_op;
+    int32_t pinned_cpu;
+} RecordedThread;
+
+typedef struct Program {
+    ARRAY(Op) ops;
+    ARRAY(Distribution) distributions;
+    Names locks;
+    ARRAY(LockUsage) lock_usage;
+    Names sites;   /* the scope is the lock */
+    Names signals; /* the scope is SIGNAL_EVENT or SIGNAL_BARRIER */
+
+    ARRAY(uint32_t) entries; /* where a looping thread may start a transaction */
+    ARRAY(RecordedThread) threads;
+    bool has_commits;
+    uint32_t most_held, deepest_loop;
+    double ops_per_transaction, work_per_transaction; /* means; the work is in ticks */
+    double sleeps_per_transaction;                    /* ops that may leave the CPU */
+    double share_outside_transactions;                /* of a trace's work */
+
+    bool last_op_is_open; /* its work can still be filled in */
+    Arena arena;
+    struct Program *next; /* for the owner's list */
+} Program;
+
+Program *program_new(void);
+void program_free(Program *program);
+
+/* The builders below fail at a limit or when memory runs out. The caller adds the place. */
+bool program_add(Program *program, OpCode code, uint32_t operand, uint32_t value, Error *error);
+bool program_add_timed(Program *program, OpCode code, Distribution duration, Error *error);
+bool program_add_entry(Program *program, uint32_t first_op, Error *error);
+bool program_lock(Program *program, const char *name, uint32_t *lock, Error *error);
+bool program_site(Program *program, uint32_t lock, const char *name, uint32_t *site, Error *error);
+bool program_signal(Program *program, OpCode code, const char *name, uint32_t *signal,
+                    Error *error);
+
+/* The position of the next op, for use as a target. */
+uint32_t program_label(Program *program);
+
+static inline Distribution constant_duration(double ticks) {
+    return (Distribution){.shape = SHAPE_CONSTANT, .mean = ticks};
+}

@@ -1,0 +1,125 @@
+#include "sim/results.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+const char *const ACTIVITY_NAMES[ACTIVITY_COUNT] = {"work", "spin", "overhead", "idle"};
+
+void counters_add(Counters *into, Counters from) {
+    into->acquisitions += from.acquisitions;
+    into->contentions += from.contentions;
+    into->hold_total += from.hold_total;
+    into->wait_total += from.wait_total;
+}
+
+double run_transactions_per_second(const Run *run) {
+    return (double)run->transactions * 1e9 / (run->elapsed * run->step_ns);
+}
+
+static void add_rows(NamedCounters *into, const NamedCounters *from, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        counters_add(&into[i].counters, from[i].counters);
+}
+
+static bool add_lock(LockResult *into, const LockResult *from) {
+    counters_add(&into->counters, from->counters);
+    into->suspensions += from->suspensions;
+    add_rows(into->sites, from->sites, from->site_count);
+    return histogram_merge(&into->holds, &from->holds) &&
+           histogram_merge(&into->waits, &from->waits);
+}
+
+static bool absorb_intervals(Run *into, Run *from) {
+    for (size_t i = 0; i < from->intervals.count; i++) {
+        Interval *interval = &from->intervals.items[i];
+        if (i == into->intervals.count) {
+            if (!ARRAY_PUSH(into->intervals, *interval))
+                return false;
+            interval->locks = NULL;
+            continue;
+        }
+        Interval *sum = &into->intervals.items[i];
+        sum->elapsed += interval->elapsed;
+        sum->transactions += interval->transactions;
+        add_rows(sum->locks, interval->locks, interval->lock_count);
+    }
+    return true;
+}
+
+bool run_absorb(Run *into, Run *from) {
+    into->replications += from->replications;
+    into->elapsed += from->elapsed;
+    into->transactions += from->transactions;
+    into->context_switches += from->context_switches;
+    into->ipis += from->ipis;
+    for (size_t activity = 0; activity < ACTIVITY_COUNT; activity++)
+        into->cpu_time[activity] += from->cpu_time[activity];
+    for (size_t i = 0; i < from->lock_count; i++)
+        if (!add_lock(&into->locks[i], &from->locks[i]))
+            return false;
+    return absorb_intervals(into, from);
+}
+
+static int compare_waiting(Counters a, const char *a_name, Counters b, const char *b_name) {
+    if (a.wait_total != b.wait_total)
+        return a.wait_total > b.wait_total ? -1 : 1;
+    if (a.hold_total != b.hold_total)
+        return a.hold_total > b.hold_total ? -1 : 1;
+    return strcmp(a_name, b_name);
+}
+
+static int compare_locks(const void *left, const void *right) {
+    const LockResult *a = left;
+    const LockResult *b = right;
+    return compare_waiting(a->counters, a->name, b->counters, b->name);
+}
+
+static int compare_rows(const void *left, const void *right) {
+    const NamedCounters *a = left;
+    const NamedCounters *b = right;
+    return compare_waiting(a->counters, a->name, b->counters, b->name);
+}
+
+static void sort_rows(NamedCounters *rows, size_t count) {
+    if (count > 1)
+        qsort(rows, count, sizeof *rows, compare_rows);
+}
+
+static void drop_unused_sites(LockResult *lock) {
+    size_t kept = 0;
+    for (size_t i = 0; i < lock->site_count; i++)
+        if (lock->sites[i].counters.acquisitions > 0)
+            lock->sites[kept++] = lock->sites[i];
+    lock->site_count = kept;
+}
+
+void run_sort(Run *run) {
+    if (run->lock_count > 1)
+        qsort(run->locks, run->lock_count, sizeof *run->locks, compare_locks);
+    for (size_t i = 0; i < run->lock_count; i++) {
+        drop_unused_sites(&run->locks[i]);
+        sort_rows(run->locks[i].sites, run->locks[i].site_count);
+    }
+    for (size_t i = 0; i < run->intervals.count; i++)
+        sort_rows(run->intervals.items[i].locks, run->intervals.items[i].lock_count);
+}
+
+void run_free(Run *run) {
+    for (size_t i = 0; i < run->lock_count; i++) {
+        histogram_free(&run->locks[i].holds);
+        histogram_free(&run->locks[i].waits);
+        free(run->locks[i].sites);
+    }
+    for (size_t i = 0; i < run->intervals.count; i++)
+        free(run->intervals.items[i].locks);
+    free(run->locks);
+    free(run->intervals.items);
+    *run = (Run){0};
+}
+
+void results_free(Results *results) {
+    for (size_t i = 0; i < results->run_count; i++)
+        run_free(&results->runs[i]);
+    free(results->runs);
+    *results = (Results){0};
+}

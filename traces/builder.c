@@ -1,0 +1,236 @@
+#include "traces/builder.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "sim/limits.h"
+
+static bool add_duration(TraceBuilder *builder, OpCode code, double amount, Error *error) {
+    double steps = builder->is_in_ns ? amount / builder->step_ns : amount;
+    if (steps > MAX_DURATION_STEPS)
+        return FAIL(error, ERROR_INPUT, "%g is longer than the limit of %g steps", amount,
+                    MAX_DURATION_STEPS);
+    double ticks = steps * TICKS_PER_STEP;
+    if (code == OP_WORK) {
+        builder->work += ticks;
+        builder->work_in_this_transaction += ticks;
+    } else {
+        builder->sleeps++;
+    }
+    return program_add_timed(builder->program, code, constant_duration(ticks), error);
+}
+
+/* A clone may start at the last such point, and move on at this one. */
+static bool close_transaction(TraceBuilder *builder, uint32_t flags, Error *error) {
+    Program *program = builder->program;
+    if (!program_add(program, OP_COMMIT, flags | COMMIT_MOVES_ON, 0, error) ||
+        !program_add_entry(program, builder->transaction_start, error))
+        return false;
+    builder->transaction_start = program_label(program);
+    builder->has_committed_under_lock = false;
+    builder->work_in_transactions += builder->work_in_this_transaction;
+    builder->work_in_this_transaction = 0;
+    return true;
+}
+
+static bool add_commit(TraceBuilder *builder, Error *error) {
+    builder->commits++;
+    if (builder->held == 0)
+        return close_transaction(builder, COMMIT_COUNTS, error);
+    builder->has_committed_under_lock = true;
+    return program_add(builder->program, OP_COMMIT, COMMIT_COUNTS, 0, error);
+}
+
+static bool find_lock(TraceBuilder *builder, const char *name, uint32_t *lock, Error *error) {
+    if (!program_lock(builder->program, name, lock, error))
+        return false;
+    bool is_known = *lock < builder->locks.count;
+    return is_known || ARRAY_PUSH(builder->locks, (LockTracking){0}) || FAIL_NO_MEMORY(error);
+}
+
+static bool add_lock_op(TraceBuilder *builder, OpCode code, uint32_t lock, const char *routine,
+                        Error *error) {
+    uint32_t site;
+    return program_site(builder->program, lock, routine ? routine : "(unknown)", &site, error) &&
+           program_add(builder->program, code, site, 0, error);
+}
+
+static bool add_acquire(TraceBuilder *builder, const Record *record, uint64_t line, Error *error) {
+    Program *program = builder->program;
+    uint32_t lock;
+    if (!find_lock(builder, record->name, &lock, error))
+        return false;
+    LockTracking *tracking = &builder->locks.items[lock];
+    if (tracking->depth++ > 0)
+        return true;
+    if (++builder->held > MAX_HELD_LOCKS)
+        return FAIL(error, ERROR_INPUT, "the thread holds more than the limit of %d locks at once",
+                    MAX_HELD_LOCKS);
+    program->most_held = builder->held > program->most_held ? builder->held : program->most_held;
+    tracking->acquired_on_line = line;
+    if (!tracking->first_user)
+        tracking->first_user = (uint32_t)program->threads.count;
+    LockUsage *usage = &program->lock_usage.items[lock];
+    usage->is_one_threads = tracking->first_user == program->threads.count;
+    usage->is_read |= record->type == RECORD_ACQUIRE_SHARED;
+    OpCode code = record->type == RECORD_ACQUIRE ? OP_ACQUIRE : OP_ACQUIRE_SHARED;
+    return add_lock_op(builder, code, lock, record->detail, error);
+}
+
+static bool add_release(TraceBuilder *builder, const Record *record, Error *error) {
+    uint32_t lock = names_find(&builder->program->locks, 0, record->name);
+    if (lock == NO_NAME || builder->locks.items[lock].depth == 0)
+        return FAIL(error, ERROR_INPUT, "the thread releases \"%s\", which it does not hold",
+                    record->name);
+    if (--builder->locks.items[lock].depth > 0)
+        return true;
+    if (!add_lock_op(builder, OP_RELEASE, lock, record->detail, error))
+        return false;
+    bool ends_transaction = --builder->held == 0 && builder->has_committed_under_lock;
+    return !ends_transaction || close_transaction(builder, 0, error);
+}
+
+static bool add_signal_op(TraceBuilder *builder, OpCode code, const Record *record, Error *error) {
+    uint32_t count = (uint32_t)record->amount;
+    uint32_t signal;
+    if (code == OP_BARRIER && count == 0)
+        return FAIL(error, ERROR_INPUT, "a barrier's count must be at least 1");
+    if (!program_signal(builder->program, code, record->name, &signal, error))
+        return false;
+    if (signal == builder->barrier_counts.count && !ARRAY_PUSH(builder->barrier_counts, count))
+        return FAIL_NO_MEMORY(error);
+    if (builder->barrier_counts.items[signal] != count)
+        return FAIL(error, ERROR_INPUT, "barrier \"%s\" has the count %u here, but %u earlier",
+                    record->name, count, builder->barrier_counts.items[signal]);
+    builder->sleeps += code != OP_POST;
+    return program_add(builder->program, code, signal, count, error);
+}
+
+static bool add_op(TraceBuilder *builder, const Record *record, uint64_t line, Error *error) {
+    if (!builder->is_in_thread)
+        return FAIL(
+            error, ERROR_INPUT,
+            "no thread has started; put \"thread NAME\" or \"cpu NUMBER\" before this line");
+    switch (record->type) {
+    case RECORD_WORK:
+        return add_duration(builder, OP_WORK, record->amount, error);
+    case RECORD_IOWAIT:
+        return add_duration(builder, OP_IOWAIT, record->amount, error);
+    case RECORD_SLEEP:
+        return add_duration(builder, OP_SLEEP, record->amount, error);
+    case RECORD_ACQUIRE:
+    case RECORD_ACQUIRE_SHARED:
+        return add_acquire(builder, record, line, error);
+    case RECORD_RELEASE:
+        return add_release(builder, record, error);
+    case RECORD_POST:
+        return add_signal_op(builder, OP_POST, record, error);
+    case RECORD_WAIT:
+        return add_signal_op(builder, OP_WAIT, record, error);
+    case RECORD_BARRIER:
+        return add_signal_op(builder, OP_BARRIER, record, error);
+    default:
+        return add_commit(builder, error);
+    }
+}
+
+static bool end_thread(TraceBuilder *builder, const Source *source, Error *error) {
+    if (!builder->is_in_thread)
+        return true;
+    Program *program = builder->program;
+    for (size_t lock = 0; builder->held > 0 && lock < builder->locks.count; lock++)
+        if (builder->locks.items[lock].depth > 0)
+            return FAIL(error, ERROR_INPUT,
+                        "%s:%" PRIu64 ": thread \"%s\" acquires \"%s\" here, and ends without "
+                        "releasing it",
+                        source->path, builder->locks.items[lock].acquired_on_line,
+                        program->threads.items[program->threads.count - 1].name,
+                        names_text(&program->locks, lock));
+    builder->is_in_thread = false;
+    return program_add(program, OP_END, 0, 0, error) || source_blame(source, error);
+}
+
+static bool start_thread(TraceBuilder *builder, const Record *record, Error *error) {
+    Program *program = builder->program;
+    if (program->threads.count >= MAX_THREADS)
+        return FAIL(error, ERROR_INPUT, "there are more threads than the limit of %d", MAX_THREADS);
+    bool is_pinned = record->type == RECORD_CPU;
+    RecordedThread thread = {
+        .name = is_pinned ? arena_format(&program->arena, "cpu %.0f", record->amount)
+                          : arena_text(&program->arena, record->name, strlen(record->name)),
+        .first_op = program_label(program),
+        .pinned_cpu = is_pinned ? (int32_t)record->amount : NOT_PINNED,
+    };
+    builder->is_in_thread = true;
+    builder->transaction_start = thread.first_op;
+    builder->work_in_this_transaction = 0;
+    return (thread.name && ARRAY_PUSH(program->threads, thread)) || FAIL_NO_MEMORY(error);
+}
+
+static bool declare_lock(TraceBuilder *builder, const Record *record, const Source *source,
+                         Error *error) {
+    Program *program = builder->program;
+    uint32_t lock;
+    if (!find_lock(builder, record->name, &lock, error))
+        return false;
+    LockUsage *usage = &program->lock_usage.items[lock];
+    if (usage->default_kind)
+        return strcasecmp(usage->default_kind, record->detail) == 0 ||
+               FAIL(error, ERROR_INPUT, "lock \"%s\" is \"%s\" here, but \"%s\" at %s",
+                    record->name, record->detail, usage->default_kind, usage->default_kind_place);
+    usage->default_kind = arena_text(&program->arena, record->detail, strlen(record->detail));
+    usage->default_kind_place =
+        arena_format(&program->arena, "%s:%" PRIu64, source->path, source->line);
+    return (usage->default_kind && usage->default_kind_place) || FAIL_NO_MEMORY(error);
+}
+
+static bool set_unit(TraceBuilder *builder, const char *unit, Error *error) {
+    builder->is_in_ns = strcasecmp(unit, "ns") == 0;
+    return builder->is_in_ns || strcasecmp(unit, "steps") == 0 ||
+           FAIL(error, ERROR_INPUT, "\"%s\" is not a unit; choose from steps, ns", unit);
+}
+
+bool builder_add(TraceBuilder *builder, const Record *record, const Source *source, Error *error) {
+    switch (record->type) {
+    case RECORD_END_OF_FILE:
+        builder->is_in_ns = false;
+        return end_thread(builder, source, error);
+    case RECORD_THREAD:
+    case RECORD_CPU:
+        return end_thread(builder, source, error) &&
+               (start_thread(builder, record, error) || source_blame(source, error));
+    case RECORD_LOCK:
+        return declare_lock(builder, record, source, error) || source_blame(source, error);
+    case RECORD_UNIT:
+        return set_unit(builder, record->name, error) || source_blame(source, error);
+    default:
+        return add_op(builder, record, source->line, error) || source_blame(source, error);
+    }
+}
+
+bool builder_finish(TraceBuilder *builder, Error *error) {
+    Program *program = builder->program;
+    if (program->threads.count == 0)
+        return FAIL(error, ERROR_INPUT,
+                    "the trace has no threads; start one with \"thread NAME\" or \"cpu NUMBER\"");
+    for (size_t lock = 0; program->threads.count == 1 && lock < program->lock_usage.count; lock++)
+        program->lock_usage.items[lock].is_one_threads = false;
+    program->has_commits = builder->commits > 0;
+    for (size_t i = 0; !program->has_commits && i < program->threads.count; i++)
+        if (!program_add_entry(program, program->threads.items[i].first_op, error))
+            return false;
+    double transactions =
+        (double)(program->has_commits ? builder->commits : program->threads.count);
+    double work = program->has_commits ? builder->work_in_transactions : builder->work;
+    program->ops_per_transaction = (double)program->ops.count / transactions;
+    program->work_per_transaction = work / transactions;
+    program->sleeps_per_transaction = (double)builder->sleeps / transactions;
+    program->share_outside_transactions = builder->work > 0 ? 1 - work / builder->work : 0;
+    return true;
+}
+
+void builder_free(TraceBuilder *builder) {
+    free(builder->locks.items);
+    free(builder->barrier_counts.items);
+}

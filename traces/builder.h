@@ -1,0 +1,35 @@
+/* Checks a trace's records against each other, and compiles them into a program. */
+#pragma once
+
+#include "sim/program.h"
+#include "traces/record.h"
+#include "traces/source.h"
+
+typedef struct {
+    uint32_t depth;      /* how many times the current thread holds it */
+    uint32_t first_user; /* a thread's number plus one */
+    uint64_t acquired_on_line;
+} LockTracking;
+
+typedef struct {
+    Program *program;
+    double step_ns;
+    bool is_in_ns; /* the current file's unit */
+    ARRAY(LockTracking) locks;
+    ARRAY(uint32_t) barrier_counts; /* by signal */
+
+    bool is_in_thread;
+    uint32_t held;
+    uint32_t transaction_start; /* an op */
+    bool has_committed_under_lock;
+    uint64_t commits, sleeps;
+    double work, work_in_transactions, work_in_this_transaction;
+} TraceBuilder;
+
+/* `source` gives errors their place. RECORD_END_OF_FILE must end each file. */
+bool builder_add(TraceBuilder *builder, const Record *record, const Source *source, Error *error);
+
+bool builder_finish(TraceBuilder *builder, Error *error);
+
+/* Leaves the program alone. */
+void builder_free(TraceBuilder *builder);

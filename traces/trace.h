@@ -1,0 +1,13 @@
+/* Loading traces. */
+#pragma once
+
+#include "sim/model.h"
+
+/* Compiles the files, such as one for each CPU, into one program. Returns NULL on failure. */
+Program *trace_load(const char *const *paths, size_t path_count, double step_ns, Error *error);
+
+/* Whether a file's content marks it as a trace. */
+bool trace_is_recognized(const char *path);
+
+/* Clones if that keeps the trace's meaning, else replays as recorded; `reason` says why. */
+Replay trace_default_replay(const Program *program, const char **reason);
