@@ -49,9 +49,14 @@ embedded_presets.c: script/embed-presets.sh $(presets) Makefile
 nobase_dist_doc_DATA = $(presets) \
   README.md \
   LICENSE \
+  scenarios/ipi-storm.lua scenarios/nested-locks.lua scenarios/one-lock.lua \
+  scenarios/pipeline.lua scenarios/preemption.lua scenarios/spin-or-suspend.lua \
+  scenarios/sqlite.lua \
   traces/samples/nested.trace traces/samples/sqlite.trace.gz
 
 EXTRA_DIST = quickstart script/embed-presets.sh \
+  tests/layers.sh \
+  tests/fixtures/results-v1.json tests/fixtures/results-v1.lua tests/fixtures/text-v1.trace \
   bench/speed.sh \
   bench/closed-lock.lua \
   bench/peers/lock_model.h bench/peers/systemc_lock.cpp
@@ -60,7 +65,10 @@ CLEANFILES = embedded_presets.c bench/systemc_lock
 if HAVE_CHECK
 check_PROGRAMS = tests/run
 tests_run_SOURCES = \
-  tests/main.c
+  tests/command.c tests/core.c tests/effects.c tests/errors.c tests/exclusion.c \
+  tests/exclusion.h tests/generate.c tests/generate.h tests/locks.c tests/main.c \
+  tests/properties.c tests/reports.c tests/scenarios.c tests/support.c tests/support.h \
+  tests/theory.c tests/timing.c tests/traces.c
 tests_run_CFLAGS = $(AM_CFLAGS) $(CHECK_CFLAGS)
 tests_run_LDADD = $(LDADD) $(CHECK_LIBS)
 TESTS = tests/run tests/layers.sh

@@ -6,8 +6,8 @@ AM_SILENT_RULES([yes])
 
 AC_PROG_CC
 AC_PROG_RANLIB
-AR_FLAGS=cr
-AC_SUBST([AR_FLAGS])
+ARFLAGS=cr
+AC_SUBST([ARFLAGS])
 m4_ifndef([PKG_CHECK_MODULES], [m4_fatal([pkg-config is missing; on Debian, install pkg-config])])
 PKG_PROG_PKG_CONFIG
 

@@ -16,10 +16,12 @@ static Thread *lock_blocker(const Thread *thread) {
     return owner && owner != &thread->contender ? thread_of_contender(owner) : NULL;
 }
 
-/* Who spins, beyond the reach of interrupts, on the only CPU that this thread can use next. */
+/* Who spins, beyond the reach of interrupts, on the one CPU that this thread needs next. */
 static Thread *cpu_blocker(const Simulation *sim, const Thread *thread) {
     const Cpu *cpu = &sim->cpus[thread->contender.cpu];
-    if (thread->task.is_pinned)
+    if (thread->waking_cpu)
+        cpu = thread->waking_cpu;
+    else if (thread->task.is_pinned)
         cpu = &sim->cpus[thread->task.cpu];
     else if (cpu->thread != thread)
         return NULL;
@@ -79,7 +81,7 @@ static void append_waiter(Simulation *sim, const Thread *thread) {
                      thread->next_op[-1].code == OP_BARRIER ? "others at barrier" : "a post to",
                      sim->model->signals[thread->awaited->number]);
     } else if (cpu_blocker(sim, thread)) {
-        error_append(sim->error, "its CPU, kept by ");
+        error_append(sim->error, "a CPU, kept by ");
         append_thread(sim, cpu_blocker(sim, thread));
     } else {
         error_append(sim->error, "a CPU that can be interrupted");

@@ -8,9 +8,9 @@ void hold_move_to_top(Thread *thread, const LockSpec *spec);
 void hold_observe(const Simulation *sim, const Thread *thread, const Hold *hold);
 
 /* Starts a request. The hold is right as it stands if the lock comes at once and for free. */
-HOT_INLINE Hold *hold_open(const Simulation *sim, Thread *thread, Site *site) {
+HOT_INLINE Hold *hold_open(Thread *thread, Site *site, Ticks now) {
     Hold *hold = thread->holds_end++;
-    *hold = (Hold){.site = site, .lock = site->locks, .requested = sim->now, .acquired = sim->now};
+    *hold = (Hold){.site = site, .lock = site->locks, .requested = now, .acquired = now};
     if (site->shards > 1)
         hold->lock += random_below(&thread->shard_random, site->shards);
     thread->shield += site->shield;
@@ -24,23 +24,26 @@ HOT_INLINE void hold_begin_after_wait(Hold *hold, Ticks now) {
 }
 
 /* Puts the thread's hold on a lock on top of its stack, where it nearly always is. */
-HOT_INLINE Hold *hold_select(Thread *thread, const LockSpec *spec) {
-    if (UNLIKELY(thread->holds_end[-1].site->spec != spec))
-        hold_move_to_top(thread, spec);
+HOT_INLINE Hold *hold_select(Thread *thread, const Site *site) {
+    const Site *top = thread->holds_end[-1].site;
+    if (UNLIKELY(top != site && top->spec != site->spec))
+        hold_move_to_top(thread, site->spec);
     return thread->holds_end - 1;
 }
 
 HOT_INLINE void hold_record(Simulation *sim, const Thread *thread, const Hold *hold) {
     Site *site = hold->site;
-    Ticks held = sim->now - hold->acquired;
-    Ticks waited = hold->acquired - hold->requested;
+    double held = (double)(sim->now - hold->acquired);
     site->counted.acquisitions++;
-    site->counted.contentions += hold->was_contended;
-    site->counted.hold_total += (double)held;
-    site->counted.wait_total += (double)waited;
-    Histogram *const wait_histograms[] = {&sim->discarded, &site->row->waits};
-    if (UNLIKELY(!histogram_add(&site->row->holds, held) ||
-                 !histogram_add(wait_histograms[hold->was_contended], waited)))
+    site->counted.hold_total += held;
+    bool has_memory = histogram_add(&site->row->holds, held);
+    if (hold->was_contended) {
+        double waited = (double)(hold->acquired - hold->requested);
+        site->counted.contentions++;
+        site->counted.wait_total += waited;
+        has_memory &= histogram_add(&site->row->waits, waited);
+    }
+    if (UNLIKELY(!has_memory))
         simulation_run_out_of_memory(sim);
     if (UNLIKELY(sim->observer))
         hold_observe(sim, thread, hold);

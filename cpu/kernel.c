@@ -22,8 +22,6 @@ static void watch_slice(Simulation *sim, Cpu *cpu) {
 }
 
 static void begin_slice(Simulation *sim, Cpu *cpu) {
-    if (!sim->needs_slices)
-        return;
     cpu->slice_end = sim->now + sim->model->scheduler.quantum;
     watch_slice(sim, cpu);
 }
@@ -43,8 +41,7 @@ static bool switch_threads(Simulation *sim, Cpu *cpu) {
         return false;
     Task *task = scheduler_pick(&sim->scheduler, cpu->number);
     if (!task) {
-        if (previous)
-            begin_slice(sim, cpu);
+        cpu->slice_end = NEVER;
         return false;
     }
     if (previous)
@@ -91,6 +88,7 @@ static Duty finish_duty(Simulation *sim, Cpu *cpu) {
     case DUTY_WAKE_COST:
         return DUTY_WAKE_PATH;
     case DUTY_WAKE_PATH:
+        thread_of_task(cpu->to_wake.first)->waking_cpu = NULL;
         send_ipis(sim, scheduler_wake(&sim->scheduler, task_list_pop(&cpu->to_wake), cpu->number));
         break;
     case DUTY_DISPATCH:
@@ -98,8 +96,6 @@ static Duty finish_duty(Simulation *sim, Cpu *cpu) {
             return DUTY_SWITCH;
         break;
     case DUTY_SWITCH:
-        begin_slice(sim, cpu);
-        break;
     case DUTY_NONE:
         break;
     }
@@ -122,11 +118,14 @@ static bool run_path(Simulation *sim, Cpu *cpu, KernelPath path) {
     return true;
 }
 
+/* A slice starts only when its thread runs. Else interrupts could use up every slice. */
 static void leave_kernel(Simulation *sim, Cpu *cpu) {
     Thread *thread = cpu->running = cpu->thread;
     cpu->has_pending =
         cpu->to_wake.first || cpu->completions.first || cpu->alarms.first || cpu->must_dispatch;
     if (thread) {
+        if (sim->needs_slices && cpu->slice_end == NEVER)
+            begin_slice(sim, cpu);
         cpu_proceed(sim, cpu, thread->paused_in, thread->paused_with);
     } else {
         scheduler_set_state(&sim->scheduler, cpu->number, CPU_IDLE);
@@ -191,14 +190,18 @@ void kernel_block(Simulation *sim, Cpu *cpu) {
     enter_kernel(sim, cpu);
 }
 
-void kernel_request_wake(Cpu *cpu, Thread *sleeper) {
-    task_list_push(&cpu->to_wake, &sleeper->task);
+static void hand_to_cpu(Cpu *cpu, TaskList *list, Thread *sleeper) {
+    task_list_push(list, &sleeper->task);
+    sleeper->waking_cpu = cpu;
     cpu->has_pending = true;
+}
+
+void kernel_request_wake(Cpu *cpu, Thread *sleeper) {
+    hand_to_cpu(cpu, &cpu->to_wake, sleeper);
 }
 
 void kernel_start_thread(Simulation *sim, Cpu *cpu, Thread *thread) {
     assign(sim, cpu, thread);
-    begin_slice(sim, cpu);
     leave_kernel(sim, cpu);
 }
 
@@ -216,25 +219,27 @@ static void check_slice(Simulation *sim, Cpu *cpu) {
     cpu->has_slice_timer = false;
     if (cpu->slice_end == NEVER)
         return;
-    if (cpu->slice_end > sim->now)
+    if (cpu->slice_end > sim->now) {
         watch_slice(sim, cpu);
-    else if (scheduler_has_task(&sim->scheduler, cpu->number))
+    } else if (scheduler_has_task(&sim->scheduler, cpu->number)) {
         interrupt_to_dispatch(sim, cpu);
-    else
-        begin_slice(sim, cpu);
+    } else { /* a free visit to the kernel, whose end starts the next slice */
+        cpu->slice_end = NEVER;
+        interrupt(sim, cpu);
+    }
 }
 
 static void complete_io(Simulation *sim, Thread *thread) {
     Cpu *cpu = &sim->cpus[sim->next_io_cpu];
     sim->next_io_cpu = (sim->next_io_cpu + 1) % sim->cpu_count;
-    task_list_push(&cpu->completions, &thread->task);
-    interrupt(sim, cpu);
+    hand_to_cpu(cpu, &cpu->completions, thread);
+    kernel_poll(sim, cpu);
 }
 
 static void end_sleep(Simulation *sim, Thread *thread) {
     Cpu *cpu = &sim->cpus[thread->task.cpu];
-    task_list_push(&cpu->alarms, &thread->task);
-    interrupt(sim, cpu);
+    hand_to_cpu(cpu, &cpu->alarms, thread);
+    kernel_poll(sim, cpu);
 }
 
 void kernel_fire_timer(Simulation *sim, Timer timer) {

@@ -33,7 +33,7 @@ static bool make_lock(Simulation *sim, const LockSpec *spec, Site *template) {
     template->is_plain = is_plain(spec, &sim->model->machine);
     template->locks = ARENA_NEW(&sim->arena, Lock, spec->shards);
     for (size_t shard = 0; template->locks && shard < spec->shards; shard++)
-        template->locks[shard] = (Lock){.spec = spec, .line_cpu = NOWHERE};
+        lock_init(&template->locks[shard], spec);
     return template->locks != NULL;
 }
 
@@ -99,8 +99,9 @@ static Site *make_sites(Setup *setup, const LinkedProgram *code) {
 static bool init_thread(Simulation *sim, Thread *thread, Random family, uint32_t most_held,
                         uint32_t deepest_loop) {
     thread->number = (uint32_t)(thread - sim->threads);
-    thread->random = random_stream(family.state, thread->number_in_group);
-    thread->shard_random = random_stream(thread->random.state, 0);
+    Random own = random_stream(family.state, thread->number_in_group);
+    thread->sampler = sampler_new(own, &sim->ziggurat);
+    thread->shard_random = random_stream(own.state, 0);
     thread->work_scale = 1;
     thread->holds_end = thread->holds = ARENA_NEW(&sim->arena, Hold, most_held);
     thread->rounds_end = thread->rounds = ARENA_NEW(&sim->arena, uint32_t, deepest_loop);

@@ -52,7 +52,7 @@ static void run_events(Simulation *sim, uint32_t budget) {
 
 static void run_to_end(Simulation *sim, const atomic_bool *cancel) {
     /* Reordering ties visits every CPU, so it gets rarer as they get more. */
-    uint32_t batch = 61 + 16 * sim->events.leaf_count;
+    uint32_t batch = 61 + 16 * event_queue_leaves(&sim->events);
     measure_init(sim);
     while (!sim->has_stopped) {
         event_queue_reorder_ties(&sim->events, random_bits(&sim->tie_random));
@@ -76,7 +76,6 @@ bool simulate(const Experiment *experiment, SimulationOptions options, Run *run,
         run_to_end(&sim, options.cancel);
     else
         simulation_run_out_of_memory(&sim);
-    histogram_free(&sim.discarded);
     timers_free(&sim.timers);
     arena_free(&sim.arena);
     if (error->kind != ERROR_NONE)

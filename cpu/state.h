@@ -11,6 +11,8 @@
 #include "sim/event_queue.h"
 #include "sim/timers.h"
 
+typedef struct Cpu Cpu;
+
 /* A place in a program that takes or releases a lock. */
 typedef struct {
     Lock *locks; /* its shards; NULL if it is private or removed, and so never makes anyone wait */
@@ -54,7 +56,7 @@ typedef struct {
     Site *sites;
     const Distribution *distributions;
     Hold *holds_end; /* the last hold may be one that it is still acquiring or releasing */
-    Random random;
+    Sampler sampler;
     const Op *ops;
     uint32_t shield;      /* locks held or wanted that hold off interrupts */
     uint32_t entry_count; /* 0 unless it loops */
@@ -75,6 +77,7 @@ typedef struct {
     Ticks paused_with; /* while it is not running: what is left of its step, or NEVER */
     Activity paused_in;
     Signal *awaited;
+    const Cpu *waking_cpu; /* that has yet to make it runnable */
     const LinkedProgram *code;
     const Group *group; /* NULL for a kernel thread */
     uint32_t number, number_in_group;
@@ -90,8 +93,11 @@ typedef enum {
     DUTY_SWITCH,
 } Duty;
 
-typedef struct {
-    _Alignas(64) Thread *running; /* `thread`, `kernel`, or NULL when idle */
+struct Cpu {
+    _Alignas(128) Thread *running; /* `thread`, `kernel`, or NULL when idle */
+    /* A copy of the op that `running` executes at the CPU's event, or OP_UNKNOWN. It lets the host
+     * find out two loads sooner what the event is. */
+    Op upcoming;
     uint32_t number;
     uint8_t activity;
     bool has_pending; /* there is a duty below that it has not begun */
@@ -103,8 +109,8 @@ typedef struct {
     TaskList to_wake, completions, alarms;
     bool must_dispatch;
     bool has_slice_timer;
-    Ticks slice_end;
-} Cpu;
+    Ticks slice_end; /* NEVER if no slice has begun */
+};
 
 typedef enum { TIMER_IPI, TIMER_SLICE, TIMER_IO, TIMER_SLEEP } TimerKind;
 
@@ -130,7 +136,6 @@ typedef struct {
     Cpu *cpus;
     uint64_t commits_to_milestone;
     const Observer *observer;
-    Histogram discarded; /* takes the waits of uncontended acquisitions, to save a branch */
     Random transaction_random;
 
     LockWorld world;
@@ -193,7 +198,7 @@ HOT_INLINE Ticks draw_duration(const Simulation *sim, Thread *thread, uint32_t v
     if (value < FIRST_DISTRIBUTION)
         return value;
     const Distribution *distribution = &thread->distributions[value - FIRST_DISTRIBUTION];
-    return round_ticks(distribution_draw(distribution, &sim->ziggurat, &thread->random));
+    return sampler_draw(&thread->sampler, distribution, &sim->ziggurat);
 }
 
 HOT_INLINE Ticks draw_work(const Simulation *sim, Thread *thread, uint32_t value) {
@@ -217,6 +222,7 @@ HOT_INLINE void cpu_set_activity(Cpu *cpu, Ticks now, Activity activity) {
 /* Has the CPU spend a duration, which may be NEVER, before its next event. */
 HOT_INLINE void cpu_proceed(Simulation *sim, Cpu *cpu, Activity activity, Ticks duration) {
     cpu_set_activity(cpu, sim->now, activity);
+    cpu->upcoming.code = OP_UNKNOWN;
     if (duration == NEVER)
         event_queue_clear(&sim->events, cpu->number);
     else

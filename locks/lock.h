@@ -17,7 +17,8 @@ typedef struct Contender {
 } Contender;
 
 typedef struct {
-    Contender *first, *last;
+    Contender *first;
+    Contender **end; /* the link that the next arrival fills */
 } WaitQueue;
 
 #define NOWHERE UINT32_MAX
@@ -69,16 +70,28 @@ static inline LockStep lock_sleep(void) {
     return (LockStep){LOCK_SLEEP, NEVER};
 }
 
+static inline void wait_queue_init(WaitQueue *queue) {
+    *queue = (WaitQueue){.end = &queue->first};
+}
+
 HOT_INLINE void wait_queue_push(WaitQueue *queue, Contender *contender) {
     contender->next = NULL;
-    *(queue->first ? &queue->last->next : &queue->first) = contender;
-    queue->last = contender;
+    *queue->end = contender;
+    queue->end = &contender->next;
 }
 
 /* Returns NULL if the queue is empty. */
 HOT_INLINE Contender *wait_queue_pop(WaitQueue *queue) {
     Contender *first = queue->first;
-    if (first)
+    if (first) {
+        Contender **const ends[] = {&queue->first, queue->end}; /* a branch would mispredict */
         queue->first = first->next;
+        queue->end = ends[first->next != NULL];
+    }
     return first;
+}
+
+static inline void lock_init(Lock *lock, const LockSpec *spec) {
+    *lock = (Lock){.spec = spec, .line_cpu = NOWHERE};
+    wait_queue_init(&lock->queue);
 }

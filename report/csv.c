@@ -69,7 +69,7 @@ static void start_row_with_run(FILE *out, const Run *run) {
 static void next_percentiles(FILE *out, const Histogram *histogram) {
     next_number(out, histogram_quantile(histogram, 0.5));
     next_number(out, histogram_quantile(histogram, 0.99));
-    next_number(out, steps_from_ticks(histogram->max));
+    next_number(out, histogram_max(histogram));
 }
 
 /* A run with no locks still gets its row. */

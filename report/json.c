@@ -43,8 +43,8 @@ static json_t *durations(const Histogram *histogram, double total) {
     json_t *object = json_object();
     object = put(object, "total", number(total));
     object = put(object, "samples", count(histogram_samples(histogram)));
-    object = put(object, "min", number(steps_from_ticks(histogram->min)));
-    object = put(object, "max", number(steps_from_ticks(histogram->max)));
+    object = put(object, "min", number(histogram_min(histogram)));
+    object = put(object, "max", number(histogram_max(histogram)));
     object = put(object, "p50", number(histogram_quantile(histogram, 0.5)));
     object = put(object, "p99", number(histogram_quantile(histogram, 0.99)));
     return put(object, "histogram", rows);

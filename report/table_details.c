@@ -44,7 +44,7 @@ static void put_percentile_columns(FILE *out, const Histogram *histogram) {
     fprintf(out, " %8s %8s %9s",
             figure(is_empty ? NAN : histogram_quantile(histogram, 0.5), 8).text,
             figure(is_empty ? NAN : histogram_quantile(histogram, 0.99), 8).text,
-            figure(is_empty ? NAN : steps_from_ticks(histogram->max), 9).text);
+            figure(is_empty ? NAN : histogram_max(histogram), 9).text);
 }
 
 static void put_percentiles(FILE *out, const Run *run) {

@@ -87,6 +87,8 @@ static Distribution read_duration(Compiler *compiler, Scope scope) {
     if (node->shape == SHAPE_EMPIRICAL)
         return read_empirical(compiler, scope, node);
     Distribution duration = {node->shape, .mean = ticks_of(compiler, scope, node->parameters[0])};
+    if (node->shape == SHAPE_EXPONENTIAL)
+        return exponential_duration(duration.mean);
     if (node->shape == SHAPE_LOGNORMAL)
         duration.spread = sqrt(log1p(node->variation * node->variation));
     if (node->shape == SHAPE_UNIFORM) {

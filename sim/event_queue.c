@@ -1,10 +1,10 @@
 #include "sim/event_queue.h"
 
 bool event_queue_init(EventQueue *queue, uint32_t cpus, Arena *arena) {
-    *queue = (EventQueue){.leaf_count = 2, .cpu_bits = 1};
-    for (; queue->leaf_count < cpus; queue->leaf_count *= 2)
+    *queue = (EventQueue){.cpu_bits = 1};
+    while (event_queue_leaves(queue) < cpus)
         queue->cpu_bits++;
-    size_t node_count = 2 * (size_t)queue->leaf_count;
+    size_t node_count = 2 * (size_t)event_queue_leaves(queue);
     queue->nodes = ARENA_NEW(arena, uint64_t, node_count);
     for (size_t node = 0; queue->nodes && node < node_count; node++)
         queue->nodes[node] = NO_EVENT;
@@ -13,7 +13,7 @@ bool event_queue_init(EventQueue *queue, uint32_t cpus, Arena *arena) {
 
 void event_queue_reorder_ties(EventQueue *queue, uint64_t random_bits) {
     uint64_t *nodes = queue->nodes;
-    size_t leaves = queue->leaf_count;
+    size_t leaves = event_queue_leaves(queue);
     uint32_t flip = (uint32_t)(random_bits & (leaves - 1));
     queue->salt ^= flip;
     for (size_t leaf = leaves; leaf < 2 * leaves; leaf++)

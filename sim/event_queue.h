@@ -11,8 +11,7 @@
 #define NO_EVENT UINT64_MAX
 
 typedef struct {
-    uint64_t *nodes; /* the root is nodes[1]; the leaves start at leaf_count */
-    uint32_t leaf_count;
+    uint64_t *nodes; /* the root is nodes[1]; the second half are leaves */
     uint32_t cpu_bits;
     uint32_t salt;
 } EventQueue;
@@ -20,15 +19,20 @@ typedef struct {
 bool event_queue_init(EventQueue *queue, uint32_t cpus, Arena *arena);
 void event_queue_reorder_ties(EventQueue *queue, uint64_t random_bits);
 
+HOT_INLINE uint32_t event_queue_leaves(const EventQueue *queue) {
+    return UINT32_C(1) << queue->cpu_bits;
+}
+
 HOT_INLINE void event_queue_store(EventQueue *queue, uint32_t cpu, uint64_t key) {
     uint64_t *nodes = queue->nodes;
-    size_t node = queue->leaf_count + cpu;
-    do {
-        uint64_t rival = nodes[node ^ 1];
+    size_t node = (size_t)event_queue_leaves(queue) + cpu;
+#pragma GCC unroll 12
+    for (uint32_t level = queue->cpu_bits; level > 0; level--) {
         nodes[node] = key;
-        key = rival < key ? rival : key;
+        node ^= 1;
+        key = nodes[node] < key ? nodes[node] : key;
         node /= 2;
-    } while (node > 1);
+    }
     nodes[1] = key;
 }
 
@@ -50,11 +54,11 @@ HOT_INLINE Ticks event_queue_first_time(const EventQueue *queue) {
 }
 
 HOT_INLINE uint32_t event_queue_first_cpu(const EventQueue *queue) {
-    return ((uint32_t)queue->nodes[1] ^ queue->salt) & (queue->leaf_count - 1);
+    return ((uint32_t)queue->nodes[1] ^ queue->salt) & (event_queue_leaves(queue) - 1);
 }
 
 static inline Ticks event_queue_time_of(const EventQueue *queue, uint32_t cpu) {
-    uint64_t key = queue->nodes[queue->leaf_count + cpu];
+    uint64_t key = queue->nodes[event_queue_leaves(queue) + cpu];
     return key == NO_EVENT ? NEVER : (Ticks)(key >> queue->cpu_bits);
 }
 

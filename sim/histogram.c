@@ -5,13 +5,13 @@
 #include <string.h>
 
 double histogram_bound(uint32_t bucket) {
-    uint32_t octave = bucket < BUCKETS_PER_OCTAVE ? 0 : bucket / BUCKETS_PER_OCTAVE - 1;
-    return ldexp(bucket - octave * BUCKETS_PER_OCTAVE + 1, (int)octave);
+    double within_octave = (double)(bucket % BUCKETS_PER_OCTAVE) / BUCKETS_PER_OCTAVE;
+    return ldexp(1 + within_octave, (int)(bucket / BUCKETS_PER_OCTAVE));
 }
 
 bool histogram_cover(Histogram *histogram, uint32_t bucket) {
     if (histogram->length == 0)
-        *histogram = (Histogram){.first = bucket, .min = NEVER};
+        *histogram = (Histogram){.first = bucket, .min = INFINITY};
     uint32_t old_end = histogram->first + histogram->length;
     uint32_t first = bucket < histogram->first ? bucket : histogram->first;
     uint32_t length = (bucket >= old_end ? bucket + 1 : old_end) - first;
@@ -57,8 +57,8 @@ double histogram_quantile(const Histogram *histogram, double fraction) {
         if (count > 0 && rank <= count) {
             uint32_t bucket = histogram->first + i;
             double low = bucket > 0 ? histogram_bound(bucket - 1) : 0;
-            double high = fmin(histogram_bound(bucket), steps_from_ticks(histogram->max));
-            low = fmax(low, steps_from_ticks(histogram->min));
+            double high = fmin(histogram_bound(bucket), histogram_max(histogram));
+            low = fmax(low, histogram_min(histogram));
             return low + (high - low) * rank / count;
         }
         rank -= count;

@@ -1,4 +1,4 @@
-/* Counts of durations. Buckets are one step wide up to 32 steps, and from there each doubling is
+/* Counts of durations. The first bucket takes all up to one step, and from there each doubling is
  * cut into 16, so a bucket is at most 6.25% wide. Only the range that was seen takes memory. */
 #pragma once
 
@@ -12,13 +12,19 @@ enum { OCTAVE_BITS = 4, BUCKETS_PER_OCTAVE = 1 << OCTAVE_BITS };
 typedef struct {
     uint64_t *counts; /* counts[0] is bucket `first` */
     uint32_t first, length;
-    Ticks min, max;
+    double min, max; /* in ticks */
 } Histogram;
 
-HOT_INLINE uint32_t histogram_bucket(Ticks duration) {
-    uint64_t steps = (uint64_t)(duration - (duration > 0)) >> TICK_BITS; /* bounds are inclusive */
-    uint32_t octave = (uint32_t)(63 ^ __builtin_clzll(steps | BUCKETS_PER_OCTAVE)) - OCTAVE_BITS;
-    return octave * BUCKETS_PER_OCTAVE + (uint32_t)(steps >> octave);
+/* A double's exponent and leading bits are just such a bucket. Bounds are inclusive, hence the 1.
+ */
+HOT_INLINE uint32_t histogram_bucket(double ticks) {
+    enum { DROPPED_BITS = 52 - OCTAVE_BITS, ONE_STEP = (1023 + TICK_BITS) << OCTAVE_BITS };
+    union {
+        double number;
+        uint64_t bits;
+    } value = {ticks};
+    int64_t bucket = ((int64_t)(value.bits - 1) >> DROPPED_BITS) - (ONE_STEP - 1);
+    return (uint32_t)(bucket > 0 ? bucket : 0);
 }
 
 /* The longest duration in a bucket, in steps. */
@@ -28,18 +34,27 @@ double histogram_bound(uint32_t bucket);
 bool histogram_cover(Histogram *histogram, uint32_t bucket);
 bool histogram_merge(Histogram *into, const Histogram *from);
 
-HOT_INLINE bool histogram_add(Histogram *histogram, Ticks duration) {
+HOT_INLINE bool histogram_add(Histogram *histogram, double duration) {
     uint32_t bucket = histogram_bucket(duration);
     if (UNLIKELY(bucket - histogram->first >= histogram->length) &&
         !histogram_cover(histogram, bucket))
         return false;
     histogram->counts[bucket - histogram->first]++;
-    histogram->min = duration < histogram->min ? duration : histogram->min;
-    histogram->max = duration > histogram->max ? duration : histogram->max;
+    histogram->min = histogram->min < duration ? histogram->min : duration;
+    histogram->max = histogram->max > duration ? histogram->max : duration;
     return true;
 }
 
 uint64_t histogram_samples(const Histogram *histogram);
+
+/* In steps. */
+static inline double histogram_min(const Histogram *histogram) {
+    return histogram->min / TICKS_PER_STEP;
+}
+
+static inline double histogram_max(const Histogram *histogram) {
+    return histogram->max / TICKS_PER_STEP;
+}
 
 /* In steps, interpolated within the bucket; 0 if there are no samples. */
 double histogram_quantile(const Histogram *histogram, double fraction);

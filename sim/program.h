@@ -26,6 +26,7 @@ typedef enum {
     OP_WAIT,    /* operand: a signal */
     OP_BARRIER, /* operand: a signal; value: its count, or 0 for every thread that uses it */
     OP_END,
+    OP_UNKNOWN, /* never in a program */
 } OpCode;
 
 /* A commit made under a lock counts at once, but a looping thread can only move to another
@@ -93,7 +94,3 @@ bool program_signal(Program *program, OpCode code, const char *name, uint32_t *s
 
 /* The position of the next op, for use as a target. */
 uint32_t program_label(Program *program);
-
-static inline Distribution constant_duration(double ticks) {
-    return (Distribution){.shape = SHAPE_CONSTANT, .mean = ticks};
-}

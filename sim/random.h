@@ -1,5 +1,5 @@
-/* SplitMix64 (Steele, Lea and Flood, 2014). Its state is one word, so every thread can have its own
- * stream, and a change to one lock leaves the other draws as they were. */
+/* Wang Yi's wyrand, seeded through SplitMix64's mixer. Its state is one word, so every thread can
+ * have its own stream, and a change to one lock leaves the other draws as they were. */
 #pragma once
 
 #include <stdint.h>
@@ -17,7 +17,9 @@ static inline uint64_t scramble(uint64_t bits) {
 }
 
 static inline uint64_t random_bits(Random *random) {
-    return scramble(random->state += RANDOM_STRIDE);
+    uint64_t state = random->state += UINT64_C(0xa0761d6478bd642f);
+    __uint128_t product = (__uint128_t)state * (state ^ UINT64_C(0xe7037ed1a0b428db));
+    return (uint64_t)product ^ (uint64_t)(product >> 64);
 }
 
 /* The numbered child stream of a seed. */

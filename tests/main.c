@@ -1,0 +1,30 @@
+/* CK_RUN_SUITE=timing runs one suite alone. */
+#include "tests/support.h"
+
+#define EACH_SUITE(DO)                                                                             \
+    DO(core)                                                                                       \
+    DO(timing) DO(locks) DO(theory) DO(effects) DO(properties) DO(traces) DO(scenarios) DO(errors) \
+        DO(reports) DO(command)
+
+#define DECLARE_SUITE(name) void add_##name##_tests(TCase *tests);
+EACH_SUITE(DECLARE_SUITE)
+
+static void add_suite(SRunner *runner, const char *name, void (*add_tests)(TCase *)) {
+    Suite *suite = suite_create(name);
+    TCase *tests = tcase_create(name);
+    tcase_add_checked_fixture(tests, support_setup, support_teardown);
+    tcase_set_timeout(tests, 300); /* only to end a hang */
+    add_tests(tests);
+    suite_add_tcase(suite, tests);
+    srunner_add_suite(runner, suite);
+}
+
+int main(void) {
+    SRunner *runner = srunner_create(NULL);
+#define ADD_SUITE(name) add_suite(runner, #name, add_##name##_tests);
+    EACH_SUITE(ADD_SUITE)
+    srunner_run_all(runner, CK_ENV);
+    bool has_passed = srunner_ntests_run(runner) > 0 && srunner_ntests_failed(runner) == 0;
+    srunner_free(runner);
+    return has_passed ? 0 : 1;
+}

@@ -1,0 +1,6 @@
+std = "lua54"
+max_line_length = 100
+read_globals = {
+  "work", "hold", "hold_shared", "iowait", "sleep", "post", "wait", "barrier",
+  "times", "maybe", "choose", "exp", "uniform", "lognormal", "empirical",
+}
