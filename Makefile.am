@@ -49,6 +49,8 @@ embedded_presets.c: script/embed-presets.sh $(presets) Makefile
 nobase_dist_doc_DATA = $(presets) \
   README.md \
   LICENSE \
+  docs/architecture.md docs/command.md docs/limits.md docs/model.md docs/results.md \
+  docs/scenarios.md docs/speed.md docs/traces.md \
   scenarios/ipi-storm.lua scenarios/nested-locks.lua scenarios/one-lock.lua \
   scenarios/pipeline.lua scenarios/preemption.lua scenarios/spin-or-suspend.lua \
   scenarios/sqlite.lua \

@@ -28,12 +28,12 @@ static Figure speedup_figure(double speedup) {
     return result;
 }
 
-static void put_point(FILE *out, const Run *run, double full_bar, bool is_knee) {
+static void put_point(FILE *out, const Run *run, double full_bar, bool is_turn) {
     fprintf(out, "%4u %14s %5s %8s ", run->cpus, figure(run->throughput, 14).text,
             percentage(run->throughput_ci95 / run->throughput).text,
             speedup_figure(run->speedup).text);
     put_bar(out, run->speedup / full_bar, BAR_WIDTH);
-    fputs(is_knee ? " <" : "  ", out);
+    fputs(is_turn ? " <" : "  ", out);
     for (size_t activity = 0; activity < ACTIVITY_COUNT; activity++)
         fprintf(out, " %4s", percentage(run->cpu_time[activity] / (run->elapsed * run->cpus)).text);
     fputc('\n', out);
@@ -41,12 +41,11 @@ static void put_point(FILE *out, const Run *run, double full_bar, bool is_knee) 
 
 static void put_curve(FILE *out, Curve curve, double full_bar) {
     CurveShape shape = curve_shape(curve);
-    const Run *knee = shape.trend == TREND_LEVEL     ? shape.knee
-                      : shape.trend == TREND_FALLING ? shape.peak
-                                                     : NULL;
+    bool has_turn = shape.trend == TREND_LEVEL || shape.trend == TREND_FALLING;
+    const Run *turn = shape.trend == TREND_LEVEL ? shape.knee : shape.peak;
     fprintf(out, "CPUs Transactions/s   +/- Speed-up %*s Work Spin Ovhd Idle\n", BAR_WIDTH + 2, "");
     for (const Run *run = curve.runs; run < curve.runs + curve.count; run++)
-        put_point(out, run, full_bar, run == knee);
+        put_point(out, run, full_bar, has_turn && run == turn);
 }
 
 static void put_variant(FILE *out, const Results *results, Curve curve, Show show) {
@@ -79,8 +78,9 @@ bool table_write(FILE *out, const Results *results, Show show) {
     for (size_t i = 0; i < results->note_count; i++)
         put_paragraph(out, results->notes[i]);
     char origin[512];
-    snprintf(origin, sizeof origin, "Machine: %.255s. Seed %llu. +/- is the 95%% interval.",
-             results->machine, (unsigned long long)results->seed);
+    snprintf(origin, sizeof origin, "Machine: %.255s%s. Seed %llu. +/- is the 95%% interval.",
+             results->machine, results->is_machine_changed ? ", with changes" : "",
+             (unsigned long long)results->seed);
     put_paragraph(out, origin);
     return true;
 }

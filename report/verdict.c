@@ -14,10 +14,9 @@ Curve curve_from(const Results *results, size_t first_run) {
     return curve;
 }
 
-/* Whether the CPUs added since `from` gave less than a quarter of what they would if it scaled. */
-static bool is_level_since(const Run *from, const Run *last) {
-    double gain = last->throughput / from->throughput - 1;
-    return from < last && gain < 0.25 * ((double)last->cpus / from->cpus - 1);
+/* What the CPUs added since `from` gave, as a share of what they would if the workload scaled. */
+static double efficiency_since(const Run *from, const Run *last) {
+    return (last->throughput / from->throughput - 1) / ((double)last->cpus / from->cpus - 1);
 }
 
 static double margin_of(const Run *run) {
@@ -36,8 +35,10 @@ CurveShape curve_shape(Curve curve) {
         shape.trend = TREND_ONE_POINT;
     else if (last->throughput + margin_of(last) < 0.9 * shape.peak->throughput)
         shape.trend = TREND_FALLING;
-    else if (is_level_since(shape.knee, last))
+    else if (shape.knee < last && efficiency_since(shape.knee, last) < 0.25)
         shape.trend = TREND_LEVEL;
+    else if (efficiency_since(shape.knee > curve.runs ? shape.knee - 1 : curve.runs, last) < 0.6)
+        shape.trend = TREND_SLOWING;
     return shape;
 }
 
@@ -50,8 +51,9 @@ static void put_trend(FILE *out, Curve curve) {
                 last->cpus, plural(last->cpus));
         break;
     case TREND_RISING:
-        fprintf(out, "speed-up reaches %.1fx on %u CPUs, and has not flattened.", last->speedup,
-                last->cpus);
+    case TREND_SLOWING:
+        fprintf(out, "speed-up reaches %.1fx on %u CPUs, and %s.", last->speedup, last->cpus,
+                shape.trend == TREND_RISING ? "is still rising" : "is flattening");
         break;
     case TREND_LEVEL:
         fprintf(out, "speed-up levels off near %.1fx, and is flat from %u CPU%s.", last->speedup,

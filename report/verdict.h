@@ -9,7 +9,7 @@ typedef struct {
     size_t count;
 } Curve;
 
-typedef enum { TREND_ONE_POINT, TREND_RISING, TREND_LEVEL, TREND_FALLING } Trend;
+typedef enum { TREND_ONE_POINT, TREND_RISING, TREND_SLOWING, TREND_LEVEL, TREND_FALLING } Trend;
 
 typedef struct {
     Trend trend;

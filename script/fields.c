@@ -72,7 +72,7 @@ Setting *section_read(Script *script, Section section, const char *place, const 
         const char *problem = read_value(script, field, setting);
         if (problem)
             script_fail(script, own_place, "%s", problem);
-        if (setting->text)
+        if (field->type == FIELD_CHOICE || field->type == FIELD_TEXT)
             setting->text = KEPT_FORMAT(script, "%s", setting->text);
         if (field->type == FIELD_CHOICE)
             read_choice(script, field, setting);

@@ -87,6 +87,8 @@ Machine machine_resolve(Script *script, const Layers *layers) {
     const Setting *settings = with_presets(script, own);
     const char *choice = settings[MACHINE_PRESET].text;
     Machine machine = {.name = choice ? file_name_of(choice) : "ideal", .step_ns = 1};
+    for (size_t key = MACHINE_STEP_NS; key < MACHINE_KEYS.count; key++)
+        machine.is_changed |= own[key].place != NULL;
     if (settings[MACHINE_STEP_NS].place)
         machine.step_ns = settings[MACHINE_STEP_NS].number.amount;
     section_store(script, MACHINE_KEYS, settings, machine.step_ns, &machine);

@@ -85,7 +85,7 @@ static void read_pins(Script *script, const Setting *pin, Group *group) {
 
 static void note_clone(Script *script, const Program *program) {
     script_note(script, "Replay: clone. Copies of the recorded threads fill the machine and draw "
-                        "recorded transactions at random. To run each recorded thread once, use "
+                        "their transactions at random. To run each recorded thread just once, use "
                         "--set workload.replay=recorded");
     if (program->share_outside_transactions >= 0.01)
         script_note(script,

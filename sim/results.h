@@ -56,6 +56,7 @@ typedef struct {
 
 typedef struct {
     const char *source, *name, *machine;
+    bool is_machine_changed;
     uint64_t seed;
     Run *runs; /* grouped by variant, CPU counts rising */
     size_t run_count;

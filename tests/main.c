@@ -3,8 +3,10 @@
 
 #define EACH_SUITE(DO)                                                                             \
     DO(core)                                                                                       \
-    DO(timing) DO(locks) DO(theory) DO(effects) DO(properties) DO(traces) DO(scenarios) DO(errors) \
-        DO(reports) DO(command)
+    DO(timing)                                                                                     \
+    DO(locks)                                                                                      \
+    DO(theory) DO(effects) DO(properties) DO(traces) DO(scenarios) DO(errors) DO(reports)          \
+        DO(command)
 
 #define DECLARE_SUITE(name) void add_##name##_tests(TCase *tests);
 EACH_SUITE(DECLARE_SUITE)

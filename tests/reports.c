@@ -108,7 +108,7 @@ START_TEST(the_verdict_follows_the_curve) {
         Trend trend;
         uint32_t knee;
     } curves[] = {
-        {{1, 2, 4, 8, 16}, TREND_RISING, 16},   {{1, 1.8, 3, 4.5, 6}, TREND_RISING, 16},
+        {{1, 2, 4, 8, 16}, TREND_RISING, 16},   {{1, 1.8, 3, 4.5, 6}, TREND_SLOWING, 16},
         {{1, 2, 3.9, 4, 3.95}, TREND_LEVEL, 4}, {{1, 1, 1, 1, 1}, TREND_LEVEL, 1},
         {{1, 2, 3, 2, 1}, TREND_FALLING, 4},
     };

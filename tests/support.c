@@ -8,7 +8,7 @@
 #include "analysis/sweep.h"
 
 static Arena arena;
-static ARRAY(Outcome *) outcomes;
+static ARRAY(void *) outcomes;
 static const char *folder;
 
 const char *format(const char *pattern, ...) {
@@ -44,8 +44,9 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
 void support_teardown(void) {
     nftw(folder, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
     for (size_t i = 0; i < outcomes.count; i++) {
-        results_free(&outcomes.items[i]->results);
-        scenario_free(&outcomes.items[i]->scenario);
+        Outcome *outcome = outcomes.items[i];
+        results_free(&outcome->results);
+        scenario_free(&outcome->scenario);
     }
     free(outcomes.items);
     memset(&outcomes, 0, sizeof outcomes);
