@@ -11,21 +11,24 @@ smpsim_SOURCES = \
 
 noinst_LIBRARIES = libsmpsim.a
 libsmpsim_a_SOURCES = \
-  sim/compiler.h sim/cpu_list.c sim/cpu_list.h sim/distribution.c sim/distribution.h sim/error.c \
-  sim/error.h sim/event_queue.c sim/event_queue.h sim/histogram.c sim/histogram.h sim/limits.h \
-  sim/machine.h sim/memory.c sim/memory.h sim/model.c sim/model.h sim/names.c sim/names.h \
-  sim/observer.h sim/program.c sim/program.h sim/random.h sim/results.c sim/results.h sim/text.c \
-  sim/text.h sim/ticks.h sim/timers.c sim/timers.h \
+  sim/cache.c sim/cache.h sim/compiler.h sim/cpu_list.c sim/cpu_list.h sim/distribution.c \
+  sim/distribution.h sim/error.c sim/error.h sim/event_queue.c sim/event_queue.h sim/histogram.c \
+  sim/histogram.h sim/limits.h sim/machine.h sim/memory.c sim/memory.h sim/model.c sim/model.h \
+  sim/names.c sim/names.h sim/observer.h sim/program.c sim/program.h sim/random.h sim/results.c \
+  sim/results.h sim/text.c sim/text.h sim/ticks.h sim/timers.c sim/timers.h sim/topology.c \
+  sim/topology.h \
   traces/builder.c traces/builder.h traces/record.h traces/source.c traces/source.h \
   traces/text_reader.c traces/text_reader.h traces/trace.c traces/trace.h traces/words.c \
   traces/words.h \
   sched/cpu_set.h sched/scheduler.c sched/scheduler.h sched/task.h \
-  locks/fifo.c locks/fifo.h locks/hybrid.c locks/kinds.c locks/kinds.h locks/lock.h locks/spin.c \
-  locks/suspend.c \
+  locks/adaptive.c locks/cna.c locks/fifo.c locks/fifo.h locks/futex.c locks/hybrid.c \
+  locks/kinds.c locks/kinds.h locks/lock.h locks/mcs.c locks/mcs.h locks/race.c locks/race.h \
+  locks/rw.c locks/rw.h locks/rwspin.c locks/rwsuspend.c locks/spin.c locks/spinners.c \
+  locks/spinners.h locks/suspend.c locks/tas.c locks/ticket.c locks/ttas.c \
   cpu/blocking.c cpu/blocking.h cpu/deadlock.c cpu/deadlock.h cpu/execute.c cpu/execute.h \
-  cpu/holds.c cpu/holds.h cpu/kernel.c cpu/kernel.h cpu/locking.c cpu/locking.h cpu/measure.c \
-  cpu/measure.h cpu/setup.c cpu/setup.h cpu/simulate.c cpu/simulate.h cpu/state.h cpu/watchdog.c \
-  cpu/watchdog.h \
+  cpu/fairness.c cpu/fairness.h cpu/holds.c cpu/holds.h cpu/kernel.c cpu/kernel.h cpu/locking.c \
+  cpu/locking.h cpu/measure.c cpu/measure.h cpu/setup.c cpu/setup.h cpu/simulate.c \
+  cpu/simulate.h cpu/smt.c cpu/smt.h cpu/state.h cpu/watchdog.c cpu/watchdog.h \
   script/assignment.c script/assignment.h script/compile.c script/compile.h script/context.c \
   script/context.h script/experiment.c script/experiment.h script/fields.c script/fields.h \
   script/keys.c script/keys.h script/layer.c script/layer.h script/link.c script/link.h \
@@ -40,7 +43,8 @@ libsmpsim_a_SOURCES = \
 nodist_libsmpsim_a_SOURCES = embedded_presets.c
 
 presets = \
-  scenarios/machines/ideal.lua
+  scenarios/machines/epyc-7r13.lua scenarios/machines/graviton2.lua scenarios/machines/ideal.lua \
+  scenarios/machines/x86-48.lua scenarios/machines/x86-88.lua scenarios/machines/xeon-8375c.lua
 
 embedded_presets.c: script/embed-presets.sh $(presets) Makefile
 	$(AM_V_GEN)(cd $(srcdir) && sh script/embed-presets.sh $(presets)) >$@.tmp && mv $@.tmp $@
@@ -49,18 +53,18 @@ embedded_presets.c: script/embed-presets.sh $(presets) Makefile
 nobase_dist_doc_DATA = $(presets) \
   README.md \
   LICENSE \
-  docs/architecture.md docs/command.md docs/limits.md docs/model.md docs/results.md \
-  docs/scenarios.md docs/speed.md docs/traces.md \
-  scenarios/ipi-storm.lua scenarios/nested-locks.lua scenarios/one-lock.lua \
-  scenarios/pipeline.lua scenarios/preemption.lua scenarios/spin-or-suspend.lua \
-  scenarios/sqlite.lua \
+  docs/accuracy.md docs/architecture.md docs/command.md docs/limits.md docs/locks.md \
+  docs/machines.md docs/model.md docs/results.md docs/scenarios.md docs/speed.md docs/traces.md \
+  scenarios/ipi-storm.lua scenarios/lock-kinds.lua scenarios/nested-locks.lua \
+  scenarios/one-lock.lua scenarios/pipeline.lua scenarios/preemption.lua scenarios/readers.lua \
+  scenarios/spin-or-suspend.lua scenarios/sqlite.lua \
   traces/samples/nested.trace traces/samples/sqlite.trace.gz
 
 EXTRA_DIST = quickstart script/embed-presets.sh \
   tests/layers.sh \
   tests/fixtures/results-v1.json tests/fixtures/results-v1.lua tests/fixtures/text-v1.trace \
-  bench/speed.sh \
-  bench/closed-lock.lua \
+  bench/accuracy.sh bench/speed.sh \
+  bench/closed-lock.lua bench/lock-loop.lua bench/xeon-e5-2660.lua \
   bench/peers/lock_model.h bench/peers/systemc_lock.cpp
 CLEANFILES = embedded_presets.c bench/systemc_lock
 
@@ -68,9 +72,9 @@ if HAVE_CHECK
 check_PROGRAMS = tests/run
 tests_run_SOURCES = \
   tests/command.c tests/core.c tests/effects.c tests/errors.c tests/exclusion.c \
-  tests/exclusion.h tests/generate.c tests/generate.h tests/locks.c tests/main.c \
-  tests/properties.c tests/reports.c tests/scenarios.c tests/support.c tests/support.h \
-  tests/theory.c tests/timing.c tests/traces.c
+  tests/exclusion.h tests/generate.c tests/generate.h tests/kinds.c tests/locks.c \
+  tests/machines.c tests/main.c tests/properties.c tests/reports.c tests/scenarios.c \
+  tests/support.c tests/support.h tests/theory.c tests/timing.c tests/traces.c
 tests_run_CFLAGS = $(AM_CFLAGS) $(CHECK_CFLAGS)
 tests_run_LDADD = $(LDADD) $(CHECK_LIBS)
 TESTS = tests/run tests/layers.sh
@@ -89,3 +93,7 @@ bench/systemc_lock: bench/peers/systemc_lock.cpp bench/peers/lock_model.h
 .PHONY: bench
 bench: smpsim bench/systemc_lock
 	bash $(srcdir)/bench/speed.sh ./smpsim bench/systemc_lock
+
+.PHONY: accuracy
+accuracy: smpsim
+	bash $(srcdir)/bench/accuracy.sh ./smpsim '$(DATA)'

@@ -176,6 +176,29 @@ static bool fill_runs(const Scenario *scenario, SweepOptions options, Results *r
     return is_filled;
 }
 
+static bool add_notes(const Scenario *scenario, Results *results) {
+    results->notes = ARENA_NEW(&results->arena, Note, scenario->notes.count + 1);
+    if (!results->notes)
+        return false;
+    for (size_t i = 0; i < scenario->notes.count; i++)
+        results->notes[results->note_count++] = scenario->notes.items[i];
+    const Run *first = NULL;
+    size_t count = 0;
+    for (const Run *run = results->runs; run < results->runs + results->run_count; run++)
+        if (run->has_stragglers && count++ == 0)
+            first = run;
+    if (!first)
+        return true;
+    const char *text = arena_format(
+        &results->arena,
+        "In %zu of %zu runs, first in %s on %u CPU%s, threads finished hardly any transactions or "
+        "were left in long waits. Either they starve, or the run is too short to trust: raise "
+        "run.transactions.",
+        count, results->run_count, first->variant, first->cpus, first->cpus == 1 ? "" : "s");
+    results->notes[results->note_count++] = (Note){text, .is_warning = true};
+    return text != NULL;
+}
+
 bool sweep_run(const Scenario *scenario, SweepOptions options, Results *results, Error *error) {
     const Experiment *first = &scenario->experiments.items[0];
     *results = (Results){
@@ -185,13 +208,12 @@ bool sweep_run(const Scenario *scenario, SweepOptions options, Results *results,
         .is_machine_changed = first->model->machine.is_changed,
         .seed = first->run.seed,
         .runs = calloc(scenario->experiments.count, sizeof(Run)),
-        .notes = scenario->notes.items,
-        .note_count = scenario->notes.count,
     };
     if (!results->runs)
         return FAIL_NO_MEMORY(error);
     results->run_count = scenario->experiments.count;
-    if (!fill_runs(scenario, options, results, error)) {
+    if (!fill_runs(scenario, options, results, error) ||
+        !(add_notes(scenario, results) || FAIL_NO_MEMORY(error))) {
         results_free(results);
         return false;
     }

@@ -75,6 +75,10 @@ static const Format *choose_format(const Options *options, Error *error) {
 
 static bool write_results(const Options *options, const Results *results, Error *error) {
     const Format *format = choose_format(options, error);
+    bool shows_notes = format->write == table_write && !options->output;
+    for (size_t i = 0; !shows_notes && i < results->note_count; i++)
+        if (results->notes[i].is_warning)
+            fprintf(stderr, "warning: %s\n", results->notes[i].text);
     Output output;
     if (!output_open(&output, options->output, error))
         return false;

@@ -10,20 +10,29 @@ static const Hold *wanted_hold(const Thread *thread) {
     return thread->stage == STAGE_ACQUIRING ? thread->holds_end - 1 : NULL;
 }
 
+static bool is_releasing(const Thread *thread, const Hold *hold) {
+    bool is_last = hold == thread->holds_end - 1;
+    return is_last && (thread->stage == STAGE_RELEASING || thread->stage == STAGE_RELEASED);
+}
+
 static Thread *lock_blocker(const Thread *thread) {
     const Hold *hold = wanted_hold(thread);
-    Contender *owner = hold && hold->lock ? hold->lock->owner : NULL;
+    if (!hold || !hold->lock)
+        return NULL;
+    Contender *owner = hold->lock->owner;
+    if (!owner && hold->lock->readers > 0 && thread->contender.phase == PHASE_WAITING)
+        owner = hold->lock->stuck_reader;
     return owner && owner != &thread->contender ? thread_of_contender(owner) : NULL;
 }
 
 /* Who spins, beyond the reach of interrupts, on the one CPU that this thread needs next. */
 static Thread *cpu_blocker(const Simulation *sim, const Thread *thread) {
-    const Cpu *cpu = &sim->cpus[thread->contender.cpu];
+    const Cpu *cpu = thread->cpu;
     if (thread->waking_cpu)
         cpu = thread->waking_cpu;
     else if (thread->task.is_pinned)
-        cpu = &sim->cpus[thread->task.cpu];
-    else if (cpu->thread != thread)
+        cpu = cpu_numbered(sim, thread->task.cpu);
+    else if (!cpu || cpu->thread != thread)
         return NULL;
     Thread *running = cpu->running;
     if (!running || running == thread || running->shield == 0 || !lock_blocker(running))
@@ -88,8 +97,29 @@ static void append_waiter(Simulation *sim, const Thread *thread) {
     }
 }
 
+/* A lock does not know who its readers are. Only those that are not running can be in a deadlock,
+ * so each lock gets one of them to stand for all: one that waits for a lock, if there is one. */
+static void name_stuck_readers(Simulation *sim) {
+    enum { FORGET, OFF_CPU, ACQUIRING };
+    for (int pass = FORGET; pass <= ACQUIRING; pass++) {
+        for (Thread *thread = sim->threads; thread < sim->threads + count_with_kernel(sim);
+             thread++) {
+            const Hold *wanted = wanted_hold(thread);
+            bool is_named = pass == ACQUIRING ? wanted != NULL : !thread->contender.is_on_cpu;
+            for (const Hold *hold = thread->holds; hold < thread->holds_end; hold++) {
+                if (hold->lock && pass == FORGET)
+                    hold->lock->stuck_reader = NULL;
+                else if (hold->lock && is_named && hold->is_shared && hold != wanted &&
+                         !is_releasing(thread, hold))
+                    hold->lock->stuck_reader = &thread->contender;
+            }
+        }
+    }
+}
+
 /* Each thread has at most one blocker, so a walk that meets its own trail has found a cycle. */
 static const Thread *find_cycle(Simulation *sim) {
+    name_stuck_readers(sim);
     uint64_t first_walk = sim->watchdog.searches + 1;
     for (uint32_t i = 0; i < count_with_kernel(sim); i++) {
         uint64_t walk = ++sim->watchdog.searches;

@@ -32,14 +32,13 @@ HOT_INLINE bool acquire(Turn *turn, Op op) {
     thread->stage = STAGE_ACQUIRING;
     turn->cpu->upcoming.code = OP_UNKNOWN;
     cpu_set_activity(turn->cpu, turn->now, ACTIVITY_SPIN);
-    event_queue_clear(&turn->events, turn->cpu->number);
+    event_queue_clear(&turn->events, turn->cpu->leaf);
     return false;
 }
 
 /* A spinner that is on its CPU starts its hold without an event of its own. */
 HOT_INLINE void hand_over(Turn *turn, Thread *heir) {
-    uint32_t number = heir->contender.cpu;
-    Cpu *cpu = &turn->sim->cpus[number];
+    Cpu *cpu = heir->cpu;
     if (UNLIKELY(cpu->running != heir)) {
         heir->paused_with = 0;
         return;
@@ -49,7 +48,7 @@ HOT_INLINE void hand_over(Turn *turn, Thread *heir) {
     cpu_set_activity(cpu, turn->now, heir->working_as);
     Ticks work = draw_work(turn->sim, heir, heir->next_op[-1].value);
     cpu->upcoming = *heir->next_op;
-    event_queue_set(&turn->events, number, turn->now + work);
+    event_queue_set(&turn->events, cpu->leaf, turn->now + work);
 }
 
 HOT_INLINE bool release(Turn *turn, Op op) {
@@ -65,24 +64,26 @@ HOT_INLINE bool release(Turn *turn, Op op) {
     if (heir)
         hand_over(turn, thread_of_contender(heir));
     hold_record(turn->sim, thread, hold);
+    hold_note_place(hold, turn->cpu);
     if (LIKELY(!turn->cpu->has_pending))
         return true;
     locking_finish_op(turn->sim, turn->cpu, thread);
     return false;
 }
 
-HOT_INLINE bool commit(Turn *turn, uint32_t flags) {
+HOT_INLINE bool commit(Turn *turn, uint32_t flags, uint32_t next_work) {
     Simulation *sim = turn->sim;
     Thread *thread = turn->thread;
     if ((flags & COMMIT_MOVES_ON) && thread->entry_count > 0)
         draw_transaction(sim, thread);
+    thread->commits++;
     sim->commits_to_milestone -= flags & thread->counted_flags;
     if (LIKELY(sim->commits_to_milestone > 0 && thread->counted_flags))
         return true;
     /* A background thread yields here too, so the watchdog sees one that loops in no time. */
     if (sim->commits_to_milestone == 0)
         measure_milestone(sim);
-    cpu_proceed(sim, turn->cpu, thread->working_as, 0);
+    cpu_proceed(sim, turn->cpu, thread->working_as, draw_work(sim, thread, next_work));
     return false;
 }
 
@@ -98,7 +99,7 @@ HOT_INLINE void steer(Thread *thread, Op op) {
 
 HOT_INLINE bool end(Turn *turn) {
     if (turn->thread->entry_count > 0) /* a clone of a thread with no commit marks */
-        return commit(turn, COMMIT_COUNTS | COMMIT_MOVES_ON);
+        return commit(turn, COMMIT_COUNTS | COMMIT_MOVES_ON, 0);
     if (turn->thread == turn->cpu->kernel)
         kernel_continue(turn->sim, turn->cpu);
     else
@@ -110,7 +111,7 @@ HOT_INLINE bool work(Turn *turn, Op op) {
     if (op.value == 0)
         return true;
     Ticks duration = draw_work(turn->sim, turn->thread, op.value);
-    event_queue_set(&turn->events, turn->cpu->number, turn->now + duration);
+    event_queue_set(&turn->events, turn->cpu->leaf, turn->now + duration);
     turn->cpu->upcoming = *turn->thread->next_op;
     return false;
 }
@@ -134,10 +135,10 @@ HOT_INLINE bool execute_op(Turn *turn, Op op) {
         return release(turn, op) && work(turn, op);
     if (op.code == OP_ACQUIRE || op.code == OP_ACQUIRE_SHARED)
         return acquire(turn, op) && work(turn, op);
+    if (op.code == OP_COMMIT)
+        return commit(turn, op.operand, op.value) && work(turn, op);
     if (op.code == OP_WORK)
         return work(turn, op);
-    if (op.code == OP_COMMIT)
-        return commit(turn, op.operand);
     if (op.code == OP_END)
         return end(turn);
     if (op.code < OP_IOWAIT) {

@@ -23,3 +23,10 @@ void hold_observe(const Simulation *sim, const Thread *thread, const Hold *hold)
     };
     sim->observer->on_release(sim->observer->context, &observed);
 }
+
+void thread_rescale_work(Thread *thread) {
+    thread->work_scale = thread->slowdown;
+    for (const Hold *hold = thread->holds; hold < thread->holds_end; hold++)
+        thread->work_scale *= hold->site->spec->hold_scale;
+    thread->is_scaled = thread->work_scale != 1;
+}

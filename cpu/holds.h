@@ -5,6 +5,7 @@
 #include "cpu/state.h"
 
 void hold_move_to_top(Thread *thread, const LockSpec *spec);
+void thread_rescale_work(Thread *thread);
 void hold_observe(const Simulation *sim, const Thread *thread, const Hold *hold);
 
 /* Starts a request. The hold is right as it stands if the lock comes at once and for free. */
@@ -35,6 +36,7 @@ HOT_INLINE void hold_record(Simulation *sim, const Thread *thread, const Hold *h
     Site *site = hold->site;
     double held = (double)(sim->now - hold->acquired);
     site->counted.acquisitions++;
+    site->by_thread[thread->number]++;
     site->counted.hold_total += held;
     bool has_memory = histogram_add(&site->row->holds, held);
     if (hold->was_contended) {
@@ -47,6 +49,12 @@ HOT_INLINE void hold_record(Simulation *sim, const Thread *thread, const Hold *h
         simulation_run_out_of_memory(sim);
     if (UNLIKELY(sim->observer))
         hold_observe(sim, thread, hold);
+}
+
+HOT_INLINE void hold_note_place(const Hold *hold, const Cpu *cpu) {
+    Lock *lock = hold->lock;
+    hold->site->row->cpu_changes += (lock->last_cpu != cpu->number) & (lock->last_cpu != NO_CPU);
+    lock->last_cpu = cpu->number;
 }
 
 HOT_INLINE void hold_close(Thread *thread) {

@@ -1,5 +1,7 @@
 #include "cpu/kernel.h"
 
+#include "cpu/locking.h"
+
 void kernel_set_timer(Simulation *sim, Ticks due, TimerKind kind, uint32_t subject) {
     if (!timers_add(&sim->timers, due, kind, subject))
         simulation_run_out_of_memory(sim);
@@ -27,11 +29,16 @@ static void begin_slice(Simulation *sim, Cpu *cpu) {
 }
 
 static void assign(Simulation *sim, Cpu *cpu, Thread *thread) {
+    if (cpu->thread)
+        locking_note_switch(sim, cpu->thread, false);
     cpu->thread = thread;
     cpu->slice_end = NEVER;
     scheduler_set_state(&sim->scheduler, cpu->number, thread ? CPU_BUSY : CPU_LOOKING);
-    if (thread)
-        thread->task.cpu = thread->contender.cpu = cpu->number;
+    if (!thread)
+        return;
+    thread->cpu = cpu;
+    thread->task.cpu = thread->contender.cpu = cpu->number;
+    locking_note_switch(sim, thread, true);
 }
 
 /* A dispatch displaces a running thread only if its slice is over. */
@@ -173,7 +180,7 @@ void kernel_enter_if_allowed(Simulation *sim, Cpu *cpu) {
     if (!thread) {
         scheduler_set_state(&sim->scheduler, cpu->number, CPU_LOOKING);
     } else if (thread->shield == 0 || (cpu->to_wake.first && may_wake(thread))) {
-        Ticks due = event_queue_time_of(&sim->events, cpu->number);
+        Ticks due = event_queue_time_of(&sim->events, cpu->leaf);
         thread->paused_with = due == NEVER ? NEVER : due - sim->now;
         thread->paused_in = cpu->activity;
     } else {
@@ -230,14 +237,14 @@ static void check_slice(Simulation *sim, Cpu *cpu) {
 }
 
 static void complete_io(Simulation *sim, Thread *thread) {
-    Cpu *cpu = &sim->cpus[sim->next_io_cpu];
+    Cpu *cpu = cpu_numbered(sim, sim->next_io_cpu);
     sim->next_io_cpu = (sim->next_io_cpu + 1) % sim->cpu_count;
     hand_to_cpu(cpu, &cpu->completions, thread);
     kernel_poll(sim, cpu);
 }
 
 static void end_sleep(Simulation *sim, Thread *thread) {
-    Cpu *cpu = &sim->cpus[thread->task.cpu];
+    Cpu *cpu = cpu_numbered(sim, thread->task.cpu);
     hand_to_cpu(cpu, &cpu->alarms, thread);
     kernel_poll(sim, cpu);
 }
@@ -245,10 +252,10 @@ static void end_sleep(Simulation *sim, Thread *thread) {
 void kernel_fire_timer(Simulation *sim, Timer timer) {
     switch ((TimerKind)timer.kind) {
     case TIMER_IPI:
-        interrupt_to_dispatch(sim, &sim->cpus[timer.subject]);
+        interrupt_to_dispatch(sim, cpu_numbered(sim, timer.subject));
         break;
     case TIMER_SLICE:
-        check_slice(sim, &sim->cpus[timer.subject]);
+        check_slice(sim, cpu_numbered(sim, timer.subject));
         break;
     case TIMER_IO:
         complete_io(sim, &sim->threads[timer.subject]);

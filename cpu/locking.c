@@ -3,21 +3,30 @@
 #include "cpu/holds.h"
 #include "cpu/kernel.h"
 
-static void rescale_work(Thread *thread) {
-    thread->work_scale = 1;
-    for (const Hold *hold = thread->holds; hold < thread->holds_end; hold++)
-        thread->work_scale *= hold->site->spec->hold_scale;
-    thread->is_scaled = thread->work_scale != 1;
-}
-
 static void take_step(Simulation *sim, Cpu *cpu, Activity activity, Ticks duration) {
-    cpu_proceed(sim, cpu, activity, duration);
+    bool is_too_long = duration > LONGEST_DURATION && duration != NEVER;
+    cpu_proceed(sim, cpu, activity, is_too_long ? LONGEST_DURATION : duration);
     kernel_poll(sim, cpu);
 }
 
 void locking_finish_op(Simulation *sim, Cpu *cpu, Thread *thread) {
     thread->stage = STAGE_READY;
     take_step(sim, cpu, thread->working_as, draw_work(sim, thread, thread->next_op[-1].value));
+}
+
+/* Readers keep their copies of the data until a writer comes. Misses are taken one by one. */
+static Ticks fetch_data(const Simulation *sim, const Cpu *cpu, const Hold *hold) {
+    CpuSet *copies = &hold->site->data_copies[hold->lock - hold->site->locks];
+    bool has_copy = cpu_set_has(copies, cpu->number);
+    cpu_set_remove(copies, cpu->number);
+    uint32_t source = cpu_set_next(copies, cpu->number);
+    if (!hold->is_shared)
+        cpu_set_clear(copies);
+    cpu_set_add(copies, cpu->number);
+    if (has_copy && hold->is_shared)
+        return 0;
+    Ticks transfer = topology_transfer(&sim->world.cache.topology, source, cpu->number);
+    return round_ticks((double)transfer * (double)hold->site->spec->lines);
 }
 
 static void finish_acquire(Simulation *sim, Cpu *cpu, Thread *thread) {
@@ -27,14 +36,19 @@ static void finish_acquire(Simulation *sim, Cpu *cpu, Thread *thread) {
     else
         hold->requested = hold->acquired = sim->now;
     if (hold->site->spec->hold_scale != 1)
-        rescale_work(thread);
-    locking_finish_op(sim, cpu, thread);
+        thread_rescale_work(thread);
+    if (hold->site->data_copies) {
+        thread->stage = STAGE_FETCHED;
+        take_step(sim, cpu, ACTIVITY_OVERHEAD, fetch_data(sim, cpu, hold));
+    } else {
+        locking_finish_op(sim, cpu, thread);
+    }
 }
 
 static void finish_release(Simulation *sim, Cpu *cpu, Thread *thread) {
     hold_close(thread);
     if (thread->holds_end->site->spec->hold_scale != 1)
-        rescale_work(thread);
+        thread_rescale_work(thread);
     locking_finish_op(sim, cpu, thread);
 }
 
@@ -45,6 +59,7 @@ static LockStep ask_algorithm(Simulation *sim, Cpu *cpu, Thread *thread, const H
         return lock_done_after(is_acquiring && !spec->is_removed ? sim->model->machine.lock_cost
                                                                  : 0);
     sim->signaller = cpu;
+    sim->world.cache.now = sim->now;
     LockRoutine *routine = is_acquiring ? spec->kind->acquire : spec->kind->release;
     return routine(&sim->world, hold->lock, &thread->contender);
 }
@@ -59,7 +74,10 @@ static Activity activity_of_cost(const Thread *thread, const Hold *hold) {
 /* Returns true if the algorithm has finished, with nothing left to pay. */
 static bool advance_algorithm(Simulation *sim, Cpu *cpu, Thread *thread) {
     Hold *hold = thread->holds_end - 1;
-    LockStep step = ask_algorithm(sim, cpu, thread, hold);
+    LockStep step;
+    do
+        step = ask_algorithm(sim, cpu, thread, hold);
+    while (step.duration == 0 && (step.action == LOCK_STALL || step.action == LOCK_SYSCALL));
     Activity activity = activity_of_cost(thread, hold);
     switch (step.action) {
     case LOCK_DONE:
@@ -67,6 +85,11 @@ static bool advance_algorithm(Simulation *sim, Cpu *cpu, Thread *thread) {
         if (step.duration == 0)
             return true;
         take_step(sim, cpu, activity, step.duration);
+        break;
+    case LOCK_STALL:
+    case LOCK_SYSCALL:
+        take_step(sim, cpu, step.action == LOCK_STALL ? activity : ACTIVITY_OVERHEAD,
+                  step.duration);
         break;
     case LOCK_SPIN:
         take_step(sim, cpu, ACTIVITY_SPIN, step.duration);
@@ -85,13 +108,15 @@ void locking_continue(Simulation *sim, Cpu *cpu, Thread *thread) {
         return;
     if (thread->stage == STAGE_ACQUIRED)
         finish_acquire(sim, cpu, thread);
+    else if (thread->stage == STAGE_FETCHED)
+        locking_finish_op(sim, cpu, thread);
     else
         finish_release(sim, cpu, thread);
 }
 
 static void start_algorithm(Simulation *sim, Cpu *cpu, Thread *thread, Stage stage) {
     thread->stage = (uint8_t)stage;
-    thread->contender.phase = 0;
+    thread->contender.phase = PHASE_START;
     thread->contender.has_contended = false;
     thread->contender.is_reader = thread->holds_end[-1].is_shared;
     locking_continue(sim, cpu, thread);
@@ -103,24 +128,43 @@ void locking_acquire(Simulation *sim, Cpu *cpu, Thread *thread, bool shared) {
     start_algorithm(sim, cpu, thread, STAGE_ACQUIRING);
 }
 
+static void record(Simulation *sim, const Cpu *cpu, const Thread *thread, const Hold *hold) {
+    LockResult *row = hold->site->row;
+    hold_record(sim, thread, hold);
+    row->suspensions += hold->was_suspended;
+    if (!hold->lock)
+        return;
+    const Place *places = sim->world.cache.topology.places;
+    uint32_t last = hold->lock->last_cpu;
+    row->socket_changes += last != NO_CPU && places[last].socket != places[cpu->number].socket;
+    hold_note_place(hold, cpu);
+}
+
 void locking_release(Simulation *sim, Cpu *cpu, Thread *thread) {
     const Hold *hold = thread->holds_end - 1;
-    if (hold->site->row) {
-        hold_record(sim, thread, hold);
-        hold->site->row->suspensions += hold->was_suspended;
-    }
+    if (hold->site->row)
+        record(sim, cpu, thread, hold);
     start_algorithm(sim, cpu, thread, STAGE_RELEASING);
 }
 
-void locking_signal(LockWorld *world, Contender *contender) {
+void locking_note_switch(Simulation *sim, Thread *thread, bool is_on_cpu) {
+    thread->contender.is_on_cpu = is_on_cpu;
+    sim->world.cache.now = sim->now;
+    for (const Hold *hold = thread->holds; hold < thread->holds_end; hold++)
+        if (hold->lock && hold->site->spec->kind->on_switch)
+            hold->site->spec->kind->on_switch(&sim->world, hold->lock, &thread->contender);
+}
+
+void locking_signal(LockWorld *world, Contender *contender, Ticks delay) {
     Simulation *sim = CONTAINER_OF(world, Simulation, world);
     Thread *thread = thread_of_contender(contender);
+    delay = delay < LONGEST_DURATION ? delay : LONGEST_DURATION;
     if (thread->is_asleep) {
         thread->is_asleep = false;
         kernel_request_wake(sim->signaller, thread);
-    } else if (sim->cpus[contender->cpu].running == thread) {
-        event_queue_set(&sim->events, contender->cpu, sim->now);
+    } else if (thread->cpu->running == thread) {
+        event_queue_set(&sim->events, thread->cpu->leaf, sim->now + delay);
     } else {
-        thread->paused_with = 0;
+        thread->paused_with = delay;
     }
 }

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cpu/fairness.h"
+
 /* So many commits at one instant mean that time will never pass. */
 enum { LONGEST_LEG = 1 << 22 };
 
@@ -31,7 +33,7 @@ static void begin_measuring(Simulation *sim) {
     Run *run = sim->run;
     run->context_switches = run->ipis = 0;
     for (size_t i = 0; i < run->lock_count; i++) {
-        run->locks[i].suspensions = 0;
+        run->locks[i].suspensions = run->locks[i].cpu_changes = run->locks[i].socket_changes = 0;
         histogram_free(&run->locks[i].holds);
         histogram_free(&run->locks[i].waits);
     }
@@ -41,6 +43,9 @@ static void begin_measuring(Simulation *sim) {
         memset(cpu->spent, 0, sizeof cpu->spent);
         cpu->since = sim->now;
     }
+    for (uint32_t i = 0; i < sim->thread_count; i++)
+        sim->threads[i].commits = 0;
+    fairness_reset(sim);
     sim->measurement.has_begun = true;
     sim->measurement.began = sim->now;
     begin_interval(sim);
@@ -101,6 +106,18 @@ void measure_next_interval(Simulation *sim) {
     begin_interval(sim);
 }
 
+/* Holds and waits that are still open go uncounted, which is only fair while they are short. */
+static bool has_stragglers(const Simulation *sim) {
+    double open_time = 0;
+    for (const Thread *thread = sim->threads; thread < sim->threads + sim->thread_count; thread++) {
+        if (thread->commits < 2 && thread->stage != STAGE_FINISHED)
+            return true;
+        if (thread->holds_end > thread->holds)
+            open_time += (double)(sim->now - thread->holds->requested);
+    }
+    return open_time > 0.2 * sim->thread_count * (double)(sim->now - sim->measurement.began);
+}
+
 void measure_end(Simulation *sim) {
     Run *run = sim->run;
     if (sim->now == sim->measurement.began) {
@@ -112,8 +129,10 @@ void measure_end(Simulation *sim) {
     if (sim->experiment->run.interval > 0)
         end_interval(sim);
     collect_sites(sim, NULL);
+    fairness_collect(sim);
+    run->has_stragglers = !model_runs_to_end(sim->model) && has_stragglers(sim);
     run->elapsed = steps_from_ticks(sim->now - sim->measurement.began);
-    run->transactions = measure_commits(sim) - sim->experiment->run.warmup;
+    run->transactions = measure_commits(sim) - sim->measurement.warmup;
     for (Cpu *cpu = sim->cpus; cpu < sim->cpus + sim->cpu_count; cpu++) {
         cpu_set_activity(cpu, sim->now, cpu->activity);
         for (size_t activity = 0; activity < ACTIVITY_COUNT; activity++)
@@ -123,10 +142,10 @@ void measure_end(Simulation *sim) {
 }
 
 static uint64_t commits_at_next_change(const Simulation *sim) {
-    const RunSpec *spec = &sim->experiment->run;
-    if (!sim->measurement.has_begun)
-        return spec->warmup;
-    return model_runs_to_end(sim->model) ? UINT64_MAX : spec->warmup + spec->transactions;
+    const Measurement *plan = &sim->measurement;
+    if (!plan->has_begun)
+        return plan->warmup;
+    return model_runs_to_end(sim->model) ? UINT64_MAX : plan->warmup + plan->transactions;
 }
 
 void measure_milestone(Simulation *sim) {
@@ -146,7 +165,29 @@ void measure_milestone(Simulation *sim) {
     measurement->leg_began = sim->now;
 }
 
+void measure_mind_budget(Simulation *sim) {
+    const RunSpec *spec = &sim->experiment->run;
+    Measurement *plan = &sim->measurement;
+    uint64_t share = plan->has_begun ? 1 : 8;
+    bool is_spent = sim->watchdog.events > spec->event_budget / share ||
+                    sim->now > event_queue_horizon(&sim->events) / 2 / (Ticks)share;
+    if (!is_spent || sim->has_stopped ||
+        !(plan->has_begun ? spec->event_budget : spec->may_cut_warmup))
+        return;
+    uint64_t next_commit = measure_commits(sim) + 1;
+    if (plan->has_begun && next_commit >= plan->warmup + spec->enough_transactions)
+        plan->transactions = next_commit - plan->warmup;
+    else if (!plan->has_begun && next_commit >= spec->enough_transactions / 4)
+        plan->warmup = next_commit;
+    else
+        return;
+    plan->leg = next_commit - plan->commits;
+    sim->commits_to_milestone = 1;
+}
+
 void measure_init(Simulation *sim) {
+    sim->measurement.warmup = sim->experiment->run.warmup;
+    sim->measurement.transactions = sim->experiment->run.transactions;
     sim->measurement.interval_ends = NEVER;
     measure_milestone(sim);
 }

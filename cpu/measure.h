@@ -9,6 +9,9 @@ void measure_init(Simulation *sim);
 /* To be called when `commits_to_milestone` reaches 0. */
 void measure_milestone(Simulation *sim);
 
+/* Lets the next commit end the warm-up, or the run, if it has used up its budget of events. */
+void measure_mind_budget(Simulation *sim);
+
 void measure_next_interval(Simulation *sim);
 
 /* Completes the run's results, and stops it. */

@@ -2,11 +2,19 @@
 
 #include <stdlib.h>
 
+#include "cpu/fairness.h"
 #include "cpu/kernel.h"
 #include "cpu/locking.h"
 #include "locks/kinds.h"
 
-enum { STREAM_TIES, STREAM_SCHEDULER, STREAM_TRANSACTIONS, STREAM_THREADS, STREAM_KERNEL };
+enum {
+    STREAM_TIES,
+    STREAM_SCHEDULER,
+    STREAM_TRANSACTIONS,
+    STREAM_THREADS,
+    STREAM_KERNEL,
+    STREAM_CACHE
+};
 
 typedef struct {
     Simulation *sim;
@@ -15,9 +23,12 @@ typedef struct {
     NamedCounters **site_rows; /* for each site of the model */
 } Setup;
 
-static bool is_plain(const LockSpec *spec, const Machine *machine) {
-    return spec->kind == &SPIN_LOCK && spec->hold_scale == 1 && machine->lock_cost == 0 &&
-           machine->line_transfer == 0;
+static bool is_plain(const Simulation *sim, const LockSpec *spec) {
+    const Machine *machine = &sim->model->machine;
+    Ticks costs = machine->lock_cost + machine->sibling_transfer + machine->line_transfer +
+                  machine->cluster_transfer;
+    return spec->kind == &SPIN_LOCK && spec->hold_scale == 1 && spec->lines == 0 && costs == 0 &&
+           !sim->world.cache.topology.spans_sockets && !sim->has_slowdown;
 }
 
 static bool make_lock(Simulation *sim, const LockSpec *spec, Site *template) {
@@ -30,11 +41,13 @@ static bool make_lock(Simulation *sim, const LockSpec *spec, Site *template) {
     if (spec->is_private)
         return true;
     template->shards = (uint32_t)spec->shards;
-    template->is_plain = is_plain(spec, &sim->model->machine);
+    template->is_plain = is_plain(sim, spec);
     template->locks = ARENA_NEW(&sim->arena, Lock, spec->shards);
     for (size_t shard = 0; template->locks && shard < spec->shards; shard++)
         lock_init(&template->locks[shard], spec);
-    return template->locks != NULL;
+    if (spec->lines > 0)
+        template->data_copies = ARENA_NEW(&sim->arena, CpuSet, spec->shards);
+    return template->locks && (spec->lines == 0 || template->data_copies);
 }
 
 static bool make_site_rows(Setup *setup) {
@@ -102,7 +115,7 @@ static bool init_thread(Simulation *sim, Thread *thread, Random family, uint32_t
     Random own = random_stream(family.state, thread->number_in_group);
     thread->sampler = sampler_new(own, &sim->ziggurat);
     thread->shard_random = random_stream(own.state, 0);
-    thread->work_scale = 1;
+    thread->work_scale = thread->slowdown = 1;
     thread->holds_end = thread->holds = ARENA_NEW(&sim->arena, Hold, most_held);
     thread->rounds_end = thread->rounds = ARENA_NEW(&sim->arena, uint32_t, deepest_loop);
     return thread->holds && thread->rounds_end;
@@ -117,23 +130,32 @@ static int64_t pinned_cpu(const Group *group, uint32_t index) {
                                             : NOT_PINNED;
 }
 
-static void give_program(Simulation *sim, Thread *thread, Site *sites) {
+/* The next recorded thread that has transactions, wrapping round; `role` may be NULL. */
+static const RecordedThread *next_role(const Program *program, const RecordedThread *role) {
+    const RecordedThread *first = program->threads.items;
+    do
+        role = !role || role + 1 == first + program->threads.count ? first : role + 1;
+    while (role->entry_count == 0);
+    return role;
+}
+
+static void give_program(Simulation *sim, Thread *thread, Site *sites, const RecordedThread *role) {
     const Group *group = thread->group;
     const Program *program = group->code.program;
     thread_load(thread, &group->code, sites);
     if (group->replay == REPLAY_RECORDED) {
         thread->next_op += program->threads.items[thread->number_in_group].first_op;
     } else {
-        thread->entries = program->entries.items;
-        thread->entry_count = (uint32_t)program->entries.count;
-        draw_transaction(sim, thread);
+        thread->entries = program->entries.items + (role ? role->first_entry : 0);
+        thread->entry_count = role ? role->entry_count : (uint32_t)program->entries.count;
+        if (group->replay == REPLAY_CLONE)
+            draw_transaction(sim, thread);
     }
     thread->counted_flags = group->is_background ? 0 : COMMIT_COUNTS;
     sim->unfinished += !group->is_background;
     int64_t pin = pinned_cpu(group, thread->number_in_group);
     thread->task.is_pinned = pin != NOT_PINNED;
     thread->task.cpu = (pin != NOT_PINNED ? (uint32_t)pin : thread->number) % sim->cpu_count;
-    sim->needs_slices |= thread->task.is_pinned;
 }
 
 static bool make_group(Setup *setup, const Group *group, Thread *threads, uint32_t count) {
@@ -142,11 +164,14 @@ static bool make_group(Setup *setup, const Group *group, Thread *threads, uint32
     Site *sites = make_sites(setup, &group->code);
     Random family = random_stream(random_stream(setup->seed, STREAM_THREADS).state,
                                   (uint64_t)(group - sim->model->groups));
+    bool has_roles = group_role_count(group) > 0;
+    const RecordedThread *role = NULL;
     for (uint32_t i = 0; i < count; i++) {
         threads[i] = (Thread){.group = group, .number_in_group = i, .working_as = ACTIVITY_WORK};
         if (!init_thread(sim, &threads[i], family, program->most_held, program->deepest_loop))
             return false;
-        give_program(sim, &threads[i], sites);
+        role = has_roles ? next_role(program, role) : NULL;
+        give_program(sim, &threads[i], sites, role);
     }
     for (uint32_t i = 0; i < names_count(&program->signals); i++) {
         sim->signals[group->code.signals[i]].users += count;
@@ -168,6 +193,27 @@ static bool make_workload(Setup *setup) {
     return true;
 }
 
+static bool make_hardware(Setup *setup) {
+    Simulation *sim = setup->sim;
+    const Machine *machine = &sim->model->machine;
+    sim->world = (LockWorld){.machine = machine,
+                             .cache.random = random_stream(setup->seed, STREAM_CACHE),
+                             .core_marks = ARENA_NEW(&sim->arena, uint64_t, sim->cpu_count),
+                             .signal = locking_signal};
+    sim->leaves = ARENA_NEW(&sim->arena, uint32_t, sim->cpu_count);
+    Topology *topology = &sim->world.cache.topology;
+    if (!sim->world.core_marks || !sim->leaves ||
+        !topology_init(topology, machine, sim->cpu_count, &sim->arena))
+        return false;
+    sim->has_slowdown = topology->has_siblings && machine->smt_slowdown != 1;
+    for (uint32_t i = 0; i < sim->cpu_count; i++) {
+        uint32_t other = random_below(&sim->tie_random, i + 1);
+        sim->leaves[i] = sim->leaves[other];
+        sim->leaves[other] = i;
+    }
+    return event_queue_init(&sim->events, sim->cpu_count, &sim->arena);
+}
+
 static bool make_cpus(Setup *setup) {
     Simulation *sim = setup->sim;
     uint32_t most_held = 0;
@@ -180,10 +226,17 @@ static bool make_cpus(Setup *setup) {
     }
     for (uint32_t i = 0; i < sim->cpu_count; i++) {
         Thread *kernel = &sim->threads[sim->thread_count + i];
-        *kernel = (Thread){
-            .number_in_group = i, .working_as = ACTIVITY_OVERHEAD, .shield = 1, .contender.cpu = i};
-        sim->cpus[i] =
-            (Cpu){.number = i, .kernel = kernel, .activity = ACTIVITY_IDLE, .slice_end = NEVER};
+        Cpu *cpu = cpu_numbered(sim, i);
+        *kernel = (Thread){.number_in_group = i,
+                           .working_as = ACTIVITY_OVERHEAD,
+                           .shield = 1,
+                           .cpu = cpu,
+                           .contender = {.cpu = i, .is_on_cpu = true}};
+        *cpu = (Cpu){.number = i,
+                     .leaf = sim->leaves[i],
+                     .kernel = kernel,
+                     .activity = ACTIVITY_IDLE,
+                     .slice_end = NEVER};
         if (!init_thread(sim, kernel, random_stream(setup->seed, STREAM_KERNEL), most_held,
                          deepest_loop))
             return false;
@@ -191,17 +244,32 @@ static bool make_cpus(Setup *setup) {
     return true;
 }
 
+static bool can_threads_compete(const Simulation *sim) {
+    CpuSet claimed = {0};
+    uint32_t pinned = 0;
+    for (const Thread *thread = sim->threads; thread < sim->threads + sim->thread_count; thread++) {
+        if (!thread->task.is_pinned)
+            continue;
+        if (cpu_set_has(&claimed, thread->task.cpu))
+            return true;
+        cpu_set_add(&claimed, thread->task.cpu);
+        pinned++;
+    }
+    return sim->thread_count > sim->cpu_count || (pinned > 0 && pinned < sim->thread_count);
+}
+
 /* Pinned threads get their CPUs first, the others fill what is left, and the rest queue. */
 static void place_threads(Simulation *sim) {
+    sim->needs_slices = can_threads_compete(sim);
     Thread *end = sim->threads + sim->thread_count;
     for (Thread *thread = sim->threads; thread < end; thread++)
-        if (thread->task.is_pinned && !sim->cpus[thread->task.cpu].thread)
-            kernel_start_thread(sim, &sim->cpus[thread->task.cpu], thread);
+        if (thread->task.is_pinned && !cpu_numbered(sim, thread->task.cpu)->thread)
+            kernel_start_thread(sim, cpu_numbered(sim, thread->task.cpu), thread);
     for (Thread *thread = sim->threads; thread < end; thread++) {
         uint32_t vacant = cpu_set_next(&sim->scheduler.idle, 0);
         if (!thread->task.is_pinned && vacant != NO_CPU)
-            kernel_start_thread(sim, &sim->cpus[vacant], thread);
-        else if (sim->cpus[thread->task.cpu].thread != thread)
+            kernel_start_thread(sim, cpu_numbered(sim, vacant), thread);
+        else if (cpu_numbered(sim, thread->task.cpu)->thread != thread)
             scheduler_enqueue(&sim->scheduler, &thread->task);
     }
 }
@@ -224,8 +292,6 @@ bool setup_simulation(Simulation *sim, uint32_t replication) {
     uint32_t cpus = sim->cpu_count = sim->experiment->cpus;
     Setup setup = {sim, .seed = random_stream(sim->experiment->run.seed, replication).state};
     sim->thread_count = (uint32_t)model_thread_count(model, cpus);
-    sim->needs_slices = sim->thread_count > cpus;
-    sim->world = (LockWorld){.machine = &model->machine, .signal = locking_signal};
     sim->tie_random = random_stream(setup.seed, STREAM_TIES);
     sim->transaction_random = random_stream(setup.seed, STREAM_TRANSACTIONS);
     ziggurat_init(&sim->ziggurat);
@@ -233,11 +299,11 @@ bool setup_simulation(Simulation *sim, uint32_t replication) {
     sim->cpus = ARENA_NEW(&sim->arena, Cpu, cpus);
     sim->threads = ARENA_NEW(&sim->arena, Thread, (size_t)sim->thread_count + cpus);
     sim->signals = ARENA_NEW(&sim->arena, Signal, model->signal_count);
-    bool is_built = sim->cpus && sim->threads && sim->signals &&
-                    event_queue_init(&sim->events, cpus, &sim->arena) &&
+    bool is_built = sim->cpus && sim->threads && sim->signals && make_hardware(&setup) &&
                     scheduler_init(&sim->scheduler, model->scheduler, cpus,
                                    random_stream(setup.seed, STREAM_SCHEDULER), &sim->arena) &&
-                    make_locks(&setup) && make_cpus(&setup) && make_workload(&setup);
+                    make_locks(&setup) && make_cpus(&setup) && make_workload(&setup) &&
+                    fairness_init(sim);
     if (is_built)
         place_threads(sim);
     return is_built;

@@ -58,6 +58,7 @@ static void run_to_end(Simulation *sim, const atomic_bool *cancel) {
         event_queue_reorder_ties(&sim->events, random_bits(&sim->tie_random));
         run_events(sim, batch);
         watchdog_count(sim, batch);
+        measure_mind_budget(sim);
         if (cancel && atomic_load_explicit(cancel, memory_order_relaxed)) {
             error_set(sim->error, ERROR_SYSTEM, "the run was cancelled");
             return;

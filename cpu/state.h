@@ -6,12 +6,11 @@
 #pragma once
 
 #include "cpu/simulate.h"
+#include "cpu/smt.h"
 #include "locks/lock.h"
 #include "sched/scheduler.h"
 #include "sim/event_queue.h"
 #include "sim/timers.h"
-
-typedef struct Cpu Cpu;
 
 /* A place in a program that takes or releases a lock. */
 typedef struct {
@@ -22,7 +21,9 @@ typedef struct {
     uint8_t shield;   /* 1 if the lock holds off interrupts and time slices */
     bool is_plain;    /* a `spin` lock that costs and scales nothing, which the hot loop inlines */
     Counters counted; /* since the last interval, in ticks */
+    uint64_t *by_thread; /* its lock's acquisitions */
     NamedCounters *site_row;
+    CpuSet *data_copies; /* for each shard, who caches its data; NULL if it has none */
 } Site;
 
 typedef struct {
@@ -45,6 +46,7 @@ typedef enum {
     STAGE_READY, /* executes its next op */
     STAGE_ACQUIRING,
     STAGE_ACQUIRED,
+    STAGE_FETCHED, /* the data that moves with the lock */
     STAGE_RELEASING,
     STAGE_RELEASED,
     STAGE_KERNEL, /* a kernel thread, at the end of a duty */
@@ -67,8 +69,10 @@ typedef struct {
     bool is_asleep; /* on a lock */
 
     Contender contender;
+    Cpu *cpu; /* where it runs, or last ran */
     const uint32_t *entries;
-    double work_scale;
+    double work_scale; /* the product of its locks' scales and its slowdown */
+    double slowdown;   /* by an SMT sibling, as applied to its current step */
     Hold *holds;
     uint32_t *rounds, *rounds_end; /* a stack of the rounds that each open loop has left */
     Random shard_random;           /* apart, so that sharding a lock changes no other draw */
@@ -81,6 +85,7 @@ typedef struct {
     const LinkedProgram *code;
     const Group *group; /* NULL for a kernel thread */
     uint32_t number, number_in_group;
+    uint64_t commits; /* since measuring began */
     uint64_t visited; /* for the search for deadlocks */
 } Thread;
 
@@ -98,7 +103,7 @@ struct Cpu {
     /* A copy of the op that `running` executes at the CPU's event, or OP_UNKNOWN. It lets the host
      * find out two loads sooner what the event is. */
     Op upcoming;
-    uint32_t number;
+    uint32_t number, leaf;
     uint8_t activity;
     bool has_pending; /* there is a duty below that it has not begun */
     Ticks since;
@@ -116,6 +121,7 @@ typedef enum { TIMER_IPI, TIMER_SLICE, TIMER_IO, TIMER_SLEEP } TimerKind;
 
 typedef struct {
     bool has_begun;
+    uint64_t warmup, transactions; /* as planned, unless the run was cut short */
     Ticks began, interval_began, interval_ends;
     uint64_t commits; /* up to the last milestone */
     uint64_t leg;     /* the commits between that milestone and the next */
@@ -127,12 +133,15 @@ typedef struct {
     uint64_t events, next_look;
     uint64_t position, events_at_last_move;
     uint64_t searches;
+    Ticks last_look;
 } Watchdog;
 
-typedef struct {
+struct Simulation {
     Ticks now;
     Ticks pause_after; /* the hot loop returns before any later event */
     EventQueue events;
+    /* In the order of the event queue's leaves, which is random: else neighbours, such as siblings,
+     * would be next to each other in every tie, and stay so in a lock's queue for ever. */
     Cpu *cpus;
     uint64_t commits_to_milestone;
     const Observer *observer;
@@ -142,7 +151,8 @@ typedef struct {
     Cpu *signaller; /* the CPU that is running a lock algorithm */
     Scheduler scheduler;
     Timers timers;
-    bool needs_slices;
+    uint32_t *leaves; /* by CPU number */
+    bool needs_slices, has_slowdown;
     uint32_t next_io_cpu;
 
     const Experiment *experiment;
@@ -154,6 +164,7 @@ typedef struct {
     size_t site_count;
     Site *path_sites[PATH_COUNT];
     Signal *signals;
+    uint64_t *acquisitions_by_thread; /* a row for each lock */
 
     Measurement measurement;
     Watchdog watchdog;
@@ -163,7 +174,7 @@ typedef struct {
     Error *error;
     Arena arena;
     Ziggurat ziggurat;
-} Simulation;
+};
 
 #define CONTAINER_OF(pointer, Type, member) ((Type *)((char *)(pointer)-offsetof(Type, member)))
 
@@ -173,6 +184,10 @@ static inline Thread *thread_of_task(Task *task) {
 
 static inline Thread *thread_of_contender(Contender *contender) {
     return CONTAINER_OF(contender, Thread, contender);
+}
+
+static inline Cpu *cpu_numbered(const Simulation *sim, uint32_t number) {
+    return &sim->cpus[sim->leaves[number]];
 }
 
 static inline void thread_load(Thread *thread, const LinkedProgram *code, Site *sites) {
@@ -224,7 +239,9 @@ HOT_INLINE void cpu_proceed(Simulation *sim, Cpu *cpu, Activity activity, Ticks 
     cpu_set_activity(cpu, sim->now, activity);
     cpu->upcoming.code = OP_UNKNOWN;
     if (duration == NEVER)
-        event_queue_clear(&sim->events, cpu->number);
+        event_queue_clear(&sim->events, cpu->leaf);
     else
-        event_queue_set(&sim->events, cpu->number, sim->now + duration);
+        event_queue_set(&sim->events, cpu->leaf, sim->now + duration);
+    if (UNLIKELY(sim->has_slowdown))
+        smt_update(sim, cpu);
 }

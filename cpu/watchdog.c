@@ -19,10 +19,28 @@ static uint64_t position_of_foreground(const Simulation *sim) {
     return position;
 }
 
+/* Whether a measured thread only needs time to pass, while the background makes the events. */
+static bool is_foreground_underway(const Simulation *sim) {
+    if (sim->unfinished == sim->thread_count)
+        return false;
+    for (size_t i = 0; i < sim->timers.heap.count; i++) {
+        const Timer *timer = &sim->timers.heap.items[i];
+        bool ends_wait = timer->kind == TIMER_IO || timer->kind == TIMER_SLEEP;
+        if (ends_wait && sim->threads[timer->subject].counted_flags)
+            return true;
+    }
+    for (const Cpu *cpu = sim->cpus; cpu < sim->cpus + sim->cpu_count; cpu++)
+        if (cpu->activity == ACTIVITY_WORK && cpu->running->counted_flags)
+            return true;
+    return false;
+}
+
 static bool is_stuck(Simulation *sim) {
     Watchdog *watchdog = &sim->watchdog;
     uint64_t position = position_of_foreground(sim);
-    if (position != watchdog->position) {
+    bool has_time_passed = sim->now > watchdog->last_look;
+    watchdog->last_look = sim->now;
+    if (position != watchdog->position || (has_time_passed && is_foreground_underway(sim))) {
         watchdog->position = position;
         watchdog->events_at_last_move = watchdog->events;
     }

@@ -1,20 +1,16 @@
-/* The study's three kinds are one ideal lock that serves in arrival order. They differ only in how
- * long a waiter spins before it sleeps. */
+/* Serving in arrival order. The study's three kinds are one ideal lock of this sort, and differ
+ * only in how long a waiter spins before it sleeps. */
 #pragma once
 
 #include "locks/lock.h"
 
-enum { FIFO_ARRIVING, FIFO_QUEUED };
-
-/* Takes the lock if it is free, else joins the queue. The hot loop uses this pair directly. */
+/* Takes the lock if it is free, else joins the queue. */
 HOT_INLINE bool fifo_take_or_queue(Lock *lock, Contender *self) {
     if (!lock->owner) {
         lock->owner = self;
         return true;
     }
-    self->phase = FIFO_QUEUED;
-    self->has_contended = true;
-    wait_queue_push(&lock->queue, self);
+    lock_wait_in(&lock->queue, self);
     return false;
 }
 

@@ -11,6 +11,7 @@ const LockKind HYBRID_LOCK = {
     .summary = "ideal: waiters spin for `spin` steps, then sleep; arrival order",
     .acquire = acquire,
     .release = fifo_release,
+    .is_fifo = true,
     .may_sleep = true,
     .default_spin_steps = 1000,
 };

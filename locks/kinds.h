@@ -7,7 +7,16 @@
 #define EACH_LOCK_KIND(ROW)                                                                        \
     ROW(SPIN_LOCK)                                                                                 \
     ROW(SUSPEND_LOCK)                                                                              \
-    ROW(HYBRID_LOCK)
+    ROW(HYBRID_LOCK)                                                                               \
+    ROW(TAS_LOCK)                                                                                  \
+    ROW(TTAS_LOCK)                                                                                 \
+    ROW(TICKET_LOCK)                                                                               \
+    ROW(MCS_LOCK)                                                                                  \
+    ROW(CNA_LOCK)                                                                                  \
+    ROW(FUTEX_LOCK)                                                                                \
+    ROW(ADAPTIVE_LOCK)                                                                             \
+    ROW(RWSPIN_LOCK)                                                                               \
+    ROW(RWSUSPEND_LOCK)
 
 #define DECLARE_LOCK_KIND(kind) extern const LockKind kind;
 EACH_LOCK_KIND(DECLARE_LOCK_KIND)

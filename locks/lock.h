@@ -1,19 +1,31 @@
-/* The interface between a lock algorithm and the CPU that runs it.
+/* The interface between a lock algorithm and the CPU that runs it. docs/locks.md has the recipe for
+ * a new one.
  *
  * An algorithm is two resumable functions. Each call does what happens at one instant, and returns
- * what the thread does next. Unless that is LOCK_DONE, the CPU calls again afterwards; the
- * contender's `phase` says where to go on, and is 0 on the first call. */
+ * what the thread does next. Unless that is LOCK_DONE, the CPU calls again afterwards, and the
+ * contender's `phase` says where to go on. */
 #pragma once
 
+#include "sim/cache.h"
 #include "sim/model.h"
+
+enum {
+    PHASE_START,
+    PHASE_WRITTEN, /* its write to the lock's line takes effect now */
+    PHASE_WAITING, /* spinning or asleep, until it is signalled */
+    PHASE_ROUSED,
+    PHASE_OWN, /* an algorithm numbers any further phases from here */
+};
 
 /* A thread as locks see it. */
 typedef struct Contender {
-    struct Contender *next; /* in a lock's queue */
+    struct Contender *next; /* in one of a lock's queues */
     uint32_t cpu;
     uint8_t phase;
-    bool is_reader;
     bool has_contended; /* set by the algorithm if the lock was not available at once */
+    bool is_reader;
+    bool is_on_cpu; /* true also while an interrupt delays it */
+    Ticks deadline; /* the algorithm's to use */
 } Contender;
 
 typedef struct {
@@ -21,19 +33,28 @@ typedef struct {
     Contender **end; /* the link that the next arrival fills */
 } WaitQueue;
 
-#define NOWHERE UINT32_MAX
-
 typedef struct {
     Contender *owner; /* who has it exclusively, or has it reserved */
     WaitQueue queue;
-    uint32_t line_cpu; /* whose cache has its line, or NOWHERE */
+    uint32_t last_cpu; /* that released it, or NO_CPU; the CPU keeps this */
     const LockSpec *spec;
+    Line line;
+
+    /* Each algorithm uses what it needs of these. */
+    WaitQueue sleepers;
+    Contender *chosen;
+    Ticks linked_at;
+    uint32_t word, readers;
+
+    Contender *stuck_reader; /* for the search for deadlocks */
 } Lock;
 
 typedef enum {
-    LOCK_DONE,  /* finished, once `duration` has passed */
-    LOCK_SPIN,  /* busy-wait until signalled, or for `duration`, which may be NEVER */
-    LOCK_SLEEP, /* leave the CPU until signalled */
+    LOCK_DONE,    /* finished, once `duration` has passed */
+    LOCK_STALL,   /* wait `duration` for memory */
+    LOCK_SYSCALL, /* spend `duration` in the kernel */
+    LOCK_SPIN,    /* busy-wait until signalled, or for `duration`, which may be NEVER */
+    LOCK_SLEEP,   /* leave the CPU until signalled */
 } LockAction;
 
 typedef struct {
@@ -43,8 +64,10 @@ typedef struct {
 
 typedef struct LockWorld {
     const Machine *machine;
-    /* Lets a spinning contender go on, or wakes a sleeping one at the caller's expense. */
-    void (*signal)(struct LockWorld *world, Contender *contender);
+    Cache cache;
+    uint64_t *core_marks, last_mark; /* for counting distinct cores */
+    /* Lets a spinning contender go on after a delay, or wakes a sleeper at the caller's expense. */
+    void (*signal)(struct LockWorld *world, Contender *contender, Ticks delay);
 } LockWorld;
 
 typedef LockStep LockRoutine(LockWorld *world, Lock *lock, Contender *self);
@@ -53,7 +76,11 @@ struct LockKind {
     const char *name;
     const char *summary;
     LockRoutine *acquire, *release;
+    /* Optional. Called when a thread that holds or wants the lock has gained or lost its CPU. It
+     * may signal spinners, but not sleepers. */
+    void (*on_switch)(LockWorld *world, Lock *lock, Contender *contender);
     bool may_sleep;
+    bool is_fifo;              /* exclusive holders get it in arrival order, by default */
     bool admits_readers;       /* else a shared hold is taken exclusively */
     double default_spin_steps; /* the `spin` option's default */
 };
@@ -70,6 +97,18 @@ static inline LockStep lock_sleep(void) {
     return (LockStep){LOCK_SLEEP, NEVER};
 }
 
+/* A stall or a system call, after which the contender is in the given phase. */
+static inline LockStep lock_pause(Contender *self, LockAction action, Ticks duration, int phase) {
+    self->phase = (uint8_t)phase;
+    return (LockStep){action, duration};
+}
+
+/* Calls vary by up to half their mean, as real ones do. Equal ones would lock threads into step. */
+static inline Ticks lock_syscall_time(LockWorld *world) {
+    double mean = (double)world->machine->syscall_cost;
+    return round_ticks(mean * (0.5 + random_fraction(&world->cache.random)));
+}
+
 static inline void wait_queue_init(WaitQueue *queue) {
     *queue = (WaitQueue){.end = &queue->first};
 }
@@ -80,18 +119,46 @@ HOT_INLINE void wait_queue_push(WaitQueue *queue, Contender *contender) {
     queue->end = &contender->next;
 }
 
+/* Removes and returns the contender that a link of the queue points to. */
+HOT_INLINE Contender *wait_queue_unlink(WaitQueue *queue, Contender **link) {
+    Contender *contender = *link;
+    Contender **const ends[] = {link, queue->end}; /* a branch would mispredict */
+    *link = contender->next;
+    queue->end = ends[contender->next != NULL];
+    return contender;
+}
+
 /* Returns NULL if the queue is empty. */
 HOT_INLINE Contender *wait_queue_pop(WaitQueue *queue) {
-    Contender *first = queue->first;
-    if (first) {
-        Contender **const ends[] = {&queue->first, queue->end}; /* a branch would mispredict */
-        queue->first = first->next;
-        queue->end = ends[first->next != NULL];
-    }
-    return first;
+    return queue->first ? wait_queue_unlink(queue, &queue->first) : NULL;
+}
+
+/* Does nothing if the contender is not in the queue. */
+static inline void wait_queue_remove(WaitQueue *queue, const Contender *contender) {
+    Contender **link = &queue->first;
+    while (*link && *link != contender)
+        link = &(*link)->next;
+    if (*link)
+        wait_queue_unlink(queue, link);
+}
+
+/* Marks the contender as having to wait, in a queue. */
+HOT_INLINE void lock_wait_in(WaitQueue *queue, Contender *self) {
+    self->phase = PHASE_WAITING;
+    self->has_contended = true;
+    wait_queue_push(queue, self);
+}
+
+/* Signals a contender, unless it has been already. NULL is allowed. */
+static inline void lock_rouse(LockWorld *world, Contender *contender, Ticks delay) {
+    if (!contender || contender->phase != PHASE_WAITING)
+        return;
+    contender->phase = PHASE_ROUSED;
+    world->signal(world, contender, delay);
 }
 
 static inline void lock_init(Lock *lock, const LockSpec *spec) {
-    *lock = (Lock){.spec = spec, .line_cpu = NOWHERE};
+    *lock = (Lock){.spec = spec, .last_cpu = NO_CPU, .line.cpu = NO_CPU};
     wait_queue_init(&lock->queue);
+    wait_queue_init(&lock->sleepers);
 }

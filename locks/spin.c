@@ -11,4 +11,5 @@ const LockKind SPIN_LOCK = {
     .summary = "ideal: waiters busy-wait, in arrival order",
     .acquire = acquire,
     .release = fifo_release,
+    .is_fifo = true,
 };

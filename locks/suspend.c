@@ -11,5 +11,6 @@ const LockKind SUSPEND_LOCK = {
     .summary = "ideal: waiters sleep, and are woken in arrival order",
     .acquire = acquire,
     .release = fifo_release,
+    .is_fifo = true,
     .may_sleep = true,
 };

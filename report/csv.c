@@ -64,12 +64,20 @@ static void start_row_with_run(FILE *out, const Run *run) {
 
 #define LOCK_COLUMNS                                                                               \
     "lock,kind," COUNTER_COLUMNS ",suspensions,hold_p50,hold_p99,hold_max,wait_p50,wait_p99,"      \
-    "wait_max"
+    "wait_max,fewest_by_thread,most_by_thread,jain_index,cpu_changes,socket_changes"
 
 static void next_percentiles(FILE *out, const Histogram *histogram) {
     next_number(out, histogram_quantile(histogram, 0.5));
     next_number(out, histogram_quantile(histogram, 0.99));
     next_number(out, histogram_max(histogram));
+}
+
+static void next_fairness(FILE *out, const LockResult *lock) {
+    next_number(out, lock->spread.fewest);
+    next_number(out, lock->spread.most);
+    next_number(out, lock->spread.jain_index);
+    next_number(out, (double)lock->cpu_changes);
+    next_number(out, (double)lock->socket_changes);
 }
 
 /* A run with no locks still gets its row. */
@@ -91,6 +99,7 @@ static void write_locks(FILE *out, const Run *run) {
         next_number(out, (double)lock->suspensions);
         next_percentiles(out, &lock->holds);
         next_percentiles(out, &lock->waits);
+        next_fairness(out, lock);
         fputc('\n', out);
     }
 }

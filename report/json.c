@@ -62,6 +62,15 @@ static json_t *counter_rows(const NamedCounters *rows, size_t row_count) {
     return array;
 }
 
+static json_t *fairness(const LockResult *lock) {
+    json_t *object = put(json_object(), "threads", number(lock->spread.threads));
+    object = put(object, "fewest", number(lock->spread.fewest));
+    object = put(object, "most", number(lock->spread.most));
+    object = put(object, "jain_index", number(lock->spread.jain_index));
+    object = put(object, "cpu_changes", count(lock->cpu_changes));
+    return put(object, "socket_changes", count(lock->socket_changes));
+}
+
 static json_t *lock_object(const LockResult *lock) {
     json_t *object = put(json_object(), "name", json_string(lock->name));
     object = put(object, "kind", json_string(lock->kind));
@@ -70,6 +79,7 @@ static json_t *lock_object(const LockResult *lock) {
     object = put(object, "suspensions", count(lock->suspensions));
     object = put(object, "hold", durations(&lock->holds, lock->counters.hold_total));
     object = put(object, "wait", durations(&lock->waits, lock->counters.wait_total));
+    object = put(object, "fairness", fairness(lock));
     return put(object, "sites", counter_rows(lock->sites, lock->site_count));
 }
 
@@ -128,7 +138,7 @@ static json_t *run_object(const Run *run) {
 static json_t *heading(const Results *results) {
     json_t *notes = json_array();
     for (size_t i = 0; i < results->note_count; i++)
-        notes = append(notes, json_string(results->notes[i]));
+        notes = append(notes, json_string(results->notes[i].text));
     json_t *object = put(json_object(), "format", json_string("smpsim-results"));
     object = put(object, "version", count(RESULTS_VERSION));
     object = put(object, "source", json_string(results->source));
@@ -165,7 +175,8 @@ static bool fits_one_line(json_t *value) {
     if (json_is_array(value))
         return json_array_size(value) == 0 || json_is_array(json_array_get(value, 0));
     return !json_is_object(value) || json_object_get(value, "histogram") ||
-           json_object_get(value, "hold_total") || json_object_get(value, "idle");
+           json_object_get(value, "hold_total") || json_object_get(value, "idle") ||
+           json_object_get(value, "jain_index");
 }
 
 static bool write_value(FILE *out, json_t *value, int indent) {

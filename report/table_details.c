@@ -58,6 +58,20 @@ static void put_percentiles(FILE *out, const Run *run) {
     }
 }
 
+static void put_fairness(FILE *out, const Run *run) {
+    fprintf(out, "\n%-*s %8s %8s %9s %8s %8s %9s\n", NAME_WIDTH, "Fairness", "Threads", "Fewest",
+            "Most", "Jain", "New CPU", "Socket");
+    for (const LockResult *lock = run->locks; lock < run->locks + run->lock_count; lock++) {
+        double acquisitions = (double)lock->counters.acquisitions;
+        put_name(out, 0, lock->name, NAME_WIDTH);
+        fprintf(out, " %8s %8s %9s %8s %8s %9s\n", figure(lock->spread.threads, 8).text,
+                figure(lock->spread.fewest, 8).text, figure(lock->spread.most, 9).text,
+                figure(lock->spread.jain_index, 8).text,
+                percentage((double)lock->cpu_changes / acquisitions).text,
+                percentage((double)lock->socket_changes / acquisitions).text);
+    }
+}
+
 static void put_sites(FILE *out, const Run *run) {
     put_title(out, run, "Call sites", "per transaction");
     put_counter_heading(out, "Lock and site");
@@ -121,5 +135,6 @@ void table_put_details(FILE *out, const Run *run, Show show) {
     } else {
         table_put_locks(out, run, run->lock_count);
         put_percentiles(out, run);
+        put_fairness(out, run);
     }
 }

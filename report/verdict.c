@@ -81,6 +81,13 @@ static void put_bottleneck(FILE *out, const Run *run) {
         fprintf(out, " The most waited-for lock is %s: on %u CPU%s it has %s waiters on average.",
                 run->locks[0].name, run->cpus, plural(run->cpus),
                 figure(run->locks[0].counters.wait_total / run->elapsed, 9).text);
+    double work = run->cpu_time[ACTIVITY_WORK] / (run->elapsed * run->cpus);
+    double overhead = run->cpu_time[ACTIVITY_OVERHEAD] / (run->elapsed * run->cpus);
+    if (overhead >= 0.25)
+        fprintf(out, " %s of the CPUs' time there goes on cache lines and the kernel.",
+                percentage(overhead).text);
+    else if (work < 0.1)
+        fprintf(out, " Only %s of the CPUs' time there is work.", percentage(work).text);
     if (run->threads < run->cpus)
         fprintf(out, " With only %u thread%s, the workload cannot fill that many CPUs.",
                 run->threads, plural(run->threads));

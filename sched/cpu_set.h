@@ -5,8 +5,7 @@
 #include <stdint.h>
 
 #include "sim/limits.h"
-
-#define NO_CPU UINT32_MAX
+#include "sim/topology.h"
 
 typedef struct {
     uint64_t occupied_words; /* a bit for each word that is not zero */
@@ -24,6 +23,15 @@ static inline void cpu_set_remove(CpuSet *set, uint32_t cpu) {
     set->words[cpu / 64] &= ~(UINT64_C(1) << cpu % 64);
     if (set->words[cpu / 64] == 0)
         set->occupied_words &= ~(UINT64_C(1) << cpu / 64);
+}
+
+static inline bool cpu_set_has(const CpuSet *set, uint32_t cpu) {
+    return set->words[cpu / 64] >> cpu % 64 & 1;
+}
+
+static inline void cpu_set_clear(CpuSet *set) {
+    for (; set->occupied_words; set->occupied_words &= set->occupied_words - 1)
+        set->words[__builtin_ctzll(set->occupied_words)] = 0;
 }
 
 /* The first member from `start` on, wrapping round; NO_CPU if the set is empty. */

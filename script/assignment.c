@@ -31,6 +31,19 @@ static const char *push_bracketed_key(lua_State *lua, const char *cursor) {
     return length > 0 && cursor[length] ? cursor + length + 1 : NULL;
 }
 
+static bool key_is(lua_State *lua, int index, const char *name) {
+    return lua_type(lua, index) == LUA_TSTRING && strcmp(lua_tostring(lua, index), name) == 0;
+}
+
+/* A lock's name may hold dots: it runs up to the last one. */
+static const char *push_lock_name(lua_State *lua, const char *cursor) {
+    const char *end = cursor + strcspn(cursor, "=");
+    const char *dot = memrchr(cursor, '.', (size_t)(end - cursor));
+    end = dot ? dot : end;
+    lua_pushlstring(lua, cursor, (size_t)(end - cursor));
+    return end > cursor ? end : NULL;
+}
+
 /* Pushes one part of a key. Returns what follows it, or NULL if it is malformed. */
 static const char *push_key(lua_State *lua, const char *cursor) {
     if (*cursor == '[')
@@ -52,7 +65,7 @@ static bool looks_like_lua(const char *text) {
 static void push_value(Script *script, const char *option, const char *text) {
     double number;
     const char *number_end = parse_number(text, &number);
-    if (number_end && !*number_end) {
+    if (number_end && !*number_end && !key_is(script->lua, -1, "name")) {
         lua_pushnumber(script->lua, number);
     } else if (strcasecmp(text, "true") == 0 || strcasecmp(text, "false") == 0) {
         lua_pushboolean(script->lua, strcasecmp(text, "true") == 0);
@@ -70,7 +83,7 @@ static void descend(lua_State *lua) {
     if (lua_rawget(lua, -3) != LUA_TTABLE) {
         lua_newtable(lua);
         lua_insert(lua, -2);
-        if (lua_type(lua, -1) == LUA_TSTRING) /* machine=NAME, then machine.KEY=VALUE */
+        if (key_is(lua, -3, "machine")) /* machine=NAME may have come first */
             lua_setfield(lua, -2, "preset");
         else
             lua_pop(lua, 1);
@@ -87,8 +100,9 @@ void assignment_apply(Script *script, const char *option, const char *assignment
     lua_pushvalue(lua, -1);
     const char *cursor = push_key(lua, assignment);
     while (cursor && (*cursor == '.' || *cursor == '[')) {
+        bool names_lock = key_is(lua, -1, "locks") && *cursor == '.';
         descend(lua);
-        cursor = push_key(lua, cursor);
+        cursor = names_lock ? push_lock_name(lua, cursor + 1) : push_key(lua, cursor);
     }
     if (!cursor || *cursor != '=' || !cursor[1])
         script_fail(script, option,

@@ -99,22 +99,19 @@ static Distribution read_duration(Compiler *compiler, Scope scope) {
     return duration;
 }
 
-static void note_scheduler_op(Compiler *compiler, Scope scope, OpCode code) {
+static void refuse_in_kernel(const Compiler *compiler, Scope scope) {
     if (compiler->options.is_kernel_path)
         script_fail(compiler->script, compiler->options.place,
                     "a kernel path can only work and take spinning locks, but the op at %s blocks "
                     "or wakes a thread",
                     place_of(compiler, scope));
-    compiler->program->sleeps_per_transaction += code == OP_POST ? 0 : scope.mean_count;
 }
 
 /* In this and the next functions, the op's body is on top of the stack, and the op below it. */
 static void compile_timed(Compiler *compiler, Scope scope, OpCode code) {
     Distribution duration = read_duration(compiler, scope);
-    if (code == OP_WORK)
-        compiler->program->work_per_transaction += duration.mean * scope.mean_count;
-    else
-        note_scheduler_op(compiler, scope, code);
+    if (code != OP_WORK)
+        refuse_in_kernel(compiler, scope);
     require(compiler, scope,
             program_add_timed(compiler->program, code, duration, compiler->script->error));
 }
@@ -163,7 +160,7 @@ static void compile_hold(Compiler *compiler, Scope scope) {
 
 static void compile_signal(Compiler *compiler, Scope scope) {
     OpCode code = scope.op->code;
-    note_scheduler_op(compiler, scope, code);
+    refuse_in_kernel(compiler, scope);
     uint32_t signal;
     require(compiler, scope,
             program_signal(compiler->program, code, text_of_op(compiler, NODE_NAME), &signal,
@@ -255,6 +252,8 @@ static void compile_op(Compiler *compiler, Scope scope) {
                     MAX_TRANSACTION_OPS);
     lua_getiuservalue(compiler->script->lua, -1, NODE_BODY);
     compiler->program->ops_per_transaction += scope.mean_count;
+    if (scope.mean_count > 0)
+        compiler->program->rarest_op = fmin(compiler->program->rarest_op, scope.mean_count);
     switch (scope.op->type) {
     case NODE_TIMED:
         compile_timed(compiler, scope, scope.op->code);
@@ -318,7 +317,10 @@ void compile_ops(Script *script, CompileOptions options, Program *program) {
     if (options.is_kernel_path) {
         emit(&compiler, top, OP_END, 0, 0);
     } else {
-        emit(&compiler, top, OP_COMMIT, COMMIT_COUNTS | COMMIT_MOVES_ON, 0);
-        require(&compiler, top, program_add_entry(program, 0, script->error));
+        /* Opening work is folded into the commit, so only a thread's first round starts at op 0. */
+        bool opens_with_work = program->ops.count > 0 && program->ops.items[0].code == OP_WORK;
+        emit(&compiler, top, OP_COMMIT, COMMIT_COUNTS | COMMIT_MOVES_ON,
+             opens_with_work ? program->ops.items[0].value : 0);
+        require(&compiler, top, program_add_entry(program, opens_with_work, script->error));
     }
 }

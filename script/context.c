@@ -32,13 +32,21 @@ void *script_need(Script *script, void *pointer) {
     script_raise(script);
 }
 
-void script_note(Script *script, const char *text) {
+static void add_note(Script *script, const char *text, bool is_warning) {
     Scenario *scenario = script->scenario;
     for (size_t i = 0; i < scenario->notes.count; i++)
-        if (strcmp(scenario->notes.items[i], text) == 0)
+        if (strcmp(scenario->notes.items[i].text, text) == 0)
             return;
-    if (!ARRAY_PUSH(scenario->notes, KEPT_FORMAT(script, "%s", text)))
+    if (!ARRAY_PUSH(scenario->notes, (Note){KEPT_FORMAT(script, "%s", text), is_warning}))
         script_need(script, NULL);
+}
+
+void script_note(Script *script, const char *text) {
+    add_note(script, text, false);
+}
+
+void script_warn(Script *script, const char *text) {
+    add_note(script, text, true);
 }
 
 void script_note_file(Script *script, const char *path) {

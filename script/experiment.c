@@ -83,6 +83,7 @@ void experiment_add(Script *script, const Layers *layers, const Model *model, co
         script_fail(script, scenario->file,
                     "variants: with their CPU counts they make more runs than the limit of %d",
                     MAX_RUNS);
+    machine_warn_if_extended(script, &model->machine, cpus);
     Experiment experiment = {variant, cpus, model, run_resolve(script, layers, model, cpus),
                              .settings.items = KEPT_NEW(script, NamedValue, RUN_KEYS.count)};
     section_describe(script, RUN_KEYS, "run", &experiment.run, &(RunSpec){.seed = UINT64_MAX},

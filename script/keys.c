@@ -21,15 +21,35 @@ const Section TOP_KEYS = SECTION_OF(TOP_FIELDS);
 #define MACHINE_COST(member)                                                                       \
     { #member, FIELD_DURATION, .offset = offsetof(Machine, member) }
 
+#define MACHINE_COUNT(member, least)                                                               \
+    { #member, FIELD_COUNT, offsetof(Machine, member), least, .max = MAX_CPUS }
+
+static const char *const FILL_ORDERS[] = {"siblings", "cores", "sockets", NULL};
+static const char *const EXTENSIONS[] = {"sockets", "cores", NULL};
+
 static const Field MACHINE_FIELDS[] = {
     [MACHINE_PRESET] = {"preset", .type = FIELD_TEXT},
     [MACHINE_DESCRIPTION] = {"description", .type = FIELD_TEXT},
+    [MACHINE_WARNING] = {"warning", .type = FIELD_TEXT},
     [MACHINE_STEP_NS] = {"step_ns", FIELD_NUMBER, offsetof(Machine, step_ns), 1e-6, .max = 1e9},
-    MACHINE_COST(lock_cost),
+    [MACHINE_CLUSTER_TRANSFER] = MACHINE_COST(cluster_transfer),
+    [MACHINE_SOCKET_TRANSFER] = MACHINE_COST(socket_transfer),
     MACHINE_COST(line_transfer),
+    MACHINE_COST(sibling_transfer),
+    MACHINE_COST(line_read),
+    MACHINE_COST(line_stay),
+    MACHINE_COST(lock_cost),
+    MACHINE_COST(syscall_cost),
     MACHINE_COST(wake_cost),
     MACHINE_COST(ipi_latency),
     MACHINE_COST(context_switch),
+    MACHINE_COUNT(sockets, 1),
+    MACHINE_COUNT(cores, 0),
+    MACHINE_COUNT(cluster_cores, 0),
+    MACHINE_COUNT(smt, 1),
+    {"smt_slowdown", FIELD_NUMBER, offsetof(Machine, smt_slowdown), 1, .max = 100},
+    {"fill", FIELD_CHOICE, offsetof(Machine, fill), .choices = FILL_ORDERS},
+    {"extend", FIELD_CHOICE, offsetof(Machine, extend), .choices = EXTENSIONS},
 };
 const Section MACHINE_KEYS = SECTION_OF(MACHINE_FIELDS);
 
@@ -46,10 +66,15 @@ static const Field SCHEDULER_FIELDS[] = {
 };
 const Section SCHEDULER_KEYS = SECTION_OF(SCHEDULER_FIELDS);
 
+static const char *const PREFERENCES[] = {"readers", "writers", "neither", NULL};
+
 static const Field LOCK_FIELDS[] = {
     [LOCK_KIND] = {"kind", .type = FIELD_TEXT},
     [LOCK_PREEMPT] = {"preempt", FIELD_FLAG, .offset = offsetof(LockSpec, is_preemptible)},
     {"spin", FIELD_DURATION, .offset = offsetof(LockSpec, spin)},
+    {"backoff", FIELD_DURATION, .offset = offsetof(LockSpec, backoff)},
+    {"prefer", FIELD_CHOICE, offsetof(LockSpec, prefer), .choices = PREFERENCES},
+    {"lines", FIELD_COUNT, offsetof(LockSpec, lines), 0, .max = 1e6},
     {"shards", FIELD_COUNT, offsetof(LockSpec, shards), 1, .max = MAX_SHARDS},
     {"hold_scale", FIELD_NUMBER, offsetof(LockSpec, hold_scale), 0, .max = 1e6},
     {"private", FIELD_FLAG, .offset = offsetof(LockSpec, is_private)},

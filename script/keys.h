@@ -17,7 +17,14 @@ enum {
     TOP_ADJUST,
 };
 
-enum { MACHINE_PRESET, MACHINE_DESCRIPTION, MACHINE_STEP_NS };
+enum {
+    MACHINE_PRESET,
+    MACHINE_DESCRIPTION,
+    MACHINE_WARNING,
+    MACHINE_STEP_NS,
+    MACHINE_CLUSTER_TRANSFER,
+    MACHINE_SOCKET_TRANSFER,
+};
 
 /* The scheduler's first keys are its kernel paths, in the order of KernelPath. */
 

@@ -129,13 +129,32 @@ static void note_serialized_readers(Script *script, const LockFacts *facts, cons
         const LockSpec *lock = &locks[i];
         if (facts[i].is_read && !lock->kind->admits_readers && !lock->is_removed &&
             !lock->is_private) {
-            script_note(script, SCRATCH_FORMAT(script,
-                                               "Lock \"%s\" is taken shared, but a %s lock admits "
-                                               "one holder at a time.",
-                                               lock->name, lock->kind->name));
+            script_warn(script,
+                        SCRATCH_FORMAT(script,
+                                       "Lock \"%s\" is taken shared, but a %s lock admits "
+                                       "one holder at a time; rwspin and rwsuspend admit more.",
+                                       lock->name, lock->kind->name));
             return;
         }
     }
+}
+
+static void note_private_locks(Script *script, const LockFacts *facts, const LockSpec *locks,
+                               uint32_t count) {
+    const char *first = NULL;
+    uint32_t others = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        if (facts[i].is_one_clones && locks[i].is_private) {
+            others += first != NULL;
+            first = first ? first : locks[i].name;
+        }
+    }
+    if (first)
+        script_note(
+            script,
+            SCRATCH_FORMAT(script,
+                           "Private to each copy, since only one recorded thread took it: %s%s.",
+                           first, others ? SCRATCH_FORMAT(script, ", and %u more", others) : ""));
 }
 
 static void specify_locks(Linker *linker, const Layers *layers, Model *model) {
@@ -152,6 +171,7 @@ static void specify_locks(Linker *linker, const Layers *layers, Model *model) {
         script_fail(script, script->scenario->file,
                     "locks: with their shards there are more than the limit of %d", MAX_LOCKS);
     note_serialized_readers(script, linker->facts, locks, model->lock_count);
+    note_private_locks(script, linker->facts, locks, model->lock_count);
     model->locks = locks;
 }
 

@@ -1,5 +1,6 @@
 #include "script/machines.h"
 
+#include <inttypes.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -86,11 +87,36 @@ Machine machine_resolve(Script *script, const Layers *layers) {
     }
     const Setting *settings = with_presets(script, own);
     const char *choice = settings[MACHINE_PRESET].text;
-    Machine machine = {.name = choice ? file_name_of(choice) : "ideal", .step_ns = 1};
+    Machine machine = {.name = choice ? file_name_of(choice) : "ideal",
+                       .step_ns = 1,
+                       .sockets = 1,
+                       .smt = 1,
+                       .smt_slowdown = 1};
     for (size_t key = MACHINE_STEP_NS; key < MACHINE_KEYS.count; key++)
         machine.is_changed |= own[key].place != NULL;
     if (settings[MACHINE_STEP_NS].place)
         machine.step_ns = settings[MACHINE_STEP_NS].number.amount;
     section_store(script, MACHINE_KEYS, settings, machine.step_ns, &machine);
+    if (!settings[MACHINE_CLUSTER_TRANSFER].place)
+        machine.cluster_transfer = machine.line_transfer;
+    if (!settings[MACHINE_SOCKET_TRANSFER].place)
+        machine.socket_transfer = machine.cluster_transfer;
+    if (settings[MACHINE_WARNING].place)
+        script_warn(script, settings[MACHINE_WARNING].text);
     return machine;
+}
+
+void machine_warn_if_extended(Script *script, const Machine *machine, uint32_t cpus) {
+    uint64_t own_cpus = machine->sockets * machine->cores * machine->smt;
+    if (own_cpus == 0 || cpus <= own_cpus)
+        return;
+    const char *how = machine->extend == EXTEND_CORES
+                          ? "more cores in each socket, as near as the others"
+                          : "more sockets like its own, each one hop from the others";
+    script_warn(script,
+                SCRATCH_FORMAT(script,
+                               "Machine %s has %" PRIu64 " CPUs. Beyond that it is extended "
+                               "with %s, so those results are an extrapolation. To "
+                               "oversubscribe it instead, set workload.threads.",
+                               machine->name, own_cpus, how));
 }

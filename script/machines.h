@@ -4,3 +4,5 @@
 #include "script/layer.h"
 
 Machine machine_resolve(Script *script, const Layers *layers);
+
+void machine_warn_if_extended(Script *script, const Machine *machine, uint32_t cpus);

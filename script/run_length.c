@@ -3,60 +3,53 @@
 #include <math.h>
 
 /* A default replication aims at this many ops, which take a few hundredths of a second. */
-static const double OPS_BUDGET = 600000;
+static const double USUAL_OPS = 600000;
 static const double ENOUGH_TRANSACTIONS = 30000;
 
-/* Means over the threads that loop and are measured. */
+/* What ops cost in events is only known in the run, so that has a budget too. */
+enum { EVENT_BUDGET = 800000 };
+
+/* Of the threads that loop and are measured. */
 typedef struct {
     double threads;
-    double ops, work, sleeps; /* per transaction */
+    double ops; /* per transaction */
+    double rarest_op;
+    bool has_recorded; /* a warm-up would swallow such a group */
 } Profile;
 
 static Profile profile_of(const Model *model, uint32_t cpus) {
-    Profile sum = {0};
+    Profile profile = {.rarest_op = 1};
     for (const Group *group = model->groups; group < model->groups + model->group_count; group++) {
+        profile.has_recorded |= group->replay == REPLAY_RECORDED;
         if (group->replay == REPLAY_RECORDED || group->is_background)
             continue;
         double threads = (double)group_thread_count(group, cpus);
-        sum.threads += threads;
-        sum.ops += threads * group->code.program->ops_per_transaction;
-        sum.work += threads * group->code.program->work_per_transaction;
-        sum.sleeps += threads * group->code.program->sleeps_per_transaction;
+        profile.threads += threads;
+        profile.ops += threads * group->code.program->ops_per_transaction;
+        profile.rarest_op = fmin(profile.rarest_op, group->code.program->rarest_op);
     }
-    return (Profile){sum.threads, sum.ops / sum.threads, sum.work / sum.threads,
-                     sum.sleeps / sum.threads};
-}
-
-/* Roughly how many ops it takes to put a thread to sleep and wake it again. */
-static double ops_per_sleep(const Model *model, uint32_t cpus) {
-    double ops = 0;
-    for (size_t path = 0; path < PATH_COUNT; path++) {
-        const Program *program = model->paths[path].program;
-        bool is_broadcast = path == PATH_DISPATCH && model->scheduler.notify != NOTIFY_ONE;
-        ops += (2 + (program ? program->ops_per_transaction : 0)) * (is_broadcast ? cpus : 2);
-    }
-    return ops;
-}
-
-static double clamp(double value, double low, double high) {
-    return fmax(low, fmin(value, high));
+    profile.ops /= profile.threads;
+    return profile;
 }
 
 static void choose_length(const Model *model, uint32_t cpus, const Setting *given, RunSpec *run) {
     Profile profile = profile_of(model, cpus);
-    double cost = profile.ops + profile.sleeps * ops_per_sleep(model, cpus);
-    double per_thread = clamp(30 * OPS_BUDGET / (cost * profile.threads), 4, 50);
-    double transactions = fmin(OPS_BUDGET / cost, ENOUGH_TRANSACTIONS);
-    if (model_thread_count(model, cpus) > cpus && profile.sleeps == 0) {
-        /* Threads that never sleep only show what preemption does over many time slices. */
-        double per_slice = (double)model->scheduler.quantum / fmax(profile.work, 1);
-        transactions = clamp(10 * per_slice * profile.threads, transactions, 5 * OPS_BUDGET / cost);
+    double per_thread = fmax(2, fmin(10 * USUAL_OPS / (profile.ops * profile.threads), 20));
+    double enough = ceil(per_thread * profile.threads);
+    double transactions = fmin(USUAL_OPS / profile.ops, ENOUGH_TRANSACTIONS);
+    /* Rare ops, other groups' cycles and time slices may take far longer to show. */
+    if (transactions * profile.rarest_op < 1000 || model->group_count > 1 ||
+        model_thread_count(model, cpus) > cpus)
+        transactions = EVENT_BUDGET / profile.ops * 2;
+    if (!given[RUN_TRANSACTIONS].place) {
+        run->transactions = (uint64_t)fmax(transactions, enough);
+        run->enough_transactions = (uint64_t)enough;
+        run->event_budget = EVENT_BUDGET;
     }
-    if (!given[RUN_TRANSACTIONS].place)
-        run->transactions = (uint64_t)ceil(fmax(transactions, per_thread * profile.threads));
-    if (!given[RUN_WARMUP].place)
+    if (!given[RUN_WARMUP].place && !profile.has_recorded)
         run->warmup =
-            (uint64_t)fmax((double)run->transactions / 10, ceil(per_thread / 10) * profile.threads);
+            (uint64_t)fmax((double)run->transactions / 10, ceil(per_thread / 4) * profile.threads);
+    run->may_cut_warmup = run->event_budget > 0 && !given[RUN_WARMUP].place;
 }
 
 static void check_length(Script *script, const Model *model, uint32_t cpus, const RunSpec *run) {

@@ -88,7 +88,7 @@ static void note_clone(Script *script, const Program *program) {
                         "their transactions at random. To run each recorded thread just once, use "
                         "--set workload.replay=recorded");
     if (program->share_outside_transactions >= 0.01)
-        script_note(script,
+        script_warn(script,
                     SCRATCH_FORMAT(script,
                                    "Clones leave out the %.0f%% of the trace's work that no "
                                    "commit mark follows.",
@@ -102,7 +102,7 @@ static void note_recorded(Script *script, const Setting *settings, const char *r
                                "machine with copies of them, use --set workload.replay=clone",
                                reason ? ", because " : "", reason ? reason : ""));
     if (settings[GROUP_THREADS].place || settings[GROUP_THREADS_PER_CPU].place)
-        script_note(script,
+        script_warn(script,
                     "A recorded replay has the trace's own threads, so workload.threads and "
                     "workload.threads_per_cpu have no effect on it.");
 }

@@ -16,7 +16,8 @@ enum {
     MAX_VARIANTS = 1000,
     MAX_RUNS = 65536,
     MAX_INTERVALS = 100000,
-    MAX_INTERVAL_ROWS = 1000000, /* intervals times locks */
+    MAX_INTERVAL_ROWS = 1000000,     /* intervals times locks */
+    MAX_FAIRNESS_COUNTERS = 1 << 22, /* locks times threads; beyond it spreads are unknown */
     MAX_LUA_MEBIBYTES = 256,
     MAX_LUA_INSTRUCTIONS = 200000000,
     MAX_LUA_SECONDS = 4,

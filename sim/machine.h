@@ -1,17 +1,28 @@
-/* The simulated hardware, and what its operating system's basic actions cost. */
+/* The simulated hardware, and what its operating system's basic actions cost. docs/machines.md
+ * describes each field under the same name. */
 #pragma once
 
 #include <stdbool.h>
 
 #include "sim/ticks.h"
 
+typedef enum { FILL_SIBLINGS, FILL_CORES, FILL_SOCKETS } FillOrder;
+typedef enum { EXTEND_SOCKETS, EXTEND_CORES } Extension;
+
 typedef struct {
     const char *name;
     bool is_changed; /* from the preset or file of that name */
     double step_ns;
-    Ticks lock_cost;     /* an uncontended lock and unlock */
-    Ticks line_transfer; /* moving a lock's cache line to another CPU */
-    Ticks wake_cost;
-    Ticks ipi_latency;
-    Ticks context_switch;
+
+    uint64_t sockets, smt;
+    uint64_t cores;         /* in a socket; 0 for as many as the CPU count needs */
+    uint64_t cluster_cores; /* that share a cache; 0 for the whole socket */
+    FillOrder fill;
+    Extension extend;
+    double smt_slowdown;
+
+    Ticks sibling_transfer, line_transfer, cluster_transfer, socket_transfer;
+    Ticks line_read, line_stay;
+
+    Ticks lock_cost, syscall_cost, wake_cost, ipi_latency, context_switch;
 } Machine;

@@ -2,10 +2,22 @@
 
 #include <stdlib.h>
 
+uint32_t group_role_count(const Group *group) {
+    const Program *program = group->code.program;
+    if (group->replay != REPLAY_CLONE || names_count(&program->signals) == 0)
+        return 0;
+    uint32_t roles = 0;
+    for (size_t i = 0; i < program->threads.count; i++)
+        roles += program->threads.items[i].entry_count > 0;
+    return roles;
+}
+
 uint64_t group_thread_count(const Group *group, uint32_t cpus) {
     if (group->replay == REPLAY_RECORDED)
         return group->code.program->threads.count;
-    return group->threads + group->threads_per_cpu * cpus;
+    uint64_t filling = group->threads_per_cpu * cpus;
+    uint32_t roles = group_role_count(group);
+    return group->threads + (roles > 0 ? (filling + roles - 1) / roles * roles : filling);
 }
 
 uint64_t model_thread_count(const Model *model, uint32_t cpus) {

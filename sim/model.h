@@ -8,6 +8,7 @@ typedef struct LockKind LockKind;
 
 typedef enum { QUEUES_GLOBAL, QUEUES_PER_CPU } QueueLayout;
 typedef enum { NOTIFY_ONE, NOTIFY_IDLE, NOTIFY_ALL } NotifyPolicy;
+typedef enum { PREFER_READERS, PREFER_WRITERS, PREFER_NEITHER } Preference;
 typedef enum { PATH_INTERRUPT, PATH_WAKE, PATH_DISPATCH, PATH_COUNT } KernelPath;
 
 typedef struct {
@@ -19,8 +20,10 @@ typedef struct {
 typedef struct {
     const char *name;
     const LockKind *kind;
-    Ticks spin;
+    Ticks spin, backoff;
+    Preference prefer;
     uint64_t shards;
+    uint64_t lines; /* of data that move with the lock */
     double hold_scale;
     bool is_private, is_removed, is_preemptible;
     bool is_in_wake_path;
@@ -56,6 +59,10 @@ typedef struct {
 
 typedef struct {
     uint64_t transactions, warmup; /* unused if every thread is recorded */
+    /* If the length is a default, the run is cut short once it has had this many events, and
+     * enough transactions. Else 0. */
+    uint64_t event_budget, enough_transactions;
+    bool may_cut_warmup;
     uint64_t replications, seed;
     Ticks interval; /* 0 for none */
 } RunSpec;
@@ -94,16 +101,26 @@ typedef struct {
     NamedValues settings; /* besides the model's */
 } Experiment;
 
+/* Something that the user should know about the results. */
+typedef struct {
+    const char *text;
+    bool is_warning; /* it limits how far they can be trusted */
+} Note;
+
 /* A whole sweep: the base variant first, and CPU counts rising within each variant. */
 typedef struct {
     const char *name;
     const char *file; /* for errors */
     ARRAY(Experiment) experiments;
-    ARRAY(const char *) notes;
+    ARRAY(Note) notes;
     ARRAY(const char *) files; /* all that were read */
     Program *programs;
     Arena arena;
 } Scenario;
+
+/* Clones of threads that depend on each other keep their roles: the recorded threads that have
+ * transactions. Returns how many roles there are, or 0 if all clones are alike. */
+uint32_t group_role_count(const Group *group);
 
 uint64_t group_thread_count(const Group *group, uint32_t cpus);
 uint64_t model_thread_count(const Model *model, uint32_t cpus);

@@ -5,7 +5,10 @@
 #include "sim/limits.h"
 
 Program *program_new(void) {
-    return calloc(1, sizeof(Program));
+    Program *program = calloc(1, sizeof *program);
+    if (program)
+        program->rarest_op = 1;
+    return program;
 }
 
 void program_free(Program *program) {

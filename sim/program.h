@@ -13,8 +13,8 @@ typedef enum {
     OP_ACQUIRE,        /* operand: a site. Recursive pairs are dropped on compiling */
     OP_ACQUIRE_SHARED, /* operand: a site */
     OP_RELEASE,        /* operand: a site */
+    OP_COMMIT,         /* operand: COMMIT_ flags. Its work, if any, opens the next transaction */
     /* Control flow. */
-    OP_COMMIT, /* operand: COMMIT_ flags */
     OP_JUMP,   /* operand: the target */
     OP_MAYBE,  /* goes on with probability value / 2^32, else jumps to the operand */
     OP_REPEAT, /* starts a loop of `value` rounds */
@@ -56,6 +56,7 @@ typedef struct {
 typedef struct {
     const char *name;
     uint32_t first_op;
+    uint32_t first_entry, entry_count; /* its own transactions */
     int32_t pinned_cpu;
 } RecordedThread;
 
@@ -71,9 +72,9 @@ typedef struct Program {
     ARRAY(RecordedThread) threads;
     bool has_commits;
     uint32_t most_held, deepest_loop;
-    double ops_per_transaction, work_per_transaction; /* means; the work is in ticks */
-    double sleeps_per_transaction;                    /* ops that may leave the CPU */
-    double share_outside_transactions;                /* of a trace's work */
+    double ops_per_transaction; /* on average */
+    double rarest_op; /* how often it runs in a transaction, on average, if less than once */
+    double share_outside_transactions; /* of a trace's work */
 
     bool last_op_is_open; /* its work can still be filled in */
     Arena arena;

@@ -21,7 +21,18 @@ static void add_rows(NamedCounters *into, const NamedCounters *from, size_t coun
         counters_add(&into[i].counters, from[i].counters);
 }
 
-static bool add_lock(LockResult *into, const LockResult *from) {
+static void move_mean(double *mean, double value, double weight) {
+    *mean += (value - *mean) * weight;
+}
+
+/* `weight` is the new replication's share of all so far. */
+static bool add_lock(LockResult *into, const LockResult *from, double weight) {
+    move_mean(&into->spread.threads, from->spread.threads, weight);
+    move_mean(&into->spread.fewest, from->spread.fewest, weight);
+    move_mean(&into->spread.most, from->spread.most, weight);
+    move_mean(&into->spread.jain_index, from->spread.jain_index, weight);
+    into->cpu_changes += from->cpu_changes;
+    into->socket_changes += from->socket_changes;
     counters_add(&into->counters, from->counters);
     into->suspensions += from->suspensions;
     add_rows(into->sites, from->sites, from->site_count);
@@ -52,10 +63,12 @@ bool run_absorb(Run *into, Run *from) {
     into->transactions += from->transactions;
     into->context_switches += from->context_switches;
     into->ipis += from->ipis;
+    into->has_stragglers |= from->has_stragglers;
     for (size_t activity = 0; activity < ACTIVITY_COUNT; activity++)
         into->cpu_time[activity] += from->cpu_time[activity];
     for (size_t i = 0; i < from->lock_count; i++)
-        if (!add_lock(&into->locks[i], &from->locks[i]))
+        if (!add_lock(&into->locks[i], &from->locks[i],
+                      (double)from->replications / into->replications))
             return false;
     return absorb_intervals(into, from);
 }
@@ -121,5 +134,6 @@ void results_free(Results *results) {
     for (size_t i = 0; i < results->run_count; i++)
         run_free(&results->runs[i]);
     free(results->runs);
+    arena_free(&results->arena);
     *results = (Results){0};
 }

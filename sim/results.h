@@ -25,10 +25,20 @@ typedef struct {
     Counters counters;
 } NamedCounters;
 
+/* A lock's acquisitions over the threads that took it or wanted to. Each figure is worked out
+ * within a replication, where unfairness shows, and is then averaged. */
+typedef struct {
+    double threads;
+    double fewest, most; /* by one thread */
+    double jain_index;   /* 1 if all got the same, down to 1 / threads if one got everything */
+} Spread;
+
 typedef struct {
     const char *name, *kind;
     Counters counters;
     uint64_t suspensions;
+    uint64_t cpu_changes, socket_changes; /* between one holder and the next */
+    Spread spread;
     Histogram holds, waits;
     NamedCounters *sites;
     size_t site_count;
@@ -47,6 +57,7 @@ typedef struct {
     double step_ns, elapsed;
     uint64_t transactions, context_switches, ipis;
     double throughput, throughput_ci95, speedup;
+    bool has_stragglers; /* threads that finished hardly anything, or were left in long waits */
     double cpu_time[ACTIVITY_COUNT];
     LockResult *locks;
     size_t lock_count;
@@ -60,8 +71,9 @@ typedef struct {
     uint64_t seed;
     Run *runs; /* grouped by variant, CPU counts rising */
     size_t run_count;
-    const char *const *notes;
+    Note *notes;
     size_t note_count;
+    Arena arena;
 } Results;
 
 void counters_add(Counters *into, Counters from);

@@ -10,9 +10,11 @@ static bool one_in(Random *random, uint32_t odds) {
 }
 
 static const char *generate_machine(Random *random) {
-    static const char *const costs[] = {"lock_cost", "line_transfer", "wake_cost", "ipi_latency",
-                                        "context_switch"};
-    const char *keys = "";
+    static const char *const costs[] = {"lock_cost",   "line_transfer",  "wake_cost",
+                                        "ipi_latency", "context_switch", "syscall_cost",
+                                        "line_read",   "line_stay",      "socket_transfer"};
+    const char *keys =
+        PICK(random, "", "sockets = 2, cores = 2, smt = 2,", "sockets = 3, fill = 'sockets',");
     for (size_t i = 0; i < COUNT_OF(costs); i++)
         if (one_in(random, 2))
             keys = format("%s %s = %u,", keys, costs[i], random_below(random, 80));
@@ -33,7 +35,9 @@ static const char *generate_scheduler(Random *random) {
 
 static const char *generate_lock(Random *random, int number) {
     const char *kind = LOCK_KINDS[random_below(random, (uint32_t)LOCK_KIND_COUNT)]->name;
-    const char *option = PICK(random, "", "", "", "shards = 3", "spin = 60", "private = true");
+    const char *option =
+        PICK(random, "", "", "", "shards = 3", "spin = 60", "private = true", "lines = 2",
+             "backoff = 90", "prefer = 'writers'", "prefer = 'neither'");
     bool is_innermost = number == GENERATED_LOCKS - 1;
     return format("l%d = { kind = '%s', preempt = %s, %s },", number, kind,
                   is_innermost && one_in(random, 2) ? "false" : "true", option);

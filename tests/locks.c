@@ -117,7 +117,7 @@ START_TEST(an_exclusive_kind_serializes_readers_and_says_so) {
     const Results *results =
         sweep("cpus = 4, workload = { transaction = { hold_shared('l', 100) } }");
     ASSERT_NEAR(results->runs[0].throughput, 1e7, 1e-6);
-    ASSERT_CONTAINS(results->notes[0], "taken shared");
+    ASSERT_CONTAINS(results->notes[0].text, "taken shared");
 }
 END_TEST
 

@@ -5,6 +5,8 @@
     DO(core)                                                                                       \
     DO(timing)                                                                                     \
     DO(locks)                                                                                      \
+    DO(kinds)                                                                                      \
+    DO(machines)                                                                                   \
     DO(theory) DO(effects) DO(properties) DO(traces) DO(scenarios) DO(errors) DO(reports)          \
         DO(command)
 

@@ -87,6 +87,8 @@ START_TEST(assignments_reach_every_kind_of_key) {
         {"locks[\"db.c:120\"].hold_scale=2", 210},
         {"locks['db.c:120'].hold_scale=3", 310},
         {"locks[db.c:120].hold_scale=4", 410},
+        {"locks.db.c:120.hold_scale=5", 510},
+        {"name=2024", 110},
         {"locks.db*.hold_scale=0.5", 60},
         {"workload.transaction={ work(7), hold('db.c:120', uniform(1, 1)) }", 8},
         {"workload[1].transaction=hold('db.c:120', 5)", 5},
@@ -132,6 +134,48 @@ START_TEST(the_seed_changes_the_draws) {
 }
 END_TEST
 
+/* The lock is held for 5 ms in every 15, and for 50 ms once in 10,000 transactions. */
+START_TEST(the_default_length_covers_rare_and_periodic_holds) {
+    const Run *run =
+        run_of("cpus = 8, workload = { { threads = 4, transaction = { work(exp(1000)), "
+               "hold('a', 10) } }, { threads = 1, background = true, transaction = "
+               "{ sleep('10ms'), hold('a', '5ms') } } }");
+    ASSERT_NEAR(run->throughput, 4e9 / 1010 * 2 / 3, 0.05);
+    run = run_of(
+        "cpus = 4, workload = { transaction = { work(1000), maybe(1e-4, hold('gc', '50ms')) } }");
+    ASSERT_NEAR(run->throughput, 1e4 / 50e-3, 0.15);
+}
+END_TEST
+
+START_TEST(the_default_length_shrinks_when_events_are_many) {
+    const Run *run = run_of("cpus = 2, workload = { { transaction = { work(100), iowait('1ms') } },"
+                            "{ background = true, threads = 1, transaction = work(1000) } }");
+    ck_assert_uint_lt(run->transactions, 20000);
+    ASSERT_NEAR(run->throughput, 2000, 0.01);
+}
+END_TEST
+
+START_TEST(a_run_too_short_for_some_thread_says_so) {
+    const Results *results = sweep("cpus = '1,256', run = { transactions = 100 },"
+                                   "workload = { transaction = work(1000) }");
+    ck_assert_uint_eq(results->note_count, 1);
+    ASSERT_CONTAINS(results->notes[0].text, "In 1 of 2 runs, first in base on 256 CPUs");
+
+    /* The queue for this lock is still filling when the run ends. */
+    results = sweep(
+        "cpus = 32, workload = { transaction = { work(1000), maybe(1e-4, hold('gc', '50ms')) } }");
+    ASSERT_CONTAINS(results->notes[0].text, "too short");
+}
+END_TEST
+
+START_TEST(a_long_wait_beside_a_busy_background_is_no_hang) {
+    const Run *run =
+        run_of(ONCE "cpus = 2, workload = { { threads = 1, transaction = iowait(3e7) },"
+                    "{ threads = 1, background = true, transaction = work(1) } }");
+    ck_assert_double_eq(run->elapsed, 3e7);
+}
+END_TEST
+
 START_TEST(every_shipped_scenario_runs) {
     glob_t found;
     ck_assert_int_eq(glob(source_path("scenarios/*.lua"), 0, NULL, &found), 0);
@@ -153,9 +197,13 @@ void add_scenarios_tests(TCase *tests) {
     ADD_TEST(a_barrier_without_a_count_takes_all_its_users);
     ADD_TEST(background_threads_load_the_machine_but_do_not_count);
     ADD_TEST(later_sources_win);
-    ADD_LOOP(assignments_reach_every_kind_of_key, 9);
+    ADD_LOOP(assignments_reach_every_kind_of_key, 11);
     ADD_TEST(a_variant_may_count_threads_the_other_way);
     ADD_TEST(the_sandbox_is_closed_and_repeatable);
     ADD_TEST(the_seed_changes_the_draws);
+    ADD_TEST(the_default_length_covers_rare_and_periodic_holds);
+    ADD_TEST(the_default_length_shrinks_when_events_are_many);
+    ADD_TEST(a_run_too_short_for_some_thread_says_so);
+    ADD_TEST(a_long_wait_beside_a_busy_background_is_no_hang);
     ADD_TEST(every_shipped_scenario_runs);
 }

@@ -53,7 +53,7 @@ START_TEST(the_default_replay_suits_the_trace) {
         {"cpu 0\nwork 1\ncommit\ncpu 1\nwork 1\ncommit", "recorded, because it has several pinned"},
     };
     const Results *results = run_trace(cases[_i][0], "4");
-    ASSERT_CONTAINS(results->notes[0], cases[_i][1]);
+    ASSERT_CONTAINS(results->notes[0].text, cases[_i][1]);
     ck_assert_double_eq(results->runs[0].cpu_time[ACTIVITY_IDLE] > 0, _i >= 2);
 }
 END_TEST
@@ -69,7 +69,24 @@ START_TEST(clones_keep_the_mix_of_transactions) {
         run_trace("thread a\nwork 100\ncommit\nthread b\nwork 300\ncommit\nwork 600", "1,3");
     ASSERT_NEAR(results->runs[0].throughput, 1e9 / 200, 0.01);
     ASSERT_NEAR(results->runs[1].throughput, 3e9 / 200, 0.01);
-    ASSERT_CONTAINS(results->notes[1], "60%");
+    ASSERT_CONTAINS(results->notes[1].text, "60%");
+}
+END_TEST
+
+START_TEST(clones_that_depend_on_each_other_keep_their_roles) {
+    write_trace("thread c\nwait e\nwork 100\ncommit\nthread p\nwork 100\npost e\ncommit");
+    const Results *results =
+        sweep("cpus = '1,8', workload = { trace = 't.trace', replay = 'clone' }");
+    ck_assert_uint_eq(results->runs[0].threads, 2);
+    ASSERT_NEAR(results->runs[1].throughput, 8e9 / 100, 0.01);
+}
+END_TEST
+
+START_TEST(a_recorded_group_is_measured_beside_a_looping_one) {
+    write_trace("thread a\nacquire l\nwork 100\nrelease l");
+    const Run *run = run_of("cpus = 2, workload = { { trace = 't.trace' }, { threads = 1, "
+                            "transaction = work(10) } }, run = { transactions = 1000 }");
+    ck_assert_uint_eq(lock_of(run, "l")->counters.acquisitions, 5);
 }
 END_TEST
 
@@ -150,6 +167,8 @@ void add_traces_tests(TCase *tests) {
     ADD_LOOP(the_default_replay_suits_the_trace, 5);
     ADD_TEST(the_locks_of_a_lone_thread_are_shared_by_its_clones);
     ADD_TEST(clones_keep_the_mix_of_transactions);
+    ADD_TEST(clones_that_depend_on_each_other_keep_their_roles);
+    ADD_TEST(a_recorded_group_is_measured_beside_a_looping_one);
     ADD_TEST(a_clone_finishes_a_hold_that_spans_commits);
     ADD_TEST(without_commit_marks_a_cloned_thread_is_a_transaction);
     ADD_TEST(files_for_each_cpu_make_one_trace);

@@ -15,17 +15,22 @@ static bool add_duration(TraceBuilder *builder, OpCode code, double amount, Erro
     if (code == OP_WORK) {
         builder->work += ticks;
         builder->work_in_this_transaction += ticks;
-    } else {
-        builder->sleeps++;
     }
     return program_add_timed(builder->program, code, constant_duration(ticks), error);
+}
+
+static bool add_entry(Program *program, RecordedThread *thread, uint32_t first_op, Error *error) {
+    if (thread->entry_count++ == 0)
+        thread->first_entry = (uint32_t)program->entries.count;
+    return program_add_entry(program, first_op, error);
 }
 
 /* A clone may start at the last such point, and move on at this one. */
 static bool close_transaction(TraceBuilder *builder, uint32_t flags, Error *error) {
     Program *program = builder->program;
     if (!program_add(program, OP_COMMIT, flags | COMMIT_MOVES_ON, 0, error) ||
-        !program_add_entry(program, builder->transaction_start, error))
+        !add_entry(program, &program->threads.items[program->threads.count - 1],
+                   builder->transaction_start, error))
         return false;
     builder->transaction_start = program_label(program);
     builder->has_committed_under_lock = false;
@@ -103,7 +108,6 @@ static bool add_signal_op(TraceBuilder *builder, OpCode code, const Record *reco
     if (builder->barrier_counts.items[signal] != count)
         return FAIL(error, ERROR_INPUT, "barrier \"%s\" has the count %u here, but %u earlier",
                     record->name, count, builder->barrier_counts.items[signal]);
-    builder->sleeps += code != OP_POST;
     return program_add(builder->program, code, signal, count, error);
 }
 
@@ -218,14 +222,14 @@ bool builder_finish(TraceBuilder *builder, Error *error) {
         program->lock_usage.items[lock].is_one_threads = false;
     program->has_commits = builder->commits > 0;
     for (size_t i = 0; !program->has_commits && i < program->threads.count; i++)
-        if (!program_add_entry(program, program->threads.items[i].first_op, error))
+        if (!add_entry(program, &program->threads.items[i], program->threads.items[i].first_op,
+                       error))
             return false;
     double transactions =
         (double)(program->has_commits ? builder->commits : program->threads.count);
     double work = program->has_commits ? builder->work_in_transactions : builder->work;
     program->ops_per_transaction = (double)program->ops.count / transactions;
-    program->work_per_transaction = work / transactions;
-    program->sleeps_per_transaction = (double)builder->sleeps / transactions;
+    program->rarest_op = 1 / (double)program->entries.count;
     program->share_outside_transactions = builder->work > 0 ? 1 - work / builder->work : 0;
     return true;
 }

@@ -22,7 +22,7 @@ typedef struct {
     uint32_t held;
     uint32_t transaction_start; /* an op */
     bool has_committed_under_lock;
-    uint64_t commits, sleeps;
+    uint64_t commits;
     double work, work_in_transactions, work_in_this_transaction;
 } TraceBuilder;
 

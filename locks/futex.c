@@ -1,0 +1,92 @@
+/* glibc's default mutex. Its word is 0 when free, 1 when held, and 2 when someone may be asleep.
+ *
+ * A release frees the lock for anyone, so a running thread usually barges in before the one that
+ * was woken. A thread that has had to wait always leaves 2 behind, so many wake calls find no
+ * sleeper, and a wait call returns at once if the word has changed. With `spin` it first spins that
+ * long, like PTHREAD_MUTEX_ADAPTIVE_NP. It leaves out the kernel's lock on the futex's hash bucket.
+ */
+#include "locks/spinners.h"
+
+enum { FREE, HELD, CONTENDED };
+enum { PHASE_MARKED = PHASE_OWN, PHASE_IN_WAIT_CALL, PHASE_CHECKED, PHASE_IN_WAKE_CALL };
+
+static LockStep take(Lock *lock, Contender *self, uint32_t word) {
+    lock->owner = self;
+    lock->word = word;
+    return lock_done_after(0);
+}
+
+static LockStep mark_contended(LockWorld *world, Lock *lock, Contender *self) {
+    self->deadline = 0; /* it spins no more */
+    return lock_pause(self, LOCK_STALL, lock_write(world, lock, self).duration, PHASE_MARKED);
+}
+
+static LockStep call_wait(LockWorld *world, Lock *lock, Contender *self) {
+    lock->word = CONTENDED;
+    self->deadline = 0;
+    return lock_pause(self, LOCK_SYSCALL, lock_syscall_time(world), PHASE_IN_WAIT_CALL);
+}
+
+static LockStep spin_or_give_up(LockWorld *world, Lock *lock, Contender *self) {
+    if (!self->has_contended)
+        self->deadline = world->cache.now + lock->spec->spin;
+    self->has_contended = true;
+    if (self->deadline > world->cache.now) {
+        lock_wait_in(&lock->queue, self);
+        return lock_spin_for(self->deadline - world->cache.now);
+    }
+    return lock->word == CONTENDED ? call_wait(world, lock, self)
+                                   : mark_contended(world, lock, self);
+}
+
+static LockStep acquire(LockWorld *world, Lock *lock, Contender *self) {
+    switch (self->phase) {
+    case PHASE_START:
+        return lock_write(world, lock, self);
+    case PHASE_WRITTEN:
+        return lock->word == FREE ? take(lock, self, HELD) : spin_or_give_up(world, lock, self);
+    case PHASE_WAITING: /* it has spun in vain */
+        wait_queue_remove(&lock->queue, self);
+        return mark_contended(world, lock, self);
+    case PHASE_ROUSED:
+        return self->deadline > 0 ? lock_write(world, lock, self)
+                                  : mark_contended(world, lock, self);
+    case PHASE_MARKED:
+        return lock->word == FREE ? take(lock, self, CONTENDED) : call_wait(world, lock, self);
+    case PHASE_IN_WAIT_CALL: /* the kernel's look at the word takes the line, as a write does */
+        return lock_pause(self, LOCK_SYSCALL, lock_write(world, lock, self).duration,
+                          PHASE_CHECKED);
+    default:
+        if (lock->word != CONTENDED)
+            return mark_contended(world, lock, self);
+        lock_wait_in(&lock->sleepers, self);
+        return lock_sleep();
+    }
+}
+
+static LockStep release(LockWorld *world, Lock *lock, Contender *self) {
+    if (self->phase == PHASE_START)
+        return lock_write(world, lock, self);
+    if (self->phase == PHASE_IN_WAKE_CALL) {
+        lock_rouse(world, wait_queue_pop(&lock->sleepers), 0);
+        return lock_done_after(0);
+    }
+    bool may_have_sleepers = lock->word == CONTENDED;
+    lock->owner = NULL;
+    lock->word = FREE;
+    uint32_t count;
+    Contender *spinner = spinners_take_any(world, lock, &count);
+    if (spinner)
+        lock_rouse(world, spinner, cache_reread(&world->cache, &lock->line, spinner->cpu, 0));
+    if (!may_have_sleepers)
+        return lock_done_after(0);
+    return lock_pause(self, LOCK_SYSCALL, lock_syscall_time(world), PHASE_IN_WAKE_CALL);
+}
+
+const LockKind FUTEX_LOCK = {
+    .name = "futex",
+    .summary = "glibc's mutex: waiters sleep, newcomers barge; optional `spin`",
+    .acquire = acquire,
+    .release = release,
+    .may_sleep = true,
+};

@@ -1,0 +1,71 @@
+/* Test-and-test-and-set, as in glibc's pthread_spin_lock: one attempt, then waiters read until the
+ * lock looks free. A release makes them all read again, and the first few then swap; one wins, and
+ * the others get in its way.
+ *
+ * With `backoff`, a waiter looks only at random times, that far apart on average, so few are caught
+ * up in any release. It leaves out a back-off that grows with each failure. */
+#include <math.h>
+
+#include "locks/race.h"
+
+static Crowd part_of(Crowd crowd, double share) {
+    return (Crowd){crowd.cores * share,
+                   round_ticks((double)crowd.farthest * fmin(crowd.cores * share, 1)),
+                   round_ticks((double)crowd.tour * share)};
+}
+
+static Crowd watchers(LockWorld *world, const Lock *lock, const Contender *self) {
+    Crowd crowd = spinners_crowd(world, lock, self);
+    if (lock->spec->backoff <= crowd.farthest)
+        return crowd;
+    return part_of(crowd, (double)crowd.farthest / (double)lock->spec->backoff);
+}
+
+/* Those who read the lock as free, in the round trip that the first one needs to read and swap it.
+ */
+static Crowd herd_among(const LockWorld *world, Crowd crowd) {
+    double all_reads = crowd.cores * (double)world->machine->line_read;
+    double round_trip = 2 * (double)crowd.farthest;
+    return all_reads > round_trip ? part_of(crowd, round_trip / all_reads) : crowd;
+}
+
+static Ticks first_look(LockWorld *world, Lock *lock, Contender *spinner, uint32_t count) {
+    double pause = 0;
+    if (lock->spec->backoff > 0)
+        pause =
+            -log(1 - random_fraction(&world->cache.random)) * (double)lock->spec->backoff / count;
+    return cache_reread(&world->cache, &lock->line, spinner->cpu, 0) + round_ticks(pause);
+}
+
+static void on_switch(LockWorld *world, Lock *lock, Contender *contender) {
+    (void)contender;
+    race_start(world, lock, first_look);
+}
+
+static LockStep acquire(LockWorld *world, Lock *lock, Contender *self) {
+    bool sees_it_taken = self->phase == PHASE_ROUSED && lock->owner;
+    if (self->phase == PHASE_WRITTEN || sees_it_taken)
+        return race_try(lock, self);
+    if (self->phase == PHASE_START)
+        return lock_write_in(world, lock, self, watchers(world, lock, self));
+    Crowd herd = herd_among(world, watchers(world, lock, self));
+    LockStep step = lock_write_in(world, lock, self, herd);
+    cache_occupy(&lock->line, herd.tour);
+    return step;
+}
+
+static LockStep release(LockWorld *world, Lock *lock, Contender *self) {
+    if (self->phase == PHASE_START)
+        return lock_write_in(world, lock, self, watchers(world, lock, self));
+    lock->owner = NULL;
+    race_start(world, lock, first_look);
+    return lock_done_after(0);
+}
+
+const LockKind TTAS_LOCK = {
+    .name = "ttas",
+    .summary = "test-and-test-and-set, with optional `backoff`",
+    .acquire = acquire,
+    .release = release,
+    .on_switch = on_switch,
+};
