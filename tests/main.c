@@ -2,16 +2,22 @@
 #include "tests/support.h"
 
 #define EACH_SUITE(DO)                                                                             \
-    DO(core)                                                                                       \
-    DO(timing)                                                                                     \
-    DO(locks)                                                                                      \
-    DO(kinds)                                                                                      \
-    DO(machines)                                                                                   \
-    DO(theory) DO(effects) DO(properties) DO(traces) DO(scenarios) DO(errors) DO(reports)          \
-        DO(command)
+    DO(core);                                                                                      \
+    DO(timing);                                                                                    \
+    DO(locks);                                                                                     \
+    DO(kinds);                                                                                     \
+    DO(machines);                                                                                  \
+    DO(theory);                                                                                    \
+    DO(effects);                                                                                   \
+    DO(properties);                                                                                \
+    DO(traces);                                                                                    \
+    DO(scenarios);                                                                                 \
+    DO(errors);                                                                                    \
+    DO(reports);                                                                                   \
+    DO(command)
 
-#define DECLARE_SUITE(name) void add_##name##_tests(TCase *tests);
-EACH_SUITE(DECLARE_SUITE)
+#define DECLARE_SUITE(name) void add_##name##_tests(TCase *tests)
+EACH_SUITE(DECLARE_SUITE);
 
 static void add_suite(SRunner *runner, const char *name, void (*add_tests)(TCase *)) {
     Suite *suite = suite_create(name);
@@ -25,8 +31,8 @@ static void add_suite(SRunner *runner, const char *name, void (*add_tests)(TCase
 
 int main(void) {
     SRunner *runner = srunner_create(NULL);
-#define ADD_SUITE(name) add_suite(runner, #name, add_##name##_tests);
-    EACH_SUITE(ADD_SUITE)
+#define ADD_SUITE(name) add_suite(runner, #name, add_##name##_tests)
+    EACH_SUITE(ADD_SUITE);
     srunner_run_all(runner, CK_ENV);
     bool has_passed = srunner_ntests_run(runner) > 0 && srunner_ntests_failed(runner) == 0;
     srunner_free(runner);
