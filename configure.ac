@@ -23,6 +23,10 @@ done
 PKG_CHECK_MODULES([LUA], [$lua_module >= 5.4 $lua_module < 5.5], [],
   [AC_MSG_ERROR([Lua 5.4 is missing; on Debian, install liblua5.4-dev])])
 
+PKG_CHECK_MODULES([LIBDW], [libdw], [AC_DEFINE([HAVE_LIBDW], [1])],
+  [AC_MSG_WARN([libdw is missing, so recorded locks are named by module and offset only; on Debian, install libdw-dev])])
+AC_SEARCH_LIBS([dlsym], [dl])
+
 PKG_CHECK_MODULES([CHECK], [check >= 0.13], [have_check=yes], [have_check=no
   AC_MSG_WARN([libcheck is missing, so "make check" is left out; on Debian, install check])])
 AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])

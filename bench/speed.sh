@@ -7,6 +7,8 @@ set -euo pipefail
 export LC_ALL=C SYSTEMC_DISABLE_COPYRIGHT_MESSAGE=1
 smpsim=$1 systemc=$2
 scenario=$(dirname "$0")/closed-lock.lua
+# shellcheck source=bench/median.sh
+. "$(dirname "$0")/median.sh"
 
 # Each of these two prints a rate and a mean wait.
 run_smpsim() {
@@ -21,10 +23,6 @@ run_systemc() {
     "$systemc" "$1" 1000000 | awk -F '[= ]' '/^acquisitions_per_second/ { print $2, $4 }'
 }
 
-median_of_column() {
-    awk "{ print $1 }" | sort -g | awk '{ value[NR] = $1 } END { print value[int((NR + 1) / 2)] }'
-}
-
 echo "Million acquisitions per CPU second, and mean waits; medians of ${ROUNDS:=9} rounds"
 printf '%5s %8s %8s %6s %12s %13s\n' CPUs smpsim SystemC Ratio 'smpsim wait' 'SystemC wait'
 for cpus in ${CPUS:-4 32 256 1024}; do
@@ -32,7 +30,7 @@ for cpus in ${CPUS:-4 32 256 1024}; do
     figures=()
     # shellcheck disable=SC2016 # these are awk's expressions
     for expression in '$1 / 1e6' '$3 / 1e6' '$1 / $3' '$2' '$4'; do
-        figures+=("$(median_of_column "$expression" <<<"$rounds")")
+        figures+=("$(median_of "$expression" <<<"$rounds")")
     done
     printf '%5d %8.1f %8.2f %6.1f %12.1f %13.1f\n' "$cpus" "${figures[@]}"
 done

@@ -3,18 +3,31 @@
 
 #include "report/report.h"
 
-typedef enum { ACTION_SIMULATE, ACTION_HELP, ACTION_VERSION, ACTION_LIST } Action;
+typedef struct Command Command;
 
 typedef struct {
-    Action action;
+    const Command *command;
+    enum { ASKS_NOTHING, ASKS_HELP, ASKS_VERSION, ASKS_LIST } asks;
     ARRAY(const char *) inputs;
+    char **program; /* to run, with its arguments */
     ARRAY(const char *) assignments;
     const char *cpus, *machine, *seed;
-    const char *output; /* NULL for standard output */
-    const Format *format;
+    const char *output; /* NULL for the command's usual place */
+    const char *format, *keep;
     Show show;
-    uint32_t jobs;
+    uint64_t jobs, told_cpus, transactions;
+    double delay_ns, duration_ns, interval_ns;
+    bool is_exact, runs_on_one_cpu;
 } Options;
+
+struct Command {
+    const char *name;
+    const char *letters; /* of the options that it takes */
+    bool runs_program;
+    /* Sets `status` if it ran a program. */
+    bool (*run)(const Options *options, int *status, Error *error);
+    const char *help;
+};
 
 /* The options must be freed either way. */
 bool options_parse(int argc, char **argv, Options *options, Error *error);

@@ -5,8 +5,8 @@
 
 #include "analysis/sweep.h"
 #include "cli/commands.h"
+#include "cli/deliver.h"
 #include "cli/lua_timer.h"
-#include "report/output.h"
 #include "script/script.h"
 #include "sim/text.h"
 #include "traces/trace.h"
@@ -48,44 +48,13 @@ static bool make_request(const Options *options, ScenarioRequest *request, Error
 }
 
 static bool check_output(const Options *options, const Scenario *scenario, Error *error) {
-    struct stat output;
-    bool exists = options->output && stat(options->output, &output) == 0 && S_ISREG(output.st_mode);
-    for (size_t i = 0; exists && i < scenario->files.count; i++) {
-        struct stat input;
-        if (stat(scenario->files.items[i], &input) == 0 && input.st_dev == output.st_dev &&
-            input.st_ino == output.st_ino)
-            return FAIL(error, ERROR_INPUT, "-o: %s is an input; choose another name",
-                        options->output);
-    }
+    for (size_t i = 0; i < scenario->files.count; i++)
+        if (!refuse_to_overwrite(options, scenario->files.items[i], error))
+            return false;
     if (options->show == SHOW_INTERVALS && scenario->experiments.items[0].run.interval == 0)
         return FAIL(error, ERROR_INPUT,
                     "--show: intervals need a length; add, for example, --set run.interval=1ms");
-    return output_check(options->output, error);
-}
-
-static const Format *choose_format(const Options *options, Error *error) {
-    if (options->format)
-        return options->format;
-    const Format *implied = options->output ? format_of_path(options->output) : NULL;
-    if (!implied && options->output && strchr(file_name_of(options->output), '.'))
-        fprintf(stderr, "%s: warning: its extension names no format, so it gets a table\n",
-                options->output);
-    return implied ? implied : format_named("table", error);
-}
-
-static bool write_results(const Options *options, const Results *results, Error *error) {
-    const Format *format = choose_format(options, error);
-    bool shows_notes = format->write == table_write && !options->output;
-    for (size_t i = 0; !shows_notes && i < results->note_count; i++)
-        if (results->notes[i].is_warning)
-            fprintf(stderr, "warning: %s\n", results->notes[i].text);
-    Output output;
-    if (!output_open(&output, options->output, error))
-        return false;
-    if (format->write(output.stream, results, options->show))
-        return output_commit(&output, error);
-    output_discard(&output);
-    return FAIL_NO_MEMORY(error);
+    return deliver_check(options, error);
 }
 
 static void show_progress(size_t done, size_t total) {
@@ -94,25 +63,70 @@ static void show_progress(size_t done, size_t total) {
                 done * 100 / total);
 }
 
-static bool run_scenario(const Options *options, const Scenario *scenario, Error *error) {
+static bool run_scenario(const Options *options, const Scenario *scenario, FILE *usual,
+                         Error *error) {
     bool has_terminal = isatty(STDERR_FILENO);
-    SweepOptions sweep = {options->jobs, has_terminal ? show_progress : NULL};
+    SweepOptions sweep = {(uint32_t)options->jobs, has_terminal ? show_progress : NULL};
     Results results;
     bool has_run = sweep_run(scenario, sweep, &results, error);
     if (has_terminal)
         fprintf(stderr, "\r%64s\r", "");
-    bool is_written = has_run && write_results(options, &results, error);
+    bool is_written = has_run && deliver(options, &results, usual, error);
     results_free(&results);
     return is_written;
 }
 
-bool command_simulate(const Options *options, Error *error) {
+bool simulate_inputs(const Options *options, FILE *usual, Error *error) {
     ScenarioRequest request;
     Scenario scenario;
     if (!make_request(options, &request, error) || !scenario_load(&request, &scenario, error))
         return false;
     bool is_done =
-        check_output(options, &scenario, error) && run_scenario(options, &scenario, error);
+        check_output(options, &scenario, error) && run_scenario(options, &scenario, usual, error);
     scenario_free(&scenario);
     return is_done;
 }
+
+static bool run(const Options *options, int *status, Error *error) {
+    (void)status;
+    return simulate_inputs(options, stdout, error);
+}
+
+static const char HELP[] =
+    "Usage: smpsim SCENARIO.lua [OPTION]...\n"
+    "       smpsim TRACE... [OPTION]...\n"
+    "       smpsim COMMAND ...            (each has its own --help)\n"
+    "\n"
+    "Simulates a workload's locks on more CPUs than you have, and prints what a lock\n"
+    "monitor there would. Several TRACE files, such as one per CPU, make one trace.\n"
+    "\n"
+    "  --cpus LIST          CPU counts to simulate, like 1-8,16,32 (default 1-32)\n"
+    "  --machine NAME|FILE  a preset or a machine file (default ideal)\n"
+    "  --set KEY=VALUE      set a scenario key; may be repeated\n"
+    "  --saturated          skip I/O waits and sleeps, as in a server at full load\n"
+    "  --seed N             seed for all random draws (default 1)\n"
+    "  -j, --jobs N         host threads to use (default: all cores)\n"
+    "  --format FORMAT      table (default), json or csv\n"
+    "  --show ROWS          for each CPU count: locks, sites, histograms or intervals\n"
+    "  -o, --output FILE    write results to FILE; its extension implies the format\n"
+    "  --list               list the machine presets and the lock kinds\n"
+    "  -h, --help           show this help\n"
+    "  --version            show the version\n"
+    "\n"
+    "Commands:\n"
+    "  predict    record a program, then simulate it\n"
+    "  record     record a program's threads and locks as a trace\n"
+    "  monitor    measure a program's locks on this machine\n"
+    "  calibrate  measure this machine's costs\n"
+    "  convert    turn a binary trace into text, or back\n"
+    "\n"
+    "Examples:\n"
+    "  smpsim predict --as-cpus 32 -- ./server\n"
+    "  smpsim app.trace.gz\n"
+    "  smpsim app.trace.gz --cpus 32 --set locks.malloc.shards=8\n"
+    "  smpsim oltp.lua --cpus 1,2,4,8 --set scheduler.notify=idle -o oltp.json\n"
+    "\n"
+    "Exit status: 0 done, 1 system failure, 2 bad usage or input, 3 deadlock.\n"
+    "Manual, scenarios and sample traces: " DOCUMENTATION_FOLDER "\n";
+
+const Command SIMULATE_COMMAND = {"", "cmsrjfowSl", false, run, HELP};

@@ -34,7 +34,9 @@ static bool passes(Cpu *cpu, Signal *signal, Op op) {
 
 static void use_signal(Simulation *sim, Cpu *cpu, Thread *thread, Op op) {
     Signal *signal = &sim->signals[thread->code->signals[op.operand]];
-    if (passes(cpu, signal, op)) {
+    bool is_ignored =
+        op.code != OP_BARRIER && op.value == ORDERS_THREADS && thread->entry_count > 0;
+    if (is_ignored || passes(cpu, signal, op)) {
         cpu_proceed(sim, cpu, thread->working_as, 0);
         kernel_poll(sim, cpu);
     } else {
@@ -44,9 +46,22 @@ static void use_signal(Simulation *sim, Cpu *cpu, Thread *thread, Op op) {
     }
 }
 
+/* In a recorded replay without commit marks, each wait that is skipped ends a transaction. */
+static void skip_wait(Simulation *sim, Cpu *cpu, Thread *thread) {
+    const Group *group = thread->group;
+    if (group->replay == REPLAY_RECORDED && !group->code.program->has_commits &&
+        !group->is_background && --sim->commits_to_milestone == 0)
+        measure_milestone(sim);
+    cpu_proceed(sim, cpu, thread->working_as, 0);
+}
+
 void blocking_execute(Simulation *sim, Cpu *cpu, Thread *thread, Op op) {
     if (op.code != OP_IOWAIT && op.code != OP_SLEEP) {
         use_signal(sim, cpu, thread, op);
+        return;
+    }
+    if (thread->group->is_saturated) {
+        skip_wait(sim, cpu, thread);
         return;
     }
     Ticks due = sim->now + draw_duration(sim, thread, op.value);

@@ -60,7 +60,9 @@ static void append_thread(Simulation *sim, const Thread *thread) {
 
 static void append_lock(Simulation *sim, const Hold *hold) {
     error_append(sim->error, "\"%s\"", hold->site->spec->name);
-    if (hold->site->shards > 1)
+    if (hold->site->spec->members > 1)
+        error_append(sim->error, " (number %u)", hold->site->member + 1);
+    if (hold->site->shards > 1 && hold->lock)
         error_append(sim->error, " (shard %td)", hold->lock - hold->site->locks);
 }
 

@@ -55,7 +55,7 @@ HOT_INLINE bool release(Turn *turn, Op op) {
     Thread *thread = turn->thread;
     const Site *site = &thread->sites[op.operand];
     const Hold *hold = hold_select(thread, site);
-    if (UNLIKELY(!site->is_plain)) {
+    if (UNLIKELY(!site->is_plain || !hold->lock)) {
         locking_release(turn->sim, turn->cpu, thread);
         return false;
     }
@@ -139,6 +139,11 @@ HOT_INLINE bool execute_op(Turn *turn, Op op) {
         return commit(turn, op.operand, op.value) && work(turn, op);
     if (op.code == OP_WORK)
         return work(turn, op);
+    if (op.code == OP_ACQUIRE_NOWAIT) {
+        hold_open(turn->thread, &turn->thread->sites[op.operand], turn->now)->lock = NULL;
+        locking_acquire(turn->sim, turn->cpu, turn->thread, false);
+        return false;
+    }
     if (op.code == OP_END)
         return end(turn);
     if (op.code < OP_IOWAIT) {

@@ -1,9 +1,9 @@
 #include "cpu/holds.h"
 
-void hold_move_to_top(Thread *thread, const LockSpec *spec) {
+void hold_move_to_top(Thread *thread, const Site *site) {
     Hold *top = thread->holds_end - 1;
     Hold *hold = top;
-    while (hold->site->spec != spec)
+    while (!is_same_lock(hold->site, site))
         hold--;
     Hold moved = *hold;
     for (; hold < top; hold++)
@@ -14,6 +14,7 @@ void hold_move_to_top(Thread *thread, const LockSpec *spec) {
 void hold_observe(const Simulation *sim, const Thread *thread, const Hold *hold) {
     ObservedHold observed = {
         .lock = (uint32_t)(hold->site->spec - sim->model->locks),
+        .member = hold->site->member,
         .shard = hold->lock ? (uint32_t)(hold->lock - hold->site->locks) : 0,
         .thread = thread->number,
         .is_shared = hold->is_shared,

@@ -4,7 +4,11 @@
 
 #include "cpu/state.h"
 
-void hold_move_to_top(Thread *thread, const LockSpec *spec);
+HOT_INLINE bool is_same_lock(const Site *a, const Site *b) {
+    return a == b || (a->spec == b->spec && a->member == b->member);
+}
+
+void hold_move_to_top(Thread *thread, const Site *site);
 void thread_rescale_work(Thread *thread);
 void hold_observe(const Simulation *sim, const Thread *thread, const Hold *hold);
 
@@ -26,9 +30,8 @@ HOT_INLINE void hold_begin_after_wait(Hold *hold, Ticks now) {
 
 /* Puts the thread's hold on a lock on top of its stack, where it nearly always is. */
 HOT_INLINE Hold *hold_select(Thread *thread, const Site *site) {
-    const Site *top = thread->holds_end[-1].site;
-    if (UNLIKELY(top != site && top->spec != site->spec))
-        hold_move_to_top(thread, site->spec);
+    if (UNLIKELY(!is_same_lock(thread->holds_end[-1].site, site)))
+        hold_move_to_top(thread, site);
     return thread->holds_end - 1;
 }
 

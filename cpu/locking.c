@@ -37,7 +37,7 @@ static void finish_acquire(Simulation *sim, Cpu *cpu, Thread *thread) {
         hold->requested = hold->acquired = sim->now;
     if (hold->site->spec->hold_scale != 1)
         thread_rescale_work(thread);
-    if (hold->site->data_copies) {
+    if (hold->site->data_copies && hold->lock) {
         thread->stage = STAGE_FETCHED;
         take_step(sim, cpu, ACTIVITY_OVERHEAD, fetch_data(sim, cpu, hold));
     } else {

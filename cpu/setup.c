@@ -42,11 +42,12 @@ static bool make_lock(Simulation *sim, const LockSpec *spec, Site *template) {
         return true;
     template->shards = (uint32_t)spec->shards;
     template->is_plain = is_plain(sim, spec);
-    template->locks = ARENA_NEW(&sim->arena, Lock, spec->shards);
-    for (size_t shard = 0; template->locks && shard < spec->shards; shard++)
-        lock_init(&template->locks[shard], spec);
+    size_t count = spec->members * spec->shards;
+    template->locks = ARENA_NEW(&sim->arena, Lock, count);
+    for (size_t i = 0; template->locks && i < count; i++)
+        lock_init(&template->locks[i], spec);
     if (spec->lines > 0)
-        template->data_copies = ARENA_NEW(&sim->arena, CpuSet, spec->shards);
+        template->data_copies = ARENA_NEW(&sim->arena, CpuSet, count);
     return template->locks && (spec->lines == 0 || template->data_copies);
 }
 
@@ -103,6 +104,12 @@ static Site *make_sites(Setup *setup, const LinkedProgram *code) {
     for (size_t i = 0; i < site_count_of(code); i++) {
         sites[i] = setup->lock_templates[sim->model->sites[code->sites[i]].lock];
         sites[i].site_row = setup->site_rows[code->sites[i]];
+        sites[i].member = code->members[i];
+        size_t first_shard = (size_t)sites[i].member * sites[i].shards;
+        if (sites[i].locks)
+            sites[i].locks += first_shard;
+        if (sites[i].data_copies)
+            sites[i].data_copies += first_shard;
     }
     sim->site_count += site_count_of(code);
     return sites;

@@ -17,7 +17,7 @@ typedef struct {
     Lock *locks; /* its shards; NULL if it is private or removed, and so never makes anyone wait */
     const LockSpec *spec;
     LockResult *row; /* NULL if it is removed */
-    uint32_t shards;
+    uint32_t member, shards;
     uint8_t shield;   /* 1 if the lock holds off interrupts and time slices */
     bool is_plain;    /* a `spin` lock that costs and scales nothing, which the hot loop inlines */
     Counters counted; /* since the last interval, in ticks */

@@ -24,6 +24,7 @@ LockSpec lock_spec_default(const char *name, const LockKind *kind) {
     return (LockSpec){.name = name,
                       .kind = kind,
                       .spin = ticks_from_steps(kind->default_spin_steps),
+                      .members = 1,
                       .shards = 1,
                       .hold_scale = 1,
                       .is_preemptible = true};

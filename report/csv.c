@@ -43,7 +43,7 @@ static void next_counters(FILE *out, Counters counters, uint64_t transactions) {
     for (size_t i = 0; i < COUNT_OF(totals); i++)
         next_number(out, totals[i]);
     for (size_t i = 0; i < COUNT_OF(totals); i++)
-        next_number(out, transactions > 0 ? totals[i] / (double)transactions : NAN);
+        next_number(out, totals[i] / count_as_number(transactions));
 }
 
 #define RUN_COLUMNS                                                                                \
@@ -52,10 +52,15 @@ static void next_counters(FILE *out, Counters counters, uint64_t transactions) {
 
 static void start_row_with_run(FILE *out, const Run *run) {
     start_row(out, run);
-    const double figures[] = {
-        run->threads,     run->step_ns,         run->elapsed, (double)run->transactions,
-        run->throughput,  run->throughput_ci95, run->speedup, (double)run->context_switches,
-        (double)run->ipis};
+    const double figures[] = {run->threads,
+                              run->step_ns,
+                              run->elapsed,
+                              (double)run->transactions,
+                              run->throughput,
+                              run->throughput_ci95,
+                              run->speedup,
+                              count_as_number(run->context_switches),
+                              count_as_number(run->ipis)};
     for (size_t i = 0; i < COUNT_OF(figures); i++)
         next_number(out, figures[i]);
     for (size_t activity = 0; activity < ACTIVITY_COUNT; activity++)
@@ -76,8 +81,8 @@ static void next_fairness(FILE *out, const LockResult *lock) {
     next_number(out, lock->spread.fewest);
     next_number(out, lock->spread.most);
     next_number(out, lock->spread.jain_index);
-    next_number(out, (double)lock->cpu_changes);
-    next_number(out, (double)lock->socket_changes);
+    next_number(out, count_as_number(lock->cpu_changes));
+    next_number(out, count_as_number(lock->socket_changes));
 }
 
 /* A run with no locks still gets its row. */
@@ -96,7 +101,7 @@ static void write_locks(FILE *out, const Run *run) {
         next_text(out, lock->name);
         next_text(out, lock->kind);
         next_counters(out, lock->counters, run->transactions);
-        next_number(out, (double)lock->suspensions);
+        next_number(out, count_as_number(lock->suspensions));
         next_percentiles(out, &lock->holds);
         next_percentiles(out, &lock->waits);
         next_fairness(out, lock);
@@ -144,7 +149,7 @@ static void write_intervals(FILE *out, const Run *run) {
             start_row(out, run);
             next_number(out, interval->start);
             next_number(out, interval->elapsed);
-            next_number(out, (double)interval->transactions);
+            next_number(out, count_as_number(interval->transactions));
             next_text(out, interval->locks[k].name);
             next_counters(out, interval->locks[k].counters, interval->transactions);
             fputc('\n', out);

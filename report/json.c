@@ -17,7 +17,7 @@ static json_t *number(double value) {
 }
 
 static json_t *count(uint64_t value) {
-    return json_integer((json_int_t)value);
+    return value == UNKNOWN_COUNT ? json_null() : json_integer((json_int_t)value);
 }
 
 static json_t *append(json_t *array, json_t *item) {
@@ -146,7 +146,7 @@ static json_t *heading(const Results *results) {
     object = put(object, "step_ns", number(results->runs[0].step_ns));
     object = put(object, "smpsim_version", json_string(PACKAGE_VERSION));
     object = put(object, "seed", count(results->seed));
-    object = put(object, "machine", json_string(results->machine));
+    object = put(object, "machine", results->machine ? json_string(results->machine) : json_null());
     object = put(object, "settings", settings_object(&results->runs[0]));
     return put(object, "notes", notes);
 }

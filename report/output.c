@@ -61,8 +61,11 @@ static FILE *open_temporary(Output *output, const char *path) {
     return stream;
 }
 
-bool output_open(Output *output, const char *path, Error *error) {
-    *output = (Output){.stream = stdout, .name = path ? path : "standard output"};
+bool output_open(Output *output, const char *path, FILE *usual, Error *error) {
+    *output = (Output){.stream = usual,
+                       .name = path              ? path
+                               : usual == stdout ? "standard output"
+                                                 : "standard error"};
     if (path)
         output->stream =
             is_written_in_place(path) ? fopen(path, "ae") : open_temporary(output, path);
@@ -77,14 +80,14 @@ bool output_check(const char *path, Error *error) {
     if (!path || is_written_in_place(path))
         return true;
     Output output;
-    if (!output_open(&output, path, error))
+    if (!output_open(&output, path, NULL, error))
         return false;
     output_discard(&output);
     return true;
 }
 
 void output_discard(Output *output) {
-    if (output->stream && output->stream != stdout)
+    if (output->stream && output->stream != stdout && output->stream != stderr)
         fclose(output->stream);
     if (output->temporary)
         unlink(output->temporary);

@@ -14,8 +14,8 @@ typedef struct {
 /* Fails now if output_open would, so that a long run is not wasted. */
 bool output_check(const char *path, Error *error);
 
-/* A NULL path is standard output. */
-bool output_open(Output *output, const char *path, Error *error);
+/* A NULL path stands for `usual`, which is standard output or standard error. */
+bool output_open(Output *output, const char *path, FILE *usual, Error *error);
 
 /* Each of these closes the output. */
 bool output_commit(Output *output, Error *error);

@@ -77,6 +77,8 @@ bool table_write(FILE *out, const Results *results, Show show) {
         put_variant(out, results, curve_from(results, first), show);
     for (size_t i = 0; i < results->note_count; i++)
         put_paragraph(out, results->notes[i].text);
+    if (!results->machine) /* they were measured */
+        return true;
     char origin[512];
     snprintf(origin, sizeof origin, "Machine: %.255s%s. Seed %llu. +/- is the 95%% interval.",
              results->machine, results->is_machine_changed ? ", with changes" : "",

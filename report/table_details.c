@@ -67,8 +67,8 @@ static void put_fairness(FILE *out, const Run *run) {
         fprintf(out, " %8s %8s %9s %8s %8s %9s\n", figure(lock->spread.threads, 8).text,
                 figure(lock->spread.fewest, 8).text, figure(lock->spread.most, 9).text,
                 figure(lock->spread.jain_index, 8).text,
-                percentage((double)lock->cpu_changes / acquisitions).text,
-                percentage((double)lock->socket_changes / acquisitions).text);
+                percentage(count_as_number(lock->cpu_changes) / acquisitions).text,
+                percentage(count_as_number(lock->socket_changes) / acquisitions).text);
     }
 }
 
@@ -118,7 +118,7 @@ static void put_intervals(FILE *out, const Run *run) {
     for (size_t i = 0; i < run->intervals.count; i++) {
         const Interval *interval = &run->intervals.items[i];
         fprintf(out, "from %s: %s transaction%s\n", figure(interval->start, 19).text,
-                figure((double)interval->transactions, 15).text,
+                figure(count_as_number(interval->transactions), 15).text,
                 plural((double)interval->transactions));
         for (size_t k = 0; k < interval->lock_count; k++)
             put_counters(out, 2, interval->locks[k].name, "", interval->locks[k].counters, 1);

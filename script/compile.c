@@ -163,8 +163,8 @@ static void compile_signal(Compiler *compiler, Scope scope) {
     refuse_in_kernel(compiler, scope);
     uint32_t signal;
     require(compiler, scope,
-            program_signal(compiler->program, code, text_of_op(compiler, NODE_NAME), &signal,
-                           compiler->script->error));
+            program_signal(compiler->program, code == OP_BARRIER ? SIGNAL_BARRIER : SIGNAL_EVENT,
+                           text_of_op(compiler, NODE_NAME), &signal, compiler->script->error));
     emit(compiler, scope, code, signal, (uint32_t)scope.op->number);
 }
 

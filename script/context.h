@@ -18,7 +18,7 @@ typedef struct {
     size_t lua_bytes;
     uint64_t instructions;
 
-    Names locks, sites, signals; /* of the model being linked */
+    Names locks, members, sites, signals; /* of the model being linked */
 } Script;
 
 static inline Script *script_of(lua_State *lua) {

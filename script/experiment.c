@@ -60,12 +60,35 @@ static void describe_model(Script *script, Model *model) {
     model->settings = values;
 }
 
+/* The first group whose trace was made by the recorder, or NULL. */
+static const Group *recording_in(const Model *model) {
+    for (const Group *group = model->groups; group < model->groups + model->group_count; group++)
+        if (group->code.program->costs.count > 0)
+            return group;
+    return NULL;
+}
+
+static void warn_of_few_threads(Script *script, const Model *model, uint32_t cpus) {
+    const Group *group = recording_in(model);
+    if (!group || !model_runs_to_end(model) || model_thread_count(model, cpus) >= cpus)
+        return;
+    script_warn(
+        script,
+        SCRATCH_FORMAT(script,
+                       "The recording has fewer threads (%zu) than some of these CPU counts, and "
+                       "work stays with its thread. Record again with the threads that the large "
+                       "machine would use; --as-cpus N makes most programs choose them.",
+                       group->code.program->threads.count));
+}
+
 const Model *model_build(Script *script, const Layers *layers) {
     Model *model = KEPT_NEW(script, Model, 1);
-    model->machine = machine_resolve(script, layers);
+    model->machine = machine_resolve(script, layers, NULL);
     resolve_scheduler(script, layers, model);
     Group *groups = workload_resolve(script, layers, model->machine.step_ns, &model->group_count);
     model->groups = groups;
+    if (recording_in(model)) /* only now, since loading a trace needs the length of a step */
+        model->machine = machine_resolve(script, layers, recording_in(model)->code.program);
     link_model(script, layers, model, groups);
     describe_model(script, model);
     return model;
@@ -83,6 +106,7 @@ void experiment_add(Script *script, const Layers *layers, const Model *model, co
         script_fail(script, scenario->file,
                     "variants: with their CPU counts they make more runs than the limit of %d",
                     MAX_RUNS);
+    warn_of_few_threads(script, model, cpus);
     machine_warn_if_extended(script, &model->machine, cpus);
     Experiment experiment = {variant, cpus, model, run_resolve(script, layers, model, cpus),
                              .settings.items = KEPT_NEW(script, NamedValue, RUN_KEYS.count)};

@@ -46,7 +46,7 @@ static const char *read_value(Script *script, const Field *field, Setting *setti
     return NULL;
 }
 
-static const Field *find_field(Script *script, Section section, Key key, const char *place) {
+const Field *section_find(Script *script, Section section, Key key, const char *place) {
     if (!key.text)
         script_fail(script, place, "a value without a key does not belong here; write KEY = VALUE");
     for (size_t i = 0; i < section.count; i++)
@@ -65,7 +65,7 @@ Setting *section_read(Script *script, Section section, const char *place, const 
     Keys keys = value_keys(script, -1, place);
     for (size_t i = 0; i < keys.count; i++) {
         const char *own_place = key_place(script, place, keys.items[i]);
-        const Field *field = find_field(script, section, keys.items[i], own_place);
+        const Field *field = section_find(script, section, keys.items[i], own_place);
         Setting *setting = &settings[field - section.fields];
         *setting = (Setting){.place = own_place, .file = file};
         key_push_value(script, -1, keys.items[i]);

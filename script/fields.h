@@ -38,7 +38,10 @@ typedef struct {
 /* A setting for each field, none given. */
 Setting *section_new(Script *script, Section section);
 
-/* Reads the table on top of the stack. An unknown key is an error. */
+/* An unknown key is an error. */
+const Field *section_find(Script *script, Section section, Key key, const char *place);
+
+/* Reads the table on top of the stack. */
 Setting *section_read(Script *script, Section section, const char *place, const char *file);
 
 /* `later` may be NULL. */

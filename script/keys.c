@@ -93,6 +93,7 @@ static const Field GROUP_FIELDS[] = {
     [GROUP_THREADS_PER_CPU] = {"threads_per_cpu", FIELD_COUNT, offsetof(Group, threads_per_cpu), 1,
                                .max = MAX_THREADS},
     [GROUP_PIN] = {"pin", .type = FIELD_ANY},
+    {"saturated", FIELD_FLAG, .offset = offsetof(Group, is_saturated)},
     {"background", FIELD_FLAG, .offset = offsetof(Group, is_background)},
 };
 const Section GROUP_KEYS = SECTION_OF(GROUP_FIELDS);

@@ -9,6 +9,7 @@
 typedef struct {
     const char *name;
     Setting default_kind;
+    uint32_t members;
     bool is_read, is_in_kernel, is_in_wake_path;
     bool is_one_clones, is_anyone_elses;
 } LockFacts;
@@ -16,6 +17,7 @@ typedef struct {
 typedef struct {
     Script *script;
     LockFacts *facts;
+    uint32_t *places_in_row; /* by a member's number */
     SiteSpec *sites;
     const char **signals;
 } Linker;
@@ -27,8 +29,21 @@ static uint32_t number_of(Script *script, Names *names, uint32_t scope, const ch
     return number;
 }
 
+static const char *row_name(const Program *program, uint32_t own_number) {
+    const char *row = program->lock_usage.items[own_number].row;
+    return row ? row : names_text(&program->locks, own_number);
+}
+
+static uint32_t place_in_row(Linker *linker, uint32_t row, const char *name) {
+    uint32_t known = names_count(&linker->script->members);
+    uint32_t number = number_of(linker->script, &linker->script->members, row, name);
+    if (number == known)
+        linker->places_in_row[number] = linker->facts[row].members++;
+    return linker->places_in_row[number];
+}
+
 static LockFacts *learn_lock(Linker *linker, const Program *program, uint32_t own_number) {
-    const char *name = names_text(&program->locks, own_number);
+    const char *name = row_name(program, own_number);
     const LockUsage *usage = &program->lock_usage.items[own_number];
     LockFacts *facts = &linker->facts[number_of(linker->script, &linker->script->locks, 0, name)];
     facts->name = name;
@@ -42,10 +57,13 @@ static LockFacts *learn_lock(Linker *linker, const Program *program, uint32_t ow
 static void link_names(Linker *linker, LinkedProgram *code) {
     Script *script = linker->script;
     const Program *program = code->program;
+    uint32_t *members = KEPT_NEW(script, uint32_t, names_count(&program->sites));
     uint32_t *sites = KEPT_NEW(script, uint32_t, names_count(&program->sites));
     for (uint32_t i = 0; i < names_count(&program->sites); i++) {
-        const char *lock_name = names_text(&program->locks, names_scope(&program->sites, i));
-        SiteSpec site = {names_text(&program->sites, i), names_find(&script->locks, 0, lock_name)};
+        uint32_t lock = names_scope(&program->sites, i);
+        SiteSpec site = {names_text(&program->sites, i),
+                         names_find(&script->locks, 0, row_name(program, lock))};
+        members[i] = place_in_row(linker, site.lock, names_text(&program->locks, lock));
         sites[i] = number_of(script, &script->sites, site.lock, site.name);
         linker->sites[sites[i]] = site;
     }
@@ -56,6 +74,7 @@ static void link_names(Linker *linker, LinkedProgram *code) {
         linker->signals[signals[i]] = name;
     }
     code->sites = sites;
+    code->members = members;
     code->signals = signals;
 }
 
@@ -110,6 +129,7 @@ static LockSpec specify_lock(Script *script, const LockFacts *facts, const Setti
                              double step_ns) {
     kind_named(script, &facts->default_kind); /* a trace's mistake is one even if overridden */
     LockSpec spec = lock_spec_default(facts->name, kind_named(script, &options[LOCK_KIND]));
+    spec.members = facts->members;
     spec.is_private = facts->is_one_clones && !facts->is_anyone_elses;
     spec.is_in_wake_path = facts->is_in_wake_path;
     section_store(script, LOCK_KEYS, options, step_ns, &spec);
@@ -165,7 +185,7 @@ static void specify_locks(Linker *linker, const Layers *layers, Model *model) {
     for (uint32_t i = 0; i < model->lock_count; i++) {
         gather_options(layers, &linker->facts[i], options);
         locks[i] = specify_lock(script, &linker->facts[i], options, model->machine.step_ns);
-        instances += locks[i].shards;
+        instances += locks[i].members * locks[i].shards;
     }
     if (instances > MAX_LOCKS)
         script_fail(script, script->scenario->file,
@@ -187,10 +207,12 @@ static Linker new_linker(Script *script, const Model *model) {
         signals += program ? names_count(&program->signals) : 0;
     }
     names_free(&script->locks);
+    names_free(&script->members);
     names_free(&script->sites);
     names_free(&script->signals);
     return (Linker){script, SCRATCH_NEW(script, LockFacts, locks),
-                    KEPT_NEW(script, SiteSpec, sites), KEPT_NEW(script, const char *, signals)};
+                    SCRATCH_NEW(script, uint32_t, locks), KEPT_NEW(script, SiteSpec, sites),
+                    KEPT_NEW(script, const char *, signals)};
 }
 
 void link_model(Script *script, const Layers *layers, Model *model, Group *groups) {

@@ -78,16 +78,35 @@ static Setting *with_presets(Script *script, const Setting *own) {
     return settings;
 }
 
-Machine machine_resolve(Script *script, const Layers *layers) {
+static Setting *with_recorded_costs(Script *script, const Program *recording, const Setting *own) {
+    Setting *settings = section_new(script, MACHINE_KEYS);
+    for (size_t i = 0; i < recording->costs.count; i++) {
+        const RecordedCost *cost = &recording->costs.items[i];
+        const Field *field =
+            section_find(script, MACHINE_KEYS, (Key){.text = cost->key}, cost->place);
+        if (field->type != FIELD_DURATION)
+            script_fail(script, cost->place, "a trace can only give costs, and %s is not one",
+                        cost->key);
+        settings[field - MACHINE_KEYS.fields] =
+            (Setting){cost->place, .number = {cost->nanoseconds, true}};
+    }
+    section_overlay(MACHINE_KEYS, settings, own);
+    return settings;
+}
+
+Machine machine_resolve(Script *script, const Layers *layers, const Program *recording) {
     Setting *own = section_new(script, MACHINE_KEYS);
     for (size_t i = 0; i < layers->count; i++) {
         if (layers->items[i]->replaces_machine)
             own = section_new(script, MACHINE_KEYS);
         section_overlay(MACHINE_KEYS, own, layers->items[i]->machine);
     }
-    const Setting *settings = with_presets(script, own);
-    const char *choice = settings[MACHINE_PRESET].text;
-    Machine machine = {.name = choice ? file_name_of(choice) : "ideal",
+    const char *choice = own[MACHINE_PRESET].text;
+    const Setting *settings = !choice && recording ? with_recorded_costs(script, recording, own)
+                                                   : with_presets(script, own);
+    Machine machine = {.name = choice      ? file_name_of(choice)
+                               : recording ? "as recorded"
+                                           : "ideal",
                        .step_ns = 1,
                        .sockets = 1,
                        .smt = 1,

@@ -3,6 +3,8 @@
 
 #include "script/layer.h"
 
-Machine machine_resolve(Script *script, const Layers *layers);
+/* If no layer chooses a machine, the costs that `recording` carries are the base. It may be NULL.
+ */
+Machine machine_resolve(Script *script, const Layers *layers, const Program *recording);
 
 void machine_warn_if_extended(Script *script, const Machine *machine, uint32_t cpus);

@@ -130,6 +130,7 @@ bool sandbox_run(Script *script, void (*body)(Script *script)) {
     lua_close(lua);
     arena_free(&script->scratch);
     names_free(&script->locks);
+    names_free(&script->members);
     names_free(&script->sites);
     names_free(&script->signals);
     return status == LUA_OK;

@@ -110,6 +110,11 @@ static void note_recorded(Script *script, const Setting *settings, const char *r
 static void load_trace(Script *script, const Setting *settings, double step_ns, Group *group) {
     const char *reason = NULL;
     group->code.program = program_from_trace(script, &settings[GROUP_TRACE], step_ns);
+    for (size_t i = 0; i < group->code.program->warnings.count; i++)
+        script_warn(script, group->code.program->warnings.items[i]);
+    if (group->is_saturated)
+        script_note(script, "Saturated: I/O waits and sleeps are skipped. In a recorded replay "
+                            "without commit marks, each counts as the end of a transaction.");
     if (!settings[GROUP_REPLAY].place)
         group->replay = trace_default_replay(group->code.program, &reason);
     if (group->replay == REPLAY_CLONE)

@@ -7,7 +7,14 @@
 #include "sim/compiler.h"
 
 /* The values are the command's exit statuses. */
-typedef enum { ERROR_NONE, ERROR_SYSTEM, ERROR_INPUT, ERROR_DEADLOCK } ErrorKind;
+typedef enum {
+    ERROR_NONE,
+    ERROR_SYSTEM,
+    ERROR_INPUT,
+    ERROR_DEADLOCK,
+    ERROR_CANNOT_RUN = 126,
+    ERROR_NO_COMMAND
+} ErrorKind;
 
 typedef struct {
     ErrorKind kind;

@@ -26,3 +26,13 @@ typedef struct {
 
     Ticks lock_cost, syscall_cost, wake_cost, ipi_latency, context_switch;
 } Machine;
+
+typedef struct {
+    const char *key;
+    double nanoseconds;
+} NamedCost;
+
+enum { MEASURED_COST_COUNT = 7 };
+
+/* The costs that hold whatever the topology, under their keys. */
+void list_measured_costs(const Machine *machine, NamedCost costs[MEASURED_COST_COUNT]);

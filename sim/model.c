@@ -4,7 +4,7 @@
 
 uint32_t group_role_count(const Group *group) {
     const Program *program = group->code.program;
-    if (group->replay != REPLAY_CLONE || names_count(&program->signals) == 0)
+    if (group->replay != REPLAY_CLONE || !program->has_dependencies)
         return 0;
     uint32_t roles = 0;
     for (size_t i = 0; i < program->threads.count; i++)

@@ -22,8 +22,9 @@ typedef struct {
     const LockKind *kind;
     Ticks spin, backoff;
     Preference prefer;
-    uint64_t shards;
-    uint64_t lines; /* of data that move with the lock */
+    uint32_t members; /* like locks that share this row and these options */
+    uint64_t shards;  /* of each */
+    uint64_t lines;   /* of data that move with the lock */
     double hold_scale;
     bool is_private, is_removed, is_preemptible;
     bool is_in_wake_path;
@@ -38,6 +39,7 @@ typedef struct {
 typedef struct {
     const Program *program; /* NULL for an empty kernel path */
     const uint32_t *sites, *signals;
+    const uint32_t *members; /* by site: which of its row's locks it takes */
 } LinkedProgram;
 
 typedef enum {
@@ -52,6 +54,7 @@ typedef struct {
     Replay replay;
     uint64_t threads, threads_per_cpu; /* one of them is 0 */
     bool is_background;                /* its transactions do not count */
+    bool is_saturated;                 /* it skips its I/O waits and sleeps */
     bool is_spread;                    /* thread i is pinned to CPU i */
     uint32_t pin_count;                /* else thread i is pinned to pins[i], if there are any */
     const uint32_t *pins;

@@ -6,8 +6,8 @@
 #include "sim/ticks.h"
 
 typedef struct {
-    uint32_t lock, shard; /* the model's lock */
-    uint32_t thread;      /* kernel paths are numbered after the threads, one per CPU */
+    uint32_t lock, member, shard; /* the model's lock */
+    uint32_t thread;              /* kernel paths are numbered after the threads, one per CPU */
     bool is_shared;
     Ticks requested, acquired, released;
 } ObservedHold;

@@ -19,6 +19,8 @@ void program_free(Program *program) {
     free(program->lock_usage.items);
     free(program->entries.items);
     free(program->threads.items);
+    free(program->costs.items);
+    free(program->warnings.items);
     names_free(&program->locks);
     names_free(&program->sites);
     names_free(&program->signals);
@@ -80,10 +82,9 @@ bool program_site(Program *program, uint32_t lock, const char *name, uint32_t *s
     return add_name(&program->sites, lock, name, "call sites", site, error);
 }
 
-bool program_signal(Program *program, OpCode code, const char *name, uint32_t *signal,
+bool program_signal(Program *program, SignalType type, const char *name, uint32_t *signal,
                     Error *error) {
-    uint32_t scope = code == OP_BARRIER ? SIGNAL_BARRIER : SIGNAL_EVENT;
-    return add_name(&program->signals, scope, name, "events and barriers", signal, error);
+    return add_name(&program->signals, type, name, "events and barriers", signal, error);
 }
 
 uint32_t program_label(Program *program) {

@@ -12,6 +12,7 @@ typedef enum {
     OP_WORK,
     OP_ACQUIRE,        /* operand: a site. Recursive pairs are dropped on compiling */
     OP_ACQUIRE_SHARED, /* operand: a site */
+    OP_ACQUIRE_NOWAIT, /* counts as a hold, but neither waits nor makes anyone wait */
     OP_RELEASE,        /* operand: a site */
     OP_COMMIT,         /* operand: COMMIT_ flags. Its work, if any, opens the next transaction */
     /* Control flow. */
@@ -22,8 +23,8 @@ typedef enum {
     /* These involve the scheduler. */
     OP_IOWAIT,  /* value: a duration */
     OP_SLEEP,   /* value: a duration */
-    OP_POST,    /* operand: a signal */
-    OP_WAIT,    /* operand: a signal */
+    OP_POST,    /* operand: a signal; value: ORDERS_THREADS or 0 */
+    OP_WAIT,    /* the same */
     OP_BARRIER, /* operand: a signal; value: its count, or 0 for every thread that uses it */
     OP_END,
     OP_UNKNOWN, /* never in a program */
@@ -44,11 +45,15 @@ typedef struct {
     uint32_t value;
 } Op;
 
-enum { SIGNAL_EVENT, SIGNAL_BARRIER };
+/* The signal marks a thread's start or end, which means nothing to clones. */
+enum { ORDERS_THREADS = 1 };
+
+typedef enum { SIGNAL_EVENT, SIGNAL_BARRIER, SIGNAL_START, SIGNAL_END } SignalType;
 enum { NOT_PINNED = -1 };
 
 typedef struct {
     const char *default_kind, *default_kind_place; /* from a trace's `lock` line, or NULL */
+    const char *row;                               /* that it shares with like locks, or NULL */
     bool is_read;                                  /* some op takes it shared */
     bool is_one_threads; /* just one of several recorded threads uses it */
 } LockUsage;
@@ -60,17 +65,25 @@ typedef struct {
     int32_t pinned_cpu;
 } RecordedThread;
 
+/* A cost of the machine that recorded a trace. */
+typedef struct {
+    const char *key, *place;
+    double nanoseconds;
+} RecordedCost;
+
 typedef struct Program {
     ARRAY(Op) ops;
     ARRAY(Distribution) distributions;
     Names locks;
     ARRAY(LockUsage) lock_usage;
     Names sites;   /* the scope is the lock */
-    Names signals; /* the scope is SIGNAL_EVENT or SIGNAL_BARRIER */
+    Names signals; /* the scope is a SignalType */
 
     ARRAY(uint32_t) entries; /* where a looping thread may start a transaction */
     ARRAY(RecordedThread) threads;
-    bool has_commits;
+    ARRAY(RecordedCost) costs;
+    ARRAY(const char *) warnings; /* from its recording */
+    bool has_commits, has_dependencies;
     uint32_t most_held, deepest_loop;
     double ops_per_transaction; /* on average */
     double rarest_op; /* how often it runs in a transaction, on average, if less than once */
@@ -90,7 +103,7 @@ bool program_add_timed(Program *program, OpCode code, Distribution duration, Err
 bool program_add_entry(Program *program, uint32_t first_op, Error *error);
 bool program_lock(Program *program, const char *name, uint32_t *lock, Error *error);
 bool program_site(Program *program, uint32_t lock, const char *name, uint32_t *site, Error *error);
-bool program_signal(Program *program, OpCode code, const char *name, uint32_t *signal,
+bool program_signal(Program *program, SignalType type, const char *name, uint32_t *signal,
                     Error *error);
 
 /* The position of the next op, for use as a target. */

@@ -1,9 +1,13 @@
-/* What a lock monitor would print. Times are in steps, and NAN stands for what is not known.
- * Results borrow their texts from the scenario, which must outlive them. */
+/* What a lock monitor would print. Times are in steps, and NAN or UNKNOWN_COUNT stands for what is
+ * not known. Results borrow their texts from the scenario, which must outlive them. */
 #pragma once
+
+#include <math.h>
 
 #include "sim/histogram.h"
 #include "sim/model.h"
+
+#define UNKNOWN_COUNT UINT64_MAX
 
 typedef enum {
     ACTIVITY_WORK,
@@ -75,6 +79,10 @@ typedef struct {
     size_t note_count;
     Arena arena;
 } Results;
+
+static inline double count_as_number(uint64_t count) {
+    return count == UNKNOWN_COUNT ? NAN : (double)count;
+}
 
 void counters_add(Counters *into, Counters from);
 double run_transactions_per_second(const Run *run);

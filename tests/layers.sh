@@ -20,7 +20,9 @@ check cpu 'sched/|locks/'
 check script 'traces/|locks/kinds.h'
 check analysis 'cpu/simulate.h'
 check report ''
-check cli 'traces/|locks/kinds.h|script/script.h|script/presets.h|analysis/|report/'
+check capture 'traces/'
+check capture/preload 'capture/'
+check cli 'capture/|traces/|locks/kinds.h|script/script.h|script/presets.h|analysis/|report/'
 
 if grep -n 'include *<l\(ua\|auxlib\|ualib\)\.h>' ./*/*.[ch] | grep -v '^\./script/'; then
     status=1

@@ -14,7 +14,9 @@
     DO(scenarios);                                                                                 \
     DO(errors);                                                                                    \
     DO(reports);                                                                                   \
-    DO(command)
+    DO(command);                                                                                   \
+    DO(capture);                                                                                   \
+    DO(forms)
 
 #define DECLARE_SUITE(name) void add_##name##_tests(TCase *tests)
 EACH_SUITE(DECLARE_SUITE);

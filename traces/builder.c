@@ -79,7 +79,9 @@ static bool add_acquire(TraceBuilder *builder, const Record *record, uint64_t li
     LockUsage *usage = &program->lock_usage.items[lock];
     usage->is_one_threads = tracking->first_user == program->threads.count;
     usage->is_read |= record->type == RECORD_ACQUIRE_SHARED;
-    OpCode code = record->type == RECORD_ACQUIRE ? OP_ACQUIRE : OP_ACQUIRE_SHARED;
+    OpCode code = record->type == RECORD_ACQUIRE          ? OP_ACQUIRE
+                  : record->type == RECORD_ACQUIRE_SHARED ? OP_ACQUIRE_SHARED
+                                                          : OP_ACQUIRE_NOWAIT;
     return add_lock_op(builder, code, lock, record->detail, error);
 }
 
@@ -96,19 +98,23 @@ static bool add_release(TraceBuilder *builder, const Record *record, Error *erro
     return !ends_transaction || close_transaction(builder, 0, error);
 }
 
-static bool add_signal_op(TraceBuilder *builder, OpCode code, const Record *record, Error *error) {
+static bool add_signal_op(TraceBuilder *builder, OpCode code, SignalType type, const Record *record,
+                          Error *error) {
     uint32_t count = (uint32_t)record->amount;
     uint32_t signal;
     if (code == OP_BARRIER && count == 0)
         return FAIL(error, ERROR_INPUT, "a barrier's count must be at least 1");
-    if (!program_signal(builder->program, code, record->name, &signal, error))
+    if (!program_signal(builder->program, type, record->name, &signal, error))
         return false;
     if (signal == builder->barrier_counts.count && !ARRAY_PUSH(builder->barrier_counts, count))
         return FAIL_NO_MEMORY(error);
     if (builder->barrier_counts.items[signal] != count)
         return FAIL(error, ERROR_INPUT, "barrier \"%s\" has the count %u here, but %u earlier",
                     record->name, count, builder->barrier_counts.items[signal]);
-    return program_add(builder->program, code, signal, count, error);
+    bool orders_threads = type == SIGNAL_START || type == SIGNAL_END;
+    builder->program->has_dependencies |= !orders_threads;
+    return program_add(builder->program, code, signal, orders_threads ? ORDERS_THREADS : count,
+                       error);
 }
 
 static bool add_op(TraceBuilder *builder, const Record *record, uint64_t line, Error *error) {
@@ -125,15 +131,24 @@ static bool add_op(TraceBuilder *builder, const Record *record, uint64_t line, E
         return add_duration(builder, OP_SLEEP, record->amount, error);
     case RECORD_ACQUIRE:
     case RECORD_ACQUIRE_SHARED:
+    case RECORD_ACQUIRE_NOWAIT:
         return add_acquire(builder, record, line, error);
     case RECORD_RELEASE:
         return add_release(builder, record, error);
     case RECORD_POST:
-        return add_signal_op(builder, OP_POST, record, error);
+        return add_signal_op(builder, OP_POST, SIGNAL_EVENT, record, error);
     case RECORD_WAIT:
-        return add_signal_op(builder, OP_WAIT, record, error);
+        return add_signal_op(builder, OP_WAIT, SIGNAL_EVENT, record, error);
     case RECORD_BARRIER:
-        return add_signal_op(builder, OP_BARRIER, record, error);
+        return add_signal_op(builder, OP_BARRIER, SIGNAL_BARRIER, record, error);
+    case RECORD_SPAWN:
+        return add_signal_op(builder, OP_POST, SIGNAL_START, record, error);
+    case RECORD_BEGIN:
+        return add_signal_op(builder, OP_WAIT, SIGNAL_START, record, error);
+    case RECORD_END:
+        return add_signal_op(builder, OP_POST, SIGNAL_END, record, error);
+    case RECORD_JOIN:
+        return add_signal_op(builder, OP_WAIT, SIGNAL_END, record, error);
     default:
         return add_commit(builder, error);
     }
@@ -155,6 +170,14 @@ static bool end_thread(TraceBuilder *builder, const Source *source, Error *error
     return program_add(program, OP_END, 0, 0, error) || source_blame(source, error);
 }
 
+static const char *keep(Program *program, const char *text) {
+    return arena_text(&program->arena, text, strlen(text));
+}
+
+static const char *place_in(Program *program, const Source *source) {
+    return arena_format(&program->arena, "%s:%" PRIu64, source->path, source->line);
+}
+
 static bool start_thread(TraceBuilder *builder, const Record *record, Error *error) {
     Program *program = builder->program;
     if (program->threads.count >= MAX_THREADS)
@@ -162,7 +185,7 @@ static bool start_thread(TraceBuilder *builder, const Record *record, Error *err
     bool is_pinned = record->type == RECORD_CPU;
     RecordedThread thread = {
         .name = is_pinned ? arena_format(&program->arena, "cpu %.0f", record->amount)
-                          : arena_text(&program->arena, record->name, strlen(record->name)),
+                          : keep(program, record->name),
         .first_op = program_label(program),
         .pinned_cpu = is_pinned ? (int32_t)record->amount : NOT_PINNED,
     };
@@ -183,10 +206,31 @@ static bool declare_lock(TraceBuilder *builder, const Record *record, const Sour
         return strcasecmp(usage->default_kind, record->detail) == 0 ||
                FAIL(error, ERROR_INPUT, "lock \"%s\" is \"%s\" here, but \"%s\" at %s",
                     record->name, record->detail, usage->default_kind, usage->default_kind_place);
-    usage->default_kind = arena_text(&program->arena, record->detail, strlen(record->detail));
-    usage->default_kind_place =
-        arena_format(&program->arena, "%s:%" PRIu64, source->path, source->line);
+    usage->default_kind = keep(program, record->detail);
+    usage->default_kind_place = place_in(program, source);
     return (usage->default_kind && usage->default_kind_place) || FAIL_NO_MEMORY(error);
+}
+
+static bool group_lock(TraceBuilder *builder, const Record *record, Error *error) {
+    uint32_t lock;
+    if (!find_lock(builder, record->name, &lock, error))
+        return false;
+    LockUsage *usage = &builder->program->lock_usage.items[lock];
+    if (usage->row && strcmp(usage->row, record->detail) != 0)
+        return FAIL(error, ERROR_INPUT, "lock \"%s\" is in the row \"%s\" already", record->name,
+                    usage->row);
+    usage->row = keep(builder->program, record->detail);
+    return usage->row || FAIL_NO_MEMORY(error);
+}
+
+static bool add_cost(Program *program, const Record *record, const Source *source) {
+    RecordedCost cost = {keep(program, record->name), place_in(program, source), record->amount};
+    return cost.key && cost.place && ARRAY_PUSH(program->costs, cost);
+}
+
+static bool add_warning(Program *program, const Record *record) {
+    const char *text = keep(program, record->name);
+    return text && ARRAY_PUSH(program->warnings, text);
 }
 
 static bool set_unit(TraceBuilder *builder, const char *unit, Error *error) {
@@ -206,6 +250,12 @@ bool builder_add(TraceBuilder *builder, const Record *record, const Source *sour
                (start_thread(builder, record, error) || source_blame(source, error));
     case RECORD_LOCK:
         return declare_lock(builder, record, source, error) || source_blame(source, error);
+    case RECORD_GROUP:
+        return group_lock(builder, record, error) || source_blame(source, error);
+    case RECORD_MACHINE:
+        return add_cost(builder->program, record, source) || FAIL_NO_MEMORY(error);
+    case RECORD_WARNING:
+        return add_warning(builder->program, record) || FAIL_NO_MEMORY(error);
     case RECORD_UNIT:
         return set_unit(builder, record->name, error) || source_blame(source, error);
     default:

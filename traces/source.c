@@ -108,3 +108,20 @@ bool source_read_line(Source *source, char **line, Error *error) {
     *stop = '\0';
     return true;
 }
+
+bool source_read_bytes(Source *source, void *bytes, size_t count, size_t *got, Error *error) {
+    for (*got = 0; *got < count && !(source->next == source->end && source->is_exhausted);) {
+        if (source->next == source->end && !refill(source, error))
+            return false;
+        size_t unread = (size_t)(source->end - source->next);
+        size_t part = unread < count - *got ? unread : count - *got;
+        memcpy((char *)bytes + *got, source->next, part);
+        source->next += part;
+        *got += part;
+    }
+    return true;
+}
+
+bool source_starts_with(const Source *source, const char *text) {
+    return strncmp(source->next, text, strlen(text)) == 0;
+}

@@ -24,5 +24,11 @@ void source_close(Source *source);
  * the text, which lasts until the next call. */
 bool source_read_line(Source *source, char **line, Error *error);
 
+/* Reads `count` bytes, or fewer at the end of the file. */
+bool source_read_bytes(Source *source, void *bytes, size_t count, size_t *got, Error *error);
+
+/* For a source that has just been opened. */
+bool source_starts_with(const Source *source, const char *text);
+
 /* Puts "FILE:LINE: " before an error's cause, and returns false. */
 bool source_blame(const Source *source, Error *error);

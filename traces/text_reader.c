@@ -1,32 +1,9 @@
 #include "traces/text_reader.h"
 
-#include <math.h>
 #include <string.h>
 
-#include "sim/limits.h"
 #include "sim/text.h"
 #include "traces/words.h"
-
-/* Indexed by RecordType, commonest first. In `operands`: n a name, d a detail, o an optional
- * detail, t a time, c a count. */
-static const struct {
-    const char *keyword, *operands, *usage;
-} SYNTAX[RECORD_END_OF_FILE] = {
-    [RECORD_WORK] = {"work", "t", " DURATION"},
-    [RECORD_ACQUIRE] = {"acquire", "no", " LOCK [ROUTINE]"},
-    [RECORD_RELEASE] = {"release", "no", " LOCK [ROUTINE]"},
-    [RECORD_COMMIT] = {"commit", "", ""},
-    [RECORD_ACQUIRE_SHARED] = {"acquire_shared", "no", " LOCK [ROUTINE]"},
-    [RECORD_IOWAIT] = {"iowait", "t", " DURATION"},
-    [RECORD_SLEEP] = {"sleep", "t", " DURATION"},
-    [RECORD_POST] = {"post", "n", " EVENT"},
-    [RECORD_WAIT] = {"wait", "n", " EVENT"},
-    [RECORD_BARRIER] = {"barrier", "nc", " NAME COUNT"},
-    [RECORD_THREAD] = {"thread", "n", " NAME"},
-    [RECORD_CPU] = {"cpu", "c", " NUMBER"},
-    [RECORD_LOCK] = {"lock", "nd", " LOCK KIND"},
-    [RECORD_UNIT] = {"unit", "n", " steps|ns"},
-};
 
 /* Skips blank lines and comments. Leaves no words at the end of the file. */
 static bool read_words(Source *source, Words *words, Error *error) {
@@ -64,34 +41,30 @@ bool text_read_header(Source *source, Error *error) {
 }
 
 static bool find_keyword(const char *word, RecordType *type, Error *error) {
-    for (*type = 0; *type < COUNT_OF(SYNTAX); ++*type)
-        if (strcasecmp(word, SYNTAX[*type].keyword) == 0)
+    for (*type = 0; *type < COUNT_OF(RECORD_SYNTAX); ++*type)
+        if (strcasecmp(word, RECORD_SYNTAX[*type].keyword) == 0)
             return true;
     Spelling spelling = {.word = word};
-    for (size_t i = 0; i < COUNT_OF(SYNTAX); i++)
-        spelling_offer(&spelling, SYNTAX[i].keyword);
+    for (size_t i = 0; i < COUNT_OF(RECORD_SYNTAX); i++)
+        spelling_offer(&spelling, RECORD_SYNTAX[i].keyword);
     error_set(error, ERROR_INPUT, "\"%.80s\" is not a trace keyword", word);
     spelling_advise(&spelling, error);
     return false;
 }
 
-static bool read_amount(const char *word, bool is_count, double *amount, Error *error) {
+static bool read_amount(const char *word, Operand operand, double *amount, Error *error) {
     const char *end = parse_number(word, amount);
     if (!end || *end)
         return FAIL(error, ERROR_INPUT,
                     "\"%.80s\" is not a number; write it like %s, with no unit or separator", word,
-                    is_count ? "4" : "1200 or 0.5");
-    if (*amount < 0)
-        return FAIL(error, ERROR_INPUT, "%.80s is negative", word);
-    if (is_count && (*amount != floor(*amount) || *amount > MAX_THREADS))
-        return FAIL(error, ERROR_INPUT, "%.80s is not a whole number up to %d", word, MAX_THREADS);
-    return true;
+                    operand == OPERAND_COUNT ? "4" : "1200 or 0.5");
+    return record_check_amount(*amount, operand, error);
 }
 
-static bool read_operand(char letter, const char *word, Record *record, Error *error) {
-    if (letter == 't' || letter == 'c')
-        return read_amount(word, letter == 'c', &record->amount, error);
-    *(letter == 'n' ? &record->name : &record->detail) = word;
+static bool read_operand(Operand operand, const char *word, Record *record, Error *error) {
+    if (operand == OPERAND_TIME || operand == OPERAND_COUNT)
+        return read_amount(word, operand, &record->amount, error);
+    *(operand == OPERAND_NAME ? &record->name : &record->detail) = word;
     const char *problem = name_problem(word, strlen(word));
     return !problem || FAIL(error, ERROR_INPUT, "%s", problem);
 }
@@ -99,15 +72,16 @@ static bool read_operand(char letter, const char *word, Record *record, Error *e
 static bool parse_record(const Words *words, Record *record, Error *error) {
     if (!find_keyword(words->items[0], &record->type, error))
         return false;
-    const char *operands = SYNTAX[record->type].operands;
+    const char *operands = RECORD_SYNTAX[record->type].operands;
     size_t given = words->count - 1;
     bool is_too_many = given > strlen(operands);
-    if (is_too_many || (operands[given] && operands[given] != 'o'))
+    if (is_too_many || (operands[given] && operands[given] != OPERAND_OPTIONAL_DETAIL))
         return FAIL(error, ERROR_INPUT, "too %s words for \"%s%s\"%s", is_too_many ? "many" : "few",
-                    SYNTAX[record->type].keyword, SYNTAX[record->type].usage,
-                    is_too_many && *operands == 'n' ? "; put a name with spaces in quotes" : "");
+                    RECORD_SYNTAX[record->type].keyword, RECORD_SYNTAX[record->type].usage,
+                    is_too_many && *operands == OPERAND_NAME ? "; put a name with spaces in quotes"
+                                                             : "");
     for (size_t i = 0; i < given; i++)
-        if (!read_operand(operands[i], words->items[i + 1], record, error))
+        if (!read_operand((Operand)operands[i], words->items[i + 1], record, error))
             return false;
     return true;
 }

@@ -2,9 +2,14 @@
 #pragma once
 
 #include "sim/model.h"
+#include "traces/reader.h"
+#include "traces/writer.h"
 
 /* Compiles the files, such as one for each CPU, into one program. Returns NULL on failure. */
 Program *trace_load(const char *const *paths, size_t path_count, double step_ns, Error *error);
+
+/* Checks the records as loading does, and writes them out again. */
+bool trace_copy(TraceReader *reader, TraceWriter *writer, Error *error);
 
 /* Whether a file's content marks it as a trace. */
 bool trace_is_recognized(const char *path);

@@ -1,0 +1,238 @@
+#include "capture/calibrate.h"
+
+#include <linux/futex.h>
+#include <math.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "capture/shared.h"
+
+enum { ROUND_TRIPS = 100, CALLS = 100, TIME_TO_FALL_ASLEEP_NS = 50000 };
+
+/* An experiment between two threads, each kept to one CPU. */
+typedef struct Trial {
+    _Alignas(128) _Atomic uint32_t turn; /* odd is the partner's */
+    _Alignas(128) _Atomic uint64_t woke_at;
+    int trials;
+    void (*answer)(struct Trial *trial);
+    double ns[2][FULL_TRIALS];
+} Trial;
+
+static double now_ns(void) {
+    return (double)clock_ns(CLOCK_MONOTONIC);
+}
+
+static void futex(_Atomic uint32_t *word, int operation, uint32_t value) {
+    syscall(SYS_futex, word, operation, value, NULL, NULL, 0);
+}
+
+static void await(Trial *trial, uint32_t parity, bool sleeps) {
+    for (uint32_t turn; (turn = trial->turn) % 2 != parity;)
+        if (sleeps)
+            futex(&trial->turn, FUTEX_WAIT_PRIVATE, turn);
+}
+
+static void pass(Trial *trial, bool wakes) {
+    uint32_t turn = atomic_load_explicit(&trial->turn, memory_order_relaxed);
+    atomic_store_explicit(&trial->turn, turn + 1, memory_order_release);
+    if (wakes)
+        futex(&trial->turn, FUTEX_WAKE_PRIVATE, 1);
+}
+
+static void answer_rally(Trial *trial, int round_trips, bool sleeps) {
+    for (int i = 0; i < trial->trials * round_trips; i++) {
+        await(trial, 1, sleeps);
+        pass(trial, sleeps);
+    }
+}
+
+static double time_one_way(Trial *trial, int round_trips, bool sleeps) {
+    double began = now_ns();
+    for (int i = 0; i < round_trips; i++) {
+        pass(trial, sleeps);
+        await(trial, 0, sleeps);
+    }
+    return (now_ns() - began) / round_trips / 2;
+}
+
+static void answer_spinning(Trial *trial) {
+    answer_rally(trial, ROUND_TRIPS, false);
+}
+
+static void ask_spinning(Trial *trial, int number) {
+    trial->ns[0][number] = time_one_way(trial, ROUND_TRIPS, false);
+}
+
+static void answer_sleeping(Trial *trial) {
+    answer_rally(trial, ROUND_TRIPS / 10, true);
+}
+
+static void ask_sleeping(Trial *trial, int number) {
+    trial->ns[0][number] = time_one_way(trial, ROUND_TRIPS / 10, true);
+}
+
+static void answer_wakes(Trial *trial) {
+    for (int i = 0; i < trial->trials; i++) {
+        await(trial, 1, true);
+        trial->woke_at = clock_ns(CLOCK_MONOTONIC);
+        pass(trial, false);
+    }
+}
+
+/* Times the waker's call, and the time from its start until the sleeper runs. */
+static void ask_wake(Trial *trial, int number) {
+    for (double ready = now_ns() + TIME_TO_FALL_ASLEEP_NS; now_ns() < ready;)
+        continue;
+    double began = now_ns();
+    pass(trial, true);
+    trial->ns[0][number] = now_ns() - began;
+    await(trial, 0, false);
+    trial->ns[1][number] = (double)trial->woke_at - began;
+}
+
+static void answer_nothing(Trial *trial) {
+    (void)trial;
+}
+
+static void ask_alone(Trial *trial, int number) {
+    pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+    double began = now_ns();
+    for (int i = 0; i < 10 * CALLS; i++) {
+        pthread_mutex_lock(&mutex);
+        pthread_mutex_unlock(&mutex);
+    }
+    double middle = now_ns();
+    for (int i = 0; i < CALLS; i++)
+        futex(&trial->turn, FUTEX_WAKE_PRIVATE, 1);
+    trial->ns[0][number] = (middle - began) / (10 * CALLS);
+    trial->ns[1][number] = (now_ns() - middle) / CALLS;
+}
+
+static void *run_partner(void *argument) {
+    Trial *trial = argument;
+    trial->answer(trial);
+    return NULL;
+}
+
+static bool move_to(int cpu) {
+    cpu_set_t one = {0};
+    CPU_SET((size_t)cpu, &one);
+    return sched_setaffinity(0, sizeof one, &one) == 0;
+}
+
+static int compare_doubles(const void *a, const void *b) {
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+typedef struct {
+    int trials, home;
+    int problem; /* from starting a thread */
+} Bench;
+
+typedef struct {
+    double first, second;
+} Medians;
+
+static Medians run_trials(Bench *bench, int partner_cpu, void (*ask)(Trial *, int),
+                          void (*answer)(Trial *)) {
+    Trial trial = {.trials = bench->trials, .answer = answer};
+    pthread_t partner;
+    move_to(partner_cpu); /* for the partner to inherit */
+    int problem = pthread_create(&partner, NULL, run_partner, &trial);
+    move_to(bench->home);
+    if (problem) {
+        bench->problem = problem;
+        return (Medians){0};
+    }
+    for (int number = 0; number < trial.trials; number++)
+        ask(&trial, number);
+    pthread_join(partner, NULL);
+    for (size_t i = 0; i < 2; i++)
+        qsort(trial.ns[i], (size_t)trial.trials, sizeof(double), compare_doubles);
+    return (Medians){trial.ns[0][trial.trials / 2], trial.ns[1][trial.trials / 2]};
+}
+
+static long topology_number(int cpu, const char *name, long usual) {
+    char text[128];
+    snprintf(text, sizeof text, "/sys/devices/system/cpu/cpu%d/topology/%s", cpu, name);
+    FILE *file = fopen(text, "re");
+    long number = file && fgets(text, sizeof text, file) ? strtol(text, NULL, 10) : usual;
+    if (file)
+        fclose(file);
+    return number;
+}
+
+enum { SIBLING, NEIGHBOUR, STRANGER, DISTANCE_COUNT };
+
+/* Finds a CPU at each distance from home, or -1, and counts the machine. It tries them all, since
+ * smpsim may have been kept to one for a recording. */
+static void survey(int home, int partners[DISTANCE_COUNT], Machine *machine) {
+    uint64_t counts[DISTANCE_COUNT] = {0};
+    for (int cpu = 0; cpu < sysconf(_SC_NPROCESSORS_CONF) && cpu < CPU_SETSIZE; cpu++) {
+        if (cpu == home || !move_to(cpu))
+            continue;
+        bool shares_socket = topology_number(cpu, "physical_package_id", 0) ==
+                             topology_number(home, "physical_package_id", 0);
+        bool shares_core = topology_number(cpu, "thread_siblings_list", cpu) ==
+                           topology_number(home, "thread_siblings_list", home);
+        int distance = !shares_socket ? STRANGER : shares_core ? SIBLING : NEIGHBOUR;
+        if (counts[distance]++ == 0)
+            partners[distance] = cpu;
+    }
+    uint64_t in_socket = 1 + counts[SIBLING] + counts[NEIGHBOUR];
+    machine->smt = 1 + counts[SIBLING];
+    machine->cores = (in_socket + machine->smt - 1) / machine->smt;
+    machine->sockets = 1 + (counts[STRANGER] + in_socket - 1) / in_socket;
+}
+
+static Ticks ticks_of(double ns) {
+    return ticks_from_steps(round(fmax(ns, 0)));
+}
+
+/* One way of a rally is two transfers: the writer fetches the line, and the reader fetches it back.
+ */
+static Ticks time_transfer(Bench *bench, int partner, Ticks otherwise) {
+    return partner < 0
+               ? otherwise
+               : ticks_of(run_trials(bench, partner, ask_spinning, answer_spinning).first / 2);
+}
+
+static void measure(Bench *bench, Machine *machine) {
+    int partners[DISTANCE_COUNT] = {-1, -1, -1};
+    survey(bench->home, partners, machine);
+    int other = partners[NEIGHBOUR] >= 0 ? partners[NEIGHBOUR] : partners[STRANGER];
+    machine->is_changed = other < 0;
+    machine->sibling_transfer = time_transfer(bench, partners[SIBLING], 0);
+    machine->line_transfer = machine->cluster_transfer = time_transfer(bench, other, ticks_of(45));
+    machine->socket_transfer = time_transfer(bench, partners[STRANGER], machine->line_transfer);
+    machine->line_read =
+        ticks_of(steps_from_ticks(machine->line_transfer) / 3); /* about as on the presets */
+
+    Medians alone = run_trials(bench, bench->home, ask_alone, answer_nothing);
+    double call = alone.second;
+    double context_switch =
+        fmax(run_trials(bench, bench->home, ask_sleeping, answer_sleeping).first - 2 * call, 0);
+    Medians wake = other < 0 ? (Medians){call + context_switch, call + 3 * context_switch}
+                             : run_trials(bench, other, ask_wake, answer_wakes);
+    machine->lock_cost = ticks_of(alone.first);
+    machine->syscall_cost = ticks_of(call);
+    machine->context_switch = ticks_of(context_switch);
+    machine->wake_cost = ticks_of(wake.first - call);
+    machine->ipi_latency = ticks_of(wake.second - wake.first - context_switch);
+}
+
+bool calibrate(int trials, Machine *machine, Error *error) {
+    *machine = (Machine){.step_ns = 1};
+    cpu_set_t allowed;
+    Bench bench = {.trials = trials, .home = sched_getcpu()};
+    if (bench.home < 0 || sched_getaffinity(0, sizeof allowed, &allowed) != 0)
+        return FAIL(error, ERROR_SYSTEM, "smpsim: cannot tell which CPUs it may use");
+    measure(&bench, machine);
+    sched_setaffinity(0, sizeof allowed, &allowed);
+    return bench.problem == 0 ||
+           FAIL(error, ERROR_SYSTEM, "smpsim: cannot start a thread: %s", strerror(bench.problem));
+}

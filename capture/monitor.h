@@ -1,0 +1,16 @@
+/* The study's lock monitor: runs a command, and gives its locks' figures as one run of the results.
+ */
+#pragma once
+
+#include "capture/watch.h"
+#include "sim/results.h"
+
+typedef struct {
+    WatchOptions watch;
+    double interval_ns;
+    uint64_t transactions; /* 0 to count the program's own marks */
+} MonitorOptions;
+
+/* Appends to the results' runs and notes, which need room for one run and MOST_DOUBTS + 2 notes.
+ * The watch is freed on return, but keeps the command's status. */
+bool monitor_run(MonitorOptions options, Results *results, Watch *watch, Error *error);

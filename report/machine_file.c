@@ -1,0 +1,33 @@
+#include "report/machine_file.h"
+
+#include <inttypes.h>
+
+static void put_cost(FILE *out, const char *key, double nanoseconds) {
+    fprintf(out, "  %s = \"%gns\",\n", key, nanoseconds);
+}
+
+void machine_file_write(FILE *out, const Machine *machine) {
+    fputs("-- Made by smpsim calibrate. Each cost is a median of trials, except line_read, which "
+          "is taken\n"
+          "-- to be a third of line_transfer. SMT siblings' slowdown is not measured: set "
+          "smt_slowdown.\n"
+          "return {\n",
+          out);
+    if (machine->is_changed)
+        fputs("  warning = \"This machine had one core, so its costs between cores were "
+              "assumed.\",\n",
+              out);
+    fprintf(out, "  sockets = %" PRIu64 ",\n  cores = %" PRIu64 ",\n  smt = %" PRIu64 ",\n",
+            machine->sockets, machine->cores, machine->smt);
+    fprintf(out, "  fill = \"cores\",\n  extend = \"%s\",\n",
+            machine->sockets > 1 ? "sockets" : "cores");
+    NamedCost costs[MEASURED_COST_COUNT];
+    list_measured_costs(machine, costs);
+    for (size_t i = 0; i < MEASURED_COST_COUNT; i++)
+        put_cost(out, costs[i].key, costs[i].nanoseconds);
+    if (machine->smt > 1)
+        put_cost(out, "sibling_transfer", steps_from_ticks(machine->sibling_transfer));
+    if (machine->sockets > 1)
+        put_cost(out, "socket_transfer", steps_from_ticks(machine->socket_transfer));
+    fputs("}\n", out);
+}

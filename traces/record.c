@@ -1,0 +1,39 @@
+#include "traces/record.h"
+
+#include <math.h>
+
+#include "sim/limits.h"
+
+const RecordSyntax RECORD_SYNTAX[RECORD_END_OF_FILE] = {
+    [RECORD_WORK] = {"work", "t", " DURATION"},
+    [RECORD_ACQUIRE] = {"acquire", "no", " LOCK [ROUTINE]"},
+    [RECORD_RELEASE] = {"release", "no", " LOCK [ROUTINE]"},
+    [RECORD_COMMIT] = {"commit", "", ""},
+    [RECORD_ACQUIRE_SHARED] = {"acquire_shared", "no", " LOCK [ROUTINE]"},
+    [RECORD_IOWAIT] = {"iowait", "t", " DURATION"},
+    [RECORD_SLEEP] = {"sleep", "t", " DURATION"},
+    [RECORD_POST] = {"post", "n", " EVENT"},
+    [RECORD_WAIT] = {"wait", "n", " EVENT"},
+    [RECORD_BARRIER] = {"barrier", "nc", " NAME COUNT"},
+    [RECORD_THREAD] = {"thread", "n", " NAME"},
+    [RECORD_CPU] = {"cpu", "c", " NUMBER"},
+    [RECORD_LOCK] = {"lock", "nd", " LOCK KIND"},
+    [RECORD_UNIT] = {"unit", "n", " steps|ns"},
+    [RECORD_ACQUIRE_NOWAIT] = {"acquire_nowait", "no", " LOCK [ROUTINE]"},
+    [RECORD_SPAWN] = {"spawn", "n", " THREAD"},
+    [RECORD_BEGIN] = {"begin", "n", " THREAD"},
+    [RECORD_END] = {"end", "n", " THREAD"},
+    [RECORD_JOIN] = {"join", "n", " THREAD"},
+    [RECORD_GROUP] = {"group", "nd", " LOCK ROW"},
+    [RECORD_MACHINE] = {"machine", "nt", " KEY NANOSECONDS"},
+    [RECORD_WARNING] = {"warning", "n", " TEXT"},
+};
+
+bool record_check_amount(double amount, Operand operand, Error *error) {
+    if (!(amount >= 0) || isinf(amount))
+        return FAIL(error, ERROR_INPUT, "%.15g is negative, or not finite", amount);
+    if (operand == OPERAND_COUNT && (amount != floor(amount) || amount > MAX_THREADS))
+        return FAIL(error, ERROR_INPUT, "%.15g is not a whole number up to %d", amount,
+                    MAX_THREADS);
+    return true;
+}
