@@ -191,6 +191,18 @@ static bool name_locks(Exporter *exporter) {
     return name_program(recording->shared, is_used, &recording->arena, &exporter->names);
 }
 
+/* What a lock guards cannot be seen, but it is seldom less than one cache line. */
+static void declare_lock(Exporter *exporter, uint32_t object, const char *row) {
+    const char *name = exporter->lock_names[object];
+    if (name != row) {
+        put(exporter, (Record){RECORD_GROUP, name, .detail = row});
+        return;
+    }
+    put(exporter, (Record){RECORD_LOCK, row,
+                           .detail = kind_of_type(exporter->recording.objects[object].type)});
+    put(exporter, (Record){RECORD_LINES, row, .amount = 1});
+}
+
 /* The first lock of a row has the row's name, and the others a number. */
 static bool declare_locks(Exporter *exporter) {
     Recording *recording = &exporter->recording;
@@ -206,11 +218,7 @@ static bool declare_locks(Exporter *exporter) {
         if (number == NO_NAME || !name)
             break;
         exporter->lock_names[object] = name;
-        if (name == row)
-            put(exporter, (Record){RECORD_LOCK, row,
-                                   .detail = kind_of_type(recording->objects[object].type)});
-        else
-            put(exporter, (Record){RECORD_GROUP, name, .detail = row});
+        declare_lock(exporter, object, row);
     }
     names_free(&rows);
     return object >= recording->object_count;

@@ -16,13 +16,18 @@ void locking_finish_op(Simulation *sim, Cpu *cpu, Thread *thread) {
 
 /* Readers keep their copies of the data until a writer comes. Misses are taken one by one. */
 static Ticks fetch_data(const Simulation *sim, const Cpu *cpu, const Hold *hold) {
-    CpuSet *copies = &hold->site->data_copies[hold->lock - hold->site->locks];
-    bool has_copy = cpu_set_has(copies, cpu->number);
-    cpu_set_remove(copies, cpu->number);
-    uint32_t source = cpu_set_next(copies, cpu->number);
-    if (!hold->is_shared)
-        cpu_set_clear(copies);
-    cpu_set_add(copies, cpu->number);
+    size_t words = words_of_cpu_bits(sim);
+    uint64_t *copies = hold->site->data_copies + (size_t)(hold->lock - hold->site->locks) * words;
+    uint64_t own_bit = UINT64_C(1) << cpu->number % 64;
+    bool has_copy = copies[cpu->number / 64] & own_bit;
+    copies[cpu->number / 64] &= ~own_bit;
+    uint32_t source = NO_CPU;
+    for (uint32_t word = 0; word < words; word++) {
+        if (copies[word])
+            source = word * 64 + (uint32_t)__builtin_ctzll(copies[word]);
+        copies[word] = hold->is_shared ? copies[word] : 0;
+    }
+    copies[cpu->number / 64] |= own_bit;
     if (has_copy && hold->is_shared)
         return 0;
     Ticks transfer = topology_transfer(&sim->world.cache.topology, source, cpu->number);

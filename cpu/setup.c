@@ -47,7 +47,7 @@ static bool make_lock(Simulation *sim, const LockSpec *spec, Site *template) {
     for (size_t i = 0; template->locks && i < count; i++)
         lock_init(&template->locks[i], spec);
     if (spec->lines > 0)
-        template->data_copies = ARENA_NEW(&sim->arena, CpuSet, count);
+        template->data_copies = ARENA_NEW(&sim->arena, uint64_t, count * words_of_cpu_bits(sim));
     return template->locks && (spec->lines == 0 || template->data_copies);
 }
 
@@ -109,7 +109,7 @@ static Site *make_sites(Setup *setup, const LinkedProgram *code) {
         if (sites[i].locks)
             sites[i].locks += first_shard;
         if (sites[i].data_copies)
-            sites[i].data_copies += first_shard;
+            sites[i].data_copies += first_shard * words_of_cpu_bits(sim);
     }
     sim->site_count += site_count_of(code);
     return sites;

@@ -23,7 +23,7 @@ typedef struct {
     Counters counted; /* since the last interval, in ticks */
     uint64_t *by_thread; /* its lock's acquisitions */
     NamedCounters *site_row;
-    CpuSet *data_copies; /* for each shard, who caches its data; NULL if it has none */
+    uint64_t *data_copies; /* for each shard, a bit for each CPU that caches its data; or NULL */
 } Site;
 
 typedef struct {
@@ -188,6 +188,10 @@ static inline Thread *thread_of_contender(Contender *contender) {
 
 static inline Cpu *cpu_numbered(const Simulation *sim, uint32_t number) {
     return &sim->cpus[sim->leaves[number]];
+}
+
+static inline size_t words_of_cpu_bits(const Simulation *sim) {
+    return (sim->cpu_count + 63) / 64;
 }
 
 static inline void thread_load(Thread *thread, const LinkedProgram *code, Site *sites) {

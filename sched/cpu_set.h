@@ -29,11 +29,6 @@ static inline bool cpu_set_has(const CpuSet *set, uint32_t cpu) {
     return set->words[cpu / 64] >> cpu % 64 & 1;
 }
 
-static inline void cpu_set_clear(CpuSet *set) {
-    for (; set->occupied_words; set->occupied_words &= set->occupied_words - 1)
-        set->words[__builtin_ctzll(set->occupied_words)] = 0;
-}
-
 /* The first member from `start` on, wrapping round; NO_CPU if the set is empty. */
 static inline uint32_t cpu_set_next(const CpuSet *set, uint32_t start) {
     uint64_t rest_of_word = set->words[start / 64] >> start % 64;

@@ -9,7 +9,7 @@
 typedef struct {
     const char *name;
     Setting default_kind;
-    uint32_t members;
+    uint32_t members, default_lines;
     bool is_read, is_in_kernel, is_in_wake_path;
     bool is_one_clones, is_anyone_elses;
 } LockFacts;
@@ -48,6 +48,8 @@ static LockFacts *learn_lock(Linker *linker, const Program *program, uint32_t ow
     LockFacts *facts = &linker->facts[number_of(linker->script, &linker->script->locks, 0, name)];
     facts->name = name;
     facts->is_read |= usage->is_read;
+    if (usage->default_lines > 0)
+        facts->default_lines = usage->default_lines;
     if (usage->default_kind)
         facts->default_kind =
             (Setting){.place = usage->default_kind_place, .text = usage->default_kind};
@@ -130,6 +132,7 @@ static LockSpec specify_lock(Script *script, const LockFacts *facts, const Setti
     kind_named(script, &facts->default_kind); /* a trace's mistake is one even if overridden */
     LockSpec spec = lock_spec_default(facts->name, kind_named(script, &options[LOCK_KIND]));
     spec.members = facts->members;
+    spec.lines = facts->default_lines;
     spec.is_private = facts->is_one_clones && !facts->is_anyone_elses;
     spec.is_in_wake_path = facts->is_in_wake_path;
     section_store(script, LOCK_KEYS, options, step_ns, &spec);

@@ -54,7 +54,8 @@ enum { NOT_PINNED = -1 };
 typedef struct {
     const char *default_kind, *default_kind_place; /* from a trace's `lock` line, or NULL */
     const char *row;                               /* that it shares with like locks, or NULL */
-    bool is_read;                                  /* some op takes it shared */
+    uint32_t default_lines;
+    bool is_read;        /* some op takes it shared */
     bool is_one_threads; /* just one of several recorded threads uses it */
 } LockUsage;
 

@@ -28,6 +28,10 @@ END_TEST
 START_TEST(a_chosen_machine_replaces_the_recorded_one) {
     const char *keys = format("cpus = 2, workload = { trace = '%s', replay = 'recorded' },",
                               source_path("tests/fixtures/recorded-v1.trace"));
+    ASSERT_CONTAINS(shell(format("smpsim '%s' --cpus 1 --format json",
+                                 source_path("tests/fixtures/recorded-v1.bin")))
+                        .out,
+                    ".lines\": 2");
     ck_assert_double_eq(run_of(format("%s machine = 'ideal'", keys))->elapsed, 201);
     ck_assert_double_eq(run_of(format("%s machine = { ipi_latency = 5 }", keys))->elapsed, 226);
 }

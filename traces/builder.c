@@ -223,6 +223,14 @@ static bool group_lock(TraceBuilder *builder, const Record *record, Error *error
     return usage->row || FAIL_NO_MEMORY(error);
 }
 
+static bool set_lines(TraceBuilder *builder, const Record *record, Error *error) {
+    uint32_t lock;
+    if (!find_lock(builder, record->name, &lock, error))
+        return false;
+    builder->program->lock_usage.items[lock].default_lines = (uint32_t)record->amount;
+    return true;
+}
+
 static bool add_cost(Program *program, const Record *record, const Source *source) {
     RecordedCost cost = {keep(program, record->name), place_in(program, source), record->amount};
     return cost.key && cost.place && ARRAY_PUSH(program->costs, cost);
@@ -252,6 +260,8 @@ bool builder_add(TraceBuilder *builder, const Record *record, const Source *sour
         return declare_lock(builder, record, source, error) || source_blame(source, error);
     case RECORD_GROUP:
         return group_lock(builder, record, error) || source_blame(source, error);
+    case RECORD_LINES:
+        return set_lines(builder, record, error) || source_blame(source, error);
     case RECORD_MACHINE:
         return add_cost(builder->program, record, source) || FAIL_NO_MEMORY(error);
     case RECORD_WARNING:

@@ -27,6 +27,7 @@ const RecordSyntax RECORD_SYNTAX[RECORD_END_OF_FILE] = {
     [RECORD_GROUP] = {"group", "nd", " LOCK ROW"},
     [RECORD_MACHINE] = {"machine", "nt", " KEY NANOSECONDS"},
     [RECORD_WARNING] = {"warning", "n", " TEXT"},
+    [RECORD_LINES] = {"lines", "nc", " LOCK COUNT"},
 };
 
 bool record_check_amount(double amount, Operand operand, Error *error) {

@@ -27,6 +27,7 @@ typedef enum {
     RECORD_GROUP,
     RECORD_MACHINE,
     RECORD_WARNING,
+    RECORD_LINES,
     RECORD_END_OF_FILE,
 } RecordType;
 
