@@ -17,12 +17,29 @@ git -C text init -q
 git -C text add .
 tar -cf whole.tar --exclude=.git text
 head -c 24M whole.tar >input
+head -c 2M whole.tar >control
 
 # Only the program itself is timed. grep's finding nothing is no failure.
 seconds_on() {
     local began=$EPOCHREALTIME
     taskset -c "$1" "${@:2}" >/dev/null || [ $? -eq 1 ]
     awk "BEGIN { print $EPOCHREALTIME - $began }"
+}
+
+# A shared host does not always give two whole cores. Two programs that have nothing in common then
+# slow each other, so each round waits until they do not.
+has_two_cores() {
+    local alone together
+    alone=$(seconds_on 0 gzip -c control)
+    together=$(seconds_on 0,1 sh -c 'taskset -c 0 gzip -c control & taskset -c 1 gzip -c control; wait')
+    awk "BEGIN { exit !($together < 1.15 * $alone) }"
+}
+
+wait_for_two_cores() {
+    for _ in $(seq 20); do
+        has_two_cores && return
+    done
+    echo "The host is busy, so the figures that follow are rough." >&2
 }
 
 # Prints the predicted speed-up, and the lock that is waited for most.
@@ -36,6 +53,7 @@ row() {
     [[ $1 == ${ONLY:-*} ]] || return 0
     local rounds
     rounds=$(for _ in $(seq "${ROUNDS:-7}"); do
+        wait_for_two_cores
         echo "$(seconds_on 0 "${@:2}") $(seconds_on 0,1 "${@:2}") $(predict "${@:2}")"
     done)
     # shellcheck disable=SC2016 # these are awk's expressions
