@@ -81,8 +81,9 @@ embedded_presets.c: script/embed-presets.sh $(presets) Makefile
 nobase_dist_doc_DATA = $(presets) \
   README.md \
   LICENSE \
-  docs/accuracy.md docs/architecture.md docs/command.md docs/limits.md docs/locks.md \
-  docs/machines.md docs/model.md docs/results.md docs/scenarios.md docs/speed.md docs/traces.md \
+  docs/accuracy.md docs/architecture.md docs/binary-trace.md docs/command.md docs/limits.md \
+  docs/locks.md docs/machines.md docs/model.md docs/monitor.md docs/recording.md docs/results.md \
+  docs/scenarios.md docs/speed.md docs/traces.md \
   scenarios/ipi-storm.lua scenarios/lock-kinds.lua scenarios/nested-locks.lua \
   scenarios/one-lock.lua scenarios/pipeline.lua scenarios/preemption.lua scenarios/readers.lua \
   scenarios/spin-or-suspend.lua scenarios/sqlite.lua \

@@ -128,7 +128,7 @@ static bool peel(Walk *walk, bool with_tried, size_t from, bool *on_cycle) {
     while (count > 0) {
         uint32_t lock = ready[--count];
         on_cycle[lock] = false;
-        for (uint32_t i = first[lock]; i; i = next[i - 1])
+        for (uint32_t i = nestings ? first[lock] : 0; i; i = next[i - 1])
             if (--entering[nestings[i - 1].ends[!from]] == 0)
                 ready[count++] = nestings[i - 1].ends[!from];
     }

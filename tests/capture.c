@@ -180,9 +180,11 @@ END_TEST
 START_TEST(a_real_program_is_unchanged_and_its_trace_replays) {
     const char *command =
         _i ? "sort --parallel=4 -r input" : "xz -T4 -0 --block-size=64KiB -c input";
-    expect(0, format("seq 300000 >input; %s >plain; smpsim record -o t -- %s | cmp - plain && "
-                     "smpsim monitor -o m.json -- %s | cmp - plain",
-                     command, command, command));
+    expect(0,
+           format("seq 600000 >input; %s >plain && smpsim record --one-cpu -o t -- %s >recorded && "
+                  "smpsim monitor -o m.json -- %s >monitored && cmp plain recorded && cmp plain "
+                  "monitored",
+                  command, command, command));
     ck_assert_uint_gt(json_array_size(json_object_get(first_run("m.json"), "locks")), 0);
     const Results *results = replay("1-64");
     ck_assert_uint_gt(results->runs[63].locks[0].counters.acquisitions, 0);

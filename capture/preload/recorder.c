@@ -15,7 +15,13 @@ PER_THREAD Recorder recorder;
 static const uint32_t NEVER_CHANGES;
 static pthread_key_t thread_end;
 
-enum { LONGEST_GAP_NS = 3000, LEAST_BLOCK_NS = 2000, LONGEST_CHECK_NS = 300000 };
+/* A hypervisor can take the CPU away without a context switch, so long gaps are always checked. */
+enum {
+    LONGEST_GAP_NS = 3000,
+    LONGEST_WATCHED_GAP_NS = 200000,
+    LEAST_BLOCK_NS = 2000,
+    LONGEST_CHECK_NS = 300000
+};
 
 /* How long the thread has been runnable without a CPU; 0 if the kernel does not say. These are raw
  * system calls, because the library's own could cancel the thread. */
@@ -73,7 +79,8 @@ static void check(bool was_absent) {
 
 static void begin_work(void) {
     recorder.longest_gap =
-        recorder.perf_page ? UINT32_MAX : (uint64_t)(LONGEST_GAP_NS / shared->ns_per_tick);
+        (uint64_t)((recorder.perf_page ? LONGEST_WATCHED_GAP_NS : LONGEST_GAP_NS) /
+                   shared->ns_per_tick);
     recorder.work_began = clock_ticks();
 }
 
