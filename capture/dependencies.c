@@ -81,6 +81,18 @@ static void merge_timeouts(const Recording *recording, uint32_t log, uint64_t *l
     }
 }
 
+/* Shells sleep until SIGCHLD, and only then ask for the child. That sleep was the wait for it. */
+static void merge_waits_for_children(const Recording *recording, uint32_t log) {
+    Event *blocked = NULL;
+    Event *event;
+    FOR_EACH_EVENT (event, recording, log) {
+        if (blocked && event->type == EVENT_JOIN && (event->flags & FLAG_TRIED))
+            blocked->flags |= FLAG_DROPPED;
+        if (event->type != EVENT_WORK)
+            blocked = event->type == EVENT_BLOCKED ? event : NULL;
+    }
+}
+
 static size_t first_after(const Mentions *signals, Mention start) {
     size_t low = 0;
     for (size_t high = signals->count; low < high;) {
@@ -168,6 +180,7 @@ bool resolve_dependencies(Recording *recording) {
     for (uint32_t log = 1; is_resolved && log < recording->log_count; log++) {
         is_resolved = gather(recording, log, &gathered);
         merge_timeouts(recording, log, last_success);
+        merge_waits_for_children(recording, log);
     }
     Mentions *const lists[] = {&gathered.signals, &gathered.waits, &gathered.semaphores,
                                &gathered.barriers};

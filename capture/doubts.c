@@ -77,6 +77,10 @@ Doubts doubts_about(const char *command, const Shared *shared, bool has_lock_eve
                    "No lock events were seen. Run it with more threads and a real load. Locks "
                    "of its own, or those of OpenMP, Rust, malloc or stdio, are invisible: "
                    "describe such locks in a scenario.");
+    if (shared->has_foreign_locks && shared->processes > 1 && shared->mode == WATCH_RECORD)
+        doubts_add(&doubts,
+                   "A mutex is shared between processes other than by fork, and the replay takes "
+                   "it for a separate lock in each. Measure its contention with smpsim monitor.");
     bool is_any_table_full = shared->object_count + 1 >= MOST_OBJECTS ||
                              shared->origin_count + 1 >= MOST_ORIGINS ||
                              shared->log_count + 1 >= MOST_LOGS;

@@ -142,6 +142,7 @@ typedef struct {
     _Alignas(64) _Atomic uint64_t commits;
     _Alignas(64) _Atomic uint32_t serial;
     _Alignas(64) _Atomic uint64_t lost_events;
+    atomic_bool has_foreign_locks; /* shared between processes, and made by no ancestor by fork */
     _Atomic uint32_t processes, threads;
     _Atomic uint32_t event_cost; /* ticks that an event adds to the work before it */
     _Atomic uint32_t module_count, site_count, origin_count, object_count;

@@ -43,23 +43,27 @@ static bool is_variable(const char *entry, const char *name) {
     return strncmp(entry, name, strlen(name)) == 0 && entry[strlen(name)] == '=';
 }
 
-/* Ours goes last, since a sanitizer's runtime insists on being first. */
+/* AddressSanitizer would refuse to start behind a preloaded library. */
 static char **make_environment(const Watch *watch, const char *library, Arena *arena) {
     size_t count = 0;
     while (environ[count])
         count++;
-    char **entries = ARENA_NEW(arena, char *, count + 3);
+    char **entries = ARENA_NEW(arena, char *, count + 4);
     if (!entries)
         return NULL;
     const char *others = getenv("LD_PRELOAD");
     entries[0] =
         arena_format(arena, "LD_PRELOAD=%s%s%s", others ? others : "", others ? ":" : "", library);
     entries[1] = arena_format(arena, SHARED_PATH_VARIABLE "=/proc/%d/fd/%d", getpid(), watch->file);
-    for (size_t from = 0, to = 2; from < count; from++)
+    const char *options = getenv("ASAN_OPTIONS");
+    entries[2] =
+        arena_format(arena, "ASAN_OPTIONS=verify_asan_link_order=0:%s", options ? options : "");
+    for (size_t from = 0, to = 3; from < count; from++)
         if (!is_variable(environ[from], "LD_PRELOAD") &&
+            !is_variable(environ[from], "ASAN_OPTIONS") &&
             !is_variable(environ[from], SHARED_PATH_VARIABLE))
             entries[to++] = environ[from];
-    return entries[0] && entries[1] ? entries : NULL;
+    return entries[0] && entries[1] && entries[2] ? entries : NULL;
 }
 
 /* The narrowest of a few brackets is the one that nothing interrupted. */

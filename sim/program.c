@@ -66,8 +66,10 @@ static bool add_name(Names *names, uint32_t scope, const char *text, const char 
     *number = names_add(names, scope, text);
     if (*number == NO_NAME)
         return FAIL_NO_MEMORY(error);
-    if (*number >= MAX_LOCKS)
-        return FAIL(error, ERROR_INPUT, "there are more %s than the limit of %d", what, MAX_LOCKS);
+    if (*number >= MAX_OPERAND)
+        return FAIL(error, ERROR_INPUT,
+                    "there are more %s than the limit of %d; use a shorter trace", what,
+                    MAX_OPERAND);
     return true;
 }
 
@@ -79,7 +81,7 @@ bool program_lock(Program *program, const char *name, uint32_t *lock, Error *err
 }
 
 bool program_site(Program *program, uint32_t lock, const char *name, uint32_t *site, Error *error) {
-    return add_name(&program->sites, lock, name, "call sites", site, error);
+    return add_name(&program->sites, lock, name, "pairs of a lock and a call site", site, error);
 }
 
 bool program_signal(Program *program, SignalType type, const char *name, uint32_t *signal,

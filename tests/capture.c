@@ -155,7 +155,9 @@ END_TEST
 
 START_TEST(a_replay_waits_for_causes_and_not_for_times) {
     const Run *runs =
-        record((const char *[]){"condition", "semaphore", "barrier", "processes"}[_i], "1,8")->runs;
+        record((const char *[]){"condition", "semaphore", "barrier", "processes", "shells_out"}[_i],
+               "1,8")
+            ->runs;
     ASSERT_NEAR(runs[0].elapsed, 120e6, 0.12);
     ASSERT_NEAR(runs[1].elapsed, 60e6, 0.12);
 }
@@ -215,6 +217,7 @@ static const struct {
      "", "lost"},
     {"smpsim calibrate -o m.lua && smpsim predict --machine m.lua -- true", 0, "",
      "Machine: m.lua"},
+    {"smpsim monitor -- \"$SUBJECT\" abandons", 0, "2\n", ""},
     {"smpsim record -o t -- ./none", 127, "", "./none: cannot run it"},
     {"smpsim record -o missing/t -- echo ran", 1, "", "cannot write"},
     {"smpsim record -- true", 2, "", "-o TRACE"},
@@ -242,7 +245,7 @@ void add_capture_tests(TCase *tests) {
     ADD_TEST(the_monitor_times_waits_and_holds);
     ADD_LOOP(the_monitor_samples_hot_locks_and_says_so, 2);
 #endif
-    ADD_LOOP(a_replay_waits_for_causes_and_not_for_times, 4);
+    ADD_LOOP(a_replay_waits_for_causes_and_not_for_times, 5);
     ADD_TEST(blocking_stays_unless_saturated);
     ADD_TEST(locks_taken_in_both_orders_do_not_deadlock_the_replay);
     ADD_LOOP(a_real_program_is_unchanged_and_its_trace_replays, 2);

@@ -15,6 +15,7 @@
 #include "capture/preload/registry.h"
 
 Shared *shared;
+bool is_next_to_glibc;
 PER_THREAD ThreadState thread_state;
 PER_THREAD int thread_id;
 
@@ -69,11 +70,17 @@ static void after_fork_in_child(void) {
     aside_end(aside);
 }
 
+static const void *module_of(const char *function) {
+    struct dl_find_object found;
+    return _dl_find_object(preload_find_real(function), &found) == 0 ? found.dlfo_link_map : NULL;
+}
+
 static void attach(void) {
     shared = map_shared();
     if (!shared)
         return;
     shared->processes++;
+    is_next_to_glibc = module_of("pthread_mutex_lock") == module_of("gnu_get_libc_version");
     if (shared->runs_on_one_cpu)
         move_to_one_cpu();
     pthread_atfork(before_fork, NULL, after_fork_in_child);
@@ -83,6 +90,8 @@ static void attach(void) {
 
 ThreadState preload_meet_thread(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
+    if (!environ && !shared) /* a sanitizer's runtime calls in before the C library has started */
+        return STATE_PASS;
     Aside aside = aside_begin();
     thread_id = gettid();
     pthread_once(&once, attach);

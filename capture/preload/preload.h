@@ -15,6 +15,7 @@
 #pragma GCC visibility push(hidden)
 
 extern Shared *shared;
+extern bool is_next_to_glibc; /* no other library, such as a sanitizer, stands in for its locks */
 
 /* What this thread's calls lead to. Calls that the library makes itself, or that a signal handler
  * makes meanwhile, pass straight through. */

@@ -212,8 +212,11 @@ void recorder_begin_thread(uint32_t log) {
     pthread_setspecific(thread_end, &recorder);
     if (shared->uses_perf_events)
         watch_for_switches();
+    bool is_recording = shared->is_recording;
+    if (is_recording) /* even if it only execs, it links its successor to its parent */
+        append((Event){.type = EVENT_WORK});
     check(true);
-    if (shared->is_recording)
+    if (is_recording)
         begin_work();
 }
 

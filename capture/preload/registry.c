@@ -1,5 +1,6 @@
 #include "capture/preload/registry.h"
 
+#include <dlfcn.h>
 #include <link.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -36,6 +37,32 @@ void registry_forget(const volatile void *address) {
         return;
     registry_set(&objects_by_address, (uintptr_t)address, 0);
     registry_era++;
+}
+
+static void forget_if_unloaded(MapSlot *slot) {
+    struct dl_find_object module;
+    uint64_t key = slot->key;
+    void *address;
+    memcpy(&address, &key, sizeof address);
+    if (_dl_find_object(address, &module) != 0)
+        slot->value = 0;
+}
+
+/* The next library may be loaded at the same addresses. */
+void registry_forget_unloaded(void) {
+    Aside aside = aside_begin();
+    registry_lock();
+    MapTable *objects = objects_by_address.table;
+    for (uint64_t i = 0; objects && i <= objects->mask; i++)
+        if (shared->origins[shared->objects[objects->slots[i].value].origin].data.module)
+            forget_if_unloaded(&objects->slots[i]);
+    MapTable *sites = sites_by_caller.table;
+    for (uint64_t i = 0; sites && i <= sites->mask; i++)
+        if (sites->slots[i].value)
+            forget_if_unloaded(&sites->slots[i]);
+    registry_era++;
+    registry_unlock();
+    aside_end(aside);
 }
 
 /* A child's locks are copies, and so new ones, unless they were made to be shared. */
@@ -75,7 +102,8 @@ static int place_in_module(struct dl_phdr_info *module, size_t size, void *argum
 
 static const char *program_path(void) {
     static Module program;
-    if (!program.path[0] && readlink("/proc/self/exe", program.path, sizeof program.path - 1) < 0)
+    if (!program.path[0] &&
+        readlink("/proc/thread-self/exe", program.path, sizeof program.path - 1) < 0)
         return "program";
     return program.path;
 }

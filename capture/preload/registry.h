@@ -16,6 +16,7 @@ uint32_t registry_add_object(const volatile void *address, bool is_new, const ch
 uint32_t registry_add_site(const void *caller);
 void registry_set(Map *map, uint64_t key, uint32_t value);
 void registry_forget(const volatile void *address);
+void registry_forget_unloaded(void);
 void registry_after_fork(void);
 
 /* Guards all changes, and is not held while the program's code runs. */

@@ -5,6 +5,9 @@
 
 #include "capture/preload/probes.h"
 
+enum { KIND_ROBUST = 16, KIND_PROCESS_SHARED = 128 }; /* bits of a glibc mutex's kind */
+enum { UNTRIED_BUT_FREE = -1 };
+
 /* EOWNERDEAD comes with a robust mutex. */
 HOT_INLINE bool has_lock(int result) {
     return result == 0 || result == EOWNERDEAD;
@@ -32,7 +35,7 @@ static int after_wait(int result, ThreadState state, Request request, uint64_t b
     if (LIKELY(has_lock(result)))                                                                  \
         return after_try(result, request);                                                         \
     uint64_t began = probe_waiting(state);                                                         \
-    return after_wait(wait_call, state, request, began)
+    return after_wait(wait_call, state, request, result == UNTRIED_BUT_FREE ? 0 : began)
 
 #define MUTEX(flags) ((Request){mutex, OBJECT_MUTEX, flags, CALLER})
 #define SPIN(flags) ((Request){lock, OBJECT_SPIN, flags, CALLER})
@@ -42,7 +45,7 @@ static int after_wait(int result, ThreadState state, Request request, uint64_t b
  * These fields are part of its binary interface. */
 HOT_INLINE bool take_plain_mutex(pthread_mutex_t *mutex) {
     int free = 0;
-    if (mutex->__data.__kind != PTHREAD_MUTEX_NORMAL)
+    if (mutex->__data.__kind != PTHREAD_MUTEX_NORMAL || !is_next_to_glibc)
         return false;
     if (__libc_single_threaded && mutex->__data.__lock == 0)
         mutex->__data.__lock = 1;
@@ -54,7 +57,13 @@ HOT_INLINE bool take_plain_mutex(pthread_mutex_t *mutex) {
     return true;
 }
 
+/* A failed trylock can leave an unrecoverable mutex locked, so a robust one is only looked at. */
 static int try_mutex(pthread_mutex_t *mutex) {
+    int kind = mutex->__data.__kind;
+    if ((kind & KIND_PROCESS_SHARED) && !map_get(&objects_by_address, (uintptr_t)mutex))
+        shared->has_foreign_locks = true;
+    if (kind & KIND_ROBUST)
+        return mutex->__data.__lock == 0 ? UNTRIED_BUT_FREE : EBUSY;
     return REAL(pthread_mutex_trylock)(mutex);
 }
 

@@ -1,4 +1,6 @@
-/* The starts and ends of threads and processes, and the marks of smpsim.h. */
+/* The starts and ends of threads, processes and libraries, and the marks of smpsim.h. */
+#include <dlfcn.h>
+#include <stdlib.h>
 #include <sys/wait.h>
 #include <threads.h>
 #include <unistd.h>
@@ -55,10 +57,10 @@ EXPORTED int thrd_create(thrd_t *thread, thrd_start_t routine, void *argument) {
     return after_create(REAL(thrd_create)(thread, run_c11_thread, log), thread, log);
 }
 
-static void after_join(uint32_t log) {
+static void after_join(uint32_t log, int flags) {
     recorder_resume();
     if (log)
-        recorder_emit(EVENT_JOIN, log, 0, 0);
+        recorder_emit(EVENT_JOIN, log, 0, flags);
 }
 
 #define JOIN_THREAD(call)                                                                          \
@@ -67,7 +69,7 @@ static void after_join(uint32_t log) {
     uint32_t log = map_get(&logs_by_thread, thread);                                               \
     probe_waiting(STATE_RECORD);                                                                   \
     int outcome = call;                                                                            \
-    after_join(outcome == 0 ? log : 0);                                                            \
+    after_join(outcome == 0 ? log : 0, 0);                                                         \
     return outcome
 
 EXPORTED int pthread_join(pthread_t thread, void **result) {
@@ -84,6 +86,14 @@ EXPORTED int thrd_join(thrd_t thread, int *result) {
 }
 
 /* The wait for a child that was not recorded stays in the trace as blocking. */
+static void after_child(pid_t child, int flags) {
+    uint32_t log = recorder_log_of_process(child);
+    if (log == 0)
+        return;
+    shared->logs[log].thread_id = 0; /* the number may be used again */
+    after_join(log, flags);
+}
+
 EXPORTED pid_t wait4(pid_t process, int *status, int options, struct rusage *usage) {
     if (preload_state() != STATE_RECORD)
         return REAL(wait4)(process, status, options, usage);
@@ -92,12 +102,25 @@ EXPORTED pid_t wait4(pid_t process, int *status, int options, struct rusage *usa
     probe_waiting(STATE_RECORD);
     pid_t child = REAL(wait4)(process, status, options, usage);
     bool has_ended = child > 0 && (WIFEXITED(*status) || WIFSIGNALED(*status));
-    uint32_t log = has_ended ? recorder_log_of_process(child) : 0;
-    if (log) {
-        shared->logs[log].thread_id = 0; /* the number may be used again */
-        after_join(log);
-    }
+    if (has_ended)
+        after_child(child, options & WNOHANG ? FLAG_TRIED : 0);
     return child;
+}
+
+/* glibc waits for the shell without passing here. The shell is the process's first new child. */
+EXPORTED int system(const char *command) {
+    if (preload_state() != STATE_RECORD)
+        return REAL(system)(command);
+    probe_waiting(STATE_RECORD);
+    uint32_t log = shared->log_count + 1;
+    uint32_t process = recorder_log_of_process(getpid());
+    int status = REAL(system)(command);
+    while (log <= shared->log_count &&
+           (shared->logs[log].parent != process || shared->logs[log].routine))
+        log++;
+    if (log <= shared->log_count && shared->logs[log].thread_id)
+        after_child(shared->logs[log].thread_id, 0);
+    return status;
 }
 
 EXPORTED pid_t wait3(int *status, int options, struct rusage *usage) {
@@ -120,14 +143,22 @@ EXPORTED void _exit(int status) {
         REAL(_exit)(status);
 }
 
+EXPORTED int dlclose(void *library) {
+    int result = REAL(dlclose)(library);
+    if (preload_state() != STATE_PASS)
+        registry_forget_unloaded();
+    return result;
+}
+
 static void name_lock(const void *const *lock_and_name) {
     if (lock_and_name[0] && lock_and_name[1])
         registry_add_object(lock_and_name[0], false, lock_and_name[1]);
 }
 
 EXPORTED size_t confstr(int name, char *buffer, size_t size) {
-    ThreadState state = preload_state();
-    if (state == STATE_PASS || (name != SMPSIM_MARK_COMMIT && name != SMPSIM_MARK_NAME))
+    bool is_mark = name == SMPSIM_MARK_COMMIT || name == SMPSIM_MARK_NAME;
+    ThreadState state = is_mark ? preload_state() : STATE_PASS;
+    if (state == STATE_PASS)
         return REAL(confstr)(name, buffer, size);
     if (name == SMPSIM_MARK_NAME)
         name_lock((const void *)buffer);

@@ -33,7 +33,8 @@ static int end_wait(Wait wait, int result) {
         recorder_emit(EVENT_WAIT_END, 0, recorder_serial(), 0);
     else
         probe_timed_out(wait.state, 0, wait.began);
-    probe_acquired(wait.state, wait.mutex, 0);
+    if (result != EPERM) /* else it never had the mutex */
+        probe_acquired(wait.state, wait.mutex, 0);
     return result;
 }
 

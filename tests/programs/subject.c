@@ -277,6 +277,36 @@ static void phases(void) {
     pthread_mutex_lock(&recursive);
 }
 
+static void shells_out(void) {
+    char command[4096];
+    work_ms(40);
+    snprintf(command, sizeof command, "for i in 1 2 3 4; do '%s' child & done; wait", program);
+    if (system(command) != 0)
+        exit(1);
+}
+
+static void *die_holding(void *mutex) {
+    pthread_mutex_lock(mutex);
+    return NULL;
+}
+
+/* Prints how often the mutex was refused as unrecoverable. */
+static void abandons(void) {
+    pthread_mutexattr_t attributes;
+    pthread_mutexattr_init(&attributes);
+    pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
+    pthread_mutex_init(&plain, &attributes);
+    pthread_t thread;
+    pthread_create(&thread, NULL, die_holding, &plain);
+    pthread_join(thread, NULL);
+    take_plain(1);
+    alarm(60);
+    int refusals = 0;
+    for (int i = 0; i < 2; i++)
+        refusals += pthread_mutex_lock(&plain) == ENOTRECOVERABLE;
+    printf("%d\n", refusals);
+}
+
 static void hot(void) {
     take_plain(3000000);
 }
@@ -293,11 +323,11 @@ int main(int argc, char **argv) {
     static const struct {
         const char *name;
         void (*run)(void);
-    } behaviours[] = {BEHAVIOUR(counts),   BEHAVIOUR(holds),     BEHAVIOUR(sleeps),
-                      BEHAVIOUR(contends), BEHAVIOUR(condition), BEHAVIOUR(semaphore),
-                      BEHAVIOUR(barrier),  BEHAVIOUR(child),     BEHAVIOUR(processes),
-                      BEHAVIOUR(inverts),  BEHAVIOUR(dies),      BEHAVIOUR(phases),
-                      BEHAVIOUR(hot),      BEHAVIOUR(cpus)};
+    } behaviours[] = {
+        BEHAVIOUR(counts),    BEHAVIOUR(holds),      BEHAVIOUR(sleeps),   BEHAVIOUR(contends),
+        BEHAVIOUR(condition), BEHAVIOUR(semaphore),  BEHAVIOUR(barrier),  BEHAVIOUR(child),
+        BEHAVIOUR(processes), BEHAVIOUR(inverts),    BEHAVIOUR(dies),     BEHAVIOUR(phases),
+        BEHAVIOUR(hot),       BEHAVIOUR(shells_out), BEHAVIOUR(abandons), BEHAVIOUR(cpus)};
     program = argv[0];
     thread_count = argc > 2 ? (int)strtol(argv[2], NULL, 10) : thread_count;
     sem_init(&items, 0, 0);
