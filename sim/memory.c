@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { CACHE_LINE = 64, BLOCK_BYTES = 32 * 1024 };
+enum { LINE_PAIR = 128, BLOCK_BYTES = 32 * 1024 };
 
 struct ArenaBlock {
     ArenaBlock *previous;
@@ -26,7 +26,7 @@ void *arena_array(Arena *arena, size_t count, size_t size) {
     size_t bytes;
     if (__builtin_mul_overflow(count, size, &bytes) || bytes > PTRDIFF_MAX / 2)
         return NULL;
-    size_t alignment = bytes >= CACHE_LINE ? CACHE_LINE : _Alignof(max_align_t);
+    size_t alignment = bytes >= LINE_PAIR ? LINE_PAIR : _Alignof(max_align_t);
     if (arena->room < bytes + alignment && !add_block(arena, bytes + alignment))
         return NULL;
     size_t padding = -(uintptr_t)arena->next & (alignment - 1);

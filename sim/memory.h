@@ -15,7 +15,7 @@ typedef struct {
     size_t room;
 } Arena;
 
-/* Returns zeroed memory. Anything of a cache line or more starts on one. */
+/* Returns zeroed memory. Anything of 128 bytes or more is aligned to that. */
 void *arena_array(Arena *arena, size_t count, size_t size);
 char *arena_text(Arena *arena, const char *text, size_t length);
 char *arena_format(Arena *arena, const char *format, ...) PRINTF_LIKE(2);
