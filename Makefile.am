@@ -7,47 +7,64 @@ LDADD = libsmpsim.a $(LUA_LIBS) $(ZLIB_LIBS) $(JANSSON_LIBS) $(LIBDW_LIBS) -lm
 
 bin_PROGRAMS = smpsim
 smpsim_SOURCES = \
-  cli/calibrate.c cli/commands.h cli/convert.c cli/deliver.c cli/deliver.h cli/help.c \
-  cli/lua_timer.c cli/lua_timer.h cli/main.c cli/monitor.c cli/options.c cli/options.h \
-  cli/predict.c cli/record.c cli/simulate.c
+  cli/advise.c cli/analyze.c cli/calibrate.c cli/commands.h cli/compare.c cli/convert.c \
+  cli/deliver.c cli/deliver.h cli/explain.c cli/help.c cli/inputs.c cli/inputs.h cli/lua_timer.c \
+  cli/lua_timer.h cli/main.c cli/merge.c cli/monitor.c cli/options.c cli/options.h cli/predict.c \
+  cli/record.c cli/simulate.c cli/study.c cli/study.h cli/timeline.c cli/timeline.h \
+  cli/trace_instructions.c
 
 noinst_LIBRARIES = libsmpsim.a
 libsmpsim_a_SOURCES = \
-  sim/cache.c sim/cache.h sim/compiler.h sim/cpu_list.c sim/cpu_list.h sim/distribution.c \
-  sim/distribution.h sim/error.c sim/error.h sim/event_queue.c sim/event_queue.h sim/histogram.c \
-  sim/histogram.h sim/limits.h sim/machine.c sim/machine.h sim/memory.c sim/memory.h sim/model.c \
-  sim/model.h sim/names.c sim/names.h sim/observer.h sim/program.c sim/program.h sim/random.h \
-  sim/results.c sim/results.h sim/text.c sim/text.h sim/ticks.h sim/timers.c sim/timers.h \
-  sim/topology.c sim/topology.h \
-  traces/binary.h traces/binary_reader.c traces/binary_writer.c traces/builder.c \
-  traces/builder.h traces/reader.c traces/reader.h traces/record.c traces/record.h \
-  traces/source.c traces/source.h traces/text_reader.c traces/text_reader.h traces/trace.c \
-  traces/trace.h traces/words.c traces/words.h traces/writer.c traces/writer.h \
+  sim/cache.c sim/cache.h sim/compiler.h sim/conclusion.c sim/conclusion.h sim/cpu_list.c \
+  sim/cpu_list.h sim/distribution.c sim/distribution.h sim/error.c sim/error.h sim/event_queue.c \
+  sim/event_queue.h sim/histogram.c sim/histogram.h sim/limits.h sim/machine.c sim/machine.h \
+  sim/memory.c sim/memory.h sim/model.c sim/model.h sim/names.c sim/names.h sim/nesting.c \
+  sim/nesting.h sim/number_map.c sim/number_map.h sim/observer.h sim/program.c sim/program.h \
+  sim/random.h sim/results.c sim/results.h sim/source.c sim/source.h sim/text.c sim/text.h \
+  sim/ticks.h sim/timers.c sim/timers.h sim/topology.c sim/topology.h \
+  traces/binary.h traces/binary_reader.c traces/binary_writer.c traces/builder.c traces/builder.h \
+  traces/extracted.c traces/extractor.c traces/extractor.h traces/reader.c traces/reader.h \
+  traces/record.c traces/record.h traces/salvage.c traces/salvage.h traces/symbol_table.c \
+  traces/symbol_table.h traces/text_reader.c traces/text_reader.h traces/trace.c traces/trace.h \
+  traces/words.c traces/words.h traces/writer.c traces/writer.h \
   sched/cpu_set.h sched/scheduler.c sched/scheduler.h sched/task.h \
   locks/adaptive.c locks/cna.c locks/fifo.c locks/fifo.h locks/futex.c locks/hybrid.c \
   locks/kinds.c locks/kinds.h locks/lock.h locks/mcs.c locks/mcs.h locks/race.c locks/race.h \
   locks/rw.c locks/rw.h locks/rwspin.c locks/rwsuspend.c locks/spin.c locks/spinners.c \
   locks/spinners.h locks/suspend.c locks/tas.c locks/ticket.c locks/ttas.c \
-  cpu/blocking.c cpu/blocking.h cpu/deadlock.c cpu/deadlock.h cpu/execute.c cpu/execute.h \
-  cpu/fairness.c cpu/fairness.h cpu/holds.c cpu/holds.h cpu/kernel.c cpu/kernel.h cpu/locking.c \
-  cpu/locking.h cpu/measure.c cpu/measure.h cpu/setup.c cpu/setup.h cpu/simulate.c \
-  cpu/simulate.h cpu/smt.c cpu/smt.h cpu/state.h cpu/watchdog.c cpu/watchdog.h \
+  cpu/blocking.c cpu/blocking.h cpu/deadlock.c cpu/deadlock.h cpu/drift.c cpu/drift.h \
+  cpu/execute.c cpu/execute.h cpu/fairness.c cpu/fairness.h cpu/holds.c cpu/holds.h cpu/kernel.c \
+  cpu/kernel.h cpu/locking.c cpu/locking.h cpu/measure.c cpu/measure.h cpu/observe.c cpu/observe.h \
+  cpu/setup.c cpu/setup.h cpu/simulate.c cpu/simulate.h cpu/smt.c cpu/smt.h cpu/state.h \
+  cpu/watchdog.c cpu/watchdog.h \
   script/assignment.c script/assignment.h script/compile.c script/compile.h script/context.c \
   script/context.h script/experiment.c script/experiment.h script/fields.c script/fields.h \
   script/keys.c script/keys.h script/layer.c script/layer.h script/link.c script/link.h \
-  script/load.c script/machines.c script/machines.h script/presets.h script/programs.c \
-  script/programs.h script/run_length.c script/run_length.h script/sandbox.c script/sandbox.h \
-  script/script.h script/values.c script/values.h script/vocabulary.c script/vocabulary.h \
-  script/workload.c script/workload.h \
-  analysis/statistics.c analysis/statistics.h analysis/sweep.c analysis/sweep.h \
-  report/csv.c report/json.c report/layout.c report/layout.h report/machine_file.c \
-  report/machine_file.h report/output.c report/output.h report/report.c report/report.h \
-  report/table.c report/table_details.c report/table_details.h report/verdict.c report/verdict.h \
-  capture/calibrate.c capture/calibrate.h capture/dependencies.c capture/doubts.c \
-  capture/doubts.h capture/export.c capture/export.h capture/holds.c capture/monitor.c \
-  capture/monitor.h capture/naming.c capture/naming.h capture/recording.h capture/shared.h \
-  capture/smpsim.h capture/symbols.c capture/symbols.h capture/watch.c capture/watch.h
-nodist_libsmpsim_a_SOURCES = embedded_presets.c
+  script/load.c script/machines.c script/machines.h script/nestings.c script/nestings.h \
+  script/presets.h script/programs.c script/programs.h script/run_length.c script/run_length.h \
+  script/sandbox.c script/sandbox.h script/script.h script/values.c script/values.h \
+  script/vocabulary.c script/vocabulary.h script/workload.c script/workload.h \
+  analysis/advise.c analysis/advise.h analysis/analyze.c analysis/analyze.h analysis/changes.c \
+  analysis/changes.h analysis/compare.c analysis/compare.h analysis/explain.c analysis/explain.h \
+  analysis/fingerprint.c analysis/fingerprint.h analysis/jobs.c analysis/lock_index.c \
+  analysis/lock_index.h analysis/profile.c analysis/profile.h analysis/queueing.c \
+  analysis/queueing.h analysis/replications.c analysis/replications.h analysis/statistics.c \
+  analysis/statistics.h analysis/sweep.c analysis/sweep.h analysis/trials.c analysis/trials.h \
+  report/csv.c report/headline.c report/html.c report/json.c report/json.h report/json_fields.c \
+  report/json_fields.h report/json_reader.c report/json_run_reader.c report/json_run_reader.h \
+  report/json_text.c report/json_text.h report/layout.c report/layout.h report/load.c \
+  report/load.h report/lock_stat.h report/lock_stat_reader.c report/lock_stat_scenario.c \
+  report/lock_stat_writer.c report/machine_file.c report/machine_file.h report/merge.c \
+  report/merge.h report/output.c report/output.h report/report.c report/report.h report/table.c \
+  report/table_advice.c report/table_analysis.c report/table_comparison.c report/table_details.c \
+  report/table_parts.h report/timeline.c report/timeline.h report/verdict.c report/verdict.h \
+  capture/calibrate.c capture/calibrate.h capture/dependencies.c capture/doubts.c capture/doubts.h \
+  capture/export.c capture/export.h capture/holds.c capture/locate.c capture/locate.h \
+  capture/monitor.c capture/monitor.h capture/naming.c capture/naming.h capture/recording.h \
+  capture/routines.c capture/routines.h capture/shared.h capture/smpsim.h capture/symbols.c \
+  capture/symbols.h capture/tracing.c capture/tracing.h capture/transcript.c capture/transcript.h \
+  capture/transcript_calls.c capture/transcript_names.c capture/watch.c capture/watch.h
+nodist_libsmpsim_a_SOURCES = embedded_presets.c embedded_page.c
 
 include_HEADERS = capture/smpsim.h
 
@@ -70,6 +87,25 @@ smpsim-preload.so: $(preload_sources) $(preload_headers) capture/shared.h captur
 	$(AM_V_CCLD)$(PLAIN_CC) -shared -fPIC -fvisibility=hidden -fexceptions -static-libgcc \
 	  -o $@ `for file in $(preload_sources); do echo $(srcdir)/$$file; done` $(LIBS)
 
+tracer_sources = \
+  capture/tracer/delay.c capture/tracer/instrument.c capture/tracer/routines.c \
+  capture/tracer/sender.c capture/tracer/syscalls.c capture/tracer/tool.c
+tracer_headers = \
+  capture/tracer/tracer.h capture/tracer/wire.h
+
+if HAVE_TRACER
+pkglibexec_SCRIPTS = smpsim-tracer-amd64-linux
+endif
+
+# A valgrind tool is a static program with no C library, so the user's flags do not apply to it.
+smpsim-tracer-amd64-linux: $(tracer_sources) $(tracer_headers) capture/smpsim.h
+	$(AM_V_CCLD)$(CC) -std=gnu11 -O2 -g -Wall -Wextra $(filter -W%,$(CFLAGS)) -I$(srcdir) \
+	  $(VALGRIND_CFLAGS:-I%=-isystem %) -DVGA_amd64 -DVGO_linux -DVGP_amd64_linux \
+	  -fno-pie -fno-builtin -fno-stack-protector -fno-strict-aliasing -U_FORTIFY_SOURCE \
+	  -static -no-pie -nodefaultlibs -nostartfiles -u _start \
+	  -Wl,-Ttext-segment=$(VALGRIND_LOAD_ADDRESS) -Wl,--build-id=none \
+	  -o $@ `for file in $(tracer_sources); do echo $(srcdir)/$$file; done` $(VALGRIND_LIBS)
+
 presets = \
   scenarios/machines/epyc-7r13.lua scenarios/machines/graviton2.lua scenarios/machines/ideal.lua \
   scenarios/machines/x86-48.lua scenarios/machines/x86-88.lua scenarios/machines/xeon-8375c.lua
@@ -77,28 +113,36 @@ presets = \
 embedded_presets.c: script/embed-presets.sh $(presets) Makefile
 	$(AM_V_GEN)(cd $(srcdir) && sh script/embed-presets.sh $(presets)) >$@.tmp && mv $@.tmp $@
 
+page_parts = report/page/page.css report/page/elements.js report/page/charts.js \
+  report/page/locks.js report/page/page.js
+
+embedded_page.c: report/embed-page.sh $(page_parts) Makefile
+	$(AM_V_GEN)(cd $(srcdir) && sh report/embed-page.sh $(page_parts)) >$@.tmp && mv $@.tmp $@
+
 # The scenarios find the samples by relative paths, so they are installed as they lie.
 nobase_dist_doc_DATA = $(presets) \
-  README.md \
-  LICENSE \
+  README.md LICENSE \
   docs/accuracy.md docs/architecture.md docs/binary-trace.md docs/command.md docs/limits.md \
   docs/locks.md docs/machines.md docs/model.md docs/monitor.md docs/recording.md docs/results.md \
   docs/scenarios.md docs/speed.md docs/traces.md \
   scenarios/ipi-storm.lua scenarios/lock-kinds.lua scenarios/nested-locks.lua \
-  scenarios/one-lock.lua scenarios/pipeline.lua scenarios/preemption.lua scenarios/readers.lua \
-  scenarios/spin-or-suspend.lua scenarios/sqlite.lua \
+  scenarios/oltp-kernel.lua scenarios/one-lock.lua scenarios/pipeline.lua scenarios/preemption.lua \
+  scenarios/readers.lua scenarios/spin-or-suspend.lua scenarios/sqlite.lua \
   traces/samples/nested.trace traces/samples/sqlite.trace.gz
 
-EXTRA_DIST = quickstart script/embed-presets.sh $(preload_sources) $(preload_headers) \
+EXTRA_DIST = $(preload_sources) $(preload_headers) $(tracer_sources) $(tracer_headers) $(page_parts) \
+  quickstart \
+  script/embed-presets.sh \
+  report/embed-page.sh \
   tests/layers.sh \
   tests/programs/subject.c \
   tests/fixtures/recorded-v1.bin tests/fixtures/recorded-v1.trace tests/fixtures/results-v1.json \
   tests/fixtures/results-v1.lua tests/fixtures/text-v1.trace \
-  bench/accuracy.sh bench/median.sh bench/overhead.sh bench/predictions.sh bench/speed.sh \
-  bench/lock_pairs.c bench/sqlite_queries.c \
-  bench/closed-lock.lua bench/lock-loop.lua bench/xeon-e5-2660.lua \
+  bench/accuracy.sh bench/closed-lock.lua bench/lock-loop.lua bench/lock_pairs.c bench/median.sh \
+  bench/overhead.sh bench/predictions.sh bench/speed.sh bench/sqlite_queries.c \
+  bench/xeon-e5-2660.lua \
   bench/peers/lock_model.h bench/peers/systemc_lock.cpp
-CLEANFILES = smpsim-preload.so embedded_presets.c tests/subject tests/static-subject \
+CLEANFILES = smpsim-preload.so smpsim-tracer-amd64-linux embedded_presets.c embedded_page.c tests/subject tests/static-subject \
   bench/systemc_lock bench/lock_pairs bench/sqlite_queries
 
 if HAVE_CHECK

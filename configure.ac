@@ -27,6 +27,20 @@ PKG_CHECK_MODULES([LIBDW], [libdw], [AC_DEFINE([HAVE_LIBDW], [1])],
   [AC_MSG_WARN([libdw is missing, so recorded locks are named by module and offset only; on Debian, install libdw-dev])])
 AC_SEARCH_LIBS([dlsym], [dl])
 
+dnl The tracer knows the registers and system calls of x86-64 alone.
+PKG_CHECK_MODULES([VALGRIND], [valgrind >= 3.18], [], [:])
+PKG_CHECK_VAR([VALGRIND_PLATFORM], [valgrind], [platform])
+PKG_CHECK_VAR([VALGRIND_LOAD_ADDRESS], [valgrind], [valt_load_address])
+PKG_CHECK_VAR([VALGRIND_LIBDIR], [valgrind], [libdir])
+have_tracer=no
+AS_IF([test -n "$VALGRIND_LIBS" && test "$VALGRIND_PLATFORM" = amd64-linux],
+  [have_tracer=yes
+   AC_DEFINE([HAVE_TRACER], [1])
+   AS_IF([test -f "$VALGRIND_LIBDIR/valgrind/libgcc-sup-amd64-linux.a"],
+     [VALGRIND_LIBS="$VALGRIND_LIBS -lgcc-sup-amd64-linux"])],
+  [AC_MSG_WARN([valgrind for x86-64 is missing, so "record --instructions" is left out; on Debian, install valgrind])])
+AM_CONDITIONAL([HAVE_TRACER], [test "$have_tracer" = yes])
+
 PKG_CHECK_MODULES([CHECK], [check >= 0.13], [have_check=yes], [have_check=no
   AC_MSG_WARN([libcheck is missing, so "make check" is left out; on Debian, install check])])
 AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])

@@ -24,19 +24,13 @@ double student_t95(size_t degrees_of_freedom) {
     return low;
 }
 
-double ratio_ci95(const double *amounts, const double *durations, size_t count) {
-    if (count < 2)
+double moments_variation(Moments moments) {
+    return moments.mean > 0 ? sqrt(moments.squares / moments.count) / moments.mean : 0;
+}
+
+double moments_ci95(Moments moments) {
+    if (moments.count < 2)
         return NAN;
-    double amount = 0;
-    double duration = 0;
-    for (size_t i = 0; i < count; i++) {
-        amount += amounts[i];
-        duration += durations[i];
-    }
-    double squares = 0;
-    for (size_t i = 0; i < count; i++) {
-        double residual = amounts[i] - amount * (durations[i] / duration);
-        squares += residual * residual;
-    }
-    return student_t95(count - 1) * sqrt(squares * (double)count / (double)(count - 1)) / duration;
+    return student_t95((size_t)moments.count - 1) *
+           sqrt(moments.squares / (moments.count - 1) / moments.count);
 }

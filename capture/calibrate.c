@@ -236,3 +236,21 @@ bool calibrate(int trials, Machine *machine, Error *error) {
     return bench.problem == 0 ||
            FAIL(error, ERROR_SYSTEM, "smpsim: cannot start a thread: %s", strerror(bench.problem));
 }
+
+/* Dependent additions take a cycle each on any processor. */
+double calibrate_instruction_ns(void) {
+    enum { ROUNDS = 20, ADDITIONS = 1 << 18 };
+    const double usual_instructions_per_cycle = 1.6;
+    double shortest = INFINITY;
+    for (int round = 0; round < ROUNDS; round++) {
+        double began = now_ns();
+        uint64_t sum = 1;
+#pragma GCC unroll 32
+        for (int i = 0; i < ADDITIONS; i++) {
+            sum += sum;
+            __asm__ volatile("" : "+r"(sum));
+        }
+        shortest = fmin(shortest, now_ns() - began);
+    }
+    return fmax(round(shortest / ADDITIONS / usual_instructions_per_cycle * 100), 1) / 100;
+}

@@ -9,3 +9,7 @@ enum { QUICK_TRIALS = 41, FULL_TRIALS = 1001 };
 
 /* With only one CPU, the costs between CPUs are assumed, and the machine is marked as changed. */
 bool calibrate(int trials, Machine *machine, Error *error);
+
+/* A guess at how long an instruction takes: this machine's measured cycle, and a usual program's
+ * instructions per cycle. */
+double calibrate_instruction_ns(void);

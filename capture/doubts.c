@@ -5,22 +5,12 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
+
+#include "capture/locate.h"
 
 void doubts_add(Doubts *doubts, const char *text) {
     if (text && doubts->count < MOST_DOUBTS)
         doubts->items[doubts->count++] = text;
-}
-
-static void find_on_path(const char *command, char *path, size_t size) {
-    const char *folders = strchr(command, '/') ? NULL : getenv("PATH");
-    for (size_t length; folders && *folders; folders += length + (folders[length] == ':')) {
-        length = strcspn(folders, ":");
-        snprintf(path, size, "%.*s/%s", (int)length, folders, command);
-        if (access(path, X_OK) == 0)
-            return;
-    }
-    snprintf(path, size, "%s", command);
 }
 
 /* An executable's first page has its program headers, and Go's note of its build. */
@@ -44,7 +34,7 @@ static bool has_loader(const FirstPage *page) {
 
 static const char *doubt_about_file(const char *command, bool was_loaded) {
     char path[4096];
-    find_on_path(command, path, sizeof path);
+    locate_command(command, path, sizeof path);
     struct stat status;
     if (!was_loaded && stat(path, &status) == 0 && (status.st_mode & (S_ISUID | S_ISGID)))
         return "The program is setuid or setgid, so the loader kept smpsim's library out. Run a "

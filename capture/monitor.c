@@ -32,7 +32,7 @@ static uint32_t origin_of_tally(const Shared *shared, uint32_t tally) {
 
 static Counters counters_of(const Shared *shared, uint32_t number) {
     const Tally *tally = &shared->tallies[number];
-    Counters counters = {tally->acquisitions, tally->contentions,
+    Counters counters = {tally->acquisitions, (double)tally->contentions,
                          .wait_total = (double)tally->wait_total * shared->ns_per_tick};
     double covered = (double)tally->covered;
     if (covered > 0)
@@ -94,7 +94,7 @@ static bool add_histogram(Histogram *into, const SharedHistogram *from) {
         end = counts[bucket] ? bucket + 1 : end;
     }
     Histogram own = {counts + first, first, end - first, (double)~from->shortest_complement,
-                     (double)from->longest};
+                     .max = (double)from->longest};
     return end == 0 || histogram_merge(into, &own);
 }
 

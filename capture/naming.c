@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "capture/symbols.h"
 #include "sim/names.h"
 #include "sim/text.h"
 
@@ -16,18 +15,11 @@ const char *kind_of_type(ObjectType type) {
 }
 
 char *make_presentable(char *name) {
-    for (size_t at = 0, width; name && name[at]; at += width) {
-        uint32_t character;
-        width = utf8_decode(name + at, &character);
-        if (at + width > LONGEST_NAME) {
-            name[at] = '\0';
-            break;
-        }
-        if (width == 0) {
-            name[at] = '?';
-            width = 1;
-        }
-    }
+    size_t length = make_utf8(name) ? strnlen(name, LONGEST_NAME) : 0;
+    while (length > 0 && (name[length] & 0xc0) == 0x80) /* inside a character */
+        length--;
+    if (name)
+        name[length] = '\0';
     return name;
 }
 
@@ -44,6 +36,12 @@ static char *name_call(Symbols *symbols, Location location) {
                     : name_address(symbols, location);
     return symbol.name && place ? arena_format(symbols->arena, "%.100s (%s)", symbol.name, place)
                                 : place;
+}
+
+char *name_caller(Symbols *symbols, Location location) {
+    Symbol symbol = symbols_find_call(symbols, location);
+    return make_presentable(symbol.name ? arena_format(symbols->arena, "%s", symbol.name)
+                                        : name_address(symbols, location));
 }
 
 static bool is_library_code(Symbol symbol) {

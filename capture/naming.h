@@ -1,8 +1,7 @@
 /* Names that a person can act on, for the locks and call sites that were seen. */
 #pragma once
 
-#include "capture/shared.h"
-#include "sim/memory.h"
+#include "capture/symbols.h"
 
 typedef struct {
     const char **rows;  /* by origin; like locks have the same pointer */
@@ -11,6 +10,9 @@ typedef struct {
 
 /* Names the origins that `is_used` marks, and every site. Returns false if memory runs out. */
 bool name_program(const Shared *shared, const bool *is_used, Arena *arena, ProgramNames *names);
+
+/* The routine that a return address is in, or else its module and offset. */
+char *name_caller(Symbols *symbols, Location location);
 
 /* The lock kind that models the C library's lock of a type. */
 const char *kind_of_type(ObjectType type);

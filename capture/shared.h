@@ -7,7 +7,10 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
 #include <time.h>
+
+#include "sim/random.h"
 
 #define SHARED_PATH_VARIABLE "SMPSIM_SHARED"
 
@@ -48,6 +51,16 @@ typedef struct {
     Location frames[ORIGIN_FRAMES]; /* that made it, or first used it; innermost first */
     char name[96];                  /* that the program gave it */
 } Origin;
+
+/* Never 0. */
+static inline uint64_t origin_hash(const Origin *origin) {
+    uint64_t words[sizeof *origin / sizeof(uint64_t)];
+    memcpy(words, origin, sizeof *origin);
+    uint64_t hash = 0;
+    for (size_t i = 0; i < sizeof words / sizeof *words; i++)
+        hash = scramble(hash + words[i]) | 1;
+    return hash;
+}
 
 typedef struct {
     uint32_t origin;
@@ -124,7 +137,7 @@ typedef struct {
     _Atomic uint64_t longest, shortest_complement; /* in 1/256 ns; both only grow from 0 */
 } SharedHistogram;
 
-typedef enum { WATCH_RECORD = 1, WATCH_MONITOR } WatchMode;
+typedef enum { WATCH_FROM_OUTSIDE /* with no library */, WATCH_RECORD, WATCH_MONITOR } WatchMode;
 
 typedef struct {
     /* Set by smpsim. */

@@ -72,7 +72,7 @@ Symbol symbols_find_data(Symbols *symbols, Location location) {
                : NULL;
     if (!name || offset >= found.st_size)
         return (Symbol){0};
-    return (Symbol){readable(symbols, name), .offset = offset};
+    return (Symbol){readable(symbols, name), .offset = offset, .size = found.st_size};
 }
 
 static Dwarf_Word number_of(Dwarf_Die *die, unsigned name) {

@@ -7,6 +7,7 @@
 typedef struct {
     const char *name; /* demangled, without parameters; NULL if unknown */
     uint64_t offset;  /* within that symbol */
+    uint64_t size;
     const char *file; /* NULL if unknown */
     int line;
 } Symbol;

@@ -9,33 +9,19 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "sim/memory.h"
-#include "sim/text.h"
-
-#define LIBRARY_NAME "smpsim-preload.so"
+#include "capture/locate.h"
 
 uint32_t watch_available_cpus(void) {
     cpu_set_t allowed;
     return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? (uint32_t)CPU_COUNT(&allowed) : 1;
 }
 
-/* Beside the program in a build folder, else where it was installed. */
 static const char *find_library(Arena *arena, Error *error) {
-    char program[4096] = {0};
-    const char *path = NULL;
-    if (readlink("/proc/self/exe", program, sizeof program - 1) > 0)
-        path = arena_format(arena, "%.*s" LIBRARY_NAME, (int)(file_name_of(program) - program),
-                            program);
-    if (!path || access(path, R_OK) != 0)
-        path = LIBRARY_FOLDER "/" LIBRARY_NAME;
-    if (access(path, R_OK) != 0)
-        error_set(error, ERROR_SYSTEM, "%s: cannot open it: %s; is smpsim installed?", path,
-                  strerror(errno));
-    else if (strpbrk(path, " :"))
-        error_set(error, ERROR_SYSTEM,
-                  "%s: LD_PRELOAD cannot take a path with a space or a colon; move smpsim", path);
-    else
+    const char *path = locate_helper("smpsim-preload.so", arena, error);
+    if (!path || !strpbrk(path, " :"))
         return path;
+    error_set(error, ERROR_SYSTEM,
+              "%s: LD_PRELOAD cannot take a path with a space or a colon; move smpsim", path);
     return NULL;
 }
 
@@ -153,29 +139,23 @@ static void keep_to_first_cpus(const cpu_set_t *all, uint32_t count) {
 }
 
 static bool spawn(Watch *watch, WatchOptions options, char **environment, Error *error) {
-    sigset_t defaults;
-    sigemptyset(&defaults);
-    sigaddset(&defaults, SIGXFSZ);
     posix_spawnattr_t attributes;
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setsigmask(&attributes, &watch->old_mask);
-    posix_spawnattr_setsigdefault(&attributes, &defaults);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-    keep_to_first_cpus(&watch->shared->real_cpus, options.cpus);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+    cpu_set_t all;
+    sched_getaffinity(0, sizeof all, &all);
+    keep_to_first_cpus(&all, options.cpus);
     watch->began_ns = clock_ns(CLOCK_MONOTONIC);
     int problem = posix_spawnp(&watch->child, options.command[0], NULL, &attributes,
                                options.command, environment);
-    keep_to_first_cpus(&watch->shared->real_cpus, 0);
+    keep_to_first_cpus(&all, 0);
     posix_spawnattr_destroy(&attributes);
     return problem == 0 || FAIL(error, problem == ENOENT ? ERROR_NO_COMMAND : ERROR_CANNOT_RUN,
                                 "%s: cannot run it: %s", options.command[0], strerror(problem));
 }
 
-bool watch_start(Watch *watch, WatchOptions options, Error *error) {
-    *watch = (Watch){.file = -1};
-    sigset_t handled = handled_signals();
-    signal(SIGCHLD, SIG_DFL); /* were it ignored, the command's status would be lost */
-    sigprocmask(SIG_BLOCK, &handled, &watch->old_mask);
+static bool spawn_with_library(Watch *watch, WatchOptions options, Error *error) {
     Arena arena = {0};
     const char *library = find_library(&arena, error);
     bool has_started = library && make_shared(watch, options, error);
@@ -185,6 +165,17 @@ bool watch_start(Watch *watch, WatchOptions options, Error *error) {
             environment ? spawn(watch, options, environment, error) : FAIL_NO_MEMORY(error);
     }
     arena_free(&arena);
+    return has_started;
+}
+
+bool watch_start(Watch *watch, WatchOptions options, Error *error) {
+    *watch = (Watch){.file = -1};
+    sigset_t handled = handled_signals();
+    signal(SIGCHLD, SIG_DFL); /* were it ignored, the command's status would be lost */
+    sigprocmask(SIG_BLOCK, &handled, &watch->old_mask);
+    bool has_started = options.mode == WATCH_FROM_OUTSIDE
+                           ? spawn(watch, options, environ, error)
+                           : spawn_with_library(watch, options, error);
     if (!has_started)
         watch_free(watch);
     return has_started;

@@ -1,4 +1,4 @@
-/* Runs a command with the preloaded library in it. */
+/* Runs a command, usually with the preloaded library in it. */
 #pragma once
 
 #include <signal.h>

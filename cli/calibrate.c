@@ -19,7 +19,7 @@ static bool run(const Options *options, int *status, Error *error) {
 }
 
 const Command CALIBRATE_COMMAND = {
-    "calibrate", "o", false, run,
+    "calibrate", "output ", false, run,
     "Usage: smpsim calibrate [-o MACHINE.lua]\n"
     "\n"
     "Measures this machine's costs into a machine file. Run it while the machine is\n"

@@ -4,10 +4,10 @@
 #include "cli/options.h"
 
 extern const Command SIMULATE_COMMAND, RECORD_COMMAND, MONITOR_COMMAND, PREDICT_COMMAND,
-    CALIBRATE_COMMAND, CONVERT_COMMAND;
+    ANALYZE_COMMAND, COMPARE_COMMAND, EXPLAIN_COMMAND, ADVISE_COMMAND, CALIBRATE_COMMAND,
+    CONVERT_COMMAND, MERGE_COMMAND;
 
 bool answer_question(const Options *options, Error *error);
 
-/* The two halves of `predict`. Results with no -o go to `usual`. */
 bool record_program(const Options *options, const char *trace, int *status, Error *error);
-bool simulate_inputs(const Options *options, FILE *usual, Error *error);
+bool record_instructions(const Options *options, int *status, Error *error);

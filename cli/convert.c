@@ -3,57 +3,150 @@
 
 #include "cli/commands.h"
 #include "cli/deliver.h"
-#include "report/output.h"
+#include "report/load.h"
+#include "report/lock_stat.h"
+#include "sim/limits.h"
 #include "sim/text.h"
 #include "traces/trace.h"
 
-static bool is_text_wanted(const Options *options, bool is_input_binary) {
-    if (options->format)
-        return strcmp(options->format, "text") == 0;
-    if (!options->output || matches_pattern("*.txt", options->output))
-        return true;
-    return is_input_binary && !matches_pattern("*.bin", options->output);
+static bool is_format(const Options *options, const char *name) {
+    return options->format && strcasecmp(options->format, name) == 0;
 }
 
-static bool write_copy(const Options *options, TraceReader *reader, Error *error) {
+static bool is_text_wanted(const Options *options, bool is_input_binary) {
+    if (is_format(options, "text") || is_format(options, "binary"))
+        return is_format(options, "text");
+    if (!options->output || matches_pattern("*.txt", options->output))
+        return true;
+    return (is_input_binary || is_format(options, "locks")) &&
+           !matches_pattern("*.bin", options->output);
+}
+
+static bool write_trace(const Options *options, TraceReader *reader, Error *error) {
+    if (options->format && !is_format(options, "text") && !is_format(options, "binary") &&
+        !is_format(options, "locks"))
+        return FAIL(error, ERROR_INPUT,
+                    "--format: \"%s\" is not a form of trace; choose from text, binary, locks",
+                    options->format);
+    if (options->cpus || options->elapsed_ns > 0)
+        return FAIL(error, ERROR_INPUT,
+                    "%s: this is a trace, and --cpus and --elapsed are for lock_stat",
+                    reader->source.path);
     Output output;
     if (!output_open(&output, options->output, stdout, error))
         return false;
     TraceWriter writer;
-    trace_writer_open(&writer, output.stream, !is_text_wanted(options, reader->is_binary));
-    bool is_copied = trace_copy(reader, &writer, error);
-    writer.has_failed |= !is_copied; /* so that a stream does not end as if it were whole */
-    Error closing;
-    if (trace_writer_close(&writer, is_copied ? error : &closing))
-        return output_commit(&output, error);
-    output_discard(&output);
+    trace_writer_open(&writer, output.stream,
+                      is_format(options, "locks") ? TRACE_OF_LOCKS : reader->kind,
+                      !is_text_wanted(options, reader->is_binary));
+    Error damage = {0};
+    bool is_copied = trace_copy(reader, &writer, options->salvages ? &damage : NULL, error);
+    if (is_copied && damage.kind != ERROR_NONE)
+        fprintf(stderr, "warning: %s\n", damage.message);
+    return finish_trace(&writer, &output, is_copied, error);
+}
+
+static bool describe_machine(const Options *options, Results *results, Error *error) {
+    if (!options->cpus && options->elapsed_ns == 0)
+        return true;
+    if (strcmp(results->source, "lock_stat") != 0 || results->run_count != 1)
+        return FAIL(error, ERROR_INPUT, "%s: --cpus and --elapsed are for lock_stat alone",
+                    options->inputs.items[0]);
+    Run *run = results->runs;
+    double cpus = run->cpus;
+    const char *end = options->cpus ? parse_number(options->cpus, &cpus) : "";
+    if (options->cpus && (!end || *end || cpus < 1 || cpus > MAX_CPUS || cpus != floor(cpus)))
+        return FAIL(error, ERROR_INPUT,
+                    "--cpus: expected the measured machine's CPU count, from 1 to %d, not \"%s\"",
+                    MAX_CPUS, options->cpus);
+    run->cpus = (uint32_t)cpus;
+    run->elapsed = options->elapsed_ns > 0 ? options->elapsed_ns / run->step_ns : run->elapsed;
+    return true;
+}
+
+static bool has_acquisitions(const Run *run) {
+    for (size_t i = 0; i < run->lock_count; i++)
+        if (count_as_number(run->locks[i].counters.acquisitions) > 0)
+            return true;
     return false;
+}
+
+static bool write_scenario(const Options *options, const Results *results, Error *error) {
+    const char *path = options->inputs.items[0];
+    const Run *run = lock_stat_run(results);
+    if (strcmp(results->source, "lock_stat") != 0 || !run)
+        return FAIL(error, ERROR_INPUT, "%s: only lock_stat can become a scenario", path);
+    if (run->cpus == 0 || run->cpus > MAX_CPUS || !(run->elapsed > 0))
+        return FAIL(error, ERROR_INPUT,
+                    "%s: a scenario needs what lock_stat does not say: give the machine's "
+                    "--cpus N, and the --elapsed TIME since the counters were cleared",
+                    path);
+    if (!has_acquisitions(run))
+        return FAIL(error, ERROR_INPUT, "%s: no lock was acquired, so there is nothing to simulate",
+                    path);
+    Output output;
+    const char *warning;
+    if (!output_open(&output, options->output, stdout, error))
+        return false;
+    if (!lock_stat_write_scenario(output.stream, results, &warning)) {
+        output_discard(&output);
+        return FAIL_NO_MEMORY(error);
+    }
+    if (warning)
+        fprintf(stderr, "warning: %s\n", warning);
+    return output_commit(&output, error);
+}
+
+static bool is_scenario_wanted(const Options *options) {
+    if (options->format)
+        return is_format(options, "lua");
+    const char *extension = options->output ? strrchr(options->output, '.') : NULL;
+    return options->output ? extension && strcasecmp(extension, ".lua") == 0
+                           : options->cpus && options->elapsed_ns > 0;
+}
+
+static bool convert_results(const Options *options, Source *source, Error *error) {
+    Results results;
+    bool is_done =
+        results_read(source, &results, error) && describe_machine(options, &results, error) &&
+        (is_scenario_wanted(options)
+             ? write_scenario(options, &results, error)
+             : deliver_check(options, error) && deliver(options, &results, stdout, error));
+    results_free(&results);
+    return is_done;
 }
 
 static bool run(const Options *options, int *status, Error *error) {
     (void)status;
     if (options->inputs.count != 1)
-        return FAIL(error, ERROR_INPUT, "smpsim convert: name one trace to convert");
-    if (options->format && strcmp(options->format, "text") != 0 &&
-        strcmp(options->format, "binary") != 0)
-        return FAIL(error, ERROR_INPUT,
-                    "--format: \"%s\" is not a form of trace; choose from text, binary",
-                    options->format);
-    TraceReader reader;
+        return FAIL(error, ERROR_INPUT, "smpsim convert: name one file to convert");
+    TraceReader reader = {0};
     if (!refuse_to_overwrite(options, options->inputs.items[0], error) ||
-        !trace_reader_open(&reader, options->inputs.items[0], error))
+        !source_open(&reader.source, options->inputs.items[0], error))
         return false;
-    bool is_done = write_copy(options, &reader, error);
+    bool is_done = results_are_recognized(&reader.source)
+                       ? convert_results(options, &reader.source, error)
+                       : trace_reader_start(&reader, error) && write_trace(options, &reader, error);
     trace_reader_close(&reader);
     return is_done;
 }
 
 const Command CONVERT_COMMAND = {
-    "convert", "of", false, run,
-    "Usage: smpsim convert TRACE [-o FILE] [--format text|binary]\n"
+    "convert", OUTPUT_OPTIONS "cpus elapsed salvage ", false, run,
+    "Usage: smpsim convert TRACE [-o FILE] [--format text|binary|locks] [--salvage]\n"
+    "       smpsim convert RESULTS [-o FILE] [--format FORMAT] [--show ROWS]\n"
+    "       smpsim convert LOCK_STAT --cpus N --elapsed TIME -o SCENARIO.lua\n"
     "\n"
-    "Turns a binary trace into text, or a text trace into binary. Standard output and\n"
-    "a FILE that ends in .txt get text, and one that ends in .bin gets binary.\n"
+    "Turns a binary trace into text, or back. Standard output and a FILE that ends in\n"
+    ".txt get text, and one that ends in .bin gets binary. Turns JSON results or Linux's\n"
+    "lock_stat into any format of results, and lock_stat into a scenario.\n"
     "\n"
-    "Example:\n"
-    "  smpsim convert app.trace -o app.txt\n"};
+    "  --format locks  extract the lock trace from an instruction trace\n"
+    "  --salvage       keep the whole part of a damaged trace\n"
+    "  --cpus N        the CPUs of the machine that lock_stat comes from\n"
+    "  --elapsed TIME  how long lock_stat counted, like 60s\n"
+    "\n"
+    "Examples:\n"
+    "  smpsim convert app.trace -o app.txt\n"
+    "  smpsim convert oltp.json -o oltp.html\n"
+    "  smpsim convert /proc/lock_stat --cpus 8 --elapsed 60s -o kernel.lua\n"};

@@ -3,16 +3,31 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "report/output.h"
+#include "report/layout.h"
+#include "report/lock_stat.h"
 #include "sim/text.h"
 
-bool refuse_to_overwrite(const Options *options, const char *input, Error *error) {
+static bool is_same_file(const char *output, const char *input) {
     struct stat written;
     struct stat read;
-    if (options->output && stat(options->output, &written) == 0 && S_ISREG(written.st_mode) &&
-        stat(input, &read) == 0 && read.st_dev == written.st_dev && read.st_ino == written.st_ino)
+    return output && stat(output, &written) == 0 && S_ISREG(written.st_mode) &&
+           stat(input, &read) == 0 && read.st_dev == written.st_dev &&
+           read.st_ino == written.st_ino;
+}
+
+bool refuse_to_overwrite(const Options *options, const char *input, Error *error) {
+    if (is_same_file(options->output, input))
         return FAIL(error, ERROR_INPUT, "-o: %s is an input; choose another name", options->output);
+    if (is_same_file(options->timeline, input))
+        return FAIL(error, ERROR_INPUT, "--timeline: %s is an input; choose another name",
+                    options->timeline);
     return true;
+}
+
+static const Format *format_asked_for(const Options *options, Error *error) {
+    return options->format   ? format_named(options->format, error)
+           : options->output ? format_of_path(options->output)
+                             : NULL;
 }
 
 bool deliver_check(const Options *options, Error *error) {
@@ -20,25 +35,46 @@ bool deliver_check(const Options *options, Error *error) {
         error_prefix(error, "--format: ");
         return false;
     }
+    const Format *format = format_asked_for(options, error);
+    if (options->shard && format && format->write != json_write)
+        return FAIL(error, ERROR_INPUT,
+                    "--shard: a shard is written as JSON; give smpsim merge the format %s",
+                    format->name);
     return output_check(options->output, error);
 }
 
 static const Format *choose_format(const Options *options, Error *error) {
-    if (options->format)
-        return format_named(options->format, error);
-    const Format *implied = options->output ? format_of_path(options->output) : NULL;
-    if (!implied && options->output && strchr(file_name_of(options->output), '.'))
+    const Format *format = format_asked_for(options, error);
+    if (!format && !options->shard && options->output && strchr(file_name_of(options->output), '.'))
         fprintf(stderr, "%s: warning: its extension names no format, so it gets a table\n",
                 options->output);
-    return implied ? implied : format_named("table", error);
+    return format ? format : format_named(options->shard ? "json" : "table", error);
+}
+
+static void put_line(const char *start, const char *text) {
+    fputs(start, stderr);
+    put_printable(stderr, text);
+    fputc('\n', stderr);
+}
+
+/* What a table would have shown the user, and a file or a program will not. */
+static void tell_aside(const Options *options, const Results *results, const Format *format) {
+    for (size_t i = 0; i < results->note_count; i++)
+        if (results->notes[i].is_warning)
+            put_line("warning: ", results->notes[i].text);
+    if (format->write == lock_stat_write && results->run_count > 1)
+        fprintf(stderr,
+                "warning: lock_stat has room for one run, and gets the first variant's on %u CPUs; "
+                "choose another with --cpus\n",
+                lock_stat_run(results)->cpus);
+    if (results->conclusion && options->command->runs_program)
+        put_line("smpsim: ", results->conclusion);
 }
 
 bool deliver(const Options *options, const Results *results, FILE *usual, Error *error) {
     const Format *format = choose_format(options, error);
-    bool hides_notes = options->output || (format->write != table_write && usual != stderr);
-    for (size_t i = 0; hides_notes && i < results->note_count; i++)
-        if (results->notes[i].is_warning)
-            fprintf(stderr, "warning: %s\n", results->notes[i].text);
+    if (options->output || (format->write != table_write && usual != stderr))
+        tell_aside(options, results, format);
     Output output;
     if (!output_open(&output, options->output, usual, error))
         return false;
@@ -46,4 +82,13 @@ bool deliver(const Options *options, const Results *results, FILE *usual, Error 
         return output_commit(&output, error);
     output_discard(&output);
     return FAIL_NO_MEMORY(error);
+}
+
+bool finish_trace(TraceWriter *writer, Output *output, bool is_whole, Error *error) {
+    writer->has_failed |= !is_whole; /* so that a stream does not end as if it were whole */
+    Error ignored;
+    if (trace_writer_close(writer, is_whole ? error : &ignored))
+        return output_commit(output, error);
+    output_discard(output);
+    return false;
 }

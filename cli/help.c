@@ -17,10 +17,9 @@ bool answer_question(const Options *options, Error *error) {
     Output output;
     if (!output_open(&output, NULL, stdout, error))
         return false;
-    if (options->asks == ASKS_LIST)
+    if (options->asks_list && !options->asks_help)
         put_lists(output.stream);
     else
-        fputs(options->asks == ASKS_HELP ? options->command->help : PACKAGE_STRING "\n",
-              output.stream);
+        fputs(options->asks_help ? options->command->help : PACKAGE_STRING "\n", output.stream);
     return output_commit(&output, error);
 }

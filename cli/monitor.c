@@ -62,7 +62,7 @@ static bool run(const Options *options, int *status, Error *error) {
 }
 
 const Command MONITOR_COMMAND = {
-    "monitor", "cfowiet", true, run,
+    "monitor", OUTPUT_OPTIONS "cpus interval exact transactions ", true, run,
     "Usage: smpsim monitor [OPTION]... -- COMMAND...\n"
     "\n"
     "Runs a command and measures its locks. The results go to standard error, unless\n"

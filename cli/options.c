@@ -10,33 +10,59 @@
 #include "sim/limits.h"
 #include "sim/text.h"
 
-static const Command *const COMMANDS[] = {&RECORD_COMMAND, &MONITOR_COMMAND, &PREDICT_COMMAND,
-                                          &CALIBRATE_COMMAND, &CONVERT_COMMAND};
+static const Command *const COMMANDS[] = {
+    &RECORD_COMMAND,  &MONITOR_COMMAND, &PREDICT_COMMAND,   &ANALYZE_COMMAND, &COMPARE_COMMAND,
+    &EXPLAIN_COMMAND, &ADVISE_COMMAND,  &CALIBRATE_COMMAND, &CONVERT_COMMAND, &MERGE_COMMAND};
 
-static const struct option ALL_OPTIONS[] = {
-    {"cpus", required_argument, .val = 'c'},
-    {"machine", required_argument, .val = 'm'},
-    {"set", required_argument, .val = 's'},
-    {"seed", required_argument, .val = 'r'},
-    {"jobs", required_argument, .val = 'j'},
-    {"format", required_argument, .val = 'f'},
-    {"output", required_argument, .val = 'o'},
-    {"show", required_argument, .val = 'w'},
-    {"saturated", no_argument, .val = 'S'},
-    {"as-cpus", required_argument, .val = 'a'},
-    {"one-cpu", no_argument, .val = '1'},
-    {"delay", required_argument, .val = 'd'},
-    {"duration", required_argument, .val = 'D'},
-    {"keep", required_argument, .val = 'k'},
-    {"interval", required_argument, .val = 'i'},
-    {"exact", no_argument, .val = 'e'},
-    {"transactions", required_argument, .val = 't'},
-    {"list", no_argument, .val = 'l'},
-    {"help", no_argument, .val = 'h'},
-    {"version", no_argument, .val = 'V'},
+typedef enum { TAKES_NOTHING, TAKES_TEXT, TAKES_TEXTS, TAKES_COUNT, TAKES_TIME, TAKES_SHOW } Takes;
+
+typedef struct {
+    const char *name;
+    Takes takes;
+    size_t offset;
+    double limit;        /* a count's largest, or a time's shortest in nanoseconds */
+    const char *implied; /* the value of one that is given without */
+    char letter;
+} Option;
+
+#define STORED_IN(member) .offset = offsetof(Options, member)
+
+static const Option ALL_OPTIONS[] = {
+    {"cpus", TAKES_TEXT, STORED_IN(cpus)},
+    {"machine", TAKES_TEXT, STORED_IN(machine)},
+    {"set", TAKES_TEXTS, STORED_IN(assignments)},
+    {"saturated", TAKES_TEXTS, STORED_IN(assignments), .implied = "workload.saturated=true"},
+    {"seed", TAKES_TEXT, STORED_IN(seed)},
+    {"salvage", TAKES_NOTHING, STORED_IN(salvages)},
+    {"jobs", TAKES_COUNT, STORED_IN(jobs), MAX_CPUS, .letter = 'j'},
+    {"shard", TAKES_TEXT, STORED_IN(shard)},
+    {"timeline", TAKES_TEXT, STORED_IN(timeline)},
+    {"window", TAKES_TEXT, STORED_IN(window)},
+    {"format", TAKES_TEXT, STORED_IN(format)},
+    {"output", TAKES_TEXT, STORED_IN(output), .letter = 'o'},
+    {"show", TAKES_SHOW, STORED_IN(show)},
+    {"as-cpus", TAKES_COUNT, STORED_IN(told_cpus), .limit = MAX_CPUS},
+    {"one-cpu", TAKES_NOTHING, STORED_IN(runs_on_one_cpu)},
+    {"delay", TAKES_TIME, STORED_IN(delay_ns)},
+    {"duration", TAKES_TIME, STORED_IN(duration_ns), .limit = 1e6},
+    {"keep", TAKES_TEXT, STORED_IN(keep)},
+    {"instructions", TAKES_NOTHING, STORED_IN(traces_instructions)},
+    {"acquire", TAKES_TEXTS, STORED_IN(acquirers)},
+    {"acquire-shared", TAKES_TEXTS, STORED_IN(shared_acquirers)},
+    {"release", TAKES_TEXTS, STORED_IN(releasers)},
+    {"no-io-delay", TAKES_NOTHING, STORED_IN(skips_io_delay)},
+    {"step", TAKES_TIME, STORED_IN(step_ns), .limit = 0.01},
+    {"interval", TAKES_TIME, STORED_IN(interval_ns), .limit = 1e6},
+    {"exact", TAKES_NOTHING, STORED_IN(is_exact)},
+    {"transactions", TAKES_COUNT, STORED_IN(transactions), .limit = 1e15},
+    {"elapsed", TAKES_TIME, STORED_IN(elapsed_ns), .limit = 1},
+    {"list", TAKES_NOTHING, STORED_IN(asks_list)},
+    {"help", TAKES_NOTHING, STORED_IN(asks_help), .letter = 'h'},
+    {"version", TAKES_NOTHING, STORED_IN(asks_version)},
 };
 
-enum { NOT_AN_OPTION = 1 };
+/* getopt_long gives an option's letter, or else its place in the table from FIRST_LONG on. */
+enum { NOT_AN_OPTION = 1, FIRST_LONG = 256 };
 
 static bool parse_count(const char *text, double most, uint64_t *count, Error *error) {
     double number;
@@ -49,18 +75,19 @@ static bool parse_count(const char *text, double most, uint64_t *count, Error *e
 }
 
 static bool parse_time(const char *text, double least_ns, double *nanoseconds, Error *error) {
-    if (parse_nanoseconds(text, nanoseconds) && *nanoseconds >= least_ns)
+    if (parse_nanoseconds(text, nanoseconds) && *nanoseconds >= least_ns && *nanoseconds <= 1e18)
         return true;
-    return FAIL(error, ERROR_INPUT,
-                "expected a time of at least %gms, like 500ms or 2s, not \"%s\"", least_ns / 1e6,
-                text);
+    bool is_short = least_ns > 0 && least_ns < 1e6;
+    return FAIL(error, ERROR_INPUT, "expected a time of at least %g%s, like %s, not \"%s\"",
+                is_short ? least_ns : least_ns / 1e6, is_short ? "ns" : "ms",
+                least_ns > 0 && least_ns < 1 ? "0.3ns" : "500ms or 2s", text);
 }
 
 static bool refuse_unknown(const char *argument, const struct option *own, Error *error) {
     char name[64];
     const char *start = argument + strspn(argument, "-");
     snprintf(name, sizeof name, "--%.*s", (int)strcspn(start, "="), start);
-    char candidates[COUNT_OF(ALL_OPTIONS)][16];
+    char candidates[COUNT_OF(ALL_OPTIONS)][24];
     Spelling spelling = {.word = name};
     for (size_t i = 0; own[i].name; i++) {
         snprintf(candidates[i], sizeof candidates[i], "--%s", own[i].name);
@@ -71,80 +98,70 @@ static bool refuse_unknown(const char *argument, const struct option *own, Error
     return false;
 }
 
-static const char **text_option(int letter, Options *options) {
-    const char *letters = "cmrfk";
-    const char **const texts[] = {&options->cpus, &options->machine, &options->seed,
-                                  &options->format, &options->keep};
-    const char *found = strchr(letters, letter);
-    return found ? texts[found - letters] : NULL;
+static bool add_text(Texts *texts, const char *text, Error *error) {
+    return ARRAY_PUSH(*texts, text) || FAIL_NO_MEMORY(error);
 }
 
-static bool apply_option(int letter, const char *value, Options *options, Error *error) {
-    switch (letter) {
-    case NOT_AN_OPTION:
-        return ARRAY_PUSH(options->inputs, value) || FAIL_NO_MEMORY(error);
-    case 's':
-    case 'S':
-        return ARRAY_PUSH(options->assignments,
-                          letter == 's' ? value : "workload.saturated=true") ||
-               FAIL_NO_MEMORY(error);
-    case 'j':
-        return parse_count(value, MAX_CPUS, &options->jobs, error);
-    case 'a':
-        return parse_count(value, MAX_CPUS, &options->told_cpus, error);
-    case 't':
-        return parse_count(value, 1e15, &options->transactions, error);
-    case 'd':
-        return parse_time(value, 0, &options->delay_ns, error);
-    case 'D':
-        return parse_time(value, 1e6, &options->duration_ns, error);
-    case 'i':
-        return parse_time(value, 1e6, &options->interval_ns, error);
-    case 'w':
-        return show_named(value, &options->show, error);
-    case 'o':
-        options->output = strcmp(value, "-") == 0 ? NULL : value;
-        return *value || FAIL(error, ERROR_INPUT, "the file's name is empty");
-    case 'e':
-    case '1':
-        *(letter == 'e' ? &options->is_exact : &options->runs_on_one_cpu) = true;
-        return true;
-    case 'h':
-    case 'V':
-    case 'l':
-        options->asks = letter == 'h' ? ASKS_HELP : letter == 'V' ? ASKS_VERSION : ASKS_LIST;
-        return true;
+static bool apply_option(const Option *option, const char *value, Options *options, Error *error) {
+    void *member = (char *)options + option->offset;
+    switch (option->takes) {
+    case TAKES_NOTHING:
+        return *(bool *)member = true;
+    case TAKES_TEXT:
+        *(const char **)member = value;
+        return *value || FAIL(error, ERROR_INPUT, "its value is empty");
+    case TAKES_TEXTS:
+        return add_text(member, option->implied ? option->implied : value, error);
+    case TAKES_COUNT:
+        return parse_count(value, option->limit, member, error);
+    case TAKES_TIME:
+        return parse_time(value, option->limit, member, error);
     default:
-        *text_option(letter, options) = value;
-        return true;
+        return show_named(value, member, error);
     }
 }
 
-static const struct option *option_with(const struct option *own, int letter) {
-    while (own->name && own->val != letter)
-        own++;
-    return own->name ? own : NULL;
+static bool is_taken_by(const Command *command, const Option *option) {
+    size_t length = strlen(option->name);
+    for (const char *name = command->options; *name; name += strcspn(name, " ") + 1)
+        if (strncmp(name, option->name, length) == 0 && name[length] == ' ')
+            return true;
+    return strcmp(option->name, "help") == 0 || strcmp(option->name, "version") == 0;
+}
+
+static void list_own_options(const Command *command, struct option *own) {
+    for (size_t i = 0; i < COUNT_OF(ALL_OPTIONS); i++) {
+        const Option *option = &ALL_OPTIONS[i];
+        bool has_value = option->takes != TAKES_NOTHING && !option->implied;
+        if (is_taken_by(command, option))
+            *own++ = (struct option){option->name, has_value, .val = FIRST_LONG + (int)i};
+    }
+}
+
+static const Option *option_for(const Command *command, int code) {
+    for (size_t i = 0; i < COUNT_OF(ALL_OPTIONS); i++)
+        if (code == FIRST_LONG + (int)i || code == ALL_OPTIONS[i].letter)
+            return is_taken_by(command, &ALL_OPTIONS[i]) ? &ALL_OPTIONS[i] : NULL;
+    return NULL;
 }
 
 /* A program's own options are left alone, with or without "--" before it. */
 static bool parse_options(int argc, char **argv, Options *options, Error *error) {
     struct option own[COUNT_OF(ALL_OPTIONS) + 1] = {0};
-    for (size_t i = 0, count = 0; i < COUNT_OF(ALL_OPTIONS); i++)
-        if (strchr(options->command->letters, ALL_OPTIONS[i].val) ||
-            strchr("hV", ALL_OPTIONS[i].val))
-            own[count++] = ALL_OPTIONS[i];
+    list_own_options(options->command, own);
     for (;;) {
         const char *argument = argv[optind];
-        int letter = getopt_long(argc, argv,
-                                 options->command->runs_program ? "+:ho:j:" : "-:ho:j:", own, NULL);
-        if (letter == -1)
+        int code = getopt_long(argc, argv,
+                               options->command->runs_program ? "+:ho:j:" : "-:ho:j:", own, NULL);
+        if (code == -1)
             return true;
-        if (letter == ':')
+        if (code == ':')
             return FAIL(error, ERROR_INPUT, "%s: it needs a value", argument);
-        const struct option *option = option_with(own, letter);
-        if (!option && letter != NOT_AN_OPTION)
+        const Option *option = option_for(options->command, code);
+        if (!option && code != NOT_AN_OPTION)
             return refuse_unknown(argument, own, error);
-        if (!apply_option(letter, optarg, options, error)) {
+        if (!(option ? apply_option(option, optarg, options, error)
+                     : add_text(&options->inputs, optarg, error))) {
             error_prefix(error, "--%s: ", option ? option->name : "");
             return false;
         }
@@ -159,20 +176,24 @@ bool options_parse(int argc, char **argv, Options *options, Error *error) {
     int skipped = options->command != &SIMULATE_COMMAND;
     if (!parse_options(argc - skipped, argv + skipped, options, error))
         return false;
+    if (options->output && strcmp(options->output, "-") == 0)
+        options->output = NULL;
     char **rest = argv + skipped + optind;
     if (options->command->runs_program) {
         options->program = rest;
-        return *rest || options->asks ||
+        return *rest || options_ask_question(options) ||
                FAIL(error, ERROR_INPUT, "smpsim %s: name a command to run, after --",
                     options->command->name);
     }
     for (; *rest; rest++) /* after "--" */
-        if (!apply_option(NOT_AN_OPTION, *rest, options, error))
+        if (!add_text(&options->inputs, *rest, error))
             return false;
     return true;
 }
 
 void options_free(Options *options) {
     free(options->inputs.items);
-    free(options->assignments.items);
+    for (size_t i = 0; i < COUNT_OF(ALL_OPTIONS); i++)
+        if (ALL_OPTIONS[i].takes == TAKES_TEXTS && !ALL_OPTIONS[i].implied)
+            free(((Texts *)((char *)options + ALL_OPTIONS[i].offset))->items);
 }

@@ -4,8 +4,11 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "analysis/advise.h"
 #include "cli/commands.h"
 #include "cli/deliver.h"
+#include "cli/study.h"
+#include "cli/timeline.h"
 #include "sim/cpu_list.h"
 #include "sim/text.h"
 
@@ -13,6 +16,16 @@ static bool check_cpus(const Options *options, Error *error) {
     if (!options->cpus || cpu_list_parse(&(CpuList){0}, options->cpus, error))
         return true;
     error_prefix(error, "--cpus: ");
+    return false;
+}
+
+static bool sweep_and_advise(const Scenario *scenario, SweepOptions options, Results *results,
+                             Error *error) {
+    if (!sweep_until_interrupted(scenario, options, results, error))
+        return false;
+    if (results->is_partial || advise(scenario, options, ADVICE_QUICK, results, error))
+        return true;
+    results_free(results);
     return false;
 }
 
@@ -25,14 +38,15 @@ static bool record_and_simulate(const Options *options, const char *trace, int *
     own.inputs.count = 1;
     if (!record_program(&own, trace, status, error))
         return false;
-    if (simulate_inputs(&own, stderr, error))
+    if (study_run((Study){sweep_and_advise, .usual_stream = stderr}, &own, status, error))
         return options->keep || unlink(trace) == 0 || errno == ENOENT;
     error_append(error, "\nThe recording is kept. To try again: smpsim %s", trace);
     return false;
 }
 
 static bool run(const Options *options, int *status, Error *error) {
-    if (!check_cpus(options, error) || !deliver_check(options, error))
+    if (!check_cpus(options, error) || !deliver_check(options, error) ||
+        !timeline_check(options, error))
         return false;
     if (options->keep)
         return record_and_simulate(options, options->keep, status, error);
@@ -50,11 +64,12 @@ static bool run(const Options *options, int *status, Error *error) {
 }
 
 const Command PREDICT_COMMAND = {
-    "predict", "cmsrjfowSadDk", true, run,
+    "predict", SCENARIO_OPTIONS RECORDING_OPTIONS "keep timeline window ", true, run,
     "Usage: smpsim predict [OPTION]... -- COMMAND...\n"
     "\n"
-    "Records a command on one CPU, and simulates it on more. The results go to\n"
-    "standard error, unless -o is given, and the command's exit status is passed on.\n"
+    "Records a command on one CPU, simulates it on more, and ends with the top advice.\n"
+    "The results go to standard error, unless -o is given, and the command's exit\n"
+    "status is passed on.\n"
     "\n"
     "  --keep TRACE  keep the trace, to try changes on it\n"
     "\n"

@@ -6,7 +6,7 @@
 #include "capture/calibrate.h"
 #include "capture/export.h"
 #include "cli/commands.h"
-#include "report/output.h"
+#include "cli/deliver.h"
 
 /* Returns how long it recorded. */
 static double record_window(const Options *options, Watch *watch) {
@@ -27,12 +27,9 @@ static bool write_trace(const char *path, const Watch *watch, const RecordingFac
     if (!output_open(&output, path, NULL, error))
         return false;
     TraceWriter writer;
-    trace_writer_open(&writer, output.stream, true);
+    trace_writer_open(&writer, output.stream, TRACE_OF_LOCKS, true);
     bool is_exported = export_recording(watch, facts, &writer, summary, error);
-    if (trace_writer_close(&writer, error) && is_exported)
-        return output_commit(&output, error);
-    output_discard(&output);
-    return false;
+    return finish_trace(&writer, &output, is_exported, error);
 }
 
 static void report(const Options *options, const Watch *watch, const RecordingFacts *facts,
@@ -72,11 +69,21 @@ bool record_program(const Options *options, const char *trace, int *status, Erro
 static bool run(const Options *options, int *status, Error *error) {
     if (!options->output)
         return FAIL(error, ERROR_INPUT, "smpsim record: name the trace to write, with -o TRACE");
+    if (options->traces_instructions)
+        return record_instructions(options, status, error);
+    if (options->acquirers.count + options->shared_acquirers.count + options->releasers.count > 0 ||
+        options->skips_io_delay || options->step_ns > 0)
+        return FAIL(
+            error, ERROR_INPUT,
+            "smpsim record: --acquire, --release, --no-io-delay and --step need --instructions");
     return record_program(options, options->output, status, error);
 }
 
 const Command RECORD_COMMAND = {
-    "record", "oadD1", true, run,
+    "record",
+    RECORDING_OPTIONS
+    "output one-cpu instructions acquire acquire-shared release no-io-delay step ",
+    true, run,
     "Usage: smpsim record -o TRACE [OPTION]... -- COMMAND...\n"
     "\n"
     "Runs a command, records its threads and locks, and passes on its exit status.\n"
@@ -87,5 +94,12 @@ const Command RECORD_COMMAND = {
     "  --delay TIME        start recording after this long, like 5s\n"
     "  --duration TIME     stop recording after this long; the command runs on\n"
     "\n"
-    "Example:\n"
-    "  smpsim record -o pigz.trace --as-cpus 32 --one-cpu -- pigz -k big.tar\n"};
+    "  --instructions      count instructions under valgrind, in place of timing\n"
+    "  --acquire NAME      a lock routine of its own; NAME:N if argument N is the lock\n"
+    "  --acquire-shared NAME, --release NAME  likewise; all three may be repeated\n"
+    "  --no-io-delay       let timers and I/O run ahead of the slowed program\n"
+    "  --step TIME         how long an instruction takes natively, like 0.3ns\n"
+    "\n"
+    "Examples:\n"
+    "  smpsim record -o pigz.trace --as-cpus 32 --one-cpu -- pigz -k big.tar\n"
+    "  smpsim record -o db.trace --instructions --acquire latch --release unlatch -- ./db\n"};

@@ -32,6 +32,8 @@ HOT_INLINE bool acquire(Turn *turn, Op op) {
     thread->stage = STAGE_ACQUIRING;
     turn->cpu->upcoming.code = OP_UNKNOWN;
     cpu_set_activity(turn->cpu, turn->now, ACTIVITY_SPIN);
+    if (UNLIKELY(turn->sim->observer))
+        observe_activity(turn->sim, turn->cpu);
     event_queue_clear(&turn->events, turn->cpu->leaf);
     return false;
 }
@@ -43,9 +45,11 @@ HOT_INLINE void hand_over(Turn *turn, Thread *heir) {
         heir->paused_with = 0;
         return;
     }
-    hold_begin_after_wait(heir->holds_end - 1, turn->now);
+    hold_begin_after_wait(heir->holds_end - 1, cpu, turn->now);
     heir->stage = STAGE_READY;
     cpu_set_activity(cpu, turn->now, heir->working_as);
+    if (UNLIKELY(turn->sim->observer))
+        observe_activity(turn->sim, cpu);
     Ticks work = draw_work(turn->sim, heir, heir->next_op[-1].value);
     cpu->upcoming = *heir->next_op;
     event_queue_set(&turn->events, cpu->leaf, turn->now + work);

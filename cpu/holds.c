@@ -11,20 +11,6 @@ void hold_move_to_top(Thread *thread, const Site *site) {
     *top = moved;
 }
 
-void hold_observe(const Simulation *sim, const Thread *thread, const Hold *hold) {
-    ObservedHold observed = {
-        .lock = (uint32_t)(hold->site->spec - sim->model->locks),
-        .member = hold->site->member,
-        .shard = hold->lock ? (uint32_t)(hold->lock - hold->site->locks) : 0,
-        .thread = thread->number,
-        .is_shared = hold->is_shared,
-        .requested = hold->requested,
-        .acquired = hold->acquired,
-        .released = sim->now,
-    };
-    sim->observer->on_release(sim->observer->context, &observed);
-}
-
 void thread_rescale_work(Thread *thread) {
     thread->work_scale = thread->slowdown;
     for (const Hold *hold = thread->holds; hold < thread->holds_end; hold++)

@@ -10,7 +10,6 @@ HOT_INLINE bool is_same_lock(const Site *a, const Site *b) {
 
 void hold_move_to_top(Thread *thread, const Site *site);
 void thread_rescale_work(Thread *thread);
-void hold_observe(const Simulation *sim, const Thread *thread, const Hold *hold);
 
 /* Starts a request. The hold is right as it stands if the lock comes at once and for free. */
 HOT_INLINE Hold *hold_open(Thread *thread, Site *site, Ticks now) {
@@ -23,8 +22,9 @@ HOT_INLINE Hold *hold_open(Thread *thread, Site *site, Ticks now) {
 }
 
 /* A request that meets a release at the same instant did not have to wait, whichever came first. */
-HOT_INLINE void hold_begin_after_wait(Hold *hold, Ticks now) {
+HOT_INLINE void hold_begin_after_wait(Hold *hold, const Cpu *cpu, Ticks now) {
     hold->acquired = now;
+    hold->acquired_on = cpu->number;
     hold->was_contended = now > hold->requested || hold->was_suspended;
 }
 
@@ -51,12 +51,14 @@ HOT_INLINE void hold_record(Simulation *sim, const Thread *thread, const Hold *h
     if (UNLIKELY(!has_memory))
         simulation_run_out_of_memory(sim);
     if (UNLIKELY(sim->observer))
-        hold_observe(sim, thread, hold);
+        observe_release(sim, thread->cpu, hold);
 }
 
 HOT_INLINE void hold_note_place(const Hold *hold, const Cpu *cpu) {
     Lock *lock = hold->lock;
-    hold->site->row->cpu_changes += (lock->last_cpu != cpu->number) & (lock->last_cpu != NO_CPU);
+    bool has_moved = (lock->last_cpu != cpu->number) & (lock->last_cpu != NO_CPU);
+    hold->site->row->cpu_changes += has_moved;
+    hold->site->row->contended_cpu_changes += has_moved & hold->was_contended;
     lock->last_cpu = cpu->number;
 }
 

@@ -9,8 +9,10 @@ void kernel_set_timer(Simulation *sim, Ticks due, TimerKind kind, uint32_t subje
         sim->pause_after = due;
 }
 
-static void send_ipis(Simulation *sim, IpiTargets targets) {
+static void send_ipis(Simulation *sim, const Cpu *from, IpiTargets targets) {
     sim->run->ipis += targets.count;
+    for (uint32_t i = 0; UNLIKELY(sim->observer) && i < targets.count; i++)
+        observe_ipi(sim, from->number, targets.cpus[i]);
     for (uint32_t i = 0; i < targets.count; i++)
         kernel_set_timer(sim, sim->now + sim->model->machine.ipi_latency, TIMER_IPI,
                          targets.cpus[i]);
@@ -54,7 +56,7 @@ static bool switch_threads(Simulation *sim, Cpu *cpu) {
     if (previous)
         scheduler_enqueue(&sim->scheduler, &previous->task);
     assign(sim, cpu, thread_of_task(task));
-    send_ipis(sim, scheduler_rebalance(&sim->scheduler, cpu->number));
+    send_ipis(sim, cpu, scheduler_rebalance(&sim->scheduler, cpu->number));
     sim->run->context_switches++;
     return true;
 }
@@ -96,7 +98,8 @@ static Duty finish_duty(Simulation *sim, Cpu *cpu) {
         return DUTY_WAKE_PATH;
     case DUTY_WAKE_PATH:
         thread_of_task(cpu->to_wake.first)->waking_cpu = NULL;
-        send_ipis(sim, scheduler_wake(&sim->scheduler, task_list_pop(&cpu->to_wake), cpu->number));
+        send_ipis(sim, cpu,
+                  scheduler_wake(&sim->scheduler, task_list_pop(&cpu->to_wake), cpu->number));
         break;
     case DUTY_DISPATCH:
         if (switch_threads(sim, cpu))

@@ -37,7 +37,7 @@ static Ticks fetch_data(const Simulation *sim, const Cpu *cpu, const Hold *hold)
 static void finish_acquire(Simulation *sim, Cpu *cpu, Thread *thread) {
     Hold *hold = thread->holds_end - 1;
     if (thread->contender.has_contended)
-        hold_begin_after_wait(hold, sim->now);
+        hold_begin_after_wait(hold, cpu, sim->now);
     else
         hold->requested = hold->acquired = sim->now;
     if (hold->site->spec->hold_scale != 1)

@@ -34,6 +34,7 @@ static void begin_measuring(Simulation *sim) {
     run->context_switches = run->ipis = 0;
     for (size_t i = 0; i < run->lock_count; i++) {
         run->locks[i].suspensions = run->locks[i].cpu_changes = run->locks[i].socket_changes = 0;
+        run->locks[i].contended_cpu_changes = 0;
         histogram_free(&run->locks[i].holds);
         histogram_free(&run->locks[i].waits);
     }
@@ -46,8 +47,11 @@ static void begin_measuring(Simulation *sim) {
     for (uint32_t i = 0; i < sim->thread_count; i++)
         sim->threads[i].commits = 0;
     fairness_reset(sim);
+    drift_start(&sim->drift, sim->now, measure_commits(sim));
     sim->measurement.has_begun = true;
     sim->measurement.began = sim->now;
+    if (sim->observer)
+        observe_measuring(sim, false);
     begin_interval(sim);
 }
 
@@ -130,7 +134,7 @@ void measure_end(Simulation *sim) {
         end_interval(sim);
     collect_sites(sim, NULL);
     fairness_collect(sim);
-    run->has_stragglers = !model_runs_to_end(sim->model) && has_stragglers(sim);
+    run->doubts = !model_runs_to_end(sim->model) && has_stragglers(sim) ? DOUBT_STRAGGLERS : 0;
     run->elapsed = steps_from_ticks(sim->now - sim->measurement.began);
     run->transactions = measure_commits(sim) - sim->measurement.warmup;
     for (Cpu *cpu = sim->cpus; cpu < sim->cpus + sim->cpu_count; cpu++) {
@@ -138,6 +142,12 @@ void measure_end(Simulation *sim) {
         for (size_t activity = 0; activity < ACTIVITY_COUNT; activity++)
             run->cpu_time[activity] += steps_from_ticks(cpu->spent[activity]);
     }
+    if (sim->observer)
+        observe_measuring(sim, true);
+    Sample sample = {(double)run->transactions, run->elapsed,
+                     drift_until(&sim->drift, sim->now, measure_commits(sim))};
+    if (!ARRAY_PUSH(run->samples, sample))
+        simulation_run_out_of_memory(sim);
     simulation_stop(sim);
 }
 

@@ -37,7 +37,8 @@ static bool make_lock(Simulation *sim, const LockSpec *spec, Site *template) {
         return true;
     template->shield = !spec->is_preemptible;
     template->row = &sim->run->locks[sim->run->lock_count++];
-    *template->row = (LockResult){.name = spec->name, .kind = spec->kind->name};
+    *template->row =
+        (LockResult){.name = spec->name, .kind = spec->kind->name, .nested_in = spec->nested_in};
     if (spec->is_private)
         return true;
     template->shards = (uint32_t)spec->shards;

@@ -50,7 +50,11 @@ static void run_events(Simulation *sim, uint32_t budget) {
     }
 }
 
-static void run_to_end(Simulation *sim, const atomic_bool *cancel) {
+static bool is_set(const atomic_bool *flag) {
+    return flag && atomic_load_explicit(flag, memory_order_relaxed);
+}
+
+static void run_to_end(Simulation *sim, SimulationOptions options) {
     /* Reordering ties visits every CPU, so it gets rarer as they get more. */
     uint32_t batch = 61 + 16 * event_queue_leaves(&sim->events);
     measure_init(sim);
@@ -59,7 +63,8 @@ static void run_to_end(Simulation *sim, const atomic_bool *cancel) {
         run_events(sim, batch);
         watchdog_count(sim, batch);
         measure_mind_budget(sim);
-        if (cancel && atomic_load_explicit(cancel, memory_order_relaxed)) {
+        drift_note(&sim->drift, sim->now, measure_commits(sim));
+        if (is_set(options.cancel) || is_set(options.interrupt)) {
             error_set(sim->error, ERROR_SYSTEM, "the run was cancelled");
             return;
         }
@@ -74,7 +79,7 @@ bool simulate(const Experiment *experiment, SimulationOptions options, Run *run,
         .experiment = experiment, .observer = options.observer, .run = run, .error = error};
     error->kind = ERROR_NONE;
     if (setup_simulation(&sim, options.replication))
-        run_to_end(&sim, options.cancel);
+        run_to_end(&sim, options);
     else
         simulation_run_out_of_memory(&sim);
     timers_free(&sim.timers);

@@ -9,8 +9,8 @@
 
 typedef struct {
     uint32_t replication;
-    const Observer *observer;  /* optional */
-    const atomic_bool *cancel; /* optional: makes the simulation fail soon after it is set */
+    const Observer *observer;              /* optional */
+    const atomic_bool *cancel, *interrupt; /* optional: either makes it fail soon after it is set */
 } SimulationOptions;
 
 /* Fills `run`, which is not yet sorted and has no throughput. Leaves it empty on failure. */

@@ -5,6 +5,8 @@
  * the workload's, or the CPU's own kernel thread, which executes the kernel paths. */
 #pragma once
 
+#include "cpu/drift.h"
+#include "cpu/observe.h"
 #include "cpu/simulate.h"
 #include "cpu/smt.h"
 #include "locks/lock.h"
@@ -26,12 +28,13 @@ typedef struct {
     uint64_t *data_copies; /* for each shard, a bit for each CPU that caches its data; or NULL */
 } Site;
 
-typedef struct {
+struct Hold {
     Site *site;
     Lock *lock;
     Ticks requested, acquired;
     bool was_contended, was_suspended, is_shared;
-} Hold;
+    uint32_t acquired_on; /* a CPU, if it had to wait */
+};
 
 /* An event, which works as a semaphore, or a barrier. */
 typedef struct {
@@ -167,6 +170,7 @@ struct Simulation {
     uint64_t *acquisitions_by_thread; /* a row for each lock */
 
     Measurement measurement;
+    Drift drift;
     Watchdog watchdog;
     Random tie_random;
     bool has_stopped;
@@ -241,6 +245,8 @@ HOT_INLINE void cpu_set_activity(Cpu *cpu, Ticks now, Activity activity) {
 /* Has the CPU spend a duration, which may be NEVER, before its next event. */
 HOT_INLINE void cpu_proceed(Simulation *sim, Cpu *cpu, Activity activity, Ticks duration) {
     cpu_set_activity(cpu, sim->now, activity);
+    if (UNLIKELY(sim->observer))
+        observe_activity(sim, cpu);
     cpu->upcoming.code = OP_UNKNOWN;
     if (duration == NEVER)
         event_queue_clear(&sim->events, cpu->leaf);

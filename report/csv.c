@@ -19,7 +19,7 @@ static void put_text(FILE *out, const char *text) {
 
 static void next_text(FILE *out, const char *text) {
     fputc(',', out);
-    put_text(out, text);
+    put_text(out, text ? text : "");
 }
 
 static void next_number(FILE *out, double number) {
@@ -30,7 +30,7 @@ static void next_number(FILE *out, double number) {
 
 static void start_row(FILE *out, const Run *run) {
     put_text(out, run->variant);
-    next_number(out, run->cpus);
+    next_number(out, size_as_number(run->cpus));
 }
 
 #define COUNTER_COLUMNS                                                                            \
@@ -38,7 +38,7 @@ static void start_row(FILE *out, const Run *run) {
     "contentions_per_transaction,hold_per_transaction,wait_per_transaction"
 
 static void next_counters(FILE *out, Counters counters, uint64_t transactions) {
-    const double totals[] = {(double)counters.acquisitions, (double)counters.contentions,
+    const double totals[] = {count_as_number(counters.acquisitions), counters.contentions,
                              counters.hold_total, counters.wait_total};
     for (size_t i = 0; i < COUNT_OF(totals); i++)
         next_number(out, totals[i]);
@@ -52,10 +52,10 @@ static void next_counters(FILE *out, Counters counters, uint64_t transactions) {
 
 static void start_row_with_run(FILE *out, const Run *run) {
     start_row(out, run);
-    const double figures[] = {run->threads,
+    const double figures[] = {size_as_number(run->threads),
                               run->step_ns,
                               run->elapsed,
-                              (double)run->transactions,
+                              count_as_number(run->transactions),
                               run->throughput,
                               run->throughput_ci95,
                               run->speedup,
@@ -85,17 +85,31 @@ static void next_fairness(FILE *out, const LockResult *lock) {
     next_number(out, count_as_number(lock->socket_changes));
 }
 
-/* A run with no locks still gets its row. */
-static void write_lockless_run(FILE *out, const Run *run) {
-    start_row_with_run(out, run);
-    for (const char *comma = "," LOCK_COLUMNS; comma; comma = strchr(comma + 1, ','))
-        fputc(',', out);
+#define RATIO_COLUMNS                                                                              \
+    ",baseline,throughput_ratio,acquisitions_ratio,contentions_ratio,hold_ratio,wait_ratio"
+
+static void end_lock_row(FILE *out, const Results *results, const Run *run, Ratios ratios) {
+    const double figures[] = {run->throughput_ratio, ratios.acquisitions, ratios.contentions,
+                              ratios.hold, ratios.wait};
+    if (results_are_comparison(results)) {
+        next_text(out, run->baseline);
+        for (size_t i = 0; i < COUNT_OF(figures); i++)
+            next_number(out, figures[i]);
+    }
     fputc('\n', out);
 }
 
-static void write_locks(FILE *out, const Run *run) {
+/* A run with no locks still gets its row. */
+static void write_lockless_run(FILE *out, const Results *results, const Run *run) {
+    start_row_with_run(out, run);
+    for (const char *comma = "," LOCK_COLUMNS; comma; comma = strchr(comma + 1, ','))
+        fputc(',', out);
+    end_lock_row(out, results, run, (Ratios){NAN, NAN, NAN, NAN});
+}
+
+static void write_locks(FILE *out, const Results *results, const Run *run) {
     if (run->lock_count == 0)
-        write_lockless_run(out, run);
+        write_lockless_run(out, results, run);
     for (const LockResult *lock = run->locks; lock < run->locks + run->lock_count; lock++) {
         start_row_with_run(out, run);
         next_text(out, lock->name);
@@ -105,7 +119,7 @@ static void write_locks(FILE *out, const Run *run) {
         next_percentiles(out, &lock->holds);
         next_percentiles(out, &lock->waits);
         next_fairness(out, lock);
-        fputc('\n', out);
+        end_lock_row(out, results, run, lock->ratios);
     }
 }
 
@@ -157,19 +171,54 @@ static void write_intervals(FILE *out, const Run *run) {
     }
 }
 
+static void write_advice(FILE *out, const Results *results) {
+    fputs("lock,change,gain,gain_ci95,upper_bound,set\n", out);
+    for (size_t i = 0; i < results->advice_count; i++) {
+        const Advice *advice = &results->advice[i];
+        put_text(out, advice->lock);
+        next_text(out, advice->change);
+        next_number(out, advice->gain);
+        next_number(out, advice->gain_ci95);
+        next_text(out, advice->is_upper_bound ? "TRUE" : "FALSE");
+        next_text(out, advice->set);
+        fputc('\n', out);
+    }
+}
+
+static void write_findings(FILE *out, const Results *results) {
+    fputs("lock,cause,model,simulated,theory,share\n", out);
+    for (size_t i = 0; i < results->finding_count; i++) {
+        const Finding *finding = &results->findings[i];
+        put_text(out, finding->lock);
+        next_text(out, finding->cause);
+        next_text(out, finding->model);
+        next_number(out, finding->simulated);
+        next_number(out, finding->theory);
+        next_number(out, finding->explains);
+        fputc('\n', out);
+    }
+}
+
 bool csv_write(FILE *out, const Results *results, Show show) {
     static const struct {
         const char *columns;
         void (*write)(FILE *out, const Run *run);
-    } layouts[] = {
-        [SHOW_SUMMARY] = {RUN_COLUMNS "," LOCK_COLUMNS, write_locks},
-        [SHOW_LOCKS] = {RUN_COLUMNS "," LOCK_COLUMNS, write_locks},
+    } details[] = {
         [SHOW_SITES] = {"lock,site," COUNTER_COLUMNS, write_sites},
         [SHOW_HISTOGRAMS] = {"lock,measure,upper_bound,count", write_histograms},
         [SHOW_INTERVALS] = {"start,elapsed,transactions,lock," COUNTER_COLUMNS, write_intervals},
     };
-    fprintf(out, "variant,cpus,%s\n", layouts[show].columns);
-    for (size_t i = 0; i < results->run_count; i++)
-        layouts[show].write(out, &results->runs[i]);
+    if (show >= SHOW_ADVICE) {
+        (show == SHOW_ADVICE ? write_advice : write_findings)(out, results);
+    } else if (show >= SHOW_SITES) {
+        fprintf(out, "variant,cpus,%s\n", details[show].columns);
+        for (size_t i = 0; i < results->run_count; i++)
+            details[show].write(out, &results->runs[i]);
+    } else {
+        fprintf(out, "variant,cpus," RUN_COLUMNS "," LOCK_COLUMNS "%s\n",
+                results_are_comparison(results) ? RATIO_COLUMNS : "");
+        for (size_t i = 0; i < results->run_count; i++)
+            write_locks(out, results, &results->runs[i]);
+    }
     return true;
 }

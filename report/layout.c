@@ -1,7 +1,9 @@
 #include "report/layout.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "sim/text.h"
 
@@ -21,8 +23,12 @@ Figure figure(double number, int width) {
     Figure result = {"-"};
     if (!isfinite(number))
         return result;
+    if (number < 0) {
+        snprintf(result.text, sizeof result.text, "-%.30s", figure(-number, width - 1).text);
+        return result;
+    }
     if (number < 1e15 && (number >= 99.95 || number == floor(number)))
-        result = with_commas(number);
+        result = with_commas(fabs(number));
     else
         snprintf(result.text, sizeof result.text, "%#.3g", number);
     for (int digits = 2; digits >= 0 && (int)strlen(result.text) > width; digits--)
@@ -32,7 +38,7 @@ Figure figure(double number, int width) {
 
 Figure percentage(double share) {
     Figure result = {"-"};
-    if (isfinite(share))
+    if (fabs(share) < 1e20)
         snprintf(result.text, sizeof result.text, "%.*f%%", share > 0 && share < 0.0995 ? 1 : 0,
                  100 * share);
     return result;
@@ -82,10 +88,63 @@ void put_name(FILE *out, int indent, const char *name, int width) {
         fprintf(out, "%*s", width - used, "");
 }
 
+void put_cut(FILE *out, const char *text, int width) {
+    const char *end = text + strlen(text);
+    bool is_cut = width_of(text, end) > width;
+    take(out, &text, end, is_cut ? width - 3 : width);
+    fputs(is_cut ? "..." : "", out);
+}
+
+void put_kind(FILE *out, const char *kind) {
+    enum { KIND_WIDTH = 9 };
+    kind = kind ? kind : "-";
+    fputc(' ', out);
+    fprintf(out, "%*s", KIND_WIDTH - take(out, &kind, kind + strlen(kind), KIND_WIDTH), "");
+}
+
+void put_printable_part(FILE *out, const char *text, const char *end) {
+    take(out, &text, end, INT32_MAX - 2);
+}
+
+void put_printable(FILE *out, const char *text) {
+    put_printable_part(out, text, text + strlen(text));
+}
+
+void put_style(FILE *out, Style style) {
+    const char *refusal = getenv("NO_COLOR");
+    const char *terminal = getenv("TERM");
+    if (!(refusal && *refusal) && !(terminal && strcmp(terminal, "dumb") == 0) &&
+        isatty(fileno(out)))
+        fprintf(out, "\033[%dm", style);
+}
+
+void put_title(FILE *out, const char *title) {
+    put_style(out, STYLE_BOLD);
+    fputs(title, out);
+    put_style(out, STYLE_PLAIN);
+    fputc('\n', out);
+}
+
 void put_bar(FILE *out, double share, int width) {
-    for (long i = lround(share * width); i > 0; i--, width--)
+    put_style(out, STYLE_BAR);
+    for (long i = share > 0 ? lround(fmin(share, 1) * width) : 0; i > 0; i--, width--)
         fputc('#', out);
+    put_style(out, STYLE_PLAIN);
     fprintf(out, "%*s", width, "");
+}
+
+bool prose_open(Prose *prose) {
+    *prose = (Prose){0};
+    prose->out = open_memstream(&prose->text, &prose->length);
+    return prose->out != NULL;
+}
+
+char *prose_close(Prose *prose) {
+    bool is_whole = !ferror(prose->out);
+    if (fclose(prose->out) == 0 && is_whole)
+        return prose->text;
+    free(prose->text);
+    return NULL;
 }
 
 void put_paragraph(FILE *out, const char *text) {

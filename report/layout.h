@@ -1,6 +1,7 @@
 /* Fitting numbers and users' text to an 80-column screen. Control characters are shown as `?`. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdio.h>
 
 enum { SCREEN_COLUMNS = 80 };
@@ -18,10 +19,35 @@ Figure percentage(double share);
 /* Pads a name to a column. A longer one gets the line to itself, and the row goes on below it. */
 void put_name(FILE *out, int indent, const char *name, int width);
 
+void put_kind(FILE *out, const char *kind);
+void put_cut(FILE *out, const char *text, int width);
+void put_printable(FILE *out, const char *text);
+void put_printable_part(FILE *out, const char *text, const char *end);
+
+typedef enum { STYLE_PLAIN = 0, STYLE_BOLD = 1, STYLE_WARNING = 33, STYLE_BAR = 36 } Style;
+
+/* Does nothing unless the stream is a terminal that wants colour. */
+void put_style(FILE *out, Style style);
+
+/* A line in bold. */
+void put_title(FILE *out, const char *title);
+
 void put_bar(FILE *out, double share, int width);
 
 /* Wraps at spaces, and ends the line. */
 void put_paragraph(FILE *out, const char *text);
+
+/* Text that is built up by printing. */
+typedef struct {
+    FILE *out;
+    char *text;
+    size_t length;
+} Prose;
+
+bool prose_open(Prose *prose);
+
+/* The caller frees the text. NULL if memory ran out. */
+char *prose_close(Prose *prose);
 
 static inline const char *plural(double count) {
     return count == 1 ? "" : "s";

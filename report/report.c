@@ -8,6 +8,8 @@ static const Format FORMATS[] = {
     {"table", ".txt", table_write},
     {"json", ".json", json_write},
     {"csv", ".csv", csv_write},
+    {"html", ".html", html_write},
+    {"lock_stat", ".lock_stat", lock_stat_write},
 };
 
 const Format *format_named(const char *name, Error *error) {
@@ -31,8 +33,8 @@ const Format *format_of_path(const char *path) {
 }
 
 bool show_named(const char *name, Show *show, Error *error) {
-    static const char *const names[] = {"summary",    "locks",     "sites",
-                                        "histograms", "intervals", NULL};
+    static const char *const names[] = {"summary",   "locks",  "sites",       "histograms",
+                                        "intervals", "advice", "explanation", NULL};
     for (*show = 0; names[*show]; ++*show)
         if (strcasecmp(name, names[*show]) == 0)
             return true;

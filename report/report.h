@@ -6,12 +6,20 @@
 #include "sim/results.h"
 
 /* What the rows of a table or a CSV file are. JSON always holds everything. */
-typedef enum { SHOW_SUMMARY, SHOW_LOCKS, SHOW_SITES, SHOW_HISTOGRAMS, SHOW_INTERVALS } Show;
+typedef enum {
+    SHOW_SUMMARY,
+    SHOW_LOCKS,
+    SHOW_SITES,
+    SHOW_HISTOGRAMS,
+    SHOW_INTERVALS,
+    SHOW_ADVICE,
+    SHOW_FINDINGS
+} Show;
 
 /* Returns false if memory runs out. Write errors are left on the stream. */
 typedef bool ReportWriter(FILE *out, const Results *results, Show show);
 
-ReportWriter table_write, json_write, csv_write;
+ReportWriter table_write, json_write, csv_write, html_write, lock_stat_write;
 
 typedef struct {
     const char *name, *extension;

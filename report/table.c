@@ -3,22 +3,26 @@
 #include <stdlib.h>
 
 #include "report/layout.h"
-#include "report/table_details.h"
+#include "report/table_parts.h"
 #include "report/verdict.h"
 #include "sim/limits.h"
 
-enum { BAR_WIDTH = 21, MOST_LOCKS = 8 };
+enum { BAR_WIDTH = 21, MOST_ADVICE_IN_SUMMARY = 3 };
 
-static bool put_verdicts(FILE *out, const Results *results) {
-    for (size_t first = 0; first < results->run_count; first += curve_from(results, first).count) {
-        char *verdict = verdict_of(results, curve_from(results, first));
-        if (!verdict)
-            return false;
-        put_paragraph(out, verdict);
-        fputc('\n', out);
-        free(verdict);
-    }
-    return true;
+static void put_styled(FILE *out, const char *text, Style style) {
+    put_style(out, style);
+    put_paragraph(out, text);
+    put_style(out, STYLE_PLAIN);
+}
+
+/* Frees the text, which is NULL if memory ran out. */
+static bool put_verdict(FILE *out, char *verdict) {
+    if (verdict)
+        put_styled(out, verdict, STYLE_BOLD);
+    fputc('\n', out);
+    bool has_text = verdict != NULL;
+    free(verdict);
+    return has_text;
 }
 
 static Figure speedup_figure(double speedup) {
@@ -57,32 +61,76 @@ static void put_variant(FILE *out, const Results *results, Curve curve, Show sho
         snprintf(title, sizeof title, "Variant %s", curve.runs[0].variant);
         put_paragraph(out, title);
     }
-    put_curve(out, curve, full_bar);
+    if (!isnan(curve.runs[0].throughput))
+        put_curve(out, curve, full_bar);
     for (const Run *run = curve.runs; run < curve.runs + curve.count; run++) {
         if (run->lock_count == 0 || (show == SHOW_SUMMARY && run != curve_last(curve)))
             continue;
-        fputc('\n', out);
+        fputs(isnan(run->throughput) ? "" : "\n", out);
         if (show == SHOW_SUMMARY)
-            table_put_locks(out, run, MOST_LOCKS);
+            table_put_locks(out, run, MOST_LOCKS_IN_SUMMARY);
         else
             table_put_details(out, run, show);
     }
     fputc('\n', out);
 }
 
-bool table_write(FILE *out, const Results *results, Show show) {
-    if (!put_verdicts(out, results))
-        return false;
-    for (size_t first = 0; first < results->run_count; first += curve_from(results, first).count)
+static bool put_curves(FILE *out, const Results *results, Show show) {
+    size_t first =
+        results_sort(results) == SORT_SWEEP ? curve_from(results, 0).count : results->run_count;
+    for (; first < results->run_count; first += curve_from(results, first).count)
+        if (!put_verdict(out, verdict_of(results, curve_from(results, first))))
+            return false;
+    for (first = 0; first < results->run_count; first += curve_from(results, first).count)
         put_variant(out, results, curve_from(results, first), show);
+    return true;
+}
+
+static bool put_body(FILE *out, const Results *results, Show show) {
+    ResultsSort sort = results_sort(results);
+    bool is_summary = show == SHOW_SUMMARY || show >= SHOW_ADVICE;
+    if (sort == SORT_ANALYSIS)
+        table_put_analysis(out, results, is_summary ? SHOW_SUMMARY : show);
+    else if (sort == SORT_COMPARISON && (is_summary || show == SHOW_LOCKS))
+        table_put_comparison(out, results, is_summary ? SHOW_SUMMARY : show);
+    else if (sort == SORT_EXPLANATION && is_summary)
+        table_put_findings(out, results);
+    else
+        return put_curves(out, results, is_summary ? SHOW_SUMMARY : show);
+    return true;
+}
+
+static void put_notes(FILE *out, const Results *results) {
     for (size_t i = 0; i < results->note_count; i++)
-        put_paragraph(out, results->notes[i].text);
-    if (!results->machine) /* they were measured */
-        return true;
+        put_styled(out, results->notes[i].text,
+                   results->notes[i].is_warning ? STYLE_WARNING : STYLE_PLAIN);
+    if (!results->machine) /* they were not simulated */
+        return;
     char origin[512];
     snprintf(origin, sizeof origin, "Machine: %.255s%s. Seed %llu. +/- is the 95%% interval.",
              results->machine, results->is_machine_changed ? ", with changes" : "",
              (unsigned long long)results->seed);
     put_paragraph(out, origin);
+}
+
+static void put_advice(FILE *out, const Results *results, size_t most) {
+    if (results->conclusion)
+        put_styled(out, results->conclusion, STYLE_BOLD);
+    fputc('\n', out);
+    table_put_advice(out, results, most);
+}
+
+/* Advice comes first when it is all that was asked for, and else last. */
+bool table_write(FILE *out, const Results *results, Show show) {
+    bool leads_with_advice = results->advice && show == SHOW_ADVICE;
+    if (leads_with_advice)
+        put_advice(out, results, SIZE_MAX);
+    if (!put_verdict(out, headline_of(results)) || !put_body(out, results, show))
+        return false;
+    put_notes(out, results);
+    if (results->advice && !leads_with_advice) {
+        fputc('\n', out);
+        put_advice(out, results, MOST_ADVICE_IN_SUMMARY);
+    }
     return true;
 }

@@ -1,10 +1,10 @@
-#include "report/table_details.h"
-
+/* The tables that look inside one run. */
 #include <math.h>
 
 #include "report/layout.h"
+#include "report/table_parts.h"
 
-enum { NAME_WIDTH = 22, HISTOGRAM_BAR = 40 };
+enum { HISTOGRAM_BAR = 40 };
 
 static void put_counter_heading(FILE *out, const char *first_column) {
     fprintf(out, "%-*s %-9s %11s %11s %11s %11s\n", NAME_WIDTH, first_column, "Kind", "Acquired",
@@ -14,33 +14,44 @@ static void put_counter_heading(FILE *out, const char *first_column) {
 static void put_counters(FILE *out, int indent, const char *name, const char *kind,
                          Counters counters, double divisor) {
     put_name(out, indent, name, NAME_WIDTH);
-    fprintf(out, " %-9s %11s %11s %11s %11s\n", kind,
-            figure((double)counters.acquisitions / divisor, 11).text,
-            figure((double)counters.contentions / divisor, 11).text,
+    put_kind(out, kind);
+    fprintf(out, " %11s %11s %11s %11s\n",
+            figure(count_as_number(counters.acquisitions) / divisor, 11).text,
+            figure(counters.contentions / divisor, 11).text,
             figure(counters.hold_total / divisor, 11).text,
             figure(counters.wait_total / divisor, 11).text);
 }
 
-static void put_title(FILE *out, const Run *run, const char *subject, const char *basis) {
-    fprintf(out, "%s on %u CPU%s, %s; times in steps of %g ns\n", subject, run->cpus,
-            plural(run->cpus), basis, run->step_ns);
+static void put_run_title(FILE *out, const Run *run, const char *subject, const char *basis) {
+    char title[160];
+    char place[32] = "";
+    if (run->cpus > 0)
+        snprintf(place, sizeof place, " on %u CPU%s", run->cpus, plural(run->cpus));
+    basis = basis ? basis : run->transactions == UNKNOWN_COUNT ? "in all" : "per transaction";
+    snprintf(title, sizeof title, "%s%s, %s; times in steps of %g ns", subject, place, basis,
+             run->step_ns);
+    put_title(out, title);
+}
+
+void table_put_rest(FILE *out, size_t shown, size_t count) {
+    if (count > shown)
+        fprintf(out, "and %zu more; --show locks lists them all\n", count - shown);
 }
 
 static void put_lock(FILE *out, const Run *run, const LockResult *lock) {
-    put_counters(out, 0, lock->name, lock->kind, lock->counters, (double)run->transactions);
+    put_counters(out, 0, lock->name, lock->kind, lock->counters, table_divisor(run));
 }
 
 void table_put_locks(FILE *out, const Run *run, size_t most) {
-    put_title(out, run, "Locks", "per transaction");
+    put_run_title(out, run, "Locks", NULL);
     put_counter_heading(out, "Lock");
     for (size_t i = 0; i < run->lock_count && i < most; i++)
         put_lock(out, run, &run->locks[i]);
-    if (run->lock_count > most)
-        fprintf(out, "and %zu more; --show locks lists them all\n", run->lock_count - most);
+    table_put_rest(out, most, run->lock_count);
 }
 
 static void put_percentile_columns(FILE *out, const Histogram *histogram) {
-    bool is_empty = histogram->length == 0;
+    bool is_empty = histogram->length == 0 && !histogram->lacks_counts;
     fprintf(out, " %8s %8s %9s",
             figure(is_empty ? NAN : histogram_quantile(histogram, 0.5), 8).text,
             figure(is_empty ? NAN : histogram_quantile(histogram, 0.99), 8).text,
@@ -73,13 +84,13 @@ static void put_fairness(FILE *out, const Run *run) {
 }
 
 static void put_sites(FILE *out, const Run *run) {
-    put_title(out, run, "Call sites", "per transaction");
+    put_run_title(out, run, "Call sites", NULL);
     put_counter_heading(out, "Lock and site");
     for (const LockResult *lock = run->locks; lock < run->locks + run->lock_count; lock++) {
         put_lock(out, run, lock);
         for (size_t i = 0; i < lock->site_count; i++)
             put_counters(out, 2, lock->sites[i].name, "", lock->sites[i].counters,
-                         (double)run->transactions);
+                         table_divisor(run));
     }
 }
 
@@ -97,14 +108,14 @@ static void put_histogram(FILE *out, const char *measure, const Histogram *histo
                 figure(count, 13).text);
         long bar = lround(count / samples * HISTOGRAM_BAR);
         fputs(bar > 0 ? " " : "", out);
-        put_bar(out, 1, (int)bar);
+        put_bar(out, 1, samples > 0 ? (int)bar : 0);
         fputc('\n', out);
         count = 0;
     }
 }
 
 static void put_histograms(FILE *out, const Run *run) {
-    put_title(out, run, "Histograms", "as counts");
+    put_run_title(out, run, "Histograms", "as counts");
     for (const LockResult *lock = run->locks; lock < run->locks + run->lock_count; lock++) {
         put_paragraph(out, lock->name);
         put_histogram(out, "hold", &lock->holds);
@@ -113,7 +124,7 @@ static void put_histograms(FILE *out, const Run *run) {
 }
 
 static void put_intervals(FILE *out, const Run *run) {
-    put_title(out, run, "Intervals", "summed over replications");
+    put_run_title(out, run, "Intervals", "summed over replications");
     put_counter_heading(out, "Interval and lock");
     for (size_t i = 0; i < run->intervals.count; i++) {
         const Interval *interval = &run->intervals.items[i];

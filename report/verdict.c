@@ -29,9 +29,9 @@ CurveShape curve_shape(Curve curve) {
     for (const Run *run = curve.runs; run <= last; run++)
         if (run->throughput > shape.peak->throughput)
             shape.peak = run;
-    while (shape.knee->throughput < 0.95 * shape.peak->throughput)
+    while (shape.knee < last && shape.knee->throughput < 0.95 * shape.peak->throughput)
         shape.knee++;
-    if (curve.count == 1)
+    if (curve.count == 1 || isnan(last->speedup))
         shape.trend = TREND_ONE_POINT;
     else if (last->throughput + margin_of(last) < 0.9 * shape.peak->throughput)
         shape.trend = TREND_FALLING;
@@ -88,17 +88,16 @@ static void put_bottleneck(FILE *out, const Run *run) {
                 percentage(overhead).text);
     else if (work < 0.1)
         fprintf(out, " Only %s of the CPUs' time there is work.", percentage(work).text);
-    if (run->threads < run->cpus)
+    if (run->threads > 0 && run->threads < run->cpus)
         fprintf(out, " With only %u thread%s, the workload cannot fill that many CPUs.",
                 run->threads, plural(run->threads));
 }
 
 char *verdict_of(const Results *results, Curve curve) {
-    char *text = NULL;
-    size_t length;
-    FILE *out = open_memstream(&text, &length);
-    if (!out)
+    Prose prose;
+    if (!prose_open(&prose))
         return NULL;
+    FILE *out = prose.out;
     if (curve.runs == results->runs)
         fprintf(out, "%s: ", results->name);
     else
@@ -106,8 +105,5 @@ char *verdict_of(const Results *results, Curve curve) {
     put_trend(out, curve);
     put_comparison(out, curve_from(results, 0), curve_last(curve));
     put_bottleneck(out, curve_last(curve));
-    if (fclose(out) == 0)
-        return text;
-    free(text);
-    return NULL;
+    return prose_close(&prose);
 }

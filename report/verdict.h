@@ -1,4 +1,4 @@
-/* What a scaling curve says, in words. */
+/* What results say, in words. */
 #pragma once
 
 #include "sim/results.h"
@@ -26,5 +26,20 @@ static inline const Run *curve_last(Curve curve) {
     return &curve.runs[curve.count - 1];
 }
 
-/* A few sentences that the caller frees; NULL if memory runs out. */
+typedef enum {
+    SORT_SWEEP,
+    SORT_LOCKS, /* with no throughput, as from lock_stat */
+    SORT_ANALYSIS,
+    SORT_COMPARISON,
+    SORT_EXPLANATION,
+    SORT_EMPTY,
+} ResultsSort;
+
+ResultsSort results_sort(const Results *results);
+
+/* The run that a comparison is summed up by: the largest that has a baseline of its own size. */
+const Run *comparison_main_run(const Results *results);
+
+/* These give a few sentences that the caller frees, or NULL if memory runs out. */
+char *headline_of(const Results *results);
 char *verdict_of(const Results *results, Curve curve);

@@ -71,7 +71,7 @@ static const char *const PREFERENCES[] = {"readers", "writers", "neither", NULL}
 static const Field LOCK_FIELDS[] = {
     [LOCK_KIND] = {"kind", .type = FIELD_TEXT},
     [LOCK_PREEMPT] = {"preempt", FIELD_FLAG, .offset = offsetof(LockSpec, is_preemptible)},
-    {"spin", FIELD_DURATION, .offset = offsetof(LockSpec, spin)},
+    [LOCK_SPIN_TIME] = {"spin", FIELD_DURATION, .offset = offsetof(LockSpec, spin)},
     {"backoff", FIELD_DURATION, .offset = offsetof(LockSpec, backoff)},
     {"prefer", FIELD_CHOICE, offsetof(LockSpec, prefer), .choices = PREFERENCES},
     {"lines", FIELD_COUNT, offsetof(LockSpec, lines), 0, .max = 1e6},
@@ -107,5 +107,8 @@ static const Field RUN_FIELDS[] = {
                           .max = MAX_REPLICATIONS},
     [RUN_SEED] = {"seed", FIELD_COUNT, offsetof(RunSpec, seed), 0, .max = 0x1p53 - 1},
     {"interval", FIELD_DURATION, offsetof(RunSpec, interval), .min = 1},
+    {"precision", FIELD_NUMBER, offsetof(RunSpec, precision), 0, .max = 1},
+    {"max_replications", FIELD_COUNT, offsetof(RunSpec, max_replications), 2,
+     .max = MAX_REPLICATIONS},
 };
 const Section RUN_KEYS = SECTION_OF(RUN_FIELDS);

@@ -28,7 +28,7 @@ enum {
 
 /* The scheduler's first keys are its kernel paths, in the order of KernelPath. */
 
-enum { LOCK_KIND, LOCK_PREEMPT };
+enum { LOCK_KIND, LOCK_PREEMPT, LOCK_SPIN_TIME };
 
 enum {
     GROUP_NAME,

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "locks/kinds.h"
+#include "script/nestings.h"
 #include "sim/text.h"
 
 /* What the programs say about a lock. */
@@ -10,8 +11,8 @@ typedef struct {
     const char *name;
     Setting default_kind;
     uint32_t members, default_lines;
-    bool is_read, is_in_kernel, is_in_wake_path;
-    bool is_one_clones, is_anyone_elses;
+    bool is_read, is_in_kernel, is_in_wake_path, is_in_dispatch_path;
+    bool is_one_clones, is_anyone_elses, has_several_users;
 } LockFacts;
 
 typedef struct {
@@ -86,6 +87,8 @@ static void link_group(Linker *linker, Group *group) {
         LockFacts *facts = learn_lock(linker, program, i);
         bool is_own = group->replay == REPLAY_CLONE && program->lock_usage.items[i].is_one_threads;
         *(is_own ? &facts->is_one_clones : &facts->is_anyone_elses) = true;
+        facts->has_several_users |=
+            group->replay != REPLAY_RECORDED || !program->lock_usage.items[i].is_one_threads;
     }
     link_names(linker, &group->code);
 }
@@ -93,7 +96,8 @@ static void link_group(Linker *linker, Group *group) {
 static void link_path(Linker *linker, LinkedProgram *code, KernelPath path) {
     for (uint32_t i = 0; i < names_count(&code->program->locks); i++) {
         LockFacts *facts = learn_lock(linker, code->program, i);
-        facts->is_in_kernel = facts->is_anyone_elses = true;
+        facts->is_in_kernel = facts->is_anyone_elses = facts->has_several_users = true;
+        facts->is_in_dispatch_path |= path == PATH_DISPATCH;
         facts->is_in_wake_path |= path == PATH_WAKE;
     }
     link_names(linker, code);
@@ -134,7 +138,12 @@ static LockSpec specify_lock(Script *script, const LockFacts *facts, const Setti
     spec.members = facts->members;
     spec.lines = facts->default_lines;
     spec.is_private = facts->is_one_clones && !facts->is_anyone_elses;
+    spec.is_in_kernel = facts->is_in_kernel;
     spec.is_in_wake_path = facts->is_in_wake_path;
+    spec.is_in_dispatch_path = facts->is_in_dispatch_path;
+    spec.is_read = facts->is_read;
+    spec.is_spin_given = options[LOCK_SPIN_TIME].place != NULL;
+    spec.is_one_threads = !facts->has_several_users;
     section_store(script, LOCK_KEYS, options, step_ns, &spec);
     if (!facts->is_in_kernel || spec.is_removed)
         return spec;
@@ -146,11 +155,10 @@ static LockSpec specify_lock(Script *script, const LockFacts *facts, const Setti
     return spec;
 }
 
-static void note_serialized_readers(Script *script, const LockFacts *facts, const LockSpec *locks,
-                                    uint32_t count) {
+static void note_serialized_readers(Script *script, const LockSpec *locks, uint32_t count) {
     for (uint32_t i = 0; i < count; i++) {
         const LockSpec *lock = &locks[i];
-        if (facts[i].is_read && !lock->kind->admits_readers && !lock->is_removed &&
+        if (lock->is_read && !lock->kind->admits_readers && !lock->is_removed &&
             !lock->is_private) {
             script_warn(script,
                         SCRATCH_FORMAT(script,
@@ -193,18 +201,18 @@ static void specify_locks(Linker *linker, const Layers *layers, Model *model) {
     if (instances > MAX_LOCKS)
         script_fail(script, script->scenario->file,
                     "locks: with their shards there are more than the limit of %d", MAX_LOCKS);
-    note_serialized_readers(script, linker->facts, locks, model->lock_count);
+    note_serialized_readers(script, locks, model->lock_count);
     note_private_locks(script, linker->facts, locks, model->lock_count);
     model->locks = locks;
+    link_nestings(script, model, locks);
 }
 
 static Linker new_linker(Script *script, const Model *model) {
     size_t locks = 0;
     size_t sites = 0;
     size_t signals = 0;
-    for (size_t i = 0; i < model->group_count + (size_t)PATH_COUNT; i++) {
-        const Program *program =
-            i < PATH_COUNT ? model->paths[i].program : model->groups[i - PATH_COUNT].code.program;
+    for (size_t i = 0; i < model_program_count(model); i++) {
+        const Program *program = model_program(model, i)->program;
         locks += program ? names_count(&program->locks) : 0;
         sites += program ? names_count(&program->sites) : 0;
         signals += program ? names_count(&program->signals) : 0;

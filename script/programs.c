@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "sim/nesting.h"
 #include "traces/trace.h"
 
 /* Programs are found again by a text that says all that went into them. */
@@ -35,6 +36,8 @@ const Program *program_from_ops(Script *script, const Setting *ops, CompileOptio
     options.place = ops->place;
     setting_push(script, ops);
     compile_ops(script, options, program);
+    if (!program_find_nestings(program, script->error))
+        script_raise(script);
     return program;
 }
 
@@ -83,7 +86,7 @@ const Program *program_from_trace(Script *script, const Setting *trace, double s
     const char *recipe = lua_tostring(script->lua, -1);
     Program *program = find_cached(script, recipe);
     if (!program) {
-        program = trace_load(paths, count, step_ns, script->error);
+        program = trace_load(paths, count, step_ns, script->request->salvages, script->error);
         if (!program)
             script_raise(script);
         adopt(script, recipe, program);

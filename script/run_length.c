@@ -9,6 +9,8 @@ static const double ENOUGH_TRANSACTIONS = 30000;
 /* What ops cost in events is only known in the run, so that has a budget too. */
 enum { EVENT_BUDGET = 800000 };
 
+enum { USUAL_MAX_REPLICATIONS = 1000 };
+
 /* Of the threads that loop and are measured. */
 typedef struct {
     double threads;
@@ -61,12 +63,24 @@ static void check_length(Script *script, const Model *model, uint32_t cpus, cons
                     ops, MAX_REPLICATION_OPS);
 }
 
+/* With fewer than three replications, an interval is too rough to stop on. */
+static void allow_for_precision(RunSpec *run) {
+    if (run->max_replications == 0)
+        run->max_replications = USUAL_MAX_REPLICATIONS;
+    uint64_t fewest = run->max_replications < 3 ? run->max_replications : 3;
+    run->replications = run->replications > fewest ? run->replications : fewest;
+}
+
 RunSpec run_resolve(Script *script, const Layers *layers, const Model *model, uint32_t cpus) {
     Setting *given = section_new(script, RUN_KEYS);
     for (size_t i = 0; i < layers->count; i++)
         section_overlay(RUN_KEYS, given, layers->items[i]->run);
-    RunSpec run = {.replications = model_runs_to_end(model) ? 1 : 5, .seed = 1};
+    RunSpec run = {.replications =
+                       model_runs_to_end(model) && !script->request->needs_interval ? 1 : 5,
+                   .seed = 1};
     section_store(script, RUN_KEYS, given, model->machine.step_ns, &run);
+    if (run.precision > 0)
+        allow_for_precision(&run);
     if (model_runs_to_end(model)) {
         run.transactions = run.warmup = 0;
     } else {

@@ -16,6 +16,9 @@ typedef struct {
     const char *const *assignments; /* each KEY=VALUE */
     size_t assignment_count;
 
+    bool needs_interval; /* so even a recorded replay has several replications by default */
+    bool salvages;       /* a damaged trace is used as far as it is whole */
+
     FILE *print_to; /* where Lua's `print` writes; NULL for nowhere */
     /* Optional. Called with a file's name before its code runs, and with NULL after. Lua cannot
      * interrupt its own library functions, so only the caller can limit their time. */

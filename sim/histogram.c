@@ -43,6 +43,25 @@ bool histogram_merge(Histogram *into, const Histogram *from) {
     return true;
 }
 
+bool histogram_rescale(Histogram *histogram, double factor) {
+    Histogram scaled = {0};
+    for (uint32_t i = 0; i < histogram->length; i++) {
+        double longest =
+            fmin(histogram_bound(histogram->first + i) * TICKS_PER_STEP, histogram->max);
+        uint32_t bucket = histogram_bucket(longest * factor);
+        if (!histogram_cover(&scaled, bucket)) {
+            histogram_free(&scaled);
+            return false;
+        }
+        scaled.counts[bucket - scaled.first] += histogram->counts[i];
+    }
+    free(histogram->counts);
+    *histogram = (Histogram){scaled.counts,           scaled.first,
+                             scaled.length,           histogram->min * factor,
+                             histogram->max * factor, histogram->lacks_counts};
+    return true;
+}
+
 uint64_t histogram_samples(const Histogram *histogram) {
     uint64_t samples = 0;
     for (uint32_t i = 0; i < histogram->length; i++)
@@ -63,7 +82,7 @@ double histogram_quantile(const Histogram *histogram, double fraction) {
         }
         rank -= count;
     }
-    return 0;
+    return histogram->lacks_counts ? NAN : 0;
 }
 
 void histogram_free(Histogram *histogram) {

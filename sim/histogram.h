@@ -12,8 +12,15 @@ enum { OCTAVE_BITS = 4, BUCKETS_PER_OCTAVE = 1 << OCTAVE_BITS };
 typedef struct {
     uint64_t *counts; /* counts[0] is bucket `first` */
     uint32_t first, length;
-    double min, max; /* in ticks */
+    double min, max;   /* in ticks */
+    bool lacks_counts; /* its source gave no distribution */
 } Histogram;
+
+/* Both are in steps, and may be NAN. */
+static inline Histogram histogram_of_range(double min, double max) {
+    return (Histogram){
+        .min = min * TICKS_PER_STEP, .max = max * TICKS_PER_STEP, .lacks_counts = true};
+}
 
 /* A double's exponent and leading bits are just such a bucket. Bounds are inclusive, hence the 1.
  */
@@ -30,9 +37,10 @@ HOT_INLINE uint32_t histogram_bucket(double ticks) {
 /* The longest duration in a bucket, in steps. */
 double histogram_bound(uint32_t bucket);
 
-/* Makes room for a bucket. These three return false if memory runs out. */
+/* Makes room for a bucket. These four return false if memory runs out. */
 bool histogram_cover(Histogram *histogram, uint32_t bucket);
 bool histogram_merge(Histogram *into, const Histogram *from);
+bool histogram_rescale(Histogram *histogram, double factor);
 
 HOT_INLINE bool histogram_add(Histogram *histogram, double duration) {
     uint32_t bucket = histogram_bucket(duration);

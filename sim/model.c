@@ -34,6 +34,15 @@ bool model_runs_to_end(const Model *model) {
     return true;
 }
 
+size_t scenario_base_count(const Scenario *scenario) {
+    const Experiment *experiments = scenario->experiments.items;
+    size_t count = 1;
+    while (count < scenario->experiments.count &&
+           experiments[count].variant == experiments[0].variant)
+        count++;
+    return count;
+}
+
 void scenario_free(Scenario *scenario) {
     for (Program *program = scenario->programs, *next; program; program = next) {
         next = program->next;

@@ -19,6 +19,16 @@ typedef struct {
 
 typedef struct {
     const char *name;
+    double amount;
+} NamedAmount;
+
+typedef struct {
+    NamedAmount *items;
+    size_t count;
+} NamedAmounts;
+
+typedef struct {
+    const char *name;
     const LockKind *kind;
     Ticks spin, backoff;
     Preference prefer;
@@ -27,7 +37,12 @@ typedef struct {
     uint64_t lines;   /* of data that move with the lock */
     double hold_scale;
     bool is_private, is_removed, is_preemptible;
-    bool is_in_wake_path;
+
+    /* What follows from the programs and the scenario, rather than being an option. */
+    bool is_in_kernel, is_in_wake_path, is_in_dispatch_path;
+    bool is_read, is_spin_given;
+    bool is_one_threads;    /* in a recorded replay, each lock of the row has a single user */
+    NamedAmounts nested_in; /* with the share of its acquisitions, if that is known */
 } LockSpec;
 
 typedef struct {
@@ -67,6 +82,8 @@ typedef struct {
     uint64_t event_budget, enough_transactions;
     bool may_cut_warmup;
     uint64_t replications, seed;
+    double precision; /* 0, or the widest interval wanted, as a share of the throughput */
+    uint64_t max_replications;
     Ticks interval; /* 0 for none */
 } RunSpec;
 
@@ -130,5 +147,17 @@ uint64_t model_thread_count(const Model *model, uint32_t cpus);
 
 /* Whether a run ends with its recorded threads, rather than after a number of transactions. */
 bool model_runs_to_end(const Model *model);
+
+static inline size_t model_program_count(const Model *model) {
+    return (size_t)PATH_COUNT + model->group_count;
+}
+
+/* The kernel paths, then the groups. */
+static inline const LinkedProgram *model_program(const Model *model, size_t number) {
+    return number < PATH_COUNT ? &model->paths[number] : &model->groups[number - PATH_COUNT].code;
+}
+
+/* How many of the experiments belong to the base variant. */
+size_t scenario_base_count(const Scenario *scenario);
 
 void scenario_free(Scenario *scenario);

@@ -21,6 +21,8 @@ void program_free(Program *program) {
     free(program->threads.items);
     free(program->costs.items);
     free(program->warnings.items);
+    free(program->nesting_counts.items);
+    number_map_free(&program->nestings);
     names_free(&program->locks);
     names_free(&program->sites);
     names_free(&program->signals);

@@ -5,6 +5,7 @@
 #include "sim/distribution.h"
 #include "sim/error.h"
 #include "sim/names.h"
+#include "sim/number_map.h"
 #include "sim/ticks.h"
 
 typedef enum {
@@ -45,16 +46,23 @@ typedef struct {
     uint32_t value;
 } Op;
 
+static inline bool op_acquires(Op op) {
+    return op.code >= OP_ACQUIRE && op.code <= OP_ACQUIRE_NOWAIT;
+}
+
 /* The signal marks a thread's start or end, which means nothing to clones. */
 enum { ORDERS_THREADS = 1 };
 
 typedef enum { SIGNAL_EVENT, SIGNAL_BARRIER, SIGNAL_START, SIGNAL_END } SignalType;
 enum { NOT_PINNED = -1 };
 
+#define UNKNOWN_ROUTINE "(unknown)"
+
 typedef struct {
     const char *default_kind, *default_kind_place; /* from a trace's `lock` line, or NULL */
     const char *row;                               /* that it shares with like locks, or NULL */
     uint32_t default_lines;
+    uint32_t acquiring_ops, last_nesting;
     bool is_read;        /* some op takes it shared */
     bool is_one_threads; /* just one of several recorded threads uses it */
 } LockUsage;
@@ -79,6 +87,9 @@ typedef struct Program {
     ARRAY(LockUsage) lock_usage;
     Names sites;   /* the scope is the lock */
     Names signals; /* the scope is a SignalType */
+
+    NumberMap nestings; /* pairs of a lock and one that is taken directly under it */
+    ARRAY(uint32_t) nesting_counts;
 
     ARRAY(uint32_t) entries; /* where a looping thread may start a transaction */
     ARRAY(RecordedThread) threads;

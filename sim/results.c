@@ -5,6 +5,9 @@
 
 const char *const ACTIVITY_NAMES[ACTIVITY_COUNT] = {"work", "spin", "overhead", "idle"};
 
+const char *const CAUTION_NAMES[] = {"shielded",    "bursty",  "suspending",
+                                     "held_asleep", "readers", NULL};
+
 void counters_add(Counters *into, Counters from) {
     into->acquisitions += from.acquisitions;
     into->contentions += from.contentions;
@@ -12,8 +15,31 @@ void counters_add(Counters *into, Counters from) {
     into->wait_total += from.wait_total;
 }
 
+LockResult lock_result_unknown(const char *name, const char *kind) {
+    return (LockResult){name,
+                        kind,
+                        .suspensions = UNKNOWN_COUNT,
+                        .cpu_changes = UNKNOWN_COUNT,
+                        .contended_cpu_changes = UNKNOWN_COUNT,
+                        .socket_changes = UNKNOWN_COUNT,
+                        .spread = {NAN, NAN, NAN, NAN}};
+}
+
+void lock_result_free(LockResult *lock) {
+    histogram_free(&lock->holds);
+    histogram_free(&lock->waits);
+    free(lock->sites);
+}
+
+const LockResult *run_find_lock(const Run *run, const char *name) {
+    for (size_t i = 0; i < run->lock_count; i++)
+        if (strcmp(run->locks[i].name, name) == 0)
+            return &run->locks[i];
+    return NULL;
+}
+
 double run_transactions_per_second(const Run *run) {
-    return (double)run->transactions * 1e9 / (run->elapsed * run->step_ns);
+    return count_as_number(run->transactions) * 1e9 / (run->elapsed * run->step_ns);
 }
 
 static void add_rows(NamedCounters *into, const NamedCounters *from, size_t count) {
@@ -32,6 +58,7 @@ static bool add_lock(LockResult *into, const LockResult *from, double weight) {
     move_mean(&into->spread.most, from->spread.most, weight);
     move_mean(&into->spread.jain_index, from->spread.jain_index, weight);
     into->cpu_changes += from->cpu_changes;
+    into->contended_cpu_changes += from->contended_cpu_changes;
     into->socket_changes += from->socket_changes;
     counters_add(&into->counters, from->counters);
     into->suspensions += from->suspensions;
@@ -58,12 +85,20 @@ static bool absorb_intervals(Run *into, Run *from) {
 }
 
 bool run_absorb(Run *into, Run *from) {
+    if (into->replications == 0) {
+        *into = *from;
+        *from = (Run){0};
+        return true;
+    }
+    for (size_t i = 0; i < from->samples.count; i++)
+        if (!ARRAY_PUSH(into->samples, from->samples.items[i]))
+            return false;
     into->replications += from->replications;
     into->elapsed += from->elapsed;
     into->transactions += from->transactions;
     into->context_switches += from->context_switches;
     into->ipis += from->ipis;
-    into->has_stragglers |= from->has_stragglers;
+    into->doubts |= from->doubts;
     for (size_t activity = 0; activity < ACTIVITY_COUNT; activity++)
         into->cpu_time[activity] += from->cpu_time[activity];
     for (size_t i = 0; i < from->lock_count; i++)
@@ -74,9 +109,11 @@ bool run_absorb(Run *into, Run *from) {
 }
 
 static int compare_waiting(Counters a, const char *a_name, Counters b, const char *b_name) {
-    if (a.wait_total != b.wait_total)
+    if (isnan(a.wait_total) && a.contentions != b.contentions) /* lock_stat's sites */
+        return a.contentions > b.contentions ? -1 : 1;
+    if (islessgreater(a.wait_total, b.wait_total))
         return a.wait_total > b.wait_total ? -1 : 1;
-    if (a.hold_total != b.hold_total)
+    if (islessgreater(a.hold_total, b.hold_total))
         return a.hold_total > b.hold_total ? -1 : 1;
     return strcmp(a_name, b_name);
 }
@@ -118,16 +155,65 @@ void run_sort(Run *run) {
 }
 
 void run_free(Run *run) {
-    for (size_t i = 0; i < run->lock_count; i++) {
-        histogram_free(&run->locks[i].holds);
-        histogram_free(&run->locks[i].waits);
-        free(run->locks[i].sites);
-    }
+    for (size_t i = 0; i < run->lock_count; i++)
+        lock_result_free(&run->locks[i]);
     for (size_t i = 0; i < run->intervals.count; i++)
         free(run->intervals.items[i].locks);
     free(run->locks);
     free(run->intervals.items);
+    free(run->samples.items);
     *run = (Run){0};
+}
+
+bool results_init(Results *results, const Scenario *scenario, const char *source, size_t runs) {
+    const Experiment *first = &scenario->experiments.items[0];
+    *results = (Results){source,
+                         scenario->name,
+                         first->model->machine.name,
+                         .is_machine_changed = first->model->machine.is_changed,
+                         .seed = first->run.seed,
+                         .runs = calloc(runs, sizeof(Run))};
+    return results->runs != NULL;
+}
+
+/* The array doubles whenever its count is a power of two. */
+bool results_add_note(Results *results, Note note) {
+    size_t count = results->note_count;
+    if ((count & (count - 1)) == 0) {
+        Note *notes = ARENA_NEW(&results->arena, Note, 2 * count + 1);
+        if (!notes)
+            return false;
+        results->notes = count > 0 ? memcpy(notes, results->notes, count * sizeof note) : notes;
+    }
+    if (note.text)
+        results->notes[results->note_count++] = note;
+    return note.text != NULL;
+}
+
+bool results_add_notes_of(Results *results, const Scenario *scenario) {
+    for (size_t i = 0; i < scenario->notes.count; i++)
+        if (!results_add_note(results, scenario->notes.items[i]))
+            return false;
+    return true;
+}
+
+bool results_warn(Results *results, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    const char *text = arena_format_list(&results->arena, format, arguments);
+    va_end(arguments);
+    return results_add_note(results, (Note){text, .is_warning = true});
+}
+
+const Run *results_baseline(const Results *results, const Run *run) {
+    const Run *last_of_first = results->runs;
+    for (const Run *other = results->runs; other < results->runs + results->run_count; other++) {
+        if (other != run && other->cpus == run->cpus)
+            return other < run ? other : run;
+        if (strcmp(other->variant, results->runs[0].variant) == 0)
+            last_of_first = other;
+    }
+    return run <= last_of_first ? run : last_of_first;
 }
 
 void results_free(Results *results) {

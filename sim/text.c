@@ -36,6 +36,14 @@ const char *file_name_of(const char *path) {
     return slash ? slash + 1 : path;
 }
 
+const char *name_from_path(Arena *arena, const char *path, const char *fallback) {
+    const char *file = file_name_of(path);
+    size_t length = strlen(file) - (matches_pattern("*.gz", file) ? strlen(".gz") : 0);
+    const char *dot = memrchr(file, '.', length);
+    length = dot && isalpha((unsigned char)dot[1]) ? (size_t)(dot - file) : length;
+    return name_problem(file, length) ? fallback : arena_text(arena, file, length);
+}
+
 bool matches_pattern(const char *pattern, const char *text) {
     const char *after_star = NULL;
     const char *swallowed_to = NULL;
@@ -74,6 +82,15 @@ size_t utf8_decode(const char *text, uint32_t *character) {
     *character = code;
     bool is_surrogate = code >= 0xd800 && code < 0xe000;
     return code < smallest[length] || code > 0x10ffff || is_surrogate ? 0 : length;
+}
+
+char *make_utf8(char *text) {
+    for (size_t at = 0, width; text && text[at]; at += width > 0 ? width : 1) {
+        width = utf8_decode(text + at, &(uint32_t){0});
+        if (width == 0)
+            text[at] = '?';
+    }
+    return text;
 }
 
 const char *name_problem(const char *name, size_t length) {

@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "sim/error.h"
+#include "sim/memory.h"
 
 /* Reads a decimal number such as -12, 0.5 or 1e6. Returns its end, or NULL if there is none. */
 const char *parse_number(const char *text, double *number);
@@ -15,11 +16,18 @@ bool parse_nanoseconds(const char *text, double *nanoseconds);
 /* The last part of a path. */
 const char *file_name_of(const char *path);
 
+/* A file's name without its extension, or `fallback` if that is no name. NULL if memory runs out.
+ */
+const char *name_from_path(Arena *arena, const char *path, const char *fallback);
+
 /* In a pattern, `*` stands for any run of characters. */
 bool matches_pattern(const char *pattern, const char *text);
 
 /* Returns the length of the UTF-8 character at `text`, or 0 if it is malformed. */
 size_t utf8_decode(const char *text, uint32_t *character);
+
+/* Replaces each byte that is not UTF-8 with "?". NULL stays NULL. */
+char *make_utf8(char *text);
 
 /* Says what is wrong with a name, as in "the name is empty", or returns NULL. */
 const char *name_problem(const char *name, size_t length);

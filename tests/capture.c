@@ -114,7 +114,7 @@ START_TEST(forks_and_execs_are_followed) {
     expect(0, format("smpsim record --one-cpu -o t %s", command));
     const Run *run = replay("8")->runs;
     ck_assert_uint_eq(lock_of(run, "plain")->counters.acquisitions, 35);
-    ck_assert_uint_eq(lock_of(run, "plain")->counters.contentions, 0);
+    ck_assert_double_eq(lock_of(run, "plain")->counters.contentions, 0);
     ck_assert_double_gt(run->elapsed, 70e6); /* the second command follows the first */
 }
 END_TEST
@@ -174,7 +174,7 @@ END_TEST
 
 START_TEST(locks_taken_in_both_orders_do_not_deadlock_the_replay) {
     const Results *results = record("inverts", "1-8");
-    ck_assert_uint_gt(results->runs[7].locks[0].counters.contentions, 0);
+    ck_assert_double_gt(results->runs[7].locks[0].counters.contentions, 0);
     ASSERT_CONTAINS(results->notes[0].text, "replayed without waiting");
 }
 END_TEST

@@ -1,6 +1,7 @@
 /* The building blocks, against brute force and published values. */
 #include <stdlib.h>
 
+#include "analysis/replications.h"
 #include "analysis/statistics.h"
 #include "sched/cpu_set.h"
 #include "sim/event_queue.h"
@@ -103,7 +104,14 @@ START_TEST(t_values_match_the_tables) {
     ASSERT_NEAR(student_t95(9), 2.262, 2e-4);
     ASSERT_NEAR(student_t95(9999), 1.960, 2e-4);
     /* Rates of 9, 10 and 11 have a deviation of 1. */
-    ASSERT_NEAR(ratio_ci95((double[]){18, 20, 22}, (double[]){2, 2, 2}, 3), 4.303 / sqrt(3), 2e-4);
+    Sample samples[] = {{18, 2e9, 0}, {20, 2e9, 0}, {22, 2e9, 0}};
+    Run run = {.step_ns = 1,
+               .elapsed = 6e9,
+               .transactions = 60,
+               .samples.items = samples,
+               .samples.count = 3};
+    replications_conclude(&(Experiment){.model = &(Model){.group_count = 0}}, &run);
+    ASSERT_NEAR(run.throughput_ci95, 4.303 / sqrt(3), 2e-4);
 }
 END_TEST
 

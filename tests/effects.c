@@ -2,7 +2,7 @@
 #include "tests/support.h"
 
 static double contended_share(const LockResult *lock) {
-    return (double)lock->counters.contentions / (double)lock->counters.acquisitions;
+    return lock->counters.contentions / (double)lock->counters.acquisitions;
 }
 
 /* A random arrival finds a lock taken about as often as the lock is busy, and no more. */
@@ -39,7 +39,7 @@ START_TEST(an_outer_lock_shields_an_inner_one) {
               "variants = { bare = { locks = { outer = { remove = true } } } }");
     const Run *nested = &results->runs[0];
     ck_assert_double_gt(busy_share(nested, lock_of(nested, "inner")), 0.3);
-    ck_assert_uint_eq(lock_of(nested, "inner")->counters.contentions, 0);
+    ck_assert_double_eq(lock_of(nested, "inner")->counters.contentions, 0);
     ck_assert_double_gt(contended_share(lock_of(&results->runs[1], "inner")), 0.3);
 }
 END_TEST

@@ -35,7 +35,7 @@ void assert_exclusion(const char *keys) {
     const Experiment *experiment = &loaded->scenario.experiments.items[0];
     Watcher watcher = {.model = experiment->model};
     ck_assert_uint_le(watcher.model->lock_count, MOST_LOCKS);
-    SimulationOptions options = {.observer = &(Observer){watch, &watcher}};
+    SimulationOptions options = {.observer = &(Observer){watch, .context = &watcher}};
     Run run;
     Error error;
     ck_assert_msg(simulate(experiment, options, &run, &error), "%.1500s\nin: %.1500s",

@@ -19,7 +19,7 @@ START_TEST(version_1_opens_in_both_forms) {
     ck_assert_double_eq(run->elapsed, 221);
     ck_assert_uint_eq(run->lock_count, 1);
     ck_assert_uint_eq(run->locks[0].counters.acquisitions, 3);
-    ck_assert_uint_eq(run->locks[0].counters.contentions, 0);
+    ck_assert_double_eq(run->locks[0].counters.contentions, 0);
     ck_assert_double_eq(run->locks[0].counters.hold_total, 100 + 210 + 200);
     ck_assert_str_eq(outcome->results.notes[0].text, "It is only a fixture.");
 }

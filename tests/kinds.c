@@ -60,7 +60,7 @@ START_TEST(alone_it_costs_only_overhead) {
     const Run *run = run_of(format("cpus = 1, machine = 'x86-48', locks = { l = { kind = '%s' } },"
                                    "workload = { transaction = hold('l', 100) }",
                                    KIND->name));
-    ck_assert_uint_eq(run->locks[0].counters.contentions, 0);
+    ck_assert_double_eq(run->locks[0].counters.contentions, 0);
     ck_assert_double_eq(per_transaction(run, run->locks[0].counters.hold_total), 100);
     ASSERT_NEAR(per_transaction(run, run->cpu_time[ACTIVITY_OVERHEAD]),
                 KIND == &RWSUSPEND_LOCK ? 56 : 28, 1e-9);

@@ -18,11 +18,12 @@ check sched ''
 check locks 'sched/'
 check cpu 'sched/|locks/'
 check script 'traces/|locks/kinds.h'
-check analysis 'cpu/simulate.h'
+check analysis 'cpu/simulate.h|locks/kinds.h'
 check report ''
-check capture 'traces/'
+check capture 'traces/|capture/tracer/wire.h'
 check capture/preload 'capture/'
-check cli 'capture/|traces/|locks/kinds.h|script/script.h|script/presets.h|analysis/|report/'
+check capture/tracer 'capture/smpsim.h'
+check cli 'capture/|traces/|locks/kinds.h|script/script.h|script/presets.h|analysis/|report/|cpu/simulate.h'
 
 if grep -n 'include *<l\(ua\|auxlib\|ualib\)\.h>' ./*/*.[ch] | grep -v '^\./script/'; then
     status=1

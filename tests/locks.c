@@ -57,7 +57,7 @@ END_TEST
 
 START_TEST(a_request_that_meets_a_release_does_not_contend) {
     const Run *run = run_of("cpus = 2, workload = { transaction = { work(100), hold('l', 100) } }");
-    ck_assert_uint_eq(lock_of(run, "l")->counters.contentions, 0);
+    ck_assert_double_eq(lock_of(run, "l")->counters.contentions, 0);
 }
 END_TEST
 
@@ -81,7 +81,7 @@ START_TEST(a_private_lock_costs_but_never_waits) {
     const Run *run = saturate("private = true");
     ASSERT_NEAR(run->throughput, 8e9 / 125, 1e-3);
     ck_assert_uint_eq(run->lock_count, 1);
-    ck_assert_uint_eq(run->locks[0].counters.contentions, 0);
+    ck_assert_double_eq(run->locks[0].counters.contentions, 0);
 }
 END_TEST
 
@@ -133,7 +133,7 @@ START_TEST(the_inlined_spin_lock_equals_the_general_one) {
     ck_assert_double_eq(runs[0].elapsed, runs[1].elapsed);
     ck_assert_double_eq(runs[0].cpu_time[ACTIVITY_SPIN], runs[1].cpu_time[ACTIVITY_SPIN]);
     for (size_t i = 0; i < 2; i++) {
-        ck_assert_uint_gt(runs[0].locks[i].counters.contentions, 100);
+        ck_assert_double_gt(runs[0].locks[i].counters.contentions, 100);
         ck_assert_double_eq(runs[0].locks[i].counters.wait_total,
                             runs[1].locks[i].counters.wait_total);
     }

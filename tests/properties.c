@@ -31,13 +31,13 @@ static void assert_lock_adds_up(const Run *run, const LockResult *lock) {
     const Counters parts[] = {sites, intervals};
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
         ck_assert_uint_eq(parts[i].acquisitions, lock->counters.acquisitions);
-        ck_assert_uint_eq(parts[i].contentions, lock->counters.contentions);
+        ck_assert_double_eq(parts[i].contentions, lock->counters.contentions);
         ck_assert_double_eq(parts[i].hold_total, lock->counters.hold_total);
         ck_assert_double_eq(parts[i].wait_total, lock->counters.wait_total);
     }
     ck_assert_uint_eq(histogram_samples(&lock->holds), lock->counters.acquisitions);
-    ck_assert_uint_eq(histogram_samples(&lock->waits), lock->counters.contentions);
-    ck_assert_uint_le(lock->suspensions, lock->counters.contentions);
+    ck_assert_double_eq((double)histogram_samples(&lock->waits), lock->counters.contentions);
+    ck_assert_double_le((double)lock->suspensions, lock->counters.contentions);
 }
 
 static void assert_cpu_time_adds_up(const Run *run) {

@@ -116,7 +116,7 @@ END_TEST
 static void assert_lock(const Run *run, const char *name, const double expected[3]) {
     const LockResult *lock = lock_of(run, name);
     ck_assert_uint_eq(lock->counters.acquisitions, 2);
-    ck_assert_uint_eq(lock->counters.contentions, 1);
+    ck_assert_double_eq(lock->counters.contentions, 1);
     ck_assert_double_eq(lock->counters.hold_total, expected[0]);
     ck_assert_double_eq(lock->counters.wait_total, expected[1]);
     ck_assert_double_eq((double)lock->suspensions, expected[2]);

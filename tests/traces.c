@@ -27,7 +27,7 @@ START_TEST(cloned_sqlite_levels_off_at_its_bound) {
         const Run *run = &results->runs[i];
         ASSERT_NEAR(run->speedup, 33543792.0 / 4782266, 0.015);
         ck_assert_str_eq(run->locks[0].name, "sqlite_malloc");
-        ck_assert_uint_eq(lock_of(run, "connection2")->counters.contentions, 0);
+        ck_assert_double_eq(lock_of(run, "connection2")->counters.contentions, 0);
     }
 }
 END_TEST

@@ -4,6 +4,8 @@
 #include "sim/text.h"
 #include "traces/binary.h"
 
+const char *const BINARY_MAGICS[] = {"\x89smpsim\n", "\x89smpins\n"};
+
 static uint64_t little_endian(const unsigned char *bytes, size_t count) {
     uint64_t number = 0;
     while (count-- > 0)
@@ -11,9 +13,9 @@ static uint64_t little_endian(const unsigned char *bytes, size_t count) {
     return number;
 }
 
-static bool fail_as(const char *damage, const Source *source, Error *error) {
-    error_set(error, ERROR_INPUT,
-              "the binary trace is %s at or after this record; copy or record it again", damage);
+static bool fail_as(const char *damage, Source *source, Error *error) {
+    source->is_damaged = true;
+    error_set(error, ERROR_INPUT, "the binary trace is %s at or after this record", damage);
     return source_blame(source, error);
 }
 
@@ -112,12 +114,25 @@ static bool take_amount(Block *block, uint64_t code, Operand operand, double *am
     return record_check_amount(*amount, operand, error);
 }
 
+static uint64_t next_address(uint64_t *last, uint64_t code) {
+    return *last += code >> 1 ^ -(code & 1);
+}
+
 static bool take_operand(BinaryReader *reader, Operand operand, Record *record, Error *error) {
     uint64_t code;
     if (!take_number(reader->block, &code))
         return false;
     if (operand == OPERAND_TIME || operand == OPERAND_COUNT)
         return take_amount(reader->block, code, operand, &record->amount, error);
+    if (operand == OPERAND_ADDRESS || operand == OPERAND_TARGET) {
+        *(operand == OPERAND_ADDRESS ? &record->address : &record->target) =
+            next_address(last_address_for(&reader->last, record->type), code);
+        return true;
+    }
+    if (operand == OPERAND_INTEGER) {
+        record->count = code;
+        return true;
+    }
     const char **text = operand == OPERAND_NAME ? &record->name : &record->detail;
     if (code == STRING_ABSENT)
         return operand == OPERAND_OPTIONAL_DETAIL;
@@ -129,7 +144,8 @@ static bool take_operand(BinaryReader *reader, Operand operand, Record *record, 
     return true;
 }
 
-bool binary_read_record(BinaryReader *reader, Source *source, Record *record, Error *error) {
+bool binary_read_record(BinaryReader *reader, Source *source, TraceKind kind, Record *record,
+                        Error *error) {
     Block *block = reader->block;
     *record = (Record){.type = RECORD_END_OF_FILE};
     source->line++;
@@ -138,7 +154,7 @@ bool binary_read_record(BinaryReader *reader, Source *source, Record *record, Er
     if (block->length == 0)
         return true;
     unsigned type = block->plain[block->position++];
-    if (type >= RECORD_END_OF_FILE)
+    if (type >= RECORD_END_OF_FILE || !record_belongs_in(type, kind))
         return fail_as("corrupt, or from a newer smpsim,", source, error);
     record->type = type;
     error->kind = ERROR_NONE;

@@ -12,9 +12,9 @@ static void write_word(FILE *out, uint64_t word) {
         fputc((int)(word >> shift & 0xff), out);
 }
 
-bool binary_write_header(BinaryWriter *writer, FILE *out) {
+bool binary_write_header(BinaryWriter *writer, FILE *out, TraceKind kind) {
     *writer = (BinaryWriter){.block = calloc(1, sizeof(Block))};
-    fputs(BINARY_MAGIC, out);
+    fputs(BINARY_MAGICS[kind], out);
     write_word(out, BINARY_VERSION);
     return writer->block != NULL;
 }
@@ -51,6 +51,13 @@ static void put_amount(Block *block, double amount) {
         block->plain[block->length++] = (unsigned char)(bits >> shift);
 }
 
+/* Small differences of either sign become small numbers. */
+static void put_address(Block *block, uint64_t *last, uint64_t address) {
+    uint64_t difference = address - *last;
+    put_number(block, difference << 1 ^ -(difference >> 63));
+    *last = address;
+}
+
 static bool put_string(BinaryWriter *writer, const char *text) {
     Block *block = writer->block;
     uint32_t known = names_count(&writer->strings);
@@ -80,6 +87,11 @@ bool binary_write_record(BinaryWriter *writer, FILE *out, const Record *record) 
     for (const char *operand = RECORD_SYNTAX[record->type].operands; *operand; operand++) {
         if (*operand == OPERAND_TIME || *operand == OPERAND_COUNT)
             put_amount(block, record->amount);
+        else if (*operand == OPERAND_ADDRESS || *operand == OPERAND_TARGET)
+            put_address(block, last_address_for(&writer->last, record->type),
+                        *operand == OPERAND_ADDRESS ? record->address : record->target);
+        else if (*operand == OPERAND_INTEGER)
+            put_number(block, record->count);
         else if (!put_string(writer, *operand == OPERAND_NAME ? record->name : record->detail))
             return false;
     }

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "sim/limits.h"
+#include "sim/nesting.h"
 
 static bool add_duration(TraceBuilder *builder, OpCode code, double amount, Error *error) {
     double steps = builder->is_in_ns ? amount / builder->step_ns : amount;
@@ -57,7 +58,8 @@ static bool find_lock(TraceBuilder *builder, const char *name, uint32_t *lock, E
 static bool add_lock_op(TraceBuilder *builder, OpCode code, uint32_t lock, const char *routine,
                         Error *error) {
     uint32_t site;
-    return program_site(builder->program, lock, routine ? routine : "(unknown)", &site, error) &&
+    return program_site(builder->program, lock, routine ? routine : UNKNOWN_ROUTINE, &site,
+                        error) &&
            program_add(builder->program, code, site, 0, error);
 }
 
@@ -119,9 +121,7 @@ static bool add_signal_op(TraceBuilder *builder, OpCode code, SignalType type, c
 
 static bool add_op(TraceBuilder *builder, const Record *record, uint64_t line, Error *error) {
     if (!builder->is_in_thread)
-        return FAIL(
-            error, ERROR_INPUT,
-            "no thread has started; put \"thread NAME\" or \"cpu NUMBER\" before this line");
+        return record_refuse_outside_thread(error);
     switch (record->type) {
     case RECORD_WORK:
         return add_duration(builder, OP_WORK, record->amount, error);
@@ -241,12 +241,6 @@ static bool add_warning(Program *program, const Record *record) {
     return text && ARRAY_PUSH(program->warnings, text);
 }
 
-static bool set_unit(TraceBuilder *builder, const char *unit, Error *error) {
-    builder->is_in_ns = strcasecmp(unit, "ns") == 0;
-    return builder->is_in_ns || strcasecmp(unit, "steps") == 0 ||
-           FAIL(error, ERROR_INPUT, "\"%s\" is not a unit; choose from steps, ns", unit);
-}
-
 bool builder_add(TraceBuilder *builder, const Record *record, const Source *source, Error *error) {
     switch (record->type) {
     case RECORD_END_OF_FILE:
@@ -267,7 +261,8 @@ bool builder_add(TraceBuilder *builder, const Record *record, const Source *sour
     case RECORD_WARNING:
         return add_warning(builder->program, record) || FAIL_NO_MEMORY(error);
     case RECORD_UNIT:
-        return set_unit(builder, record->name, error) || source_blame(source, error);
+        return record_parse_unit(record->name, &builder->is_in_ns, error) ||
+               source_blame(source, error);
     default:
         return add_op(builder, record, source->line, error) || source_blame(source, error);
     }
@@ -291,7 +286,7 @@ bool builder_finish(TraceBuilder *builder, Error *error) {
     program->ops_per_transaction = (double)program->ops.count / transactions;
     program->rarest_op = 1 / (double)program->entries.count;
     program->share_outside_transactions = builder->work > 0 ? 1 - work / builder->work : 0;
-    return true;
+    return program_find_nestings(program, error);
 }
 
 void builder_free(TraceBuilder *builder) {

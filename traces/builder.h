@@ -2,8 +2,8 @@
 #pragma once
 
 #include "sim/program.h"
+#include "sim/source.h"
 #include "traces/record.h"
-#include "traces/source.h"
 
 typedef struct {
     uint32_t depth;      /* how many times the current thread holds it */

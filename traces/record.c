@@ -1,6 +1,8 @@
 #include "traces/record.h"
 
 #include <math.h>
+#include <stddef.h>
+#include <strings.h>
 
 #include "sim/limits.h"
 
@@ -28,7 +30,18 @@ const RecordSyntax RECORD_SYNTAX[RECORD_END_OF_FILE] = {
     [RECORD_MACHINE] = {"machine", "nt", " KEY NANOSECONDS"},
     [RECORD_WARNING] = {"warning", "n", " TEXT"},
     [RECORD_LINES] = {"lines", "nc", " LOCK COUNT"},
+    [RECORD_BRANCH] = {"branch", "abi", " FROM TO INSTRUCTIONS"},
+    [RECORD_LOAD] = {"load", "a", " ADDRESS"},
+    [RECORD_STORE] = {"store", "a", " ADDRESS"},
+    [RECORD_ATOMIC] = {"atomic", "a", " ADDRESS"},
+    [RECORD_ARGUMENT] = {"argument", "a", " ADDRESS"},
+    [RECORD_FAILED] = {"failed", "", ""},
+    [RECORD_SYMBOL] = {"symbol", "ain", " START SIZE NAME"},
+    [RECORD_ROUTINE] = {"routine", "dn", " acquire|acquire_shared|release|wait NAME"},
 };
+
+const char *const ROLE_NAMES[] = {"", "acquire", "acquire_shared", "release", "wait", NULL};
+const char *const TRACE_HEADERS[] = {"smpsim-trace", "smpsim-instructions"};
 
 bool record_check_amount(double amount, Operand operand, Error *error) {
     if (!(amount >= 0) || isinf(amount))
@@ -37,4 +50,15 @@ bool record_check_amount(double amount, Operand operand, Error *error) {
         return FAIL(error, ERROR_INPUT, "%.15g is not a whole number up to %d", amount,
                     MAX_THREADS);
     return true;
+}
+
+bool record_parse_unit(const char *unit, bool *is_in_ns, Error *error) {
+    *is_in_ns = strcasecmp(unit, "ns") == 0;
+    return *is_in_ns || strcasecmp(unit, "steps") == 0 ||
+           FAIL(error, ERROR_INPUT, "\"%s\" is not a unit; choose from steps, ns", unit);
+}
+
+bool record_refuse_outside_thread(Error *error) {
+    return FAIL(error, ERROR_INPUT,
+                "no thread has started; put \"thread NAME\" or \"cpu NUMBER\" before this line");
 }

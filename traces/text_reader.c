@@ -1,5 +1,7 @@
 #include "traces/text_reader.h"
 
+#include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "sim/text.h"
@@ -18,38 +20,60 @@ static bool read_words(Source *source, Words *words, Error *error) {
     return true;
 }
 
-static bool is_header(const Words *words) {
-    return words->count > 0 && strcasecmp(words->items[0], "smpsim-trace") == 0;
-}
-
-static bool check_header(const Words *words, Error *error) {
-    if (!is_header(words))
-        return FAIL(error, ERROR_INPUT, "%s; a trace starts with the line \"smpsim-trace 1\"",
-                    words->count ? "this is not a trace" : "the file is empty");
+static bool check_header(const Words *words, TraceKind *kind, Error *error) {
+    const char *first = words->count > 0 ? words->items[0] : "";
+    *kind = strcasecmp(first, TRACE_HEADERS[TRACE_OF_INSTRUCTIONS]) == 0 ? TRACE_OF_INSTRUCTIONS
+                                                                         : TRACE_OF_LOCKS;
+    if (strcasecmp(first, TRACE_HEADERS[*kind]) != 0)
+        return FAIL(
+            error, ERROR_INPUT,
+            "%s; a trace starts with the line \"smpsim-trace 1\" or \"smpsim-instructions 1\"",
+            words->count ? "this is not a trace" : "the file is empty");
     if (words->count != 2 || strcmp(words->items[1], "1") != 0)
         return FAIL(error, ERROR_INPUT,
-                    "this smpsim reads version 1 of the trace format, \"smpsim-trace 1\", but the "
+                    "this smpsim reads version 1 of the trace format, \"%s 1\", but the "
                     "file has version \"%.40s\"",
-                    words->count > 1 ? words->items[1] : "");
+                    TRACE_HEADERS[*kind], words->count > 1 ? words->items[1] : "");
     return true;
 }
 
-bool text_read_header(Source *source, Error *error) {
+bool text_read_header(Source *source, TraceKind *kind, Error *error) {
     Words words;
     return read_words(source, &words, error) &&
-           (check_header(&words, error) || source_blame(source, error));
+           (check_header(&words, kind, error) || source_blame(source, error));
 }
 
-static bool find_keyword(const char *word, RecordType *type, Error *error) {
-    for (*type = 0; *type < COUNT_OF(RECORD_SYNTAX); ++*type)
-        if (strcasecmp(word, RECORD_SYNTAX[*type].keyword) == 0)
-            return true;
+static bool refuse_keyword(const char *word, TraceKind kind, Error *error) {
     Spelling spelling = {.word = word};
-    for (size_t i = 0; i < COUNT_OF(RECORD_SYNTAX); i++)
-        spelling_offer(&spelling, RECORD_SYNTAX[i].keyword);
+    for (RecordType type = 0; type < RECORD_END_OF_FILE; type++)
+        if (record_belongs_in(type, kind))
+            spelling_offer(&spelling, RECORD_SYNTAX[type].keyword);
     error_set(error, ERROR_INPUT, "\"%.80s\" is not a trace keyword", word);
     spelling_advise(&spelling, error);
     return false;
+}
+
+static bool find_keyword(const char *word, TraceKind kind, RecordType *type, Error *error) {
+    for (*type = 0; *type < RECORD_END_OF_FILE; ++*type) {
+        const char *keyword = RECORD_SYNTAX[*type].keyword;
+        if ((*word | 0x20) == *keyword && strcasecmp(word, keyword) == 0)
+            return record_belongs_in(*type, kind) ||
+                   FAIL(error, ERROR_INPUT, "\"%s\" belongs in a trace that starts with \"%s 1\"",
+                        keyword, TRACE_HEADERS[!kind]);
+    }
+    return refuse_keyword(word, kind, error);
+}
+
+static bool read_integer(const char *word, uint64_t *number, Error *error) {
+    bool is_hexadecimal = strncasecmp(word, "0x", 2) == 0;
+    const char *digits = is_hexadecimal ? word + 2 : word;
+    size_t length = strspn(digits, is_hexadecimal ? "0123456789abcdefABCDEF" : "0123456789");
+    errno = 0;
+    *number = strtoull(digits, NULL, is_hexadecimal ? 16 : 10);
+    return (length > 0 && !digits[length] && errno == 0) ||
+           FAIL(error, ERROR_INPUT,
+                "\"%.80s\" is not a whole number of up to 64 bits; write it like 12 or 0x1f40",
+                word);
 }
 
 static bool read_amount(const char *word, Operand operand, double *amount, Error *error) {
@@ -64,13 +88,18 @@ static bool read_amount(const char *word, Operand operand, double *amount, Error
 static bool read_operand(Operand operand, const char *word, Record *record, Error *error) {
     if (operand == OPERAND_TIME || operand == OPERAND_COUNT)
         return read_amount(word, operand, &record->amount, error);
+    if (operand == OPERAND_ADDRESS || operand == OPERAND_TARGET)
+        return read_integer(word, operand == OPERAND_ADDRESS ? &record->address : &record->target,
+                            error);
+    if (operand == OPERAND_INTEGER)
+        return read_integer(word, &record->count, error);
     *(operand == OPERAND_NAME ? &record->name : &record->detail) = word;
     const char *problem = name_problem(word, strlen(word));
     return !problem || FAIL(error, ERROR_INPUT, "%s", problem);
 }
 
-static bool parse_record(const Words *words, Record *record, Error *error) {
-    if (!find_keyword(words->items[0], &record->type, error))
+static bool parse_record(const Words *words, TraceKind kind, Record *record, Error *error) {
+    if (!find_keyword(words->items[0], kind, &record->type, error))
         return false;
     const char *operands = RECORD_SYNTAX[record->type].operands;
     size_t given = words->count - 1;
@@ -86,10 +115,11 @@ static bool parse_record(const Words *words, Record *record, Error *error) {
     return true;
 }
 
-bool text_read_record(Source *source, Record *record, Error *error) {
+bool text_read_record(Source *source, TraceKind kind, Record *record, Error *error) {
     Words words;
     *record = (Record){.type = RECORD_END_OF_FILE};
     if (!read_words(source, &words, error))
         return false;
-    return words.count == 0 || parse_record(&words, record, error) || source_blame(source, error);
+    return words.count == 0 || parse_record(&words, kind, record, error) ||
+           source_blame(source, error);
 }

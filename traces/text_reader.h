@@ -1,10 +1,10 @@
-/* The text form of a lock trace, read as records. */
+/* The text form of a trace, read as records. */
 #pragma once
 
+#include "sim/source.h"
 #include "traces/record.h"
-#include "traces/source.h"
 
-bool text_read_header(Source *source, Error *error);
+bool text_read_header(Source *source, TraceKind *kind, Error *error);
 
 /* The record's texts last until the next call. */
-bool text_read_record(Source *source, Record *record, Error *error);
+bool text_read_record(Source *source, TraceKind kind, Record *record, Error *error);

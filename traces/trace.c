@@ -2,28 +2,106 @@
 
 #include <string.h>
 
-#include "traces/builder.h"
+#include "sim/text.h"
+#include "traces/salvage.h"
 
-/* Also copies the records, unless `copy` is NULL. */
-static bool add_records(TraceBuilder *builder, TraceReader *reader, TraceWriter *copy,
-                        Error *error) {
-    for (Record record;;) {
-        if (!trace_read(reader, &record, error) ||
-            !builder_add(builder, &record, &reader->source, error))
-            return false;
-        if (record.type == RECORD_END_OF_FILE)
-            return true;
-        if (copy)
-            trace_write(copy, record);
-    }
+/* One file on its way into a program. */
+typedef struct {
+    TraceBuilder *builder;
+    TraceReader *reader;
+    TraceWriter *copy; /* optional; it gets the records of its own kind */
+    Extractor extractor;
+} Loading;
+
+static void copy_record(const Loading *loading, TraceKind kind, const Record *record) {
+    if (loading->copy && loading->copy->kind == kind && record->type != RECORD_END_OF_FILE)
+        trace_write(loading->copy, *record);
 }
 
-static bool add_files(TraceBuilder *builder, const char *const *paths, size_t count, Error *error) {
+static bool add_lock_record(void *context, const Record *record, Error *error) {
+    const Loading *loading = context;
+    if (!builder_add(loading->builder, record, &loading->reader->source, error))
+        return false;
+    copy_record(loading, TRACE_OF_LOCKS, record);
+    return true;
+}
+
+static bool add_instruction_record(void *context, const Record *record, Error *error) {
+    Loading *loading = context;
+    if (!extractor_add(&loading->extractor, record, error))
+        return false;
+    copy_record(loading, TRACE_OF_INSTRUCTIONS, record);
+    return record->type != RECORD_END_OF_FILE ||
+           (extractor_finish(&loading->extractor, (RecordSink){add_lock_record, loading}, error) &&
+            add_lock_record(loading, record, error));
+}
+
+static bool add_record(Loading *loading, const Record *record, Error *error) {
+    return loading->reader->kind == TRACE_OF_LOCKS ? add_lock_record(loading, record, error)
+                                                   : add_instruction_record(loading, record, error);
+}
+
+/* A bad last line with no ending, or a hold that is open at the end, is what a cut leaves. */
+static bool may_be_truncated(const Loading *loading, bool is_at_end) {
+    return !loading->reader->is_binary &&
+           (loading->reader->source.lacks_line_ending || (is_at_end && loading->builder->held > 0));
+}
+
+static bool salvage(Loading *loading, Error *damage, Error *error) {
+    *damage = *error;
+    error_append(damage,
+                 ". Only the part before that is used; locks held there are released, and lost "
+                 "wake-ups come at once.");
+    bool is_rounded_off =
+        loading->reader->kind == TRACE_OF_LOCKS
+            ? salvage_threads(loading->builder, (RecordSink){add_lock_record, loading}, error)
+            : salvage_streams(&loading->extractor, (RecordSink){add_instruction_record, loading},
+                              error);
+    return is_rounded_off && add_record(loading, &(Record){.type = RECORD_END_OF_FILE}, error);
+}
+
+static bool add_all(Loading *loading, Error *damage, Error *error) {
+    Record record;
+    bool is_read;
+    while ((is_read = trace_read(loading->reader, &record, error)) &&
+           add_record(loading, &record, error))
+        if (record.type == RECORD_END_OF_FILE)
+            return true;
+    bool is_at_end = is_read && record.type == RECORD_END_OF_FILE;
+    bool is_empty =
+        loading->builder->program->threads.count + loading->extractor.streams.count == 0;
+    if (error->kind != ERROR_INPUT || is_empty ||
+        (is_at_end && loading->reader->kind != TRACE_OF_LOCKS))
+        return false;
+    if (damage)
+        return salvage(loading, damage, error);
+    if (loading->reader->source.is_damaged)
+        error_append(error, "; copy it again, or use its whole part with --salvage");
+    else if (may_be_truncated(loading, is_at_end))
+        error_append(error, "\n  (if the trace is truncated, --salvage uses its whole part)");
+    return false;
+}
+
+static bool add_records(TraceBuilder *builder, TraceReader *reader, TraceWriter *copy,
+                        Error *damage, Error *error) {
+    Loading loading = {builder, reader, copy, {.source = &reader->source}};
+    bool is_added = add_all(&loading, damage, error);
+    extractor_free(&loading.extractor);
+    return is_added;
+}
+
+static bool add_files(TraceBuilder *builder, const char *const *paths, size_t count, bool salvages,
+                      Error *error) {
     TraceReader reader = {0};
     for (size_t i = 0; i < count; i++) {
         if (!trace_reader_open(&reader, paths[i], error))
             return false;
-        bool is_added = add_records(builder, &reader, NULL, error);
+        Error damage = {0};
+        bool is_added =
+            add_records(builder, &reader, NULL, salvages ? &damage : NULL, error) &&
+            (damage.kind == ERROR_NONE ||
+             builder_add(builder, &(Record){RECORD_WARNING, .name = make_utf8(damage.message)},
+                         &reader.source, error));
         trace_reader_close(&reader);
         if (!is_added)
             return false;
@@ -31,10 +109,11 @@ static bool add_files(TraceBuilder *builder, const char *const *paths, size_t co
     return builder_finish(builder, error) || source_blame(&reader.source, error);
 }
 
-Program *trace_load(const char *const *paths, size_t path_count, double step_ns, Error *error) {
+Program *trace_load(const char *const *paths, size_t path_count, double step_ns, bool salvages,
+                    Error *error) {
     TraceBuilder builder = {.program = program_new(), .step_ns = step_ns};
-    bool is_loaded =
-        builder.program ? add_files(&builder, paths, path_count, error) : FAIL_NO_MEMORY(error);
+    bool is_loaded = builder.program ? add_files(&builder, paths, path_count, salvages, error)
+                                     : FAIL_NO_MEMORY(error);
     builder_free(&builder);
     if (is_loaded)
         return builder.program;
@@ -42,10 +121,10 @@ Program *trace_load(const char *const *paths, size_t path_count, double step_ns,
     return NULL;
 }
 
-bool trace_copy(TraceReader *reader, TraceWriter *writer, Error *error) {
+bool trace_copy(TraceReader *reader, TraceWriter *writer, Error *damage, Error *error) {
     TraceBuilder builder = {.program = program_new(), .step_ns = 1};
-    bool is_copied =
-        builder.program ? add_records(&builder, reader, writer, error) : FAIL_NO_MEMORY(error);
+    bool is_copied = builder.program ? add_records(&builder, reader, writer, damage, error)
+                                     : FAIL_NO_MEMORY(error);
     builder_free(&builder);
     program_free(builder.program);
     return is_copied;
@@ -56,7 +135,7 @@ bool trace_is_recognized(const char *path) {
     Error ignored;
     if (!source_open(&source, path, &ignored))
         return false;
-    bool is_trace = !gzdirect(source.file) || source_starts_with(&source, BINARY_MAGIC);
+    bool is_trace = !gzdirect(source.file) || trace_is_binary(&source, &(TraceKind){0});
     for (char *line; !is_trace && source_read_line(&source, &line, &ignored) && line;) {
         line += strspn(line, " \t");
         is_trace = strncasecmp(line, "smpsim-", strlen("smpsim-")) == 0;

@@ -5,11 +5,15 @@
 #include "traces/reader.h"
 #include "traces/writer.h"
 
-/* Compiles the files, such as one for each CPU, into one program. Returns NULL on failure. */
-Program *trace_load(const char *const *paths, size_t path_count, double step_ns, Error *error);
+/* Compiles the files, such as one for each CPU, into one program. Returns NULL on failure. If it
+ * `salvages`, a file is used up to any damage, and the program warns of that. */
+Program *trace_load(const char *const *paths, size_t path_count, double step_ns, bool salvages,
+                    Error *error);
 
-/* Checks the records as loading does, and writes them out again. */
-bool trace_copy(TraceReader *reader, TraceWriter *writer, Error *error);
+/* Checks the records as loading does, and writes them out again. A writer of lock traces gets
+ * what is extracted from an instruction trace. Unless `damage` is NULL it salvages, and sets that.
+ */
+bool trace_copy(TraceReader *reader, TraceWriter *writer, Error *damage, Error *error);
 
 /* Whether a file's content marks it as a trace. */
 bool trace_is_recognized(const char *path);

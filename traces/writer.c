@@ -1,14 +1,15 @@
 #include "traces/writer.h"
 
+#include <inttypes.h>
 #include <jansson.h>
 #include <stdlib.h>
 
-void trace_writer_open(TraceWriter *writer, FILE *out, bool is_binary) {
-    *writer = (TraceWriter){.out = out, .is_binary = is_binary};
+void trace_writer_open(TraceWriter *writer, FILE *out, TraceKind kind, bool is_binary) {
+    *writer = (TraceWriter){.out = out, .kind = kind, .is_binary = is_binary};
     if (is_binary)
-        writer->has_failed = !binary_write_header(&writer->binary, out);
+        writer->has_failed = !binary_write_header(&writer->binary, out, kind);
     else
-        fputs("smpsim-trace 1\n", out);
+        fprintf(out, "%s 1\n", TRACE_HEADERS[kind]);
 }
 
 static bool needs_quotes(const char *name) {
@@ -45,6 +46,11 @@ static bool write_line(FILE *out, const Record *record) {
         const char *text = *operand == OPERAND_NAME ? record->name : record->detail;
         if (*operand == OPERAND_TIME || *operand == OPERAND_COUNT)
             write_amount(out, record->amount);
+        else if (*operand == OPERAND_ADDRESS || *operand == OPERAND_TARGET)
+            fprintf(out, " 0x%" PRIx64,
+                    *operand == OPERAND_ADDRESS ? record->address : record->target);
+        else if (*operand == OPERAND_INTEGER)
+            fprintf(out, " %" PRIu64, record->count);
         else if (text && !write_name(out, text))
             return false;
     }

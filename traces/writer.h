@@ -5,12 +5,13 @@
 
 typedef struct {
     FILE *out;
+    TraceKind kind;
     bool is_binary;
     bool has_failed; /* for lack of memory; write errors are left on the stream */
     BinaryWriter binary;
 } TraceWriter;
 
-void trace_writer_open(TraceWriter *writer, FILE *out, bool is_binary);
+void trace_writer_open(TraceWriter *writer, FILE *out, TraceKind kind, bool is_binary);
 void trace_write(TraceWriter *writer, Record record);
 
 /* Ends the trace, and frees the writer. */

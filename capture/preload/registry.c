@@ -139,11 +139,7 @@ static uint32_t origin_of(const Places *places, bool was_made, const char *name)
     for (size_t i = 1, kept = 0; i < places->count && kept < ORIGIN_FRAMES; i++)
         if (places->paths[i] != places->paths[1]) /* which is this library */
             origin.frames[kept++] = location_of(places, i);
-    uint64_t words[sizeof origin / sizeof(uint64_t)];
-    memcpy(words, &origin, sizeof origin);
-    uint64_t hash = 0;
-    for (size_t i = 0; i < COUNT_OF(words); i++)
-        hash = scramble(hash + words[i]) | 1;
+    uint64_t hash = origin_hash(&origin);
     uint32_t number = map_get(&origins_by_hash, hash);
     if (number == 0) {
         number = shared_claim(&shared->origin_count, MOST_ORIGINS);

@@ -1,5 +1,6 @@
 /* A program whose locks, work and waits are known, for the recorder and the monitor to watch.
  * Usage: subject BEHAVIOUR [THREADS] */
+#include <poll.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <signal.h>
@@ -317,17 +318,102 @@ static void cpus(void) {
     printf("%ld %d %d\n", sysconf(_SC_NPROCESSORS_ONLN), get_nprocs(), CPU_COUNT(&set));
 }
 
+static int latch_word, big_lock_word;
+
+__attribute__((noinline)) void latch(int *word) {
+    while (__atomic_exchange_n(word, 1, __ATOMIC_ACQUIRE))
+        continue;
+}
+
+__attribute__((noinline)) void unlatch(int *word) {
+    __atomic_store_n(word, 0, __ATOMIC_RELEASE);
+}
+
+__attribute__((noinline)) void take_big_lock(void) {
+    latch(&big_lock_word);
+}
+
+__attribute__((noinline)) void drop_big_lock(void) {
+    unlatch(&big_lock_word);
+}
+
+#ifdef __x86_64__
+#define EXECUTE(instructions)                                                                      \
+    __asm__ volatile("mov $" #instructions " / 2, %%ecx; 1: dec %%ecx; jnz 1b" ::                  \
+                         : "ecx", "cc", "memory")
+#else
+#define EXECUTE(instructions) work_ms((instructions) / 1e6)
+#endif
+
+static void *execute_under_locks(void *unused) {
+    for (int i = 0; i < 100; i++) {
+        EXECUTE(20000);
+        pthread_mutex_lock(&plain);
+        EXECUTE(1000);
+        pthread_mutex_unlock(&plain);
+        latch(&latch_word);
+        EXECUTE(3000);
+        unlatch(&latch_word);
+        take_big_lock();
+        EXECUTE(500);
+        drop_big_lock();
+        smpsim_commit();
+    }
+    return unused;
+}
+
+static void steps(void) {
+    run_threads(execute_under_locks, NULL);
+}
+
+static _Atomic int is_busy = 1, tick_count;
+
+/* The way of waiting is given in place of the threads. */
+static void *tick(void *unused) {
+    struct timespec next;
+    clock_gettime(CLOCK_MONOTONIC, &next);
+    for (; is_busy; tick_count++) {
+        next.tv_sec += (next.tv_nsec += 1000000) / 1000000000;
+        next.tv_nsec %= 1000000000;
+        struct timespec deadline = in_ms(1);
+        if (thread_count == 0)
+            usleep(1000);
+        else if (thread_count == 1)
+            clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &next, NULL);
+        else if (thread_count == 2)
+            poll(NULL, 0, 1);
+        else
+            sem_timedwait(&items, &deadline);
+    }
+    return unused;
+}
+
+/* Prints how often a 1 ms ticker ticked during a fixed amount of work. */
+static void ticks(void) {
+    pthread_t ticker;
+    pthread_create(&ticker, NULL, tick, NULL);
+    uint64_t state = 1;
+    for (int i = 0; i < 20000000; i++) {
+        state = state * 6364136223846793005U + 1442695040888963407U;
+        __asm__ volatile("" : "+r"(state));
+    }
+    is_busy = 0;
+    pthread_join(ticker, NULL);
+    printf("%d\n", tick_count);
+}
+
 int main(int argc, char **argv) {
 #define BEHAVIOUR(name)                                                                            \
     { #name, name }
     static const struct {
         const char *name;
         void (*run)(void);
-    } behaviours[] = {
-        BEHAVIOUR(counts),    BEHAVIOUR(holds),      BEHAVIOUR(sleeps),   BEHAVIOUR(contends),
-        BEHAVIOUR(condition), BEHAVIOUR(semaphore),  BEHAVIOUR(barrier),  BEHAVIOUR(child),
-        BEHAVIOUR(processes), BEHAVIOUR(inverts),    BEHAVIOUR(dies),     BEHAVIOUR(phases),
-        BEHAVIOUR(hot),       BEHAVIOUR(shells_out), BEHAVIOUR(abandons), BEHAVIOUR(cpus)};
+    } behaviours[] = {BEHAVIOUR(counts),   BEHAVIOUR(holds),      BEHAVIOUR(sleeps),
+                      BEHAVIOUR(contends), BEHAVIOUR(condition),  BEHAVIOUR(semaphore),
+                      BEHAVIOUR(barrier),  BEHAVIOUR(child),      BEHAVIOUR(processes),
+                      BEHAVIOUR(inverts),  BEHAVIOUR(dies),       BEHAVIOUR(phases),
+                      BEHAVIOUR(hot),      BEHAVIOUR(shells_out), BEHAVIOUR(abandons),
+                      BEHAVIOUR(cpus),     BEHAVIOUR(steps),      BEHAVIOUR(ticks)};
     program = argv[0];
     thread_count = argc > 2 ? (int)strtol(argv[2], NULL, 10) : thread_count;
     sem_init(&items, 0, 0);

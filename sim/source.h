@@ -13,7 +13,8 @@ typedef struct {
     gzFile file;
     char *buffer;
     char *next, *end; /* what is unread in the buffer */
-    bool is_exhausted;
+    bool is_exhausted, is_damaged;
+    bool lacks_line_ending; /* the last line read */
     bool after_carriage_return;
 } Source;
 

@@ -1,4 +1,4 @@
-#include "traces/source.h"
+#include "sim/source.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -20,7 +20,8 @@ static bool fail_to_read(Source *source, int status, Error *error) {
                     source->path, strerror(errno));
     if (status == Z_MEM_ERROR)
         return FAIL_NO_MEMORY(error);
-    error_set(error, ERROR_INPUT, "the gzip data is %s at or after this line; copy the file again",
+    source->is_damaged = true;
+    error_set(error, ERROR_INPUT, "the gzip data is %s at or after this line",
               status == Z_BUF_ERROR ? "truncated" : "corrupt");
     return source_blame(source, error);
 }
@@ -103,6 +104,7 @@ bool source_read_line(Source *source, char **line, Error *error) {
         return source_blame(source, error);
     }
     *line = source->next;
+    source->lacks_line_ending = stop == source->end;
     source->after_carriage_return = *stop == '\r';
     source->next = stop + (stop < source->end);
     *stop = '\0';

@@ -1,0 +1,121 @@
+#include "analysis/compare.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "sim/conclusion.h"
+
+static void rescale_rows(NamedCounters *rows, size_t count, double factor) {
+    for (size_t i = 0; i < count; i++) {
+        rows[i].counters.hold_total *= factor;
+        rows[i].counters.wait_total *= factor;
+    }
+}
+
+static bool rescale_lock(LockResult *lock, double factor) {
+    lock->counters.hold_total *= factor;
+    lock->counters.wait_total *= factor;
+    rescale_rows(lock->sites, lock->site_count, factor);
+    return histogram_rescale(&lock->holds, factor) && histogram_rescale(&lock->waits, factor);
+}
+
+static bool change_step(Run *run, double step_ns) {
+    double factor = run->step_ns / step_ns;
+    run->step_ns = step_ns;
+    run->elapsed *= factor;
+    for (size_t activity = 0; activity < ACTIVITY_COUNT; activity++)
+        run->cpu_time[activity] *= factor;
+    for (size_t i = 0; i < run->intervals.count; i++) {
+        Interval *interval = &run->intervals.items[i];
+        interval->start *= factor;
+        interval->elapsed *= factor;
+        rescale_rows(interval->locks, interval->lock_count, factor);
+    }
+    for (size_t i = 0; factor != 1 && i < run->lock_count; i++)
+        if (!rescale_lock(&run->locks[i], factor))
+            return false;
+    return true;
+}
+
+static bool move_runs(Results *input, const char *label, Results *results) {
+    for (size_t i = 0; i < input->run_count; i++) {
+        Run *run = &results->runs[results->run_count++];
+        *run = input->runs[i];
+        input->runs[i] = (Run){0};
+        run->source = run->source ? run->source : input->source;
+        run->variant = strcmp(run->variant, "base") == 0
+                           ? label
+                           : arena_format(&results->arena, "%s/%s", label, run->variant);
+        if (!run->variant || !change_step(run, results->runs[0].step_ns))
+            return false;
+    }
+    for (size_t i = 0; i < input->note_count; i++)
+        if (input->notes[i].is_warning &&
+            !results_warn(results, "%s: %s", label, input->notes[i].text))
+            return false;
+    results->is_partial |= input->is_partial;
+    return true;
+}
+
+/* Two zeros are equal. */
+static double ratio(double figure, double baseline) {
+    return figure == 0 && baseline == 0 ? 1 : figure / baseline;
+}
+
+/* Per transaction if both runs know theirs; else per acquisition. */
+static Ratios ratios_of(const Run *run, Counters own, const Run *baseline, Counters base) {
+    double own_count = count_as_number(own.acquisitions);
+    double base_count = count_as_number(base.acquisitions);
+    double scale = count_as_number(baseline->transactions) / count_as_number(run->transactions);
+    double acquisitions = ratio(own_count * scale, base_count);
+    scale = isnan(scale) ? base_count / own_count : scale;
+    return (Ratios){acquisitions, ratio(own.contentions * scale, base.contentions),
+                    ratio(own.hold_total * scale, base.hold_total),
+                    ratio(own.wait_total * scale, base.wait_total)};
+}
+
+static bool set_ratios(Run *run, const Run *baseline) {
+    Names names = {0};
+    size_t *places = calloc(baseline->lock_count + 1, sizeof *places);
+    bool is_indexed = places != NULL;
+    for (size_t i = baseline->lock_count; is_indexed && i-- > 0;) {
+        uint32_t number = names_add(&names, 0, baseline->locks[i].name);
+        is_indexed = number != NO_NAME;
+        places[is_indexed ? number : 0] = i;
+    }
+    run->baseline = baseline->variant;
+    run->throughput_ratio = run->throughput / baseline->throughput;
+    for (LockResult *lock = run->locks; is_indexed && lock < run->locks + run->lock_count; lock++) {
+        uint32_t number = names_find(&names, 0, lock->name);
+        lock->ratios = number == NO_NAME ? (Ratios){NAN, NAN, NAN, NAN}
+                                         : ratios_of(run, lock->counters, baseline,
+                                                     baseline->locks[places[number]].counters);
+    }
+    names_free(&names);
+    free(places);
+    return is_indexed;
+}
+
+static bool fill(Results *inputs, const char *const *labels, size_t count, Results *results) {
+    for (size_t i = 0; i < count; i++) {
+        results->name = i == 0 ? labels[0]
+                               : arena_format(&results->arena, "%s%s%s", results->name,
+                                              i + 1 < count ? ", " : " and ", labels[i]);
+        if (!results->name || !move_runs(&inputs[i], labels[i], results))
+            return false;
+    }
+    results_set_speedups(results);
+    for (size_t i = 0; i < results->run_count; i++)
+        if (!set_ratios(&results->runs[i], results_baseline(results, &results->runs[i])))
+            return false;
+    return true;
+}
+
+bool compare(Results *inputs, const char *const *labels, size_t count, Results *results) {
+    size_t runs = 0;
+    for (size_t i = 0; i < count; i++)
+        runs += inputs[i].run_count;
+    *results = (Results){
+        .source = inputs[0].source, .seed = UNKNOWN_COUNT, .runs = calloc(runs + 1, sizeof(Run))};
+    return results->runs && fill(inputs, labels, count, results);
+}

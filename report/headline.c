@@ -1,0 +1,137 @@
+/* What results of any sort say, in a few sentences. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "report/layout.h"
+#include "report/verdict.h"
+
+static void describe_analysis(FILE *out, const Results *results) {
+    const Run *trace = &results->runs[0];
+    double transactions = count_as_number(trace->transactions);
+    double acquisitions = 0;
+    for (size_t i = 0; i < trace->lock_count; i++)
+        acquisitions += count_as_number(trace->locks[i].counters.acquisitions);
+    fprintf(out, "%s steps in %s transaction%s, with %zu lock%s and %s acquisitions.",
+            figure(round(trace->elapsed), 19).text, figure(transactions, 15).text,
+            plural(transactions), trace->lock_count, plural((double)trace->lock_count),
+            figure(acquisitions, 15).text);
+    if (transactions > 1)
+        fprintf(out, " A transaction has %s steps and %s acquisitions.",
+                figure(trace->elapsed / transactions, 15).text,
+                figure(acquisitions / transactions, 15).text);
+    const Run *last = &results->runs[results->run_count - 1];
+    if (last->lock_count > 0 && last->locks[0].counters.wait_total > 0)
+        fprintf(
+            out,
+            " On %u CPUs theory expects the longest wait for %s: with %s holds, it adds %s to the "
+            "steps.",
+            last->cpus, last->locks[0].name, last->variant,
+            percentage(last->locks[0].counters.wait_total / last->cpu_time[ACTIVITY_WORK]).text);
+}
+
+const Run *comparison_main_run(const Results *results) {
+    const Run *chosen = NULL;
+    bool is_matched = false;
+    for (const Run *run = results->runs; run < results->runs + results->run_count; run++) {
+        const Run *baseline = results_baseline(results, run);
+        bool matches = baseline->cpus == run->cpus;
+        if (baseline != run && (!chosen || matches > is_matched ||
+                                (matches == is_matched && run->cpus > chosen->cpus))) {
+            chosen = run;
+            is_matched = matches;
+        }
+    }
+    return chosen ? chosen : results->runs;
+}
+
+static void describe_comparison(FILE *out, const Results *results) {
+    const Run *run = comparison_main_run(results);
+    const Run *baseline = results_baseline(results, run);
+    if (baseline->cpus == run->cpus && run->cpus > 0)
+        fprintf(out, "on %u CPU%s, ", run->cpus, plural(run->cpus));
+    else
+        fputs("with no CPU count in common, ", out);
+    if (isfinite(run->throughput_ratio))
+        fprintf(out, "%s has %.2f times the throughput of %s.", run->variant, run->throughput_ratio,
+                baseline->variant);
+    else
+        fprintf(out, "%s is set beside %s.", run->variant, baseline->variant);
+    const LockResult *lock =
+        baseline->lock_count > 0 ? run_find_lock(run, baseline->locks[0].name) : NULL;
+    if (lock && isfinite(lock->ratios.wait) && baseline->locks[0].counters.wait_total > 0)
+        fprintf(out, " It waits %s times as long for %s.", figure(lock->ratios.wait, 9).text,
+                lock->name);
+}
+
+static void describe_findings(FILE *out, const Results *results) {
+    const Finding *base = results->findings;
+    if (results->finding_count == 0) {
+        fputs("simulation and theory agree that no lock is waited for.", out);
+        return;
+    }
+    fprintf(out,
+            "on %u CPUs the widest gap is for %s, with a wait of %s steps per transaction where "
+            "theory says %s.",
+            results->runs[0].cpus, base->lock, figure(base->simulated, 15).text,
+            figure(base->theory, 15).text);
+    const Finding *best = NULL;
+    for (const Finding *next = base + 1; next < base + results->finding_count && next->cause;
+         next++)
+        if (strncmp(next->cause, "all ", 4) != 0 && next->explains > (best ? best->explains : 0.2))
+            best = next;
+    if (fabs(base->simulated - base->theory) <= 0.1 * base->theory)
+        fputs(" That is within 10%, so theory is safe here.", out);
+    else if (best)
+        fprintf(out, " The main cause is %s, which explains %s of it.", best->cause,
+                percentage(best->explains).text);
+    else
+        fputs(" No one cause explains much of it. Look at the holds' distribution, at preemption, "
+              "and at "
+              "requests that the workload itself makes regular or bursty.",
+              out);
+}
+
+/* For results that do not know their throughput. */
+static void describe_locks(FILE *out, const Run *run) {
+    fprintf(out, "%zu lock%s.", run->lock_count, plural((double)run->lock_count));
+    if (run->lock_count == 0 || !(run->locks[0].counters.wait_total > 0))
+        return;
+    Counters most = run->locks[0].counters;
+    fprintf(out, " The most waited-for is %s: %s of its acquisitions wait, for %s ms in all.",
+            run->locks[0].name,
+            percentage(most.contentions / count_as_number(most.acquisitions)).text,
+            figure(most.wait_total * run->step_ns / 1e6, 15).text);
+}
+
+ResultsSort results_sort(const Results *results) {
+    if (results->run_count == 0)
+        return SORT_EMPTY;
+    if (results_are_comparison(results))
+        return SORT_COMPARISON;
+    if (results->findings)
+        return SORT_EXPLANATION;
+    if (strcmp(results->source, "analysis") == 0)
+        return SORT_ANALYSIS;
+    return isnan(results->runs[0].throughput) ? SORT_LOCKS : SORT_SWEEP;
+}
+
+char *headline_of(const Results *results) {
+    ResultsSort sort = results_sort(results);
+    if (sort == SORT_SWEEP)
+        return verdict_of(results, curve_from(results, 0));
+    Prose prose;
+    if (!prose_open(&prose))
+        return NULL;
+    fprintf(prose.out, "%s: ", results->name);
+    if (sort == SORT_COMPARISON)
+        describe_comparison(prose.out, results);
+    else if (sort == SORT_EXPLANATION)
+        describe_findings(prose.out, results);
+    else if (sort == SORT_ANALYSIS)
+        describe_analysis(prose.out, results);
+    else if (sort == SORT_LOCKS)
+        describe_locks(prose.out, &results->runs[0]);
+    else
+        fputs("there are no runs.", prose.out);
+    return prose_close(&prose);
+}

@@ -1,0 +1,7 @@
+/* Which of a program's locks are taken under which. */
+#pragma once
+
+#include "sim/program.h"
+
+/* Fills a finished program's nestings, and its locks' counts of acquiring ops. */
+bool program_find_nestings(Program *program, Error *error);

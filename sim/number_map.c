@@ -1,0 +1,44 @@
+#include "sim/number_map.h"
+
+#include <stdlib.h>
+
+#include "sim/random.h"
+
+static uint32_t *slot_for(const NumberMap *map, uint64_t key) {
+    uint64_t probe = scramble(key);
+    size_t mask = map->slot_count - 1;
+    while (map->slots[probe & mask] && map->keys.items[map->slots[probe & mask] - 1] != key)
+        probe++;
+    return &map->slots[probe & mask];
+}
+
+static bool double_slots(NumberMap *map) {
+    NumberMap larger = {map->keys, .slot_count = map->slot_count ? 2 * map->slot_count : 64};
+    larger.slots = calloc(larger.slot_count, sizeof *larger.slots);
+    if (!larger.slots)
+        return false;
+    for (uint32_t number = 0; number < map->keys.count; number++)
+        *slot_for(&larger, map->keys.items[number]) = number + 1;
+    free(map->slots);
+    *map = larger;
+    return true;
+}
+
+uint32_t number_map_find(const NumberMap *map, uint64_t key) {
+    return map->slots ? *slot_for(map, key) - 1 : NO_NUMBER;
+}
+
+uint32_t number_map_add(NumberMap *map, uint64_t key) {
+    if (map->keys.count >= map->slot_count / 2 && !double_slots(map))
+        return NO_NUMBER;
+    uint32_t *slot = slot_for(map, key);
+    if (*slot == 0 && ARRAY_PUSH(map->keys, key))
+        *slot = (uint32_t)map->keys.count;
+    return *slot - 1;
+}
+
+void number_map_free(NumberMap *map) {
+    free(map->keys.items);
+    free(map->slots);
+    *map = (NumberMap){0};
+}

@@ -1,0 +1,11 @@
+/* Rounds off a trace that stops short, by giving a sink the records that it lacks. */
+#pragma once
+
+#include "traces/builder.h"
+#include "traces/extractor.h"
+
+/* Ends each thread of an instruction trace. */
+bool salvage_streams(const Extractor *extractor, RecordSink sink, Error *error);
+
+/* Releases what the last thread holds, and adds a thread that makes the posts that were lost. */
+bool salvage_threads(const TraceBuilder *builder, RecordSink sink, Error *error);
