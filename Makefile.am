@@ -134,10 +134,12 @@ EXTRA_DIST = $(preload_sources) $(preload_headers) $(tracer_sources) $(tracer_he
   quickstart \
   script/embed-presets.sh \
   report/embed-page.sh \
-  tests/layers.sh \
+  tests/browser.sh tests/layers.sh tests/perfetto.sh \
+  tests/browser.js tests/perfetto.js \
   tests/programs/subject.c \
-  tests/fixtures/recorded-v1.bin tests/fixtures/recorded-v1.trace tests/fixtures/results-v1.json \
-  tests/fixtures/results-v1.lua tests/fixtures/text-v1.trace \
+  tests/fixtures/instructions-v1.bin tests/fixtures/instructions-v1.trace \
+  tests/fixtures/lock_stat-0.3.txt tests/fixtures/recorded-v1.bin tests/fixtures/recorded-v1.trace \
+  tests/fixtures/results-v1.json tests/fixtures/results-v1.lua tests/fixtures/text-v1.trace \
   bench/accuracy.sh bench/closed-lock.lua bench/lock-loop.lua bench/lock_pairs.c bench/median.sh \
   bench/overhead.sh bench/predictions.sh bench/speed.sh bench/sqlite_queries.c \
   bench/xeon-e5-2660.lua \
@@ -148,14 +150,15 @@ CLEANFILES = smpsim-preload.so smpsim-tracer-amd64-linux embedded_presets.c embe
 if HAVE_CHECK
 check_PROGRAMS = tests/run
 tests_run_SOURCES = \
-  tests/capture.c tests/command.c tests/core.c tests/effects.c tests/errors.c tests/exclusion.c \
-  tests/exclusion.h tests/forms.c tests/generate.c tests/generate.h tests/kinds.c tests/locks.c \
-  tests/machines.c tests/main.c tests/properties.c tests/reports.c tests/scenarios.c \
-  tests/support.c tests/support.h tests/theory.c tests/timing.c tests/traces.c
+  tests/advice.c tests/capture.c tests/command.c tests/core.c tests/effects.c tests/errors.c \
+  tests/exchange.c tests/exclusion.c tests/exclusion.h tests/extraction.c tests/forms.c \
+  tests/generate.c tests/generate.h tests/kinds.c tests/locks.c tests/machines.c tests/main.c \
+  tests/properties.c tests/reports.c tests/scenarios.c tests/study.c tests/support.c \
+  tests/support.h tests/sweeps.c tests/theory.c tests/timing.c tests/tracer.c tests/traces.c
 tests_run_CFLAGS = $(AM_CFLAGS) $(CHECK_CFLAGS)
 tests_run_LDADD = $(LDADD) $(CHECK_LIBS)
 check_DATA = tests/subject tests/static-subject
-TESTS = tests/run tests/layers.sh
+TESTS = tests/run tests/layers.sh tests/browser.sh tests/perfetto.sh
 AM_TESTS_ENVIRONMENT = export SMPSIM='$(abs_builddir)/smpsim' SMPSIM_SOURCE='$(abs_srcdir)' \
   SUBJECT='$(abs_builddir)/tests/subject';
 else

@@ -166,8 +166,9 @@ static bool conclude_with_limit(Adviser *adviser, Results *results, const char *
 /* Locks that are equally tight hide each other: removing any one of them gains nothing. */
 static bool conclude_without_limit(Adviser *adviser, Results *results, const char **conclusion) {
     size_t first = adviser->outcomes.count;
-    if (first > 1 && !(try_change(adviser, 0, NULL, (Change){.type = CHANGE_REMOVE}) &&
-                       measure(adviser, first, 0)))
+    bool has_several = first > 0 && trial_at(adviser, 0)->run.lock_count > 1;
+    if (has_several && !(try_change(adviser, 0, NULL, (Change){.type = CHANGE_REMOVE}) &&
+                         measure(adviser, first, 0)))
         return false;
     const Advice *all =
         first < adviser->outcomes.count ? &adviser->outcomes.items[first].advice : NULL;
@@ -185,7 +186,10 @@ static bool conclude_without_limit(Adviser *adviser, Results *results, const cha
                   "certain. The CPUs work for %.0f%% of the time, and are idle for %.0f%%.",
                   100 * base->cpu_time[ACTIVITY_WORK] / capacity,
                   100 * base->cpu_time[ACTIVITY_IDLE] / capacity);
-    adviser->outcomes.count = first;
+    if (all && is_worthwhile(all))
+        qsort(adviser->outcomes.items, adviser->outcomes.count, sizeof(Outcome), compare_outcomes);
+    else
+        adviser->outcomes.count = first;
     return true;
 }
 

@@ -145,7 +145,7 @@ static bool warn_of(Results *results, Caution caution, const char *reason) {
     if (names && count > MOST_NAMED)
         names = arena_format(&results->arena, "%s and %zu more", names, count - MOST_NAMED);
     return names &&
-           (count == 0 || results_warn(results, "Theory will mislead for %s: %s", names, reason));
+           (count == 0 || results_warn(results, "Theory may mislead for %s: %s", names, reason));
 }
 
 static bool add_notes(const Scenario *scenario, Results *results) {
@@ -155,9 +155,9 @@ static bool add_notes(const Scenario *scenario, Results *results) {
                 return false;
     return warn_of(results, CAUTION_SHIELDED,
                    "an outer lock shields such an inner lock, so its real wait is shorter.") &&
-           warn_of(
-               results, CAUTION_BURSTY,
-               "its arrivals are bursty rather than random, so its real wait may be far longer.") &&
+           warn_of(results, CAUTION_BURSTY,
+                   "its arrivals are bursty. Where several CPUs' bursts coincide, as after an IPI "
+                   "or a barrier, the real wait is far longer.") &&
            warn_of(results, CAUTION_SUSPENDING,
                    "a suspending lock's waiters also wait to be woken, and load the scheduler.") &&
            warn_of(results, CAUTION_HELD_ASLEEP,

@@ -54,7 +54,7 @@ bool change_try(Trials *trials, const Model *from, const char *lock, Change chan
     const char *key = lock_option_key(arena, lock ? lock : "*", option);
     if (!value || !key)
         return FAIL_NO_MEMORY(trials->error);
-    *advice = (Advice){lock, arena_format(arena, "%s=%s", option, value),
+    *advice = (Advice){lock ? lock : "*", arena_format(arena, "%s=%s", option, value),
                        arena_format(arena, "%s=%s", key, value),
                        .is_upper_bound = change.type == CHANGE_REMOVE};
     Trial *trial = trials_add(trials, from, advice->change ? advice->set : NULL);

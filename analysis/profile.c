@@ -32,6 +32,7 @@ typedef struct {
     OpenHold *held;
     uint32_t held_count, thread;
     double now, scale;
+    bool is_past_barrier; /* and has taken no lock since */
 } Walk;
 
 bool can_profile(const Model *model) {
@@ -60,6 +61,8 @@ static void acquire(Walk *walk, uint32_t site) {
         *arrivals = (Arrivals){arrivals->gaps, walk->thread, walk->now, walk->now};
         walk->touched[walk->touched_count++] = lock;
     }
+    walk->run->locks[lock].cautions |= walk->is_past_barrier ? CAUTION_BURSTY : 0;
+    walk->is_past_barrier = false;
     walk->held[walk->held_count++] = (OpenHold){site, walk->now};
     walk->scale *= walk->model->locks[lock].hold_scale;
 }
@@ -92,6 +95,7 @@ static void end_thread(Walk *walk) {
     }
     walk->touched_count = 0;
     walk->now = 0;
+    walk->is_past_barrier = false;
     walk->thread++;
 }
 
@@ -118,6 +122,8 @@ static bool walk_op(Walk *walk, Op op) {
         walk->run->transactions += op.operand & COMMIT_COUNTS;
     else if (op.code == OP_IOWAIT || op.code == OP_SLEEP)
         block(walk, op);
+    else if (op.code == OP_BARRIER)
+        walk->is_past_barrier = true;
     else if (op.code == OP_END)
         end_thread(walk);
     double work = op.code <= OP_COMMIT ? duration_of(walk->code->program, op) * walk->scale : 0;

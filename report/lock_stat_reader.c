@@ -5,7 +5,7 @@
 #include "report/lock_stat.h"
 #include "sim/text.h"
 
-enum { MOST_FIGURES = 12, FIGURES_WITHOUT_MEANS = 10 };
+enum { MOST_FIGURES = 12, FIGURES_WITHOUT_MEANS = 10, SHORTEST_ADDRESS = 8 };
 
 typedef struct {
     Results *results;
@@ -115,7 +115,8 @@ static char *find_site(char *line, double *contentions) {
         while (digits > line && isdigit((unsigned char)digits[-1]))
             digits--;
         char *close = strstr(mark, ">]");
-        if (close && digits_end < mark && parse_number(digits, contentions) == digits_end)
+        if (close && close - mark >= SHORTEST_ADDRESS && digits_end < mark &&
+            parse_number(digits, contentions) == digits_end)
             return *trim(close + 2) ? trim(close + 2) : mark;
     }
     return NULL;

@@ -3,6 +3,9 @@
 #include "report/table_parts.h"
 #include "report/verdict.h"
 
+/* Beyond this, a summary lists only powers of two and the largest CPU counts. */
+enum { MOST_RUNS_LISTED = 24 };
+
 static bool is_in_group(const Results *results, const Run *run, const Run *baseline) {
     return results_baseline(results, run) == baseline;
 }
@@ -98,7 +101,10 @@ static void put_ratio_curve(FILE *out, const Results *results) {
             "Baseline's", "Ratio");
     for (const Run *run = results->runs; run < results->runs + results->run_count; run++) {
         const Run *baseline = results_baseline(results, run);
-        if (baseline == run || baseline->cpus != run->cpus)
+        bool is_round = (run->cpus & (run->cpus - 1)) == 0 ||
+                        curve_from(results, (size_t)(run - results->runs)).count == 1;
+        if (baseline == run || baseline->cpus != run->cpus ||
+            (!is_round && results->run_count > MOST_RUNS_LISTED))
             continue;
         put_name(out, 0, run->variant, NAME_WIDTH + 4);
         fprintf(out, " %5u %15s %15s %11s\n", run->cpus, figure(run->throughput, 15).text,
@@ -122,7 +128,6 @@ void table_put_comparison(FILE *out, const Results *results, Show show) {
     }
     if (show == SHOW_SUMMARY && groups > 1)
         put_ratio_curve(out, results);
-    fprintf(out,
-            "Times are steps of %g ns. Results that do not know their transactions show totals.\n",
+    fprintf(out, "Times are steps of %g ns. Results with no count of transactions show totals.\n",
             results->runs[0].step_ns);
 }

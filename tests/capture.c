@@ -1,16 +1,8 @@
 /* The recorder and the monitor, on tests/programs/subject.c and on real programs. Its times are CPU
  * times or lower bounds, so a busy host does not change them. */
-#include <jansson.h>
 #include <signal.h>
 
 #include "tests/support.h"
-
-static Shell expect(int status, const char *command) {
-    Shell result = shell(command);
-    ck_assert_msg(result.status == status, "status %d from %s: %.1500s", result.status, command,
-                  result.err);
-    return result;
-}
 
 static const Results *replay(const char *cpus) {
     return sweep(format("cpus = '%s', workload = { trace = 't', replay = 'recorded' }", cpus));

@@ -16,7 +16,13 @@
     DO(reports);                                                                                   \
     DO(command);                                                                                   \
     DO(capture);                                                                                   \
-    DO(forms)
+    DO(forms);                                                                                     \
+    DO(extraction);                                                                                \
+    DO(tracer);                                                                                    \
+    DO(study);                                                                                     \
+    DO(advice);                                                                                    \
+    DO(exchange);                                                                                  \
+    DO(sweeps)
 
 #define DECLARE_SUITE(name) void add_##name##_tests(TCase *tests)
 EACH_SUITE(DECLARE_SUITE);

@@ -1,5 +1,4 @@
 /* Tables, JSON and CSV. */
-#include <jansson.h>
 
 #include "report/report.h"
 #include "report/verdict.h"
@@ -74,29 +73,13 @@ START_TEST(json_keeps_names_whole) {
 }
 END_TEST
 
-/* A release may add fields, but everything that an earlier one wrote must still be there. */
-static void assert_includes(json_t *actual, json_t *expected, const char *path) {
-    ck_assert_msg(actual, "%s is missing", path);
-    const char *key;
-    json_t *member;
-    json_object_foreach(expected, key, member) {
-        if (strcmp(key, "smpsim_version") != 0 && strcmp(key, "notes") != 0)
-            assert_includes(json_object_get(actual, key), member, format("%s.%s", path, key));
-    }
-    for (size_t i = 0; i < json_array_size(expected); i++)
-        assert_includes(json_array_get(actual, i), json_array_get(expected, i),
-                        format("%s[%zu]", path, i));
-    if (!json_is_object(expected) && !json_is_array(expected))
-        ck_assert_msg(json_equal(actual, expected), "%s has changed", path);
-}
-
 START_TEST(json_keeps_every_field_of_version_1) {
     const char *path = source_path("tests/fixtures/results-v1.lua");
     const Outcome *outcome = attempt((ScenarioRequest){.path = path}, 1);
     json_t *actual = json_loads(render(json_write, &outcome->results, SHOW_SUMMARY), 0, NULL);
     json_t *expected = json_load_file(source_path("tests/fixtures/results-v1.json"), 0, NULL);
     ck_assert_ptr_nonnull(expected);
-    assert_includes(actual, expected, "");
+    assert_json_includes(actual, expected, "");
     json_decref(actual);
     json_decref(expected);
 }

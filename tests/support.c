@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "analysis/sweep.h"
+#include "report/load.h"
 
 static Arena arena;
 static ARRAY(void *) outcomes;
@@ -124,4 +125,35 @@ Shell shell(const char *command) {
         system(format("smpsim() { \"$SMPSIM\" \"$@\"; }\n(%s) >.out 2>.err </dev/null", command));
     ck_assert(WIFEXITED(status));
     return (Shell){WEXITSTATUS(status), read_file(".out"), read_file(".err")};
+}
+
+Shell expect(int status, const char *command) {
+    Shell result = shell(command);
+    ck_assert_msg(result.status == status, "status %d from %s: %.1500s", result.status, command,
+                  result.err);
+    return result;
+}
+
+void assert_json_includes(json_t *actual, json_t *expected, const char *path) {
+    ck_assert_msg(actual, "%s is missing", path);
+    const char *key;
+    json_t *member;
+    json_object_foreach(expected, key, member) {
+        if (strcmp(key, "smpsim_version") != 0 && strcmp(key, "notes") != 0)
+            assert_json_includes(json_object_get(actual, key), member, format("%s.%s", path, key));
+    }
+    for (size_t i = 0; i < json_array_size(expected); i++)
+        assert_json_includes(json_array_get(actual, i), json_array_get(expected, i),
+                             format("%s[%zu]", path, i));
+    if (!json_is_object(expected) && !json_is_array(expected))
+        ck_assert_msg(json_equal(actual, expected), "%s has changed", path);
+}
+
+const Results *results_of(const char *arguments) {
+    Outcome *outcome = ARENA_NEW(&arena, Outcome, 1);
+    ck_assert(outcome && ARRAY_PUSH(outcomes, outcome));
+    expect(0, format("smpsim %s -o .results.json", arguments));
+    ck_assert_msg(results_load(".results.json", &outcome->results, &outcome->error), "%.1500s",
+                  outcome->error.message);
+    return &outcome->results;
 }

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <check.h>
+#include <jansson.h>
 #include <math.h>
+#include <stdlib.h>
 
 #include "script/script.h"
 #include "sim/results.h"
@@ -63,3 +65,10 @@ typedef struct {
 
 /* Runs a shell command, in which `smpsim` is the program under test. */
 Shell shell(const char *command);
+Shell expect(int status, const char *command);
+
+/* Runs smpsim with these arguments, which must succeed, and reads its JSON back. */
+const Results *results_of(const char *arguments);
+
+/* A release may add fields, but everything that an earlier one wrote must still be there. */
+void assert_json_includes(json_t *actual, json_t *expected, const char *path);

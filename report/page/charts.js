@@ -2,15 +2,15 @@
 
 const MARGIN = { left: 46, right: 14, top: 10, bottom: 36 };
 
-function roundTicks(top, count, isWhole) {
+function roundTicks(top, count) {
   const power = 10 ** Math.floor(Math.log10(top / count));
-  const step = Math.max([1, 2, 5, 10].find((factor) => factor * power >= top / count) * power, isWhole ? 1 : 0);
+  const step = ([1, 2, 5].find((factor) => factor * power >= top / count) ?? 10) * power;
   return Array.from({ length: Math.ceil(top / step - 1e-9) + 1 }, (_, i) => i * step);
 }
 
-function linearAxis(top, title, isWhole = false) {
+function linearAxis(top, title) {
   const end = top > 0 ? top : 1;
-  const ticks = roundTicks(end, 6, isWhole);
+  const ticks = roundTicks(end, 6);
   return { title, label: brief, ticks, share: (value) => value / ticks.at(-1) };
 }
 
@@ -52,11 +52,11 @@ function chart(xAxis, yAxis, height, drawMarks, legend = []) {
 const pathThrough = (points) => points.map(([x, y], i) => `${i ? "L" : "M"}${x.toFixed(1)} ${y.toFixed(1)}`).join("");
 
 // A series has a name, a colour and points, each with x, y, a tip and optionally a margin.
-function drawSeries(series, x, y) {
+function drawSeries(series, thickness, x, y) {
   const stroke = `stroke: ${series.colour}`;
   const line = make("path", {
     d: pathThrough(series.points.map((point) => [x(point.x), y(point.y)])),
-    style: `${stroke}; fill: none; stroke-width: 2; stroke-dasharray: ${series.dashes ?? "none"}`,
+    style: `${stroke}; fill: none; stroke-width: ${thickness}; stroke-linejoin: round; stroke-dasharray: ${series.dashes ?? "none"}`,
   });
   const marked = series.points.filter((point) => point.tip && series.points.length <= 200);
   return [line, ...marked.flatMap((point) => [
@@ -69,8 +69,10 @@ function drawSeries(series, x, y) {
   ])];
 }
 
+// Earlier lines are thicker, so that one that a later line follows exactly still shows.
 function lineChart(xAxis, yAxis, allSeries) {
-  return chart(xAxis, yAxis, 260, (x, y) => allSeries.map((series) => drawSeries(series, x, y)), allSeries);
+  const thickness = (series, i) => (series.dashes ? 1.5 : 1.5 + Math.min(3, allSeries.length - 1) * (1 - (i + 1) / allSeries.length));
+  return chart(xAxis, yAxis, 260, (x, y) => allSeries.map((series, i) => drawSeries(series, thickness(series, i), x, y)), allSeries);
 }
 
 // One bar for each doubling, as in the study's monitor.

@@ -41,7 +41,7 @@ function lockDetails(run, lock) {
     (other.nested_in ?? []).filter((outer) => outer.name === lock.name).map((outer) => ({ ...outer, name: other.name })));
   const share = (title) => [title, (row) => percent(row.share)];
   return make("div", {},
-    lock.cautions && make("p", { class: "warning" }, `Theory will mislead here: ${lock.cautions.join(", ").replace("_", " ")}.`),
+    lock.cautions && make("p", { class: "warning" }, `Theory may mislead here: ${lock.cautions.join(", ").replace("_", " ")}.`),
     make("div", { class: "pair" }, distribution("Holds", lock.hold, colour(0)), distribution("Waits", lock.wait, colour(1))),
     detailTable("Call sites", [name("Site"), counter("Acquired", "acquisitions"), counter("Contentions", "contentions"),
       counter("Held", "hold_total"), counter("Waited", "wait_total")], lock.sites),

@@ -15,7 +15,10 @@ const onCpus = (count) => `${figure(count)} CPU${count === 1 ? "" : "s"}`;
 
 function cpuAxis() {
   const isSparse = cpuCounts.at(-1) >= 64 * cpuCounts[0] && cpuCounts.length < cpuCounts.at(-1) / 8;
-  return isSparse ? doublingAxis(cpuCounts[0], cpuCounts.at(-1), "CPUs") : linearAxis(cpuCounts.at(-1), "CPUs", true);
+  if (isSparse) return doublingAxis(cpuCounts[0], cpuCounts.at(-1), "CPUs");
+  const step = 2 ** Math.max(Math.ceil(Math.log2(cpuCounts.at(-1) / 8)), 0);
+  const ticks = Array.from({ length: Math.floor(cpuCounts.at(-1) / step) + 1 }, (_, i) => i * step);
+  return { title: "CPUs", label: figure, ticks, share: (cpus) => cpus / cpuCounts.at(-1) };
 }
 
 function seriesByVariant(pointOf) {
@@ -114,7 +117,7 @@ function togetherSection() {
   const names = [...new Set(variants.flatMap((variant) => variant.runs.at(-1).locks.slice(0, 100).map((lock) => lock.name)))];
   if (variants.length < 2 || names.length === 0 || results.explanation) return null;
   const { holder, control } = withMenu("Lock", names, (name) => name, fullest(variants).runs.at(-1).locks[0]?.name ?? names[0], sideBySide);
-  return section("h2", "Side by side", "One lock in each set of results, per transaction. Theory is dashed.", control, holder);
+  return section("h2", "Side by side", `One lock in each set of results.${variants.some((variant) => variant.dashes) ? " Theory is dashed." : ""}`, control, holder);
 }
 
 function intervalSection(run) {
