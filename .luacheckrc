@@ -4,3 +4,5 @@ read_globals = {
   "work", "hold", "hold_shared", "iowait", "sleep", "post", "wait", "barrier",
   "times", "maybe", "choose", "exp", "uniform", "lognormal", "empirical",
 }
+-- Its functions define those globals, and have no bodies.
+files["share/lua/smpsim.lua"] = { ignore = { "121", "212" } }

@@ -67,6 +67,12 @@ libsmpsim_a_SOURCES = \
 nodist_libsmpsim_a_SOURCES = embedded_presets.c embedded_page.c
 
 include_HEADERS = capture/smpsim.h
+dist_man_MANS = share/smpsim.1
+completiondir = $(datadir)/bash-completion/completions
+dist_completion_DATA = share/completion/smpsim
+definitionsdir = $(pkgdatadir)/lua
+dist_definitions_DATA = share/lua/smpsim.lua
+dist_pkgdata_SCRIPTS = share/sweep.sbatch
 
 # What runs inside users' programs, or stands for them, cannot bring a sanitizer's runtime along.
 PLAIN_CC = $(CC) -std=c11 -pthread -D_GNU_SOURCE -I$(srcdir) $(CPPFLAGS) -Wall -Wextra $(CFLAGS) \
@@ -122,9 +128,10 @@ embedded_page.c: report/embed-page.sh $(page_parts) Makefile
 # The scenarios find the samples by relative paths, so they are installed as they lie.
 nobase_dist_doc_DATA = $(presets) \
   README.md LICENSE \
-  docs/accuracy.md docs/architecture.md docs/binary-trace.md docs/command.md docs/limits.md \
-  docs/locks.md docs/machines.md docs/model.md docs/monitor.md docs/recording.md docs/results.md \
-  docs/scenarios.md docs/speed.md docs/traces.md \
+  docs/accuracy.md docs/advice.md docs/architecture.md docs/binary-trace.md docs/clusters.md \
+  docs/command.md docs/instruction-tracer.md docs/instruction-traces.md docs/limits.md \
+  docs/lock-stat.md docs/locks.md docs/machines.md docs/model.md docs/monitor.md docs/recording.md \
+  docs/report.md docs/results.md docs/scenarios.md docs/speed.md docs/theory.md docs/traces.md \
   scenarios/ipi-storm.lua scenarios/lock-kinds.lua scenarios/nested-locks.lua \
   scenarios/oltp-kernel.lua scenarios/one-lock.lua scenarios/pipeline.lua scenarios/preemption.lua \
   scenarios/readers.lua scenarios/spin-or-suspend.lua scenarios/sqlite.lua \
@@ -134,31 +141,34 @@ EXTRA_DIST = $(preload_sources) $(preload_headers) $(tracer_sources) $(tracer_he
   quickstart \
   script/embed-presets.sh \
   report/embed-page.sh \
-  tests/browser.sh tests/layers.sh tests/perfetto.sh \
+  tests/allocations.sh tests/browser.sh tests/installed.sh tests/layers.sh tests/perfetto.sh \
   tests/browser.js tests/perfetto.js \
-  tests/programs/subject.c \
+  tests/programs/failing_malloc.c tests/programs/subject.c \
   tests/fixtures/instructions-v1.bin tests/fixtures/instructions-v1.trace \
   tests/fixtures/lock_stat-0.3.txt tests/fixtures/recorded-v1.bin tests/fixtures/recorded-v1.trace \
   tests/fixtures/results-v1.json tests/fixtures/results-v1.lua tests/fixtures/text-v1.trace \
+  tests/fuzz/binary_trace.c tests/fuzz/fuzz.c tests/fuzz/fuzz.h tests/fuzz/results.c \
+  tests/fuzz/run.sh tests/fuzz/scenario.c tests/fuzz/text_trace.c \
   bench/accuracy.sh bench/closed-lock.lua bench/lock-loop.lua bench/lock_pairs.c bench/median.sh \
   bench/overhead.sh bench/predictions.sh bench/speed.sh bench/sqlite_queries.c \
   bench/xeon-e5-2660.lua \
   bench/peers/lock_model.h bench/peers/systemc_lock.cpp
 CLEANFILES = smpsim-preload.so smpsim-tracer-amd64-linux embedded_presets.c embedded_page.c tests/subject tests/static-subject \
+  tests/failing_malloc.so $(fuzz_programs) \
   bench/systemc_lock bench/lock_pairs bench/sqlite_queries
 
 if HAVE_CHECK
 check_PROGRAMS = tests/run
 tests_run_SOURCES = \
   tests/advice.c tests/capture.c tests/command.c tests/core.c tests/effects.c tests/errors.c \
-  tests/exchange.c tests/exclusion.c tests/exclusion.h tests/extraction.c tests/forms.c \
-  tests/generate.c tests/generate.h tests/kinds.c tests/locks.c tests/machines.c tests/main.c \
-  tests/properties.c tests/reports.c tests/scenarios.c tests/study.c tests/support.c \
+  tests/exchange.c tests/exclusion.c tests/exclusion.h tests/extraction.c tests/finish.c \
+  tests/forms.c tests/generate.c tests/generate.h tests/kinds.c tests/locks.c tests/machines.c \
+  tests/main.c tests/properties.c tests/reports.c tests/scenarios.c tests/study.c tests/support.c \
   tests/support.h tests/sweeps.c tests/theory.c tests/timing.c tests/tracer.c tests/traces.c
 tests_run_CFLAGS = $(AM_CFLAGS) $(CHECK_CFLAGS)
 tests_run_LDADD = $(LDADD) $(CHECK_LIBS)
-check_DATA = tests/subject tests/static-subject
-TESTS = tests/run tests/layers.sh tests/browser.sh tests/perfetto.sh
+check_DATA = tests/subject tests/static-subject tests/failing_malloc.so
+TESTS = tests/run tests/layers.sh tests/allocations.sh tests/browser.sh tests/perfetto.sh
 AM_TESTS_ENVIRONMENT = export SMPSIM='$(abs_builddir)/smpsim' SMPSIM_SOURCE='$(abs_srcdir)' \
   SUBJECT='$(abs_builddir)/tests/subject';
 else
@@ -171,6 +181,37 @@ tests/subject: tests/programs/subject.c capture/smpsim.h
 
 tests/static-subject: tests/programs/subject.c capture/smpsim.h
 	$(AM_V_CCLD)$(MKDIR_P) tests && $(PLAIN_CC) -static -o $@ $(srcdir)/tests/programs/subject.c
+
+tests/failing_malloc.so: tests/programs/failing_malloc.c
+	$(AM_V_CCLD)$(MKDIR_P) tests && $(PLAIN_CC) -shared -fPIC -o $@ \
+	  $(srcdir)/tests/programs/failing_malloc.c
+
+installcheck-local:
+	sh $(srcdir)/tests/installed.sh '$(DESTDIR)$(prefix)'
+
+# `make fuzz` builds again in fuzzing/, with clang and its sanitizers. FUZZERS chooses which run.
+FUZZERS = text_trace binary_trace results lock_stat scenario
+FUZZ_SECONDS = 600
+fuzz_programs = tests/fuzz/text_trace tests/fuzz/binary_trace tests/fuzz/results tests/fuzz/scenario
+
+$(fuzz_programs): libsmpsim.a tests/fuzz/fuzz.c $(fuzz_programs:=.c)
+	$(AM_V_CCLD)$(MKDIR_P) tests/fuzz && $(COMPILE) -fsanitize=fuzzer -o $@ $(srcdir)/$@.c \
+	  $(srcdir)/tests/fuzz/fuzz.c $(LDADD) $(LIBS)
+
+.PHONY: fuzz fuzz-programs
+fuzz-programs: smpsim
+	$(MKDIR_P) fuzzing && cd fuzzing && { test -f Makefile || $(abs_srcdir)/configure --quiet \
+	  CC=clang CFLAGS='-O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all'; }
+	$(MAKE) -C fuzzing $(fuzz_programs)
+
+$(FUZZERS:%=fuzz-%): fuzz-programs
+	cd fuzzing && sh $(abs_srcdir)/tests/fuzz/run.sh ../smpsim $(@:fuzz-%=%) $(FUZZ_SECONDS) \
+	  >$@.log 2>&1 || { tail -n 40 $@.log; exit 1; }
+
+fuzz: $(FUZZERS:%=fuzz-%)
+
+distclean-local:
+	rm -rf fuzzing
 
 bench/lock_pairs: bench/lock_pairs.c
 	$(AM_V_CCLD)$(MKDIR_P) bench && $(PLAIN_CC) -o $@ $(srcdir)/bench/lock_pairs.c

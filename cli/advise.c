@@ -27,7 +27,10 @@ const Command ADVISE_COMMAND = {
     "and ranks them by their gain in throughput. Each line is a --set to try again.\n"
     "\n"
     "  --cpus N  the CPU count (default: the scenario's largest)\n"
-    "  --machine, --set, --seed, --jobs, --format, -o  as for smpsim itself\n"
+    "\n"
+    "As for smpsim itself: --machine, --set, --saturated, --seed, --salvage, --jobs,\n"
+    "--format, --show, --output.\n"
+
     "\n"
     "Examples:\n"
     "  smpsim advise app.trace --cpus 32\n"

@@ -19,7 +19,10 @@ const Command ANALYZE_COMMAND = {
     "\n"
     "  --cpus LIST   CPU counts to predict for (default 1-32); the table shows three\n"
     "  --show locks  list every lock and caller\n"
-    "  --set, --salvage, --format, -o  as for smpsim itself\n"
+    "\n"
+    "As for smpsim itself: --machine, --set, --saturated, --seed, --salvage, --jobs,\n"
+    "--format, --show, --output.\n"
+
     "\n"
     "Examples:\n"
     "  smpsim analyze app.trace --cpus 4,16,32\n"

@@ -25,5 +25,7 @@ const Command CALIBRATE_COMMAND = {
     "Measures this machine's costs into a machine file. Run it while the machine is\n"
     "otherwise idle.\n"
     "\n"
+    "  -o, --output FILE  where to write it (default: standard output)\n"
+    "\n"
     "Example:\n"
     "  smpsim calibrate -o here.lua && smpsim app.trace --machine here.lua\n"};

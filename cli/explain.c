@@ -19,7 +19,10 @@ const Command EXPLAIN_COMMAND = {
     "each lock's gap goes with each.\n"
     "\n"
     "  --cpus N  the CPU count (default: the scenario's largest)\n"
-    "  --machine, --set, --seed, --jobs, --format, -o  as for smpsim itself\n"
+    "\n"
+    "As for smpsim itself: --machine, --set, --saturated, --seed, --salvage, --jobs,\n"
+    "--format, --show, --output.\n"
+
     "\n"
     "Example:\n"
     "  smpsim explain scenarios/oltp-kernel.lua --cpus 4\n"};

@@ -72,7 +72,8 @@ const Command MONITOR_COMMAND = {
     "  --interval TIME   repeat the counters this often (default 1s)\n"
     "  --exact           time every hold, not a sample of the busiest locks'\n"
     "  --transactions N  how many transactions one run of it does\n"
-    "  --format, --show, -o  as for smpsim itself\n"
+    "\n"
+    "As for smpsim itself: --format, --show, --output.\n"
     "\n"
     "Example:\n"
     "  smpsim monitor --cpus 1-4 -o measured.json -- ./benchmark\n"};

@@ -95,11 +95,11 @@ const Command RECORD_COMMAND = {
     "  --duration TIME     stop recording after this long; the command runs on\n"
     "\n"
     "  --instructions      count instructions under valgrind, in place of timing\n"
-    "  --acquire NAME      a lock routine of its own; NAME:N if argument N is the lock\n"
+    "  --acquire NAME      its own lock routine; NAME:N if argument N is the lock\n"
     "  --acquire-shared NAME, --release NAME  likewise; all three may be repeated\n"
     "  --no-io-delay       let timers and I/O run ahead of the slowed program\n"
     "  --step TIME         how long an instruction takes natively, like 0.3ns\n"
     "\n"
     "Examples:\n"
     "  smpsim record -o pigz.trace --as-cpus 32 --one-cpu -- pigz -k big.tar\n"
-    "  smpsim record -o db.trace --instructions --acquire latch --release unlatch -- ./db\n"};
+    "  smpsim record -o db.trace --instructions --acquire get --release put -- ./db\n"};

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -21,22 +22,38 @@ static bool is_written_in_place(const char *path) {
            (stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode));
 }
 
-static int create_beside_target(Output *output) {
+/* Gives a file a name beside the target: the nameless one that is open, or else a new one. */
+static int name_beside_target(Output *output, int nameless) {
     int folder_length = (int)(file_name_of(output->target) - output->target);
+    char link[32];
+    snprintf(link, sizeof link, "/proc/self/fd/%d", nameless);
     for (unsigned attempt = 0;; attempt++) {
         char *path;
         if (asprintf(&path, "%.*s.smpsim-%d-%u", folder_length, output->target, getpid(), attempt) <
             0)
             return -1;
-        int descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-        if (descriptor >= 0) {
+        int result = nameless >= 0 ? linkat(AT_FDCWD, link, AT_FDCWD, path, AT_SYMLINK_FOLLOW)
+                                   : open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+        if (result >= 0) {
             output->temporary = path;
-            return descriptor;
+            return result;
         }
         free(path);
         if (errno != EEXIST)
             return -1;
     }
+}
+
+/* A file with no name leaves nothing behind, however smpsim ends. Not every file system has them.
+ */
+static int create_beside_target(Output *output) {
+    char folder[PATH_MAX];
+    snprintf(folder, sizeof folder, "%.*s.", (int)(file_name_of(output->target) - output->target),
+             output->target);
+    int nameless = access("/proc/self/fd", X_OK) == 0
+                       ? open(folder, O_WRONLY | O_TMPFILE | O_CLOEXEC, 0666)
+                       : -1;
+    return nameless >= 0 ? nameless : name_beside_target(output, -1);
 }
 
 /* A link is followed, and an existing file keeps its permissions. */
@@ -98,9 +115,11 @@ void output_discard(Output *output) {
 
 bool output_commit(Output *output, Error *error) {
     bool is_whole = fflush(output->stream) == 0 && !ferror(output->stream);
-    if (is_whole && output->temporary)
-        is_whole =
-            fsync(fileno(output->stream)) == 0 && rename(output->temporary, output->target) == 0;
+    int descriptor = fileno(output->stream);
+    if (is_whole && output->target)
+        is_whole = fsync(descriptor) == 0 &&
+                   (output->temporary || name_beside_target(output, descriptor) == 0) &&
+                   rename(output->temporary, output->target) == 0;
     if (is_whole) {
         free(output->temporary);
         output->temporary = NULL;

@@ -8,7 +8,8 @@
 typedef struct {
     FILE *stream;
     const char *name;
-    char *target, *temporary; /* NULL for standard output, a device or a pipe */
+    char *target;    /* NULL for standard output, a device or a pipe */
+    char *temporary; /* NULL while the file has no name */
 } Output;
 
 /* Fails now if output_open would, so that a long run is not wasted. */

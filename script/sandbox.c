@@ -220,6 +220,8 @@ static int copy_stream(FILE *from, FILE *to) {
 
 static const char *read_file(Script *script, const char *file, size_t *length) {
     FILE *stream = fopen(file, "rbe");
+    if (!stream && errno == ENOMEM)
+        script_need(script, NULL);
     if (!stream)
         script_fail(script, file, "cannot open it: %s", strerror(errno));
     char *bytes = NULL;

@@ -22,7 +22,8 @@
     DO(study);                                                                                     \
     DO(advice);                                                                                    \
     DO(exchange);                                                                                  \
-    DO(sweeps)
+    DO(sweeps);                                                                                    \
+    DO(finish)
 
 #define DECLARE_SUITE(name) void add_##name##_tests(TCase *tests)
 EACH_SUITE(DECLARE_SUITE);

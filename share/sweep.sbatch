@@ -1,0 +1,31 @@
+#!/bin/sh
+# Spreads a sweep over a Slurm job array, and merges it once every shard has succeeded. It needs
+# smpsim on the PATH, and the current folder shared between the nodes.
+#
+# Usage: sweep.sbatch SHARDS RESULTS SCENARIO.lua|TRACE [OPTION]...
+#        sweep.sbatch 16 oltp.html oltp.lua --cpus 1-1024
+#
+# Run it directly: it submits itself. Slurm's own variables, such as SBATCH_PARTITION and
+# SBATCH_TIMELIMIT, choose where and for how long.
+set -eu
+[ $# -ge 3 ] || { echo "Usage: $0 SHARDS RESULTS SCENARIO.lua|TRACE [OPTION]..." >&2; exit 2; }
+shards=$1 results=$2 parts=$2.shards
+
+case ${SMPSIM_STAGE:-submit} in
+submit)
+    mkdir -p "$parts"
+    rm -f "$parts"/*.json
+    array=$(SMPSIM_STAGE=shard sbatch --parsable --job-name=smpsim --array="1-$shards" \
+        --output="$parts/%a.log" "$0" "$@")
+    SMPSIM_STAGE=merge sbatch --job-name=smpsim-merge --dependency="afterok:${array%%;*}" \
+        --kill-on-invalid-dep=yes --output="$parts/merge.log" "$0" "$@"
+    ;;
+shard)
+    shift 2
+    exec smpsim "$@" --jobs "${SLURM_CPUS_PER_TASK:-1}" --shard "$SLURM_ARRAY_TASK_ID/$shards" \
+        -o "$parts/$SLURM_ARRAY_TASK_ID.json"
+    ;;
+merge)
+    exec smpsim merge "$parts"/*.json -o "$results"
+    ;;
+esac

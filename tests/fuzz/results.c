@@ -1,0 +1,7 @@
+/* JSON results and lock_stat. */
+#include "tests/fuzz/fuzz.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    fuzz_results(fuzz_file(data, size));
+    return 0;
+}
