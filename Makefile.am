@@ -2,7 +2,8 @@ AM_CPPFLAGS = -D_GNU_SOURCE -DDOCUMENTATION_FOLDER='"$(docdir)"' \
   -DLIBRARY_FOLDER='"$(pkglibexecdir)"' \
   $(LUA_CFLAGS) $(ZLIB_CFLAGS) $(JANSSON_CFLAGS) $(LIBDW_CFLAGS)
 # Fused multiply-adds would make results differ between hosts.
-AM_CFLAGS = -std=c11 -pthread -ffp-contract=off -Wall -Wextra
+# Packing pairs of stores into vectors only slows the hot loop.
+AM_CFLAGS = -std=c11 -pthread -ffp-contract=off -fno-tree-slp-vectorize -Wall -Wextra
 LDADD = libsmpsim.a $(LUA_LIBS) $(ZLIB_LIBS) $(JANSSON_LIBS) $(LIBDW_LIBS) -lm
 
 bin_PROGRAMS = smpsim
@@ -32,10 +33,10 @@ libsmpsim_a_SOURCES = \
   locks/kinds.c locks/kinds.h locks/lock.h locks/mcs.c locks/mcs.h locks/race.c locks/race.h \
   locks/rw.c locks/rw.h locks/rwspin.c locks/rwsuspend.c locks/spin.c locks/spinners.c \
   locks/spinners.h locks/suspend.c locks/tas.c locks/ticket.c locks/ttas.c \
-  cpu/blocking.c cpu/blocking.h cpu/deadlock.c cpu/deadlock.h cpu/drift.c cpu/drift.h \
+  cpu/blocking.c cpu/blocking.h cpu/deadlock.c cpu/deadlock.h cpu/draw.c cpu/drift.c cpu/drift.h \
   cpu/execute.c cpu/execute.h cpu/fairness.c cpu/fairness.h cpu/holds.c cpu/holds.h cpu/kernel.c \
   cpu/kernel.h cpu/locking.c cpu/locking.h cpu/measure.c cpu/measure.h cpu/observe.c cpu/observe.h \
-  cpu/setup.c cpu/setup.h cpu/simulate.c cpu/simulate.h cpu/smt.c cpu/smt.h cpu/state.h \
+  cpu/setup.c cpu/setup.h cpu/simulate.c cpu/simulate.h cpu/smt.c cpu/smt.h cpu/state.h cpu/turn.h \
   cpu/watchdog.c cpu/watchdog.h \
   script/assignment.c script/assignment.h script/compile.c script/compile.h script/context.c \
   script/context.h script/experiment.c script/experiment.h script/fields.c script/fields.h \

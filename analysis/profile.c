@@ -116,7 +116,7 @@ static void block(Walk *walk, Op op) {
 static bool walk_op(Walk *walk, Op op) {
     if (op_acquires(op))
         acquire(walk, op.operand);
-    else if (op.code == OP_RELEASE && !release(walk, op.operand))
+    else if (op_releases(op) && !release(walk, op.operand))
         return false;
     else if (op.code == OP_COMMIT)
         walk->run->transactions += op.operand & COMMIT_COUNTS;

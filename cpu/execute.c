@@ -5,16 +5,8 @@
 #include "cpu/kernel.h"
 #include "cpu/locking.h"
 #include "cpu/measure.h"
+#include "cpu/turn.h"
 #include "locks/fifo.h"
-
-/* One CPU's event. It is a local that never escapes, so the compiler keeps it in registers. */
-typedef struct {
-    Simulation *sim;
-    EventQueue events; /* a copy that shares the simulation's nodes */
-    Ticks now;
-    Cpu *cpu;
-    Thread *thread;
-} Turn;
 
 /* The functions that return bool say whether the thread goes straight on. If it does not, they have
  * arranged the CPU's next event. */
@@ -24,17 +16,17 @@ HOT_INLINE bool acquire(Turn *turn, Op op) {
     Site *site = &thread->sites[op.operand];
     Hold *hold = hold_open(thread, site, turn->now);
     if (UNLIKELY(!site->is_plain)) {
-        locking_acquire(turn->sim, turn->cpu, thread, op.code == OP_ACQUIRE_SHARED);
-        return false;
+        locking_acquire(turn_hand_out(turn), turn->cpu, thread, op.code == OP_ACQUIRE_SHARED);
+        return turn_take_back(turn);
     }
+    hold->is_plain = true;
     if (fifo_take_or_queue(hold->lock, &thread->contender))
         return true;
+    turn_suspend(turn);
+    thread->drawn_work = draw_work(turn->sim, thread, op.value);
     thread->stage = STAGE_ACQUIRING;
     turn->cpu->upcoming.code = OP_UNKNOWN;
-    cpu_set_activity(turn->cpu, turn->now, ACTIVITY_SPIN);
-    if (UNLIKELY(turn->sim->observer))
-        observe_activity(turn->sim, turn->cpu);
-    event_queue_clear(&turn->events, turn->cpu->leaf);
+    turn_set_activity(turn, turn->cpu, ACTIVITY_SPIN);
     return false;
 }
 
@@ -45,49 +37,56 @@ HOT_INLINE void hand_over(Turn *turn, Thread *heir) {
         heir->paused_with = 0;
         return;
     }
-    hold_begin_after_wait(heir->holds_end - 1, cpu, turn->now);
-    heir->stage = STAGE_READY;
-    cpu_set_activity(cpu, turn->now, heir->working_as);
-    if (UNLIKELY(turn->sim->observer))
-        observe_activity(turn->sim, cpu);
-    Ticks work = draw_work(turn->sim, heir, heir->next_op[-1].value);
+    turn_rouse(turn, cpu, heir, heir->drawn_work);
     cpu->upcoming = *heir->next_op;
-    event_queue_set(&turn->events, cpu->leaf, turn->now + work);
+    heir->stage = STAGE_READY;
+    heir->holds_end[-1].acquired = turn->now;
+    if (turn->is_observed)
+        heir->holds_end[-1].acquired_on = cpu->number;
+    turn_set_activity(turn, cpu, heir->working_as);
 }
 
-HOT_INLINE bool release(Turn *turn, Op op) {
+HOT_INLINE bool release(Turn *turn) {
     Thread *thread = turn->thread;
-    const Site *site = &thread->sites[op.operand];
-    const Hold *hold = hold_select(thread, site);
-    if (UNLIKELY(!site->is_plain || !hold->lock)) {
-        locking_release(turn->sim, turn->cpu, thread);
-        return false;
+    const Hold *hold = thread->holds_end - 1;
+    if (UNLIKELY(!hold->is_plain)) {
+        locking_release(turn_hand_out(turn), turn->cpu, thread);
+        return turn_take_back(turn);
     }
-    hold_close(thread);
     Contender *heir = fifo_pass_on(hold->lock);
     if (heir)
         hand_over(turn, thread_of_contender(heir));
-    hold_record(turn->sim, thread, hold);
-    hold_note_place(hold, turn->cpu);
+    hold_close(thread);
+    hold_record(turn->sim, turn->cpu, thread, hold, turn->now);
+    if (turn->is_observed)
+        observe_release(turn->sim, turn->cpu, hold);
     if (LIKELY(!turn->cpu->has_pending))
         return true;
-    locking_finish_op(turn->sim, turn->cpu, thread);
-    return false;
+    locking_finish_op(turn_hand_out(turn), turn->cpu, thread);
+    return turn_take_back(turn);
 }
 
 HOT_INLINE bool commit(Turn *turn, uint32_t flags, uint32_t next_work) {
     Simulation *sim = turn->sim;
     Thread *thread = turn->thread;
-    if ((flags & COMMIT_MOVES_ON) && thread->entry_count > 0)
+    if (LIKELY(flags & COMMIT_MOVES_ON))
         draw_transaction(sim, thread);
     thread->commits++;
     sim->commits_to_milestone -= flags & thread->counted_flags;
     if (LIKELY(sim->commits_to_milestone > 0 && thread->counted_flags))
         return true;
     /* A background thread yields here too, so the watchdog sees one that loops in no time. */
-    if (sim->commits_to_milestone == 0)
+    if (turn_hand_out(turn)->commits_to_milestone == 0)
         measure_milestone(sim);
     cpu_proceed(sim, turn->cpu, thread->working_as, draw_work(sim, thread, next_work));
+    return turn_take_back(turn);
+}
+
+HOT_INLINE bool work(Turn *turn, Op op, bool may_be_short) {
+    if (op.value == 0)
+        return true;
+    turn_proceed(turn, draw_work(turn->sim, turn->thread, op.value), may_be_short);
+    turn->cpu->upcoming = *turn->thread->next_op;
     return false;
 }
 
@@ -101,92 +100,122 @@ HOT_INLINE void steer(Thread *thread, Op op) {
     }
 }
 
-HOT_INLINE bool end(Turn *turn) {
-    if (turn->thread->entry_count > 0) /* a clone of a thread with no commit marks */
-        return commit(turn, COMMIT_COUNTS | COMMIT_MOVES_ON, 0);
-    if (turn->thread == turn->cpu->kernel)
-        kernel_continue(turn->sim, turn->cpu);
-    else
-        blocking_exit(turn->sim, turn->cpu, turn->thread);
-    return false;
-}
-
-HOT_INLINE bool work(Turn *turn, Op op) {
-    if (op.value == 0)
-        return true;
-    Ticks duration = draw_work(turn->sim, turn->thread, op.value);
-    event_queue_set(&turn->events, turn->cpu->leaf, turn->now + duration);
-    turn->cpu->upcoming = *turn->thread->next_op;
-    return false;
-}
-
 /* Goes on with whatever a slower path left the thread doing. */
 HOT_INLINE bool resume(Turn *turn) {
     if (turn->thread->stage == STAGE_READY)
         return true;
     if (turn->thread->stage == STAGE_KERNEL)
-        kernel_continue(turn->sim, turn->cpu);
+        kernel_continue(turn_hand_out(turn), turn->cpu);
     else
-        locking_continue(turn->sim, turn->cpu, turn->thread);
-    return false;
+        locking_continue(turn_hand_out(turn), turn->cpu, turn->thread);
+    return turn_take_back(turn);
+}
+
+static void execute_rare_op(Simulation *sim, Cpu *cpu, Thread *thread, Op op) {
+    if (op.code == OP_ACQUIRE_NOWAIT) {
+        hold_open(thread, &thread->sites[op.operand], sim->now)->lock = NULL;
+        locking_acquire(sim, cpu, thread, false);
+    } else if (op.code != OP_END) {
+        blocking_execute(sim, cpu, thread, op);
+    } else if (thread == cpu->kernel) {
+        kernel_continue(sim, cpu);
+    } else {
+        blocking_exit(sim, cpu, thread);
+    }
+}
+
+HOT_INLINE bool execute_other_op(Turn *turn, Op op) {
+    Thread *thread = turn->thread;
+    if (op.code == OP_WORK)
+        return work(turn, op, false);
+    if (op.code >= OP_JUMP && op.code <= OP_AGAIN) {
+        steer(thread, op);
+        return true;
+    }
+    if (op.code == OP_END && thread->entry_count > 0) /* a clone of a thread with no commit marks */
+        return commit(turn, COMMIT_COUNTS | COMMIT_MOVES_ON, 0);
+    execute_rare_op(turn_hand_out(turn), turn->cpu, thread, op);
+    return turn_take_back(turn);
 }
 
 HOT_INLINE bool execute_op(Turn *turn, Op op) {
+    if (op.code == OP_ACQUIRE || op.code == OP_ACQUIRE_SHARED) {
+        turn->thread->next_op++;
+        return acquire(turn, op) && work(turn, op, true);
+    }
+    if (op.code == OP_COMMIT) {
+        turn->thread->next_op++;
+        return commit(turn, op.operand, op.value) && work(turn, op, false);
+    }
     if (op.code == OP_UNKNOWN)
         return resume(turn);
     turn->thread->next_op++;
-    if (op.code == OP_RELEASE)
-        return release(turn, op) && work(turn, op);
-    if (op.code == OP_ACQUIRE || op.code == OP_ACQUIRE_SHARED)
-        return acquire(turn, op) && work(turn, op);
-    if (op.code == OP_COMMIT)
-        return commit(turn, op.operand, op.value) && work(turn, op);
-    if (op.code == OP_WORK)
-        return work(turn, op);
-    if (op.code == OP_ACQUIRE_NOWAIT) {
-        hold_open(turn->thread, &turn->thread->sites[op.operand], turn->now)->lock = NULL;
-        locking_acquire(turn->sim, turn->cpu, turn->thread, false);
-        return false;
-    }
-    if (op.code == OP_END)
-        return end(turn);
-    if (op.code < OP_IOWAIT) {
-        steer(turn->thread, op);
-        return true;
-    }
-    blocking_execute(turn->sim, turn->cpu, turn->thread, op);
-    return false;
+    if (op.code == OP_RELEASE_BENEATH)
+        hold_move_to_top(turn->thread, &turn->thread->sites[op.operand]);
+    return op_releases(op) ? release(turn) && work(turn, op, false) : execute_other_op(turn, op);
 }
 
-HOT_INLINE uint32_t execute_with_depth(Simulation *sim, uint32_t budget, uint32_t cpu_bits) {
-    Turn turn = {.sim = sim, .events = sim->events};
+/* An event that was kept aside is most often a release. */
+HOT_INLINE void execute_ops(Turn *turn) {
+    Op op = turn->cpu->upcoming;
+    if (!turn->is_in_tree && LIKELY(op.code == OP_RELEASE)) {
+        turn->thread->next_op++;
+        if (!release(turn) || !work(turn, op, false))
+            return;
+        op = *turn->thread->next_op;
+    }
+    while (execute_op(turn, op))
+        op = *turn->thread->next_op;
+}
+
+/* Returns false if the event is for later. */
+HOT_INLINE bool take_turn(Turn *turn, uint64_t key, bool is_in_tree) {
+    Ticks time = event_queue_time_in(&turn->events, key);
+    if (UNLIKELY(time > turn->sim->pause_after))
+        return false;
+    turn->key = key;
+    turn->now = time;
+    turn->is_in_tree = is_in_tree;
+    turn->aside = is_in_tree ? turn->aside : NO_EVENT;
+    turn->cpu =
+        is_in_tree ? &turn->sim->cpus[event_queue_leaf_of(&turn->events, key)] : turn->aside_cpu;
+    turn->thread = is_in_tree ? turn->cpu->running : turn->aside_thread;
+    if (turn->is_observed)
+        turn->sim->now = time;
+    execute_ops(turn);
+    return true;
+}
+
+HOT_INLINE uint32_t execute(Simulation *sim, uint32_t budget, uint32_t cpu_bits, bool is_observed) {
+    Turn turn = {sim,      sim->events,     event_queue_first(&sim->events),
+                 NO_EVENT, .now = sim->now, .is_observed = is_observed};
     turn.events.cpu_bits = cpu_bits;
     uint32_t left = budget;
-    for (; left > 0; left--) {
-        turn.now = event_queue_first_time(&turn.events);
-        if (UNLIKELY(turn.now > sim->pause_after))
-            break;
-        turn.cpu = &sim->cpus[event_queue_first_cpu(&turn.events)];
-        turn.thread = turn.cpu->running;
-        sim->now = turn.now;
-        for (Op op = turn.cpu->upcoming; execute_op(&turn, op);)
-            op = *turn.thread->next_op;
-    }
+    while (left > 0 && (turn.aside < turn.first ? take_turn(&turn, turn.aside, false)
+                                                : take_turn(&turn, turn.first, true)))
+        left--;
+    turn_hand_out(&turn);
     return budget - left;
 }
 
-/* The loop is compiled once for each depth of the event queue, so that its climbs unroll. */
+/* The loop is compiled once for each depth of the event queue, so that its climbs unroll, and once
+ * more for an observer, so that the others need not look for one. */
 #define EACH_DEPTH(DO) DO(1) DO(2) DO(3) DO(4) DO(5) DO(6) DO(7) DO(8) DO(9) DO(10) DO(11) DO(12)
 #define DEFINE_LOOP(depth)                                                                         \
     static uint32_t execute_at_depth_##depth(Simulation *sim, uint32_t budget) {                   \
-        return execute_with_depth(sim, budget, depth);                                             \
+        return execute(sim, budget, depth, false);                                                 \
     }
 #define LIST_LOOP(depth) [depth] = execute_at_depth_##depth,
 
 EACH_DEPTH(DEFINE_LOOP)
 
+static uint32_t execute_observed(Simulation *sim, uint32_t budget) {
+    return execute(sim, budget, sim->events.cpu_bits, true);
+}
+
 uint32_t execute_events(Simulation *sim, uint32_t budget) {
-    static uint32_t (*const loops[])(Simulation *, uint32_t) = {EACH_DEPTH(LIST_LOOP)};
+    static uint32_t (*const loops[])(Simulation *, uint32_t) = {execute_observed,
+                                                                EACH_DEPTH(LIST_LOOP)};
     _Static_assert(MAX_CPUS <= 1 << (COUNT_OF(loops) - 1), "every depth has a loop");
-    return loops[sim->events.cpu_bits](sim, budget);
+    return loops[sim->observer ? 0 : sim->events.cpu_bits](sim, budget);
 }

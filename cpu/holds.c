@@ -3,7 +3,7 @@
 void hold_move_to_top(Thread *thread, const Site *site) {
     Hold *top = thread->holds_end - 1;
     Hold *hold = top;
-    while (!is_same_lock(hold->site, site))
+    while (hold->site->spec != site->spec || hold->site->member != site->member)
         hold--;
     Hold moved = *hold;
     for (; hold < top; hold++)

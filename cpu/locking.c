@@ -36,15 +36,18 @@ static Ticks fetch_data(const Simulation *sim, const Cpu *cpu, const Hold *hold)
 
 static void finish_acquire(Simulation *sim, Cpu *cpu, Thread *thread) {
     Hold *hold = thread->holds_end - 1;
-    if (thread->contender.has_contended)
-        hold_begin_after_wait(hold, cpu, sim->now);
-    else
-        hold->requested = hold->acquired = sim->now;
+    hold->acquired = sim->now;
+    hold->acquired_on = cpu->number;
+    if (!thread->contender.has_contended)
+        hold->requested = sim->now;
     if (hold->site->spec->hold_scale != 1)
         thread_rescale_work(thread);
     if (hold->site->data_copies && hold->lock) {
         thread->stage = STAGE_FETCHED;
         take_step(sim, cpu, ACTIVITY_OVERHEAD, fetch_data(sim, cpu, hold));
+    } else if (hold->is_plain) {
+        thread->stage = STAGE_READY;
+        take_step(sim, cpu, thread->working_as, thread->drawn_work);
     } else {
         locking_finish_op(sim, cpu, thread);
     }
@@ -135,14 +138,13 @@ void locking_acquire(Simulation *sim, Cpu *cpu, Thread *thread, bool shared) {
 
 static void record(Simulation *sim, const Cpu *cpu, const Thread *thread, const Hold *hold) {
     LockResult *row = hold->site->row;
-    hold_record(sim, thread, hold);
-    row->suspensions += hold->was_suspended;
-    if (!hold->lock)
-        return;
     const Place *places = sim->world.cache.topology.places;
-    uint32_t last = hold->lock->last_cpu;
+    uint32_t last = hold->lock ? hold->lock->last_cpu : NO_CPU;
     row->socket_changes += last != NO_CPU && places[last].socket != places[cpu->number].socket;
-    hold_note_place(hold, cpu);
+    row->suspensions += hold->was_suspended;
+    hold_record(sim, cpu, thread, hold, sim->now);
+    if (UNLIKELY(sim->observer))
+        observe_release(sim, cpu, hold);
 }
 
 void locking_release(Simulation *sim, Cpu *cpu, Thread *thread) {

@@ -39,10 +39,10 @@ static void begin_measuring(Simulation *sim) {
         histogram_free(&run->locks[i].waits);
     }
     for (size_t i = 0; i < sim->site_count; i++)
-        sim->sites[i].counted = (Counters){0};
+        sim->sites[i].counted = (Tally){0};
     for (Cpu *cpu = sim->cpus; cpu < sim->cpus + sim->cpu_count; cpu++) {
         memset(cpu->spent, 0, sizeof cpu->spent);
-        cpu->since = sim->now;
+        cpu->spent[cpu->activity] = -sim->now;
     }
     for (uint32_t i = 0; i < sim->thread_count; i++)
         sim->threads[i].commits = 0;
@@ -60,14 +60,14 @@ static void collect_sites(Simulation *sim, NamedCounters *interval_rows) {
     for (Site *site = sim->sites; site < sim->sites + sim->site_count; site++) {
         if (!site->row)
             continue;
-        Counters counted = site->counted;
-        counted.hold_total /= TICKS_PER_STEP;
-        counted.wait_total /= TICKS_PER_STEP;
+        Counters counted = {site->counted.acquisitions, (double)site->counted.contentions,
+                            site->counted.hold_total / TICKS_PER_STEP,
+                            site->counted.wait_total / TICKS_PER_STEP};
         counters_add(&site->row->counters, counted);
         counters_add(&site->site_row->counters, counted);
         if (interval_rows)
             counters_add(&interval_rows[site->row - sim->run->locks].counters, counted);
-        site->counted = (Counters){0};
+        site->counted = (Tally){0};
     }
 }
 
@@ -138,9 +138,11 @@ void measure_end(Simulation *sim) {
     run->elapsed = steps_from_ticks(sim->now - sim->measurement.began);
     run->transactions = measure_commits(sim) - sim->measurement.warmup;
     for (Cpu *cpu = sim->cpus; cpu < sim->cpus + sim->cpu_count; cpu++) {
-        cpu_set_activity(cpu, sim->now, cpu->activity);
+        Ticks spent[ACTIVITY_COUNT];
+        memcpy(spent, cpu->spent, sizeof spent);
+        spent[cpu->activity] += sim->now;
         for (size_t activity = 0; activity < ACTIVITY_COUNT; activity++)
-            run->cpu_time[activity] += steps_from_ticks(cpu->spent[activity]);
+            run->cpu_time[activity] += steps_from_ticks(spent[activity]);
     }
     if (sim->observer)
         observe_measuring(sim, true);

@@ -156,6 +156,7 @@ static void give_program(Simulation *sim, Thread *thread, Site *sites, const Rec
     } else {
         thread->entries = program->entries.items + (role ? role->first_entry : 0);
         thread->entry_count = role ? role->entry_count : (uint32_t)program->entries.count;
+        thread->only_entry = thread->entry_count == 1 ? thread->ops + *thread->entries : NULL;
         if (group->replay == REPLAY_CLONE)
             draw_transaction(sim, thread);
     }

@@ -14,15 +14,21 @@
 #include "sim/event_queue.h"
 #include "sim/timers.h"
 
+/* Since the last interval, in ticks. */
+typedef struct {
+    uint64_t acquisitions, contentions;
+    double hold_total, wait_total;
+} Tally;
+
 /* A place in a program that takes or releases a lock. */
 typedef struct {
     Lock *locks; /* its shards; NULL if it is private or removed, and so never makes anyone wait */
     const LockSpec *spec;
     LockResult *row; /* NULL if it is removed */
     uint32_t member, shards;
-    uint8_t shield;   /* 1 if the lock holds off interrupts and time slices */
-    bool is_plain;    /* a `spin` lock that costs and scales nothing, which the hot loop inlines */
-    Counters counted; /* since the last interval, in ticks */
+    uint8_t shield; /* 1 if the lock holds off interrupts and time slices */
+    bool is_plain;  /* a `spin` lock that costs and scales nothing, which the hot loop inlines */
+    Tally counted;
     uint64_t *by_thread; /* its lock's acquisitions */
     NamedCounters *site_row;
     uint64_t *data_copies; /* for each shard, a bit for each CPU that caches its data; or NULL */
@@ -32,7 +38,7 @@ struct Hold {
     Site *site;
     Lock *lock;
     Ticks requested, acquired;
-    bool was_contended, was_suspended, is_shared;
+    bool is_plain, was_suspended, is_shared;
     uint32_t acquired_on; /* a CPU, if it had to wait */
 };
 
@@ -70,9 +76,13 @@ typedef struct {
     uint8_t counted_flags; /* COMMIT_COUNTS, unless it is in the background */
     bool is_scaled;
     bool is_asleep; /* on a lock */
+    uint32_t number;
 
     Contender contender;
-    Cpu *cpu; /* where it runs, or last ran */
+    Cpu *cpu;         /* where it runs, or last ran */
+    Ticks drawn_work; /* that follows the plain lock that it waits for; drawn early, for speed */
+    const Op *only_entry; /* if it loops over one transaction */
+    uint64_t commits;     /* since measuring began */
     const uint32_t *entries;
     double work_scale; /* the product of its locks' scales and its slowdown */
     double slowdown;   /* by an SMT sibling, as applied to its current step */
@@ -87,8 +97,7 @@ typedef struct {
     const Cpu *waking_cpu; /* that has yet to make it runnable */
     const LinkedProgram *code;
     const Group *group; /* NULL for a kernel thread */
-    uint32_t number, number_in_group;
-    uint64_t commits; /* since measuring began */
+    uint32_t number_in_group;
     uint64_t visited; /* for the search for deadlocks */
 } Thread;
 
@@ -102,15 +111,14 @@ typedef enum {
 } Duty;
 
 struct Cpu {
-    _Alignas(128) Thread *running; /* `thread`, `kernel`, or NULL when idle */
+    _Alignas(64) Thread *running; /* `thread`, `kernel`, or NULL when idle */
     /* A copy of the op that `running` executes at the CPU's event, or OP_UNKNOWN. It lets the host
      * find out two loads sooner what the event is. */
     Op upcoming;
     uint32_t number, leaf;
     uint8_t activity;
-    bool has_pending; /* there is a duty below that it has not begun */
-    Ticks since;
-    Ticks spent[ACTIVITY_COUNT];
+    bool has_pending;            /* there is a duty below that it has not begun */
+    Ticks spent[ACTIVITY_COUNT]; /* the current activity's lacks the time now */
 
     Thread *thread, *kernel;
     Duty duty;
@@ -217,28 +225,33 @@ static inline void simulation_run_out_of_memory(Simulation *sim) {
     simulation_stop(sim);
 }
 
-HOT_INLINE Ticks draw_duration(const Simulation *sim, Thread *thread, uint32_t value) {
-    if (value < FIRST_DISTRIBUTION)
-        return value;
-    const Distribution *distribution = &thread->distributions[value - FIRST_DISTRIBUTION];
-    return sampler_draw(&thread->sampler, distribution, &sim->ziggurat);
-}
+/* For any duration. */
+Ticks draw_duration(const Simulation *sim, Thread *thread, uint32_t value);
+Ticks draw_scaled_work(const Simulation *sim, Thread *thread, uint32_t value);
 
 HOT_INLINE Ticks draw_work(const Simulation *sim, Thread *thread, uint32_t value) {
-    Ticks work = draw_duration(sim, thread, value);
-    return UNLIKELY(thread->is_scaled) ? round_ticks((double)work * thread->work_scale) : work;
+    if (UNLIKELY(thread->is_scaled))
+        return draw_scaled_work(sim, thread, value);
+    if (value < FIRST_DISTRIBUTION)
+        return value;
+    uint64_t mean = thread->distributions[value - FIRST_DISTRIBUTION].fixed_mean;
+    return LIKELY(mean) ? sampler_draw_exponential(&thread->sampler, mean, &sim->ziggurat)
+                        : draw_duration(sim, thread, value);
 }
 
 /* All threads draw from one stream, so every CPU count sees the same series of transactions. */
 HOT_INLINE void draw_transaction(Simulation *sim, Thread *thread) {
-    uint32_t count = thread->entry_count;
-    uint32_t choice = count > 1 ? random_below(&sim->transaction_random, count) : 0;
-    thread->next_op = thread->ops + thread->entries[choice];
+    if (thread->only_entry)
+        thread->next_op = thread->only_entry;
+    else if (thread->entry_count > 0)
+        thread->next_op =
+            thread->ops +
+            thread->entries[random_below(&sim->transaction_random, thread->entry_count)];
 }
 
 HOT_INLINE void cpu_set_activity(Cpu *cpu, Ticks now, Activity activity) {
-    cpu->spent[cpu->activity] += now - cpu->since;
-    cpu->since = now;
+    cpu->spent[cpu->activity] += now;
+    cpu->spent[activity] -= now;
     cpu->activity = (uint8_t)activity;
 }
 

@@ -122,9 +122,9 @@ HOT_INLINE void wait_queue_push(WaitQueue *queue, Contender *contender) {
 /* Removes and returns the contender that a link of the queue points to. */
 HOT_INLINE Contender *wait_queue_unlink(WaitQueue *queue, Contender **link) {
     Contender *contender = *link;
-    Contender **const ends[] = {link, queue->end}; /* a branch would mispredict */
+    Contender **end = queue->end;
     *link = contender->next;
-    queue->end = ends[contender->next != NULL];
+    queue->end = UNPREDICTABLE(*link) ? end : link;
     return contender;
 }
 

@@ -49,7 +49,7 @@ Sampler sampler_new(Random random, const Ziggurat *ziggurat) {
     return (Sampler){random, exponential};
 }
 
-double sampler_draw_other(Sampler *sampler, const Distribution *distribution) {
+static double draw_other_shape(Sampler *sampler, const Distribution *distribution) {
     Random *random = &sampler->random;
     double mean = distribution->mean;
     switch (distribution->shape) {
@@ -62,4 +62,12 @@ double sampler_draw_other(Sampler *sampler, const Distribution *distribution) {
     default:
         return mean;
     }
+}
+
+Ticks sampler_draw(Sampler *sampler, const Distribution *distribution, const Ziggurat *ziggurat) {
+    if (distribution->shape != SHAPE_EXPONENTIAL)
+        return round_ticks(draw_other_shape(sampler, distribution));
+    uint64_t fixed_mean = (uint64_t)(distribution->mean * (1 << EXPONENTIAL_BITS));
+    Ticks duration = sampler_draw_exponential(sampler, fixed_mean, ziggurat);
+    return duration < LONGEST_DURATION ? duration : LONGEST_DURATION;
 }

@@ -1,6 +1,7 @@
 /* Random durations. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 #include "sim/compiler.h"
@@ -20,8 +21,8 @@ typedef struct {
     Shape shape;
     uint32_t value_count;
     double mean;
+    uint64_t fixed_mean; /* of an exponential too short for any draw to need capping; else 0 */
     union {
-        uint64_t fixed_mean;  /* exponential: see exponential_duration */
         double spread;        /* uniform: the range's width. lognormal: the logarithm's deviation */
         const double *values; /* empirical */
     };
@@ -36,8 +37,9 @@ static inline Distribution constant_duration(double ticks) {
 }
 
 static inline Distribution exponential_duration(double mean) {
+    bool is_short = mean < (double)(LONGEST_DURATION >> EXPONENTIAL_BITS);
     return (Distribution){SHAPE_EXPONENTIAL, .mean = mean,
-                          .fixed_mean = (uint64_t)(mean * (1 << EXPONENTIAL_BITS))};
+                          .fixed_mean = is_short ? (uint64_t)(mean * (1 << EXPONENTIAL_BITS)) : 0};
 }
 
 /* Marsaglia and Tsang's method covers the exponential density with boxes of equal area, so that 98%
@@ -69,15 +71,12 @@ typedef struct {
 
 Sampler sampler_new(Random random, const Ziggurat *ziggurat);
 
-/* For any shape but the exponential. */
-double sampler_draw_other(Sampler *sampler, const Distribution *distribution);
+Ticks sampler_draw(Sampler *sampler, const Distribution *distribution, const Ziggurat *ziggurat);
 
-HOT_INLINE Ticks sampler_draw(Sampler *sampler, const Distribution *distribution,
-                              const Ziggurat *ziggurat) {
-    if (UNLIKELY(distribution->shape != SHAPE_EXPONENTIAL))
-        return round_ticks(sampler_draw_other(sampler, distribution));
-    __uint128_t product = (__uint128_t)distribution->fixed_mean * sampler->exponential;
-    Ticks duration = (Ticks)((product + (UINT64_C(1) << 63)) >> 64);
+HOT_INLINE Ticks sampler_draw_exponential(Sampler *sampler, uint64_t fixed_mean,
+                                          const Ziggurat *ziggurat) {
+    __uint128_t product = (__uint128_t)fixed_mean * sampler->exponential;
+    Ticks duration = (Ticks)((uint64_t)(product >> 64) + ((uint64_t)product >> 63));
     sampler->exponential = ziggurat_draw(ziggurat, &sampler->random);
-    return duration < LONGEST_DURATION ? duration : LONGEST_DURATION;
+    return duration;
 }

@@ -23,7 +23,8 @@ HOT_INLINE uint32_t event_queue_leaves(const EventQueue *queue) {
     return UINT32_C(1) << queue->cpu_bits;
 }
 
-HOT_INLINE void event_queue_store(EventQueue *queue, uint32_t cpu, uint64_t key) {
+/* Returns the earliest key. */
+HOT_INLINE uint64_t event_queue_store(EventQueue *queue, uint32_t cpu, uint64_t key) {
     uint64_t *nodes = queue->nodes;
     size_t node = (size_t)event_queue_leaves(queue) + cpu;
 #pragma GCC unroll 12
@@ -33,11 +34,31 @@ HOT_INLINE void event_queue_store(EventQueue *queue, uint32_t cpu, uint64_t key)
         key = nodes[node] < key ? nodes[node] : key;
         node /= 2;
     }
-    nodes[1] = key;
+    return nodes[1] = key;
+}
+
+/* For a CPU that has no event. No level then has to wait for the one below. */
+HOT_INLINE void event_queue_insert(EventQueue *queue, uint32_t cpu, uint64_t key) {
+    uint64_t *nodes = queue->nodes;
+    size_t node = (size_t)event_queue_leaves(queue) + cpu;
+    nodes[node] = key;
+#pragma GCC unroll 12
+    for (uint32_t level = queue->cpu_bits; level > 0; level--) {
+        node /= 2;
+        nodes[node] = nodes[node] < key ? nodes[node] : key;
+    }
+}
+
+HOT_INLINE uint64_t event_queue_postpone(const EventQueue *queue, uint64_t key, Ticks duration) {
+    return key + ((uint64_t)duration << queue->cpu_bits);
+}
+
+HOT_INLINE uint64_t event_queue_key(const EventQueue *queue, uint32_t cpu, Ticks time) {
+    return (uint64_t)time << queue->cpu_bits | (cpu ^ queue->salt);
 }
 
 HOT_INLINE void event_queue_set(EventQueue *queue, uint32_t cpu, Ticks time) {
-    event_queue_store(queue, cpu, (uint64_t)time << queue->cpu_bits | (cpu ^ queue->salt));
+    event_queue_store(queue, cpu, event_queue_key(queue, cpu, time));
 }
 
 HOT_INLINE void event_queue_clear(EventQueue *queue, uint32_t cpu) {
@@ -48,13 +69,17 @@ static inline bool event_queue_is_empty(const EventQueue *queue) {
     return queue->nodes[1] == NO_EVENT;
 }
 
-/* Lies beyond the horizon if the queue is empty. */
-HOT_INLINE Ticks event_queue_first_time(const EventQueue *queue) {
-    return (Ticks)(queue->nodes[1] >> queue->cpu_bits);
+HOT_INLINE uint64_t event_queue_first(const EventQueue *queue) {
+    return queue->nodes[1];
 }
 
-HOT_INLINE uint32_t event_queue_first_cpu(const EventQueue *queue) {
-    return ((uint32_t)queue->nodes[1] ^ queue->salt) & (event_queue_leaves(queue) - 1);
+/* NO_EVENT's lies beyond the horizon. */
+HOT_INLINE Ticks event_queue_time_in(const EventQueue *queue, uint64_t key) {
+    return (Ticks)(key >> queue->cpu_bits);
+}
+
+HOT_INLINE uint32_t event_queue_leaf_of(const EventQueue *queue, uint64_t key) {
+    return ((uint32_t)key ^ queue->salt) & (event_queue_leaves(queue) - 1);
 }
 
 static inline Ticks event_queue_time_of(const EventQueue *queue, uint32_t cpu) {

@@ -30,6 +30,17 @@ bool histogram_cover(Histogram *histogram, uint32_t bucket) {
     return true;
 }
 
+bool histogram_widen(Histogram *histogram, double duration) {
+    uint32_t bucket = histogram_bucket(duration);
+    if (!histogram_cover(histogram, bucket))
+        return false;
+    histogram->counts[bucket - histogram->first]++;
+    histogram->min = fmin(histogram->min, duration);
+    histogram->max = fmax(histogram->max, duration);
+    histogram->limit = nextafter(histogram->max, INFINITY);
+    return true;
+}
+
 bool histogram_merge(Histogram *into, const Histogram *from) {
     if (from->length == 0)
         return true;
@@ -58,7 +69,7 @@ bool histogram_rescale(Histogram *histogram, double factor) {
     free(histogram->counts);
     *histogram = (Histogram){scaled.counts,           scaled.first,
                              scaled.length,           histogram->min * factor,
-                             histogram->max * factor, histogram->lacks_counts};
+                             histogram->max * factor, .lacks_counts = histogram->lacks_counts};
     return true;
 }
 

@@ -14,6 +14,7 @@ typedef struct {
     uint32_t first, length;
     double min, max;   /* in ticks */
     bool lacks_counts; /* its source gave no distribution */
+    double limit;      /* histogram_add has room from `min` up to this, which it leaves out */
 } Histogram;
 
 /* Both are in steps, and may be NAN. */
@@ -29,27 +30,25 @@ HOT_INLINE uint32_t histogram_bucket(double ticks) {
     union {
         double number;
         uint64_t bits;
-    } value = {ticks};
-    int64_t bucket = ((int64_t)(value.bits - 1) >> DROPPED_BITS) - (ONE_STEP - 1);
-    return (uint32_t)(bucket > 0 ? bucket : 0);
+    } value = {ticks > TICKS_PER_STEP ? ticks : TICKS_PER_STEP};
+    return (uint32_t)((value.bits - 1) >> DROPPED_BITS) - (ONE_STEP - 1);
 }
 
 /* The longest duration in a bucket, in steps. */
 double histogram_bound(uint32_t bucket);
 
-/* Makes room for a bucket. These four return false if memory runs out. */
+/* Makes room for a bucket. All of these return false if memory runs out. */
 bool histogram_cover(Histogram *histogram, uint32_t bucket);
 bool histogram_merge(Histogram *into, const Histogram *from);
 bool histogram_rescale(Histogram *histogram, double factor);
 
+/* Adds a duration that is the shortest or the longest so far. */
+bool histogram_widen(Histogram *histogram, double duration);
+
 HOT_INLINE bool histogram_add(Histogram *histogram, double duration) {
-    uint32_t bucket = histogram_bucket(duration);
-    if (UNLIKELY(bucket - histogram->first >= histogram->length) &&
-        !histogram_cover(histogram, bucket))
-        return false;
-    histogram->counts[bucket - histogram->first]++;
-    histogram->min = histogram->min < duration ? histogram->min : duration;
-    histogram->max = histogram->max > duration ? histogram->max : duration;
+    if (UNLIKELY(duration < histogram->min || duration >= histogram->limit))
+        return histogram_widen(histogram, duration);
+    histogram->counts[histogram_bucket(duration) - histogram->first]++;
     return true;
 }
 

@@ -17,12 +17,14 @@ static bool count_nesting(Program *program, uint32_t outer, uint32_t inner) {
     return true;
 }
 
-static void forget_hold(uint32_t *held, size_t *count, uint32_t lock) {
+/* Returns whether it was the last one taken. */
+static bool forget_hold(uint32_t *held, size_t *count, uint32_t lock) {
     size_t place = --*count;
     while (place > 0 && held[place] != lock)
         place--;
     if (place < *count)
         memmove(held + place, held + place + 1, (*count - place) * sizeof *held);
+    return place == *count;
 }
 
 /* Holds enclose whole branches and loops, so the ops can be read straight through. */
@@ -31,8 +33,9 @@ bool program_find_nestings(Program *program, Error *error) {
     size_t count = 0;
     for (size_t i = 0; i < program->ops.count; i++) {
         Op op = program->ops.items[i];
-        if (op.code == OP_RELEASE && count > 0)
-            forget_hold(held, &count, names_scope(&program->sites, op.operand));
+        if (op.code == OP_RELEASE && count > 0 &&
+            !forget_hold(held, &count, names_scope(&program->sites, op.operand)))
+            program->ops.items[i].code = OP_RELEASE_BENEATH;
         if (!op_acquires(op))
             continue;
         uint32_t lock = names_scope(&program->sites, op.operand);

@@ -11,11 +11,12 @@
 typedef enum {
     /* Act, then work for the duration in `value`: one op usually covers one event. */
     OP_WORK,
-    OP_ACQUIRE,        /* operand: a site. Recursive pairs are dropped on compiling */
-    OP_ACQUIRE_SHARED, /* operand: a site */
-    OP_ACQUIRE_NOWAIT, /* counts as a hold, but neither waits nor makes anyone wait */
-    OP_RELEASE,        /* operand: a site */
-    OP_COMMIT,         /* operand: COMMIT_ flags. Its work, if any, opens the next transaction */
+    OP_ACQUIRE,         /* operand: a site. Recursive pairs are dropped on compiling */
+    OP_ACQUIRE_SHARED,  /* operand: a site */
+    OP_ACQUIRE_NOWAIT,  /* counts as a hold, but neither waits nor makes anyone wait */
+    OP_RELEASE,         /* of the last lock taken; operand: a site */
+    OP_RELEASE_BENEATH, /* of an earlier one */
+    OP_COMMIT,          /* operand: COMMIT_ flags. Its work, if any, opens the next transaction */
     /* Control flow. */
     OP_JUMP,   /* operand: the target */
     OP_MAYBE,  /* goes on with probability value / 2^32, else jumps to the operand */
@@ -48,6 +49,10 @@ typedef struct {
 
 static inline bool op_acquires(Op op) {
     return op.code >= OP_ACQUIRE && op.code <= OP_ACQUIRE_NOWAIT;
+}
+
+static inline bool op_releases(Op op) {
+    return op.code == OP_RELEASE || op.code == OP_RELEASE_BENEATH;
 }
 
 /* The signal marks a thread's start or end, which means nothing to clones. */

@@ -31,8 +31,8 @@ START_TEST(the_event_queue_agrees_with_a_scan) {
         Ticks earliest = NEVER;
         for (uint32_t each = 0; each < cpus; each++)
             earliest = times[each] < earliest ? times[each] : earliest;
-        ck_assert_int_eq(event_queue_first_time(&queue), earliest);
-        ck_assert_int_eq(times[event_queue_first_cpu(&queue)], earliest);
+        ck_assert_int_eq(event_queue_time_in(&queue, event_queue_first(&queue)), earliest);
+        ck_assert_int_eq(times[event_queue_leaf_of(&queue, event_queue_first(&queue))], earliest);
         ck_assert_int_eq(event_queue_time_of(&queue, other), times[other]);
     }
     arena_free(&arena);

@@ -1,0 +1,92 @@
+/* The hot loop's view of the event queue, and of the CPU whose event it is.
+ *
+ * Holds are mostly short, so the event that ends one tends to come next. One such event is kept
+ * aside, out of the tree. That saves climbing the tree for it, and lets the host tell early which
+ * sort of event is next. Events still happen in the order of their keys. */
+#pragma once
+
+#include "cpu/state.h"
+
+/* It is a local that never escapes, so the compiler keeps it in registers. */
+typedef struct {
+    Simulation *sim;
+    EventQueue events;     /* a copy that shares the simulation's nodes */
+    uint64_t first, aside; /* keys: the tree's earliest, and the one kept out of it */
+    Cpu *aside_cpu;
+    Thread *aside_thread;
+    uint64_t key; /* of the event that is being handled */
+    Ticks now;
+    Cpu *cpu;
+    Thread *thread;
+
+    /* The compiler knows these wherever it has inlined a turn. */
+    bool is_in_tree; /* the CPU's leaf still has the event that is being handled */
+    bool is_observed;
+} Turn;
+
+/* For a CPU that has no event. */
+HOT_INLINE void turn_insert(Turn *turn, uint64_t key) {
+    turn->first = key < turn->first ? key : turn->first;
+    event_queue_insert(&turn->events, event_queue_leaf_of(&turn->events, key), key);
+}
+
+HOT_INLINE void turn_replace(Turn *turn, uint64_t key) {
+    turn->first =
+        event_queue_store(&turn->events, event_queue_leaf_of(&turn->events, turn->key), key);
+}
+
+HOT_INLINE void turn_set_aside(Turn *turn, uint64_t key, Cpu *cpu, Thread *thread) {
+    turn->aside = key;
+    turn->aside_cpu = cpu;
+    turn->aside_thread = thread;
+}
+
+/* Leaves the current CPU with no event. */
+HOT_INLINE void turn_suspend(Turn *turn) {
+    if (turn->is_in_tree)
+        turn_replace(turn, NO_EVENT);
+}
+
+/* Gives the current CPU its next event. */
+HOT_INLINE void turn_proceed(Turn *turn, Ticks duration, bool may_be_soon) {
+    uint64_t key = event_queue_postpone(&turn->events, turn->key, duration);
+    if (may_be_soon && turn->aside == NO_EVENT) {
+        turn_set_aside(turn, key, turn->cpu, turn->thread);
+        turn_suspend(turn);
+    } else if (turn->is_in_tree) {
+        turn_replace(turn, key);
+    } else {
+        turn_insert(turn, key);
+    }
+}
+
+/* Gives an event to a CPU that was spinning. */
+HOT_INLINE void turn_rouse(Turn *turn, Cpu *cpu, Thread *thread, Ticks duration) {
+    uint64_t key = event_queue_key(&turn->events, cpu->leaf, turn->now + duration);
+    if (turn->aside == NO_EVENT)
+        turn_set_aside(turn, key, cpu, thread);
+    else
+        turn_insert(turn, key);
+}
+
+/* Brings the simulation up to date for code outside the hot loop, which sees only the tree. */
+HOT_INLINE Simulation *turn_hand_out(Turn *turn) {
+    if (UNLIKELY(turn->aside != NO_EVENT))
+        event_queue_store(&turn->sim->events, event_queue_leaf_of(&turn->events, turn->aside),
+                          turn->aside);
+    turn->aside = NO_EVENT;
+    turn->sim->now = turn->now;
+    return turn->sim;
+}
+
+/* To follow such code, which has arranged the CPU's next event. Returns false. */
+HOT_INLINE bool turn_take_back(Turn *turn) {
+    turn->first = event_queue_first(&turn->events);
+    return false;
+}
+
+HOT_INLINE void turn_set_activity(Turn *turn, Cpu *cpu, Activity activity) {
+    cpu_set_activity(cpu, turn->now, activity);
+    if (turn->is_observed)
+        observe_activity(turn->sim, cpu);
+}
