@@ -34,10 +34,10 @@ libsmpsim_a_SOURCES = \
   locks/rw.c locks/rw.h locks/rwspin.c locks/rwsuspend.c locks/spin.c locks/spinners.c \
   locks/spinners.h locks/suspend.c locks/tas.c locks/ticket.c locks/ttas.c \
   cpu/blocking.c cpu/blocking.h cpu/deadlock.c cpu/deadlock.h cpu/draw.c cpu/drift.c cpu/drift.h \
-  cpu/execute.c cpu/execute.h cpu/fairness.c cpu/fairness.h cpu/holds.c cpu/holds.h cpu/kernel.c \
-  cpu/kernel.h cpu/locking.c cpu/locking.h cpu/measure.c cpu/measure.h cpu/observe.c cpu/observe.h \
-  cpu/setup.c cpu/setup.h cpu/simulate.c cpu/simulate.h cpu/smt.c cpu/smt.h cpu/state.h cpu/turn.h \
-  cpu/watchdog.c cpu/watchdog.h \
+  cpu/durations.c cpu/durations.h cpu/execute.c cpu/execute.h cpu/fairness.c cpu/fairness.h \
+  cpu/holds.c cpu/holds.h cpu/kernel.c cpu/kernel.h cpu/locking.c cpu/locking.h cpu/measure.c \
+  cpu/measure.h cpu/observe.c cpu/observe.h cpu/setup.c cpu/setup.h cpu/simulate.c cpu/simulate.h \
+  cpu/smt.c cpu/smt.h cpu/state.h cpu/turn.h cpu/watchdog.c cpu/watchdog.h \
   script/assignment.c script/assignment.h script/compile.c script/compile.h script/context.c \
   script/context.h script/experiment.c script/experiment.h script/fields.c script/fields.h \
   script/keys.c script/keys.h script/layer.c script/layer.h script/link.c script/link.h \

@@ -35,7 +35,7 @@ static Thread *cpu_blocker(const Simulation *sim, const Thread *thread) {
     else if (!cpu || cpu->thread != thread)
         return NULL;
     Thread *running = cpu->running;
-    if (!running || running == thread || running->shield == 0 || !lock_blocker(running))
+    if (!running || running == thread || !thread_is_shielded(running) || !lock_blocker(running))
         return NULL;
     return wanted_hold(running)->site->spec->kind->may_sleep ? NULL : running;
 }

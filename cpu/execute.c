@@ -13,13 +13,11 @@
 
 HOT_INLINE bool acquire(Turn *turn, Op op) {
     Thread *thread = turn->thread;
-    Site *site = &thread->sites[op.operand];
-    Hold *hold = hold_open(thread, site, turn->now);
-    if (UNLIKELY(!site->is_plain)) {
+    const Hold *hold = hold_open(thread, &thread->sites[op.operand], turn->now);
+    if (UNLIKELY(!hold->is_plain)) {
         locking_acquire(turn_hand_out(turn), turn->cpu, thread, op.code == OP_ACQUIRE_SHARED);
         return turn_take_back(turn);
     }
-    hold->is_plain = true;
     if (fifo_take_or_queue(hold->lock, &thread->contender))
         return true;
     turn_suspend(turn);
@@ -56,7 +54,7 @@ HOT_INLINE bool release(Turn *turn) {
     Contender *heir = fifo_pass_on(hold->lock);
     if (heir)
         hand_over(turn, thread_of_contender(heir));
-    hold_close(thread);
+    thread->holds_end--;
     hold_record(turn->sim, turn->cpu, thread, hold, turn->now);
     if (turn->is_observed)
         observe_release(turn->sim, turn->cpu, hold);
@@ -69,12 +67,18 @@ HOT_INLINE bool release(Turn *turn) {
 HOT_INLINE bool commit(Turn *turn, uint32_t flags, uint32_t next_work) {
     Simulation *sim = turn->sim;
     Thread *thread = turn->thread;
-    if (LIKELY(flags & COMMIT_MOVES_ON))
-        draw_transaction(sim, thread);
     thread->commits++;
-    sim->commits_to_milestone -= flags & thread->counted_flags;
-    if (LIKELY(sim->commits_to_milestone > 0 && thread->counted_flags))
-        return true;
+    if (LIKELY(thread->only_entry)) {
+        thread->next_op = thread->only_entry;
+        if (LIKELY(--sim->commits_to_milestone > 0))
+            return true;
+    } else {
+        if ((flags & COMMIT_MOVES_ON) && thread->entry_count > 0)
+            draw_transaction(sim, thread);
+        sim->commits_to_milestone -= flags & thread->counted_flags;
+        if (LIKELY(sim->commits_to_milestone > 0 && thread->counted_flags))
+            return true;
+    }
     /* A background thread yields here too, so the watchdog sees one that loops in no time. */
     if (turn_hand_out(turn)->commits_to_milestone == 0)
         measure_milestone(sim);
@@ -113,7 +117,9 @@ HOT_INLINE bool resume(Turn *turn) {
 
 static void execute_rare_op(Simulation *sim, Cpu *cpu, Thread *thread, Op op) {
     if (op.code == OP_ACQUIRE_NOWAIT) {
-        hold_open(thread, &thread->sites[op.operand], sim->now)->lock = NULL;
+        Hold *hold = hold_open(thread, &thread->sites[op.operand], sim->now);
+        hold->lock = NULL;
+        hold->is_plain = false;
         locking_acquire(sim, cpu, thread, false);
     } else if (op.code != OP_END) {
         blocking_execute(sim, cpu, thread, op);

@@ -12,17 +12,20 @@ void thread_rescale_work(Thread *thread);
 /* Starts a request. The hold is right as it stands if the lock comes at once and for free. */
 HOT_INLINE Hold *hold_open(Thread *thread, Site *site, Ticks now) {
     Hold *hold = thread->holds_end++;
-    *hold = (Hold){.site = site, .lock = site->locks, .requested = now, .acquired = now};
-    if (UNLIKELY(site->shards > 1))
-        hold->lock += random_below(&thread->shard_random, site->shards);
-    thread->shield += site->shield;
+    *hold = (Hold){
+        .site = site, .lock = site->locks, .requested = now, .acquired = now, .is_plain = true};
+    if (UNLIKELY(!site->is_simple)) {
+        hold->is_plain = site->is_plain;
+        if (site->shards > 1)
+            hold->lock += random_below(&thread->shard_random, site->shards);
+    }
     return hold;
 }
 
-HOT_INLINE void hold_add_duration(Simulation *sim, Histogram *histogram, double *total,
+HOT_INLINE void hold_add_duration(Simulation *sim, Durations *durations, double *total,
                                   Ticks duration) {
     *total += (double)duration;
-    if (UNLIKELY(!histogram_add(histogram, (double)duration)))
+    if (UNLIKELY(!durations_add(durations, duration)))
         simulation_run_out_of_memory(sim);
 }
 
@@ -42,12 +45,8 @@ HOT_INLINE void hold_record(Simulation *sim, const Cpu *cpu, const Thread *threa
     if (hold->acquired > hold->requested || hold->was_suspended) {
         row->contended_cpu_changes += has_moved;
         site->counted.contentions++;
-        hold_add_duration(sim, &row->waits, &site->counted.wait_total,
+        hold_add_duration(sim, site->waits, &site->counted.wait_total,
                           hold->acquired - hold->requested);
     }
-    hold_add_duration(sim, &row->holds, &site->counted.hold_total, now - hold->acquired);
-}
-
-HOT_INLINE void hold_close(Thread *thread) {
-    thread->shield -= (--thread->holds_end)->site->shield;
+    hold_add_duration(sim, site->holds, &site->counted.hold_total, now - hold->acquired);
 }

@@ -64,7 +64,7 @@ static bool switch_threads(Simulation *sim, Cpu *cpu) {
 /* A thread that holds one of the wake path's own locks puts its wake-ups off until it lets go, as
  * kernels do; the path would wait for it forever. */
 static bool may_wake(const Thread *thread) {
-    if (!thread || thread->shield == 0)
+    if (!thread)
         return true;
     for (const Hold *hold = thread->holds; hold < thread->holds_end; hold++)
         if (hold->lock && hold->site->spec->is_in_wake_path)
@@ -75,7 +75,7 @@ static bool may_wake(const Thread *thread) {
 static Duty next_duty(const Simulation *sim, Cpu *cpu) {
     if (cpu->to_wake.first && may_wake(cpu->thread))
         return DUTY_WAKE_COST;
-    if (cpu->thread && cpu->thread->shield > 0)
+    if (cpu->thread && thread_is_shielded(cpu->thread))
         return DUTY_NONE;
     if (cpu->completions.first)
         return DUTY_INTERRUPT;
@@ -182,7 +182,7 @@ void kernel_enter_if_allowed(Simulation *sim, Cpu *cpu) {
         return;
     if (!thread) {
         scheduler_set_state(&sim->scheduler, cpu->number, CPU_LOOKING);
-    } else if (thread->shield == 0 || (cpu->to_wake.first && may_wake(thread))) {
+    } else if (!thread_is_shielded(thread) || (cpu->to_wake.first && may_wake(thread))) {
         Ticks due = event_queue_time_of(&sim->events, cpu->leaf);
         thread->paused_with = due == NEVER ? NEVER : due - sim->now;
         thread->paused_in = cpu->activity;

@@ -54,7 +54,7 @@ static void finish_acquire(Simulation *sim, Cpu *cpu, Thread *thread) {
 }
 
 static void finish_release(Simulation *sim, Cpu *cpu, Thread *thread) {
-    hold_close(thread);
+    thread->holds_end--;
     if (thread->holds_end->site->spec->hold_scale != 1)
         thread_rescale_work(thread);
     locking_finish_op(sim, cpu, thread);

@@ -35,8 +35,8 @@ static void begin_measuring(Simulation *sim) {
     for (size_t i = 0; i < run->lock_count; i++) {
         run->locks[i].suspensions = run->locks[i].cpu_changes = run->locks[i].socket_changes = 0;
         run->locks[i].contended_cpu_changes = 0;
-        histogram_free(&run->locks[i].holds);
-        histogram_free(&run->locks[i].waits);
+        durations_clear(&sim->durations[2 * i]);
+        durations_clear(&sim->durations[2 * i + 1]);
     }
     for (size_t i = 0; i < sim->site_count; i++)
         sim->sites[i].counted = (Tally){0};

@@ -35,14 +35,18 @@ static bool make_lock(Simulation *sim, const LockSpec *spec, Site *template) {
     *template = (Site){.spec = spec, .shards = 1};
     if (spec->is_removed)
         return true;
-    template->shield = !spec->is_preemptible;
+    template->holds = &sim->durations[2 * sim->run->lock_count];
+    template->waits = template->holds + 1;
     template->row = &sim->run->locks[sim->run->lock_count++];
     *template->row =
         (LockResult){.name = spec->name, .kind = spec->kind->name, .nested_in = spec->nested_in};
+    template->holds->histogram = &template->row->holds;
+    template->waits->histogram = &template->row->waits;
     if (spec->is_private)
         return true;
     template->shards = (uint32_t)spec->shards;
     template->is_plain = is_plain(sim, spec);
+    template->is_simple = template->is_plain && spec->shards == 1;
     size_t count = spec->members * spec->shards;
     template->locks = ARENA_NEW(&sim->arena, Lock, count);
     for (size_t i = 0; template->locks && i < count; i++)
@@ -91,7 +95,9 @@ static bool make_locks(Setup *setup) {
     sim->run->locks = calloc((size_t)model->lock_count + 1, sizeof(LockResult));
     setup->lock_templates = ARENA_NEW(&sim->arena, Site, model->lock_count);
     setup->site_rows = ARENA_NEW(&sim->arena, NamedCounters *, model->site_count);
-    if (!sim->sites || !sim->run->locks || !setup->lock_templates || !setup->site_rows)
+    sim->durations = ARENA_NEW(&sim->arena, Durations, 2 * (size_t)model->lock_count);
+    if (!sim->sites || !sim->durations || !sim->run->locks || !setup->lock_templates ||
+        !setup->site_rows)
         return false;
     for (uint32_t i = 0; i < model->lock_count; i++)
         if (!make_lock(sim, &model->locks[i], &setup->lock_templates[i]))
@@ -156,7 +162,8 @@ static void give_program(Simulation *sim, Thread *thread, Site *sites, const Rec
     } else {
         thread->entries = program->entries.items + (role ? role->first_entry : 0);
         thread->entry_count = role ? role->entry_count : (uint32_t)program->entries.count;
-        thread->only_entry = thread->entry_count == 1 ? thread->ops + *thread->entries : NULL;
+        if (group->replay == REPLAY_NONE && !group->is_background)
+            thread->only_entry = thread->ops + *thread->entries;
         if (group->replay == REPLAY_CLONE)
             draw_transaction(sim, thread);
     }
@@ -238,7 +245,7 @@ static bool make_cpus(Setup *setup) {
         Cpu *cpu = cpu_numbered(sim, i);
         *kernel = (Thread){.number_in_group = i,
                            .working_as = ACTIVITY_OVERHEAD,
-                           .shield = 1,
+
                            .cpu = cpu,
                            .contender = {.cpu = i, .is_on_cpu = true}};
         *cpu = (Cpu){.number = i,

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "cpu/drift.h"
+#include "cpu/durations.h"
 #include "cpu/observe.h"
 #include "cpu/simulate.h"
 #include "cpu/smt.h"
@@ -26,10 +27,11 @@ typedef struct {
     const LockSpec *spec;
     LockResult *row; /* NULL if it is removed */
     uint32_t member, shards;
-    uint8_t shield; /* 1 if the lock holds off interrupts and time slices */
     bool is_plain;  /* a `spin` lock that costs and scales nothing, which the hot loop inlines */
+    bool is_simple; /* and it has no shards */
     Tally counted;
-    uint64_t *by_thread; /* its lock's acquisitions */
+    Durations *holds, *waits; /* its row's */
+    uint64_t *by_thread;      /* its lock's acquisitions */
     NamedCounters *site_row;
     uint64_t *data_copies; /* for each shard, a bit for each CPU that caches its data; or NULL */
 } Site;
@@ -62,28 +64,29 @@ typedef enum {
     STAGE_FINISHED,
 } Stage;
 
+/* The hot loop needs only the first two cache lines. */
 typedef struct {
     _Alignas(64) const Op *next_op;
     Site *sites;
     const Distribution *distributions;
     Hold *holds_end; /* the last hold may be one that it is still acquiring or releasing */
     Sampler sampler;
-    const Op *ops;
-    uint32_t shield;      /* locks held or wanted that hold off interrupts */
-    uint32_t entry_count; /* 0 unless it loops */
+    Ticks drawn_work; /* that follows the plain lock that it waits for; drawn early, for speed */
     uint8_t stage;
     uint8_t working_as;    /* the Activity of its work */
     uint8_t counted_flags; /* COMMIT_COUNTS, unless it is in the background */
     bool is_scaled;
-    bool is_asleep; /* on a lock */
-    uint32_t number;
 
     Contender contender;
-    Cpu *cpu;         /* where it runs, or last ran */
-    Ticks drawn_work; /* that follows the plain lock that it waits for; drawn early, for speed */
-    const Op *only_entry; /* if it loops over one transaction */
+    Cpu *cpu;             /* where it runs, or last ran */
+    const Op *only_entry; /* if it loops over one transaction, which counts */
     uint64_t commits;     /* since measuring began */
+    const Op *ops;
+    uint32_t number;
+    uint32_t entry_count; /* 0 unless it loops */
+
     const uint32_t *entries;
+    bool is_asleep;    /* on a lock */
     double work_scale; /* the product of its locks' scales and its slowdown */
     double slowdown;   /* by an SMT sibling, as applied to its current step */
     Hold *holds;
@@ -175,6 +178,7 @@ struct Simulation {
     size_t site_count;
     Site *path_sites[PATH_COUNT];
     Signal *signals;
+    Durations *durations;             /* two for each row */
     uint64_t *acquisitions_by_thread; /* a row for each lock */
 
     Measurement measurement;
@@ -204,6 +208,15 @@ static inline Cpu *cpu_numbered(const Simulation *sim, uint32_t number) {
 
 static inline size_t words_of_cpu_bits(const Simulation *sim) {
     return (sim->cpu_count + 63) / 64;
+}
+
+/* Whether it is a kernel path, or holds or wants a lock that holds off interrupts and time slices.
+ */
+static inline bool thread_is_shielded(const Thread *thread) {
+    for (const Hold *hold = thread->holds; hold < thread->holds_end; hold++)
+        if (hold->site->row && !hold->site->spec->is_preemptible)
+            return true;
+    return !thread->group;
 }
 
 static inline void thread_load(Thread *thread, const LinkedProgram *code, Site *sites) {
@@ -241,12 +254,9 @@ HOT_INLINE Ticks draw_work(const Simulation *sim, Thread *thread, uint32_t value
 
 /* All threads draw from one stream, so every CPU count sees the same series of transactions. */
 HOT_INLINE void draw_transaction(Simulation *sim, Thread *thread) {
-    if (thread->only_entry)
-        thread->next_op = thread->only_entry;
-    else if (thread->entry_count > 0)
-        thread->next_op =
-            thread->ops +
-            thread->entries[random_below(&sim->transaction_random, thread->entry_count)];
+    uint32_t count = thread->entry_count;
+    uint32_t choice = count > 1 ? random_below(&sim->transaction_random, count) : 0;
+    thread->next_op = thread->ops + thread->entries[choice];
 }
 
 HOT_INLINE void cpu_set_activity(Cpu *cpu, Ticks now, Activity activity) {

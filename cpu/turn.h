@@ -25,9 +25,9 @@ typedef struct {
 } Turn;
 
 /* For a CPU that has no event. */
-HOT_INLINE void turn_insert(Turn *turn, uint64_t key) {
+HOT_INLINE void turn_insert(Turn *turn, const Cpu *cpu, uint64_t key) {
     turn->first = key < turn->first ? key : turn->first;
-    event_queue_insert(&turn->events, event_queue_leaf_of(&turn->events, key), key);
+    event_queue_insert(&turn->events, cpu->leaf, key, turn->first);
 }
 
 HOT_INLINE void turn_replace(Turn *turn, uint64_t key) {
@@ -52,12 +52,12 @@ HOT_INLINE void turn_proceed(Turn *turn, Ticks duration, bool may_be_soon) {
     uint64_t key = event_queue_postpone(&turn->events, turn->key, duration);
     if (may_be_soon && turn->aside == NO_EVENT) {
         turn_set_aside(turn, key, turn->cpu, turn->thread);
-        turn_suspend(turn);
-    } else if (turn->is_in_tree) {
-        turn_replace(turn, key);
-    } else {
-        turn_insert(turn, key);
+        key = NO_EVENT;
     }
+    if (turn->is_in_tree)
+        turn_replace(turn, key);
+    else if (!may_be_soon || key != NO_EVENT)
+        turn_insert(turn, turn->cpu, key);
 }
 
 /* Gives an event to a CPU that was spinning. */
@@ -66,7 +66,7 @@ HOT_INLINE void turn_rouse(Turn *turn, Cpu *cpu, Thread *thread, Ticks duration)
     if (turn->aside == NO_EVENT)
         turn_set_aside(turn, key, cpu, thread);
     else
-        turn_insert(turn, key);
+        turn_insert(turn, cpu, key);
 }
 
 /* Brings the simulation up to date for code outside the hot loop, which sees only the tree. */

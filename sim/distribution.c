@@ -35,7 +35,11 @@ uint64_t ziggurat_draw_edge(const Ziggurat *ziggurat, Random *random, size_t lay
         return to_fixed(TAIL_START + exponential_by_inversion(random));
     double bottom = ziggurat->bottom[layer];
     double y = bottom + random_fraction(random) * (ziggurat->bottom[layer + 1] - bottom);
-    return y < exp(-from_fixed(x)) ? x : to_fixed(exponential_by_inversion(random));
+    /* The curve is bottom * e^d, which the series' first terms nearly always settle. */
+    double d = from_fixed(ziggurat->width[layer] - x);
+    bool is_under =
+        y < bottom * (1 + d) || (y < bottom * (1 + d + d * d) && y < exp(-from_fixed(x)));
+    return is_under ? x : to_fixed(exponential_by_inversion(random));
 }
 
 /* Box and Muller's method. */

@@ -37,16 +37,17 @@ HOT_INLINE uint64_t event_queue_store(EventQueue *queue, uint32_t cpu, uint64_t 
     return nodes[1] = key;
 }
 
-/* For a CPU that has no event. No level then has to wait for the one below. */
-HOT_INLINE void event_queue_insert(EventQueue *queue, uint32_t cpu, uint64_t key) {
+/* For a CPU that has no event, when the caller knows which key will be first. */
+HOT_INLINE void event_queue_insert(EventQueue *queue, uint32_t cpu, uint64_t key, uint64_t first) {
     uint64_t *nodes = queue->nodes;
     size_t node = (size_t)event_queue_leaves(queue) + cpu;
     nodes[node] = key;
 #pragma GCC unroll 12
-    for (uint32_t level = queue->cpu_bits; level > 0; level--) {
+    for (uint32_t level = queue->cpu_bits; level > 1; level--) {
         node /= 2;
-        nodes[node] = nodes[node] < key ? nodes[node] : key;
+        nodes[node] = key = nodes[node] < key ? nodes[node] : key;
     }
+    nodes[1] = first;
 }
 
 HOT_INLINE uint64_t event_queue_postpone(const EventQueue *queue, uint64_t key, Ticks duration) {

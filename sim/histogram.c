@@ -30,14 +30,13 @@ bool histogram_cover(Histogram *histogram, uint32_t bucket) {
     return true;
 }
 
-bool histogram_widen(Histogram *histogram, double duration) {
+bool histogram_add(Histogram *histogram, double duration) {
     uint32_t bucket = histogram_bucket(duration);
     if (!histogram_cover(histogram, bucket))
         return false;
     histogram->counts[bucket - histogram->first]++;
     histogram->min = fmin(histogram->min, duration);
     histogram->max = fmax(histogram->max, duration);
-    histogram->limit = nextafter(histogram->max, INFINITY);
     return true;
 }
 

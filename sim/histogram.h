@@ -14,7 +14,6 @@ typedef struct {
     uint32_t first, length;
     double min, max;   /* in ticks */
     bool lacks_counts; /* its source gave no distribution */
-    double limit;      /* histogram_add has room from `min` up to this, which it leaves out */
 } Histogram;
 
 /* Both are in steps, and may be NAN. */
@@ -23,15 +22,25 @@ static inline Histogram histogram_of_range(double min, double max) {
         .min = min * TICKS_PER_STEP, .max = max * TICKS_PER_STEP, .lacks_counts = true};
 }
 
-/* A double's exponent and leading bits are just such a bucket. Bounds are inclusive, hence the 1.
- */
-HOT_INLINE uint32_t histogram_bucket(double ticks) {
-    enum { DROPPED_BITS = 52 - OCTAVE_BITS, ONE_STEP = (1023 + TICK_BITS) << OCTAVE_BITS };
-    union {
-        double number;
-        uint64_t bits;
-    } value = {ticks > TICKS_PER_STEP ? ticks : TICKS_PER_STEP};
-    return (uint32_t)((value.bits - 1) >> DROPPED_BITS) - (ONE_STEP - 1);
+/* A double's exponent and leading bits are just such a bucket, counted from far below a step. */
+enum {
+    BUCKETS_BELOW_STEP = ((1023 + TICK_BITS) << OCTAVE_BITS) - 1,
+    DROPPED_BITS = 52 - OCTAVE_BITS
+};
+
+HOT_INLINE uint64_t bits_of_double(double number) {
+    return (union {
+               double number;
+               uint64_t bits;
+           }){number}
+        .bits;
+}
+
+/* Bounds are inclusive, hence the 1. */
+static inline uint32_t histogram_bucket(double ticks) {
+    return ticks > TICKS_PER_STEP
+               ? (uint32_t)((bits_of_double(ticks) - 1) >> DROPPED_BITS) - BUCKETS_BELOW_STEP
+               : 0;
 }
 
 /* The longest duration in a bucket, in steps. */
@@ -42,15 +51,7 @@ bool histogram_cover(Histogram *histogram, uint32_t bucket);
 bool histogram_merge(Histogram *into, const Histogram *from);
 bool histogram_rescale(Histogram *histogram, double factor);
 
-/* Adds a duration that is the shortest or the longest so far. */
-bool histogram_widen(Histogram *histogram, double duration);
-
-HOT_INLINE bool histogram_add(Histogram *histogram, double duration) {
-    if (UNLIKELY(duration < histogram->min || duration >= histogram->limit))
-        return histogram_widen(histogram, duration);
-    histogram->counts[histogram_bucket(duration) - histogram->first]++;
-    return true;
-}
+bool histogram_add(Histogram *histogram, double duration);
 
 uint64_t histogram_samples(const Histogram *histogram);
 
