@@ -202,7 +202,8 @@ $(fuzz_programs): libsmpsim.a tests/fuzz/fuzz.c $(fuzz_programs:=.c)
 .PHONY: fuzz fuzz-programs
 fuzz-programs: smpsim
 	$(MKDIR_P) fuzzing && cd fuzzing && { test -f Makefile || $(abs_srcdir)/configure --quiet \
-	  CC=clang CFLAGS='-O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all'; }
+	  CC=clang CPPFLAGS=-DFUZZING \
+	  CFLAGS='-O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all'; }
 	$(MAKE) -C fuzzing $(fuzz_programs)
 
 $(FUZZERS:%=fuzz-%): fuzz-programs

@@ -24,6 +24,7 @@ typedef struct {
     Trials trials;
     Effort effort;
     ARRAY(Outcome) outcomes;
+    const char *needed_lock; /* the most waited-for whose removal deadlocks, or NULL */
 } Adviser;
 
 static const Trial *trial_at(const Adviser *adviser, size_t number) {
@@ -79,31 +80,64 @@ static const char *most_moved_lock(const Run *run, size_t first) {
     return most && run->cpu_time[ACTIVITY_OVERHEAD] > 0 ? most->name : NULL;
 }
 
+static size_t count_waited_for(const Run *run, size_t most) {
+    size_t count = 0;
+    while (count < most && count < run->lock_count && run->locks[count].counters.wait_total > 0)
+        count++;
+    return count;
+}
+
 /* Removes each of the most waited-for locks in turn. */
 static bool screen(Adviser *adviser, size_t from, size_t most) {
     size_t first = adviser->outcomes.count;
     Run run = trial_at(adviser, from)->run;
-    size_t count = 0;
-    for (; count < most && count < run.lock_count && run.locks[count].counters.wait_total > 0;
-         count++)
-        if (!try_change(adviser, from, run.locks[count].name, (Change){.type = CHANGE_REMOVE}))
+    size_t count = count_waited_for(&run, most);
+    for (size_t i = 0; i < count; i++)
+        if (!try_change(adviser, from, run.locks[i].name, (Change){.type = CHANGE_REMOVE}))
             return false;
     const char *moved = most_moved_lock(&run, count);
     return (!moved || try_change(adviser, from, moved, (Change){.type = CHANGE_REMOVE})) &&
            measure(adviser, first, from);
 }
 
+static const Outcome *removal_of(const Adviser *adviser, const char *lock) {
+    for (size_t i = 0; i < adviser->outcomes.count; i++) {
+        const Outcome *outcome = &adviser->outcomes.items[i];
+        if (outcome->advice.is_upper_bound && strcmp(outcome->advice.lock, lock) == 0)
+            return outcome;
+    }
+    return NULL;
+}
+
+static bool try_changes_to(Adviser *adviser, const char *name, size_t most) {
+    Change changes[MOST_CHANGES];
+    const LockSpec *lock = lock_index_find(&adviser->trials.index, name);
+    size_t count = changes_for(adviser->trials.base.model, lock, changes);
+    for (size_t i = 0; i < count && i < most; i++)
+        if (!try_change(adviser, 0, name, changes[i]))
+            return false;
+    return true;
+}
+
+static size_t count_most_waited_for(const Adviser *adviser) {
+    return count_waited_for(&trial_at(adviser, 0)->run, adviser->effort.culprits);
+}
+
+/* A lock whose removal deadlocks, as it guards the order of others, may still be the limit. */
 static bool try_remedies(Adviser *adviser) {
     size_t suspects = adviser->outcomes.count;
     for (size_t i = 0; i < suspects && i < adviser->effort.culprits; i++) {
         Advice removal = adviser->outcomes.items[i].advice;
-        Change changes[MOST_CHANGES];
-        const LockSpec *lock = lock_index_find(&adviser->trials.index, removal.lock);
-        size_t count =
-            is_worthwhile(&removal) ? changes_for(adviser->trials.base.model, lock, changes) : 0;
-        for (size_t k = 0; k < count; k++)
-            if (!try_change(adviser, 0, removal.lock, changes[k]))
-                return false;
+        if (is_worthwhile(&removal) && !try_changes_to(adviser, removal.lock, MOST_CHANGES))
+            return false;
+    }
+    for (size_t i = 0; i < count_most_waited_for(adviser); i++) {
+        const char *lock = trial_at(adviser, 0)->run.locks[i].name;
+        if (removal_of(adviser, lock))
+            continue;
+        adviser->needed_lock = adviser->needed_lock ? adviser->needed_lock : lock;
+        if (!try_changes_to(adviser, lock, MOST_CHANGES))
+            return false;
     }
     return measure(adviser, 0, 0);
 }
@@ -118,6 +152,10 @@ static const Outcome *best_remedy(const Adviser *adviser) {
 }
 
 static const char *describe_best(Arena *arena, const Advice *top, const Advice *remedy) {
+    if (top == remedy)
+        return arena_format(arena,
+                            "%s is the limit: with %s, throughput would be %.2f times what it is.",
+                            top->lock, top->change, top->gain);
     const char *bound = arena_format(
         arena, "%s is the limit: without it, throughput would be %.2f times what it is.", top->lock,
         top->gain);
@@ -151,45 +189,51 @@ static bool find_next_limit(Adviser *adviser, Outcome best, const char **sentenc
 
 static bool conclude_with_limit(Adviser *adviser, Results *results, const char **conclusion) {
     const Outcome *remedy = best_remedy(adviser);
-    Outcome top = adviser->outcomes.items[0];
-    for (size_t i = adviser->outcomes.count; i-- > 0;)
-        if (adviser->outcomes.items[i].advice.is_upper_bound)
-            top = adviser->outcomes.items[i];
-    const char *best = describe_best(&results->arena, &top.advice, remedy ? &remedy->advice : NULL);
+    const Outcome *top = adviser->outcomes.items;
+    while (!is_worthwhile(&top->advice))
+        top++;
+    const char *best =
+        describe_best(&results->arena, &top->advice, remedy ? &remedy->advice : NULL);
     const char *next;
-    if (!find_next_limit(adviser, remedy ? *remedy : top, &next, results))
+    if (!find_next_limit(adviser, remedy ? *remedy : *top, &next, results))
         return false;
     *conclusion = best && next ? arena_format(&results->arena, "%s %s", best, next) : NULL;
     return true;
 }
 
+static bool conclude_with_joint_limit(Adviser *adviser, double gain, Arena *arena,
+                                      const char **conclusion) {
+    const LockResult *locks = trial_at(adviser, 0)->run.locks;
+    for (size_t i = 0; i < count_most_waited_for(adviser); i++)
+        if (removal_of(adviser, locks[i].name) && !try_changes_to(adviser, locks[i].name, 1))
+            return false;
+    *conclusion = arena_format(arena,
+                               "no one lock is the limit, but several are together, led by %s: "
+                               "without any, throughput would be %.2f times what it is.",
+                               locks[0].name, gain);
+    return measure(adviser, 0, 0);
+}
+
 /* Locks that are equally tight hide each other: removing any one of them gains nothing. */
 static bool conclude_without_limit(Adviser *adviser, Results *results, const char **conclusion) {
     size_t first = adviser->outcomes.count;
-    bool has_several = first > 0 && trial_at(adviser, 0)->run.lock_count > 1;
+    bool has_several =
+        (first > 0 || adviser->needed_lock) && trial_at(adviser, 0)->run.lock_count > 1;
     if (has_several && !(try_change(adviser, 0, NULL, (Change){.type = CHANGE_REMOVE}) &&
                          measure(adviser, first, 0)))
         return false;
-    const Advice *all =
-        first < adviser->outcomes.count ? &adviser->outcomes.items[first].advice : NULL;
+    if (first < adviser->outcomes.count && is_worthwhile(&adviser->outcomes.items[first].advice))
+        return conclude_with_joint_limit(adviser, adviser->outcomes.items[first].advice.gain,
+                                         &results->arena, conclusion);
+    adviser->outcomes.count = first;
     const Run *base = &trial_at(adviser, 0)->run;
     double capacity = base->elapsed * base->cpus;
     *conclusion =
-        all && is_worthwhile(all)
-            ? arena_format(&results->arena,
-                           "no one lock is the limit, but several are together: without any, "
-                           "throughput would be %.2f times what it is.",
-                           all->gain)
-            : arena_format(
-                  &results->arena,
-                  "no lock is the limit: removing any would gain under 2%%, or nothing "
-                  "certain. The CPUs work for %.0f%% of the time, and are idle for %.0f%%.",
-                  100 * base->cpu_time[ACTIVITY_WORK] / capacity,
-                  100 * base->cpu_time[ACTIVITY_IDLE] / capacity);
-    if (all && is_worthwhile(all))
-        qsort(adviser->outcomes.items, adviser->outcomes.count, sizeof(Outcome), compare_outcomes);
-    else
-        adviser->outcomes.count = first;
+        arena_format(&results->arena,
+                     "no lock is the limit: removing any would gain under 2%%, or nothing "
+                     "certain. The CPUs work for %.0f%% of the time, and are idle for %.0f%%.",
+                     100 * base->cpu_time[ACTIVITY_WORK] / capacity,
+                     100 * base->cpu_time[ACTIVITY_IDLE] / capacity);
     return true;
 }
 
@@ -199,7 +243,11 @@ static bool collect(Adviser *adviser, const char *conclusion, Results *results) 
     results->conclusion = conclusion ? arena_format(&results->arena, "On %u CPU%s, %s", cpus,
                                                     cpus == 1 ? "" : "s", conclusion)
                                      : NULL;
-    if (!results->advice || !results->conclusion)
+    if (!results->advice || !results->conclusion ||
+        (adviser->needed_lock &&
+         !results_warn(results,
+                       "Without %s the workload deadlocks, so there is no upper bound for it.",
+                       adviser->needed_lock)))
         return false;
     for (size_t i = 0; i < adviser->outcomes.count; i++)
         results->advice[results->advice_count++] = adviser->outcomes.items[i].advice;

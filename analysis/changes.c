@@ -1,7 +1,10 @@
 #include "analysis/changes.h"
 
+#include <string.h>
+
 #include "locks/kinds.h"
 #include "sim/limits.h"
+#include "sim/text.h"
 
 static bool is_ideal(const LockKind *kind) {
     return kind == &SPIN_LOCK || kind == &SUSPEND_LOCK || kind == &HYBRID_LOCK;
@@ -58,8 +61,10 @@ bool change_try(Trials *trials, const Model *from, const char *lock, Change chan
                        arena_format(arena, "%s=%s", key, value),
                        .is_upper_bound = change.type == CHANGE_REMOVE};
     Trial *trial = trials_add(trials, from, advice->change ? advice->set : NULL);
+    uint32_t number = lock ? lock_index_number(&trials->index, lock) : 0;
+    bool is_pattern = lock && strchr(lock, '*'); /* as it will be in the --set */
     for (uint32_t i = 0; trial && i < from->lock_count; i++)
-        if (!lock || i == lock_index_number(&trials->index, lock))
+        if (!lock || i == number || (is_pattern && matches_pattern(lock, from->locks[i].name)))
             apply(change, &trial->locks[i]);
     return trial != NULL;
 }

@@ -56,7 +56,8 @@ bool trials_run(Trials *trials) {
     for (size_t i = 0; runs && i < count; i++)
         trials->items.items[trials->finished++].run = runs[i];
     free(runs);
-    return has_run;
+    return has_run && (!options.interrupt || !*options.interrupt ||
+                       FAIL(trials->error, ERROR_SYSTEM, "smpsim: interrupted"));
 }
 
 void trials_free(Trials *trials) {

@@ -1,5 +1,6 @@
 #include "capture/routines.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -64,7 +65,10 @@ static const Routine GLIBC_ROUTINES[] = {
 bool routines_add_own(Routines *routines, const char *text, LockRole role, Error *error) {
     Routine routine = {.role = role, .position = 1, .is_own = true};
     size_t length = strlen(text);
-    if (length >= 2 && text[length - 2] == ':' && strchr("0123456", text[length - 1])) {
+    if (length >= 2 && text[length - 2] == ':' && isdigit((unsigned char)text[length - 1])) {
+        if (text[length - 1] > '0' + WIRE_ARGUMENTS)
+            return FAIL(error, ERROR_INPUT, "%s: only the first %d arguments can be the lock", text,
+                        WIRE_ARGUMENTS);
         routine.position = (uint8_t)(text[length - 1] - '0');
         length -= 2;
     }

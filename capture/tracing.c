@@ -121,27 +121,52 @@ static bool warn(TracingSummary *summary, TraceWriter *writer, const char *text)
     return text && ARRAY_PUSH(summary->warnings, text);
 }
 
-static bool add_warnings(const Transcript *transcript, TracingSummary *summary) {
+static bool warn_of_routine(TracingSummary *summary, TraceWriter *writer, const Routine *routine,
+                            const char *doubt) {
+    return !routine || warn(summary, writer,
+                            make_presentable(arena_format(&summary->arena, "The routine %.80s %s",
+                                                          routine->name, doubt)));
+}
+
+static bool warn_of_routines(const Transcript *transcript, TracingSummary *summary) {
     TraceWriter *writer = transcript->writer;
     for (uint32_t i = 0; i < transcript->routines->count; i++) {
         const Routine *routine = &transcript->routines->items[i];
         if (routine->is_own && !transcript->was_called[i] &&
-            !warn(summary, writer,
-                  make_presentable(arena_format(
-                      &summary->arena,
-                      "The routine %.80s was never called. Check its name with nm, and that it is "
-                      "neither inlined nor stripped.",
-                      routine->name))))
+            !warn_of_routine(summary, writer, routine,
+                             "was never called. Check its name with nm -C, and that it is not "
+                             "inlined, cloned (as in .constprop.0) or stripped."))
             return false;
     }
-    return (transcript->acquisitions > 0 ||
-            warn(summary, writer,
-                 "No lock events were seen. If the program has its own lock routines, name them "
-                 "with --acquire and --release.")) &&
-           (!transcript->has_forked ||
-            warn(summary, writer,
-                 "The command started other processes, which are not traced. If the work is done "
-                 "in one of them, run that directly, or with exec."));
+    return warn_of_routine(summary, writer, transcript->overlapping,
+                           "returned while another thread held its lock. If it is a try, or its "
+                           "lock is another argument (NAME:N), the holds are wrong.") &&
+           warn_of_routine(summary, writer, transcript->unmatched,
+                           "released a lock that its thread did not hold. Such a hold lasts until "
+                           "its own thread ends, and may deadlock a replay.");
+}
+
+static bool add_warnings(const Transcript *transcript, TracingSummary *summary) {
+    const struct {
+        bool applies;
+        const char *text;
+    } doubts[] = {
+        {transcript->acquisitions == 0,
+         "No lock events were seen. If the program has its own lock routines, name them with "
+         "--acquire and --release. A static program must not be stripped."},
+        {transcript->has_forked,
+         "The command started other processes, which are not traced. If the work is done in one "
+         "of them, run that directly, or with exec."},
+        {transcript->has_own_waits,
+         "Threads waited on futexes of their own, as OpenMP and std::future do. A replay leaves "
+         "those waits out, so it may scale too well."},
+        {transcript->has_timers,
+         "The program set a timerfd or a signal's timer. Those run in real time, so they fire "
+         "too often for the instructions traced."}};
+    for (size_t i = 0; i < COUNT_OF(doubts); i++)
+        if (doubts[i].applies && !warn(summary, transcript->writer, doubts[i].text))
+            return false;
+    return warn_of_routines(transcript, summary);
 }
 
 static bool conclude(Transcript *transcript, TracingSummary *summary, Error *error) {

@@ -15,6 +15,7 @@ bool transcript_init(Transcript *transcript, TraceWriter *writer, const Routines
     *transcript =
         (Transcript){writer, routines, step_ps, .shared = shared == MAP_FAILED ? NULL : shared,
                      .symbols = {.shared = shared, .arena = &transcript->arena}};
+    trace_write(writer, (Record){RECORD_MACHINE, "step_ns", .amount = (double)step_ps / 1000});
     return transcript->shared && ARRAY_PUSH(transcript->threads, (TracedThread){0});
 }
 
@@ -154,13 +155,19 @@ static void add_message(Transcript *transcript, const WireMessage *message) {
         transcribe_call(transcript, message);
         break;
     case WIRE_RETURN:
-        transcribe_return(transcript, message->a);
+        transcribe_return(transcript, message->count ? JUMPED_OUT : (int)message->a);
         break;
     case WIRE_BLOCKED:
         add_blocking(transcript, message);
         break;
     case WIRE_FORK:
         transcript->has_forked = true;
+        break;
+    case WIRE_TIMER:
+        transcript->has_timers = true;
+        break;
+    case WIRE_FUTEX_WAIT:
+        transcript->has_own_waits |= message->count || !is_in_glibc(transcript, message->a);
         break;
     }
 }

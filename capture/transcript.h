@@ -11,6 +11,7 @@
 typedef struct {
     uint64_t identity; /* its address in the trace, which changes when it is made anew */
     uint32_t origin;
+    uint32_t holder;                    /* the thread that holds it alone, or 0 */
     uint32_t first_waiter, last_waiter; /* threads */
     uint32_t count;                     /* a barrier's size; a semaphore's posts; a thread */
     bool is_listed;
@@ -67,7 +68,9 @@ typedef struct {
 
     bool was_called[MOST_WATCHED_ROUTINES];
     uint64_t instructions, acquisitions, programs;
-    bool has_forked, has_failed; /* for lack of memory */
+    const Routine *overlapping, *unmatched; /* one that took a held lock, or released another's */
+    bool has_forked, has_timers, has_own_waits;
+    bool has_failed; /* for lack of memory */
 } Transcript;
 
 /* transcript.c */
@@ -88,7 +91,8 @@ static inline TracedThread *current_thread(Transcript *transcript) {
 /* transcript_calls.c */
 void transcribe_call(Transcript *transcript, const WireMessage *message);
 void transcribe_reference(Transcript *transcript, const WireMessage *message);
-void transcribe_return(Transcript *transcript, uint64_t result);
+enum { JUMPED_OUT = INT32_MIN }; /* the result of a routine that did not return */
+void transcribe_return(Transcript *transcript, int result);
 
 /* transcript_names.c */
 void learn_module(Transcript *transcript, const WireMessage *message);

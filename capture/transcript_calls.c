@@ -155,12 +155,23 @@ static void end_wait(Transcript *transcript, int result) {
         put_wake(transcript, RECORD_WAIT, thread->woken_by, thread->number);
 }
 
+/* One that is inside a routine may have let go already. */
+static bool is_held_by_another(const Transcript *transcript, const TracedObject *lock) {
+    TracedThread *holder = &transcript->threads.items[lock->holder];
+    return lock->holder != transcript->current && !holder->routine &&
+           find_hold(holder, lock->identity);
+}
+
 static bool take(Transcript *transcript, TracedObject *lock, int result) {
     TracedThread *thread = current_thread(transcript);
     const Routine *routine = thread->routine;
-    if (!routine->is_own &&
-        ((result != 0 && result != EOWNERDEAD) || is_in_glibc(transcript, thread->return_address)))
+    if (routine->is_own ? result == JUMPED_OUT
+                        : ((result != 0 && result != EOWNERDEAD) ||
+                           is_in_glibc(transcript, thread->return_address)))
         return false;
+    if (routine->is_own && is_held_by_another(transcript, lock))
+        transcript->overlapping = routine;
+    lock->holder = routine->role == ROLE_ACQUIRE ? thread->number : 0;
     if (!lock->origin)
         lock->origin = origin_of_lock(transcript, lock_address(thread), false);
     if (!lock->is_listed)
@@ -171,17 +182,20 @@ static bool take(Transcript *transcript, TracedObject *lock, int result) {
     return thread->held.count < MAX_HELD_LOCKS && ARRAY_PUSH(thread->held, lock->identity);
 }
 
-static bool let_go(TracedThread *thread, const TracedObject *lock) {
+static bool let_go(Transcript *transcript, const TracedObject *lock) {
+    TracedThread *thread = current_thread(transcript);
     uint64_t *hold = find_hold(thread, lock->identity);
     if (hold)
         *hold = thread->held.items[--thread->held.count];
+    else if (thread->routine->is_own || (lock->holder && thread->routine->type != OBJECT_SPIN))
+        transcript->unmatched = thread->routine;
     return hold != NULL;
 }
 
 static void end_lock_operation(Transcript *transcript, int result) {
     TracedThread *thread = current_thread(transcript);
     TracedObject *lock = lock_address(thread) ? object_at(transcript, lock_address(thread)) : NULL;
-    if (lock && (thread->routine->role == ROLE_RELEASE ? let_go(thread, lock)
+    if (lock && (thread->routine->role == ROLE_RELEASE ? let_go(transcript, lock)
                                                        : take(transcript, lock, result)))
         put_argument(transcript, lock);
     else
@@ -219,16 +233,16 @@ void transcribe_reference(Transcript *transcript, const WireMessage *message) {
     thread->is_lock_sure = type == RECORD_ATOMIC;
 }
 
-void transcribe_return(Transcript *transcript, uint64_t result) {
+void transcribe_return(Transcript *transcript, int result) {
     TracedThread *thread = current_thread(transcript);
     if (!thread->routine)
         return;
     thread->is_returning = thread->routine->deed == DOES_LOCKING;
     if (thread->routine->role == ROLE_WAIT)
-        end_wait(transcript, (int)result);
+        end_wait(transcript, result);
     else if (thread->routine->deed == DOES_LOCKING)
-        end_lock_operation(transcript, (int)result);
+        end_lock_operation(transcript, result);
     else if (first_argument(transcript))
-        end_deed(transcript, thread->routine->deed, first_argument(transcript), (int)result);
+        end_deed(transcript, thread->routine->deed, first_argument(transcript), result);
     thread->routine = NULL;
 }

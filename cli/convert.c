@@ -46,22 +46,44 @@ static bool write_trace(const Options *options, TraceReader *reader, Error *erro
     return finish_trace(&writer, &output, is_copied, error);
 }
 
-static bool describe_machine(const Options *options, Results *results, Error *error) {
-    if (!options->cpus && options->elapsed_ns == 0)
-        return true;
-    if (strcmp(results->source, "lock_stat") != 0 || results->run_count != 1)
-        return FAIL(error, ERROR_INPUT, "%s: --cpus and --elapsed are for lock_stat alone",
-                    options->inputs.items[0]);
-    Run *run = results->runs;
-    double cpus = run->cpus;
-    const char *end = options->cpus ? parse_number(options->cpus, &cpus) : "";
-    if (options->cpus && (!end || *end || cpus < 1 || cpus > MAX_CPUS || cpus != floor(cpus)))
-        return FAIL(error, ERROR_INPUT,
-                    "--cpus: expected the measured machine's CPU count, from 1 to %d, not \"%s\"",
-                    MAX_CPUS, options->cpus);
-    run->cpus = (uint32_t)cpus;
-    run->elapsed = options->elapsed_ns > 0 ? options->elapsed_ns / run->step_ns : run->elapsed;
+static bool parse_cpus(const char *text, uint32_t *cpus, Error *error) {
+    double number;
+    const char *end = parse_number(text, &number);
+    if (!end || *end || number < 1 || number > MAX_CPUS || number != floor(number))
+        return FAIL(error, ERROR_INPUT, "--cpus: expected one CPU count, from 1 to %d, not \"%s\"",
+                    MAX_CPUS, text);
+    *cpus = (uint32_t)number;
     return true;
+}
+
+static bool keep_runs_on(uint32_t cpus, Results *results, Error *error) {
+    size_t kept = 0;
+    for (size_t i = 0; i < results->run_count; i++) {
+        if (results->runs[i].cpus == cpus)
+            results->runs[kept++] = results->runs[i];
+        else
+            run_free(&results->runs[i]);
+    }
+    results->run_count = kept;
+    return kept > 0 || FAIL(error, ERROR_INPUT, "--cpus: the results have no run on %u", cpus);
+}
+
+/* They describe lock_stat's machine, and choose among other results' runs. */
+static bool apply_cpus_and_elapsed(const Options *options, Results *results, Error *error) {
+    uint32_t cpus = 0;
+    if (options->cpus && !parse_cpus(options->cpus, &cpus, error))
+        return false;
+    if (strcmp(results->source, "lock_stat") == 0 && results->run_count == 1) {
+        Run *run = results->runs;
+        run->cpus = cpus ? cpus : run->cpus;
+        run->elapsed = options->elapsed_ns > 0 ? options->elapsed_ns / run->step_ns : run->elapsed;
+        return true;
+    }
+    if (options->elapsed_ns > 0 || (cpus && results->shard.count > 0))
+        return FAIL(error, ERROR_INPUT, "%s: %s", options->inputs.items[0],
+                    options->elapsed_ns > 0 ? "--elapsed is for lock_stat alone"
+                                            : "--cpus cannot choose from a shard; merge first");
+    return !cpus || keep_runs_on(cpus, results, error);
 }
 
 static bool has_acquisitions(const Run *run) {
@@ -108,7 +130,7 @@ static bool is_scenario_wanted(const Options *options) {
 static bool convert_results(const Options *options, Source *source, Error *error) {
     Results results;
     bool is_done =
-        results_read(source, &results, error) && describe_machine(options, &results, error) &&
+        results_read(source, &results, error) && apply_cpus_and_elapsed(options, &results, error) &&
         (is_scenario_wanted(options)
              ? write_scenario(options, &results, error)
              : deliver_check(options, error) && deliver(options, &results, stdout, error));
@@ -144,7 +166,8 @@ const Command CONVERT_COMMAND = {
     "  -o, --output F  where to write (default: standard output)\n"
     "  --format locks  extract the lock trace from an instruction trace\n"
     "  --salvage       keep the whole part of a damaged trace\n"
-    "  --cpus N        the CPUs of the machine that lock_stat comes from\n"
+    "  --cpus N        the CPUs of the machine that lock_stat comes from, or the\n"
+    "                  runs to keep of other results\n"
     "  --elapsed TIME  how long lock_stat counted, like 60s\n"
     "\n"
     "Examples:\n"

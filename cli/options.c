@@ -23,6 +23,7 @@ typedef struct {
     double limit;        /* a count's largest, or a time's shortest in nanoseconds */
     const char *implied; /* the value of one that is given without */
     char letter;
+    const char *stem; /* an abbreviation that stays its own, though other names start with it */
 } Option;
 
 #define STORED_IN(member) .offset = offsetof(Options, member)
@@ -31,7 +32,8 @@ static const Option ALL_OPTIONS[] = {
     {"cpus", TAKES_TEXT, STORED_IN(cpus)},
     {"machine", TAKES_TEXT, STORED_IN(machine)},
     {"set", TAKES_TEXTS, STORED_IN(assignments)},
-    {"saturated", TAKES_TEXTS, STORED_IN(assignments), .implied = "workload.saturated=true"},
+    {"saturated", TAKES_TEXTS, STORED_IN(assignments), .implied = "workload.saturated=true",
+     .stem = "sa"},
     {"seed", TAKES_TEXT, STORED_IN(seed)},
     {"salvage", TAKES_NOTHING, STORED_IN(salvages)},
     {"jobs", TAKES_COUNT, STORED_IN(jobs), MAX_CPUS, .letter = 'j'},
@@ -40,8 +42,8 @@ static const Option ALL_OPTIONS[] = {
     {"window", TAKES_TEXT, STORED_IN(window)},
     {"format", TAKES_TEXT, STORED_IN(format)},
     {"output", TAKES_TEXT, STORED_IN(output), .letter = 'o'},
-    {"show", TAKES_SHOW, STORED_IN(show)},
-    {"as-cpus", TAKES_COUNT, STORED_IN(told_cpus), .limit = MAX_CPUS},
+    {"show", TAKES_SHOW, STORED_IN(show), .stem = "sh"},
+    {"as-cpus", TAKES_COUNT, STORED_IN(told_cpus), .limit = MAX_CPUS, .stem = "a"},
     {"one-cpu", TAKES_NOTHING, STORED_IN(runs_on_one_cpu)},
     {"delay", TAKES_TIME, STORED_IN(delay_ns)},
     {"duration", TAKES_TIME, STORED_IN(duration_ns), .limit = 1e6},
@@ -87,12 +89,17 @@ static bool refuse_unknown(const char *argument, const struct option *own, Error
     char name[64];
     const char *start = argument + strspn(argument, "-");
     snprintf(name, sizeof name, "--%.*s", (int)strcspn(start, "="), start);
-    char candidates[COUNT_OF(ALL_OPTIONS)][24];
+    char candidates[2 * COUNT_OF(ALL_OPTIONS)][24];
     Spelling spelling = {.word = name};
+    size_t completions = 0;
     for (size_t i = 0; own[i].name; i++) {
         snprintf(candidates[i], sizeof candidates[i], "--%s", own[i].name);
-        spelling_offer(&spelling, candidates[i]);
+        completions += argument[1] == '-' && strncmp(candidates[i], name, strlen(name)) == 0;
+        if (i == 0 || own[i].val != own[i - 1].val)
+            spelling_offer(&spelling, candidates[i]);
     }
+    if (completions > 1)
+        return FAIL(error, ERROR_INPUT, "%s: several options start so; write it out", argument);
     error_set(error, ERROR_INPUT, "%s: unknown option", argument);
     spelling_advise(&spelling, error);
     return false;
@@ -133,8 +140,11 @@ static void list_own_options(const Command *command, struct option *own) {
     for (size_t i = 0; i < COUNT_OF(ALL_OPTIONS); i++) {
         const Option *option = &ALL_OPTIONS[i];
         bool has_value = option->takes != TAKES_NOTHING && !option->implied;
-        if (is_taken_by(command, option))
-            *own++ = (struct option){option->name, has_value, .val = FIRST_LONG + (int)i};
+        if (!is_taken_by(command, option))
+            continue;
+        *own++ = (struct option){option->name, has_value, .val = FIRST_LONG + (int)i};
+        if (option->stem)
+            *own++ = (struct option){option->stem, has_value, .val = FIRST_LONG + (int)i};
     }
 }
 
@@ -147,7 +157,7 @@ static const Option *option_for(const Command *command, int code) {
 
 /* A program's own options are left alone, with or without "--" before it. */
 static bool parse_options(int argc, char **argv, Options *options, Error *error) {
-    struct option own[COUNT_OF(ALL_OPTIONS) + 1] = {0};
+    struct option own[2 * COUNT_OF(ALL_OPTIONS)] = {0};
     list_own_options(options->command, own);
     for (;;) {
         const char *argument = argv[optind];

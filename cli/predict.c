@@ -21,9 +21,10 @@ static bool check_cpus(const Options *options, Error *error) {
 
 static bool sweep_and_advise(const Scenario *scenario, SweepOptions options, Results *results,
                              Error *error) {
-    if (!sweep_until_interrupted(scenario, options, results, error))
+    if (!sweep_run(scenario, options, results, error))
         return false;
-    if (results->is_partial || advise(scenario, options, ADVICE_QUICK, results, error))
+    if (results->is_partial || advise(scenario, options, ADVICE_QUICK, results, error) ||
+        (*options.interrupt && results_warn(results, "The search for advice was interrupted.")))
         return true;
     results_free(results);
     return false;
@@ -38,7 +39,8 @@ static bool record_and_simulate(const Options *options, const char *trace, int *
     own.inputs.count = 1;
     if (!record_program(&own, trace, status, error))
         return false;
-    if (study_run((Study){sweep_and_advise, .usual_stream = stderr}, &own, status, error))
+    if (study_run((Study){sweep_and_advise, .usual_stream = stderr, .keeps_partial_results = true},
+                  &own, status, error))
         return options->keep || unlink(trace) == 0 || errno == ENOENT;
     error_append(error, "\nThe recording is kept. To try again: smpsim %s", trace);
     return false;

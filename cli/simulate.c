@@ -3,8 +3,8 @@
 #include "cli/study.h"
 
 static bool run(const Options *options, int *status, Error *error) {
-    return study_run((Study){sweep_until_interrupted, .usual_stream = stdout}, options, status,
-                     error);
+    return study_run((Study){sweep_run, .keeps_partial_results = true, .usual_stream = stdout},
+                     options, status, error);
 }
 
 static const char HELP[] =

@@ -102,8 +102,8 @@ static void interrupt(int number) {
 }
 
 /* A batch system sends SIGTERM at its time limit. A signal that is ignored stays so. */
-bool sweep_until_interrupted(const Scenario *scenario, SweepOptions options, Results *results,
-                             Error *error) {
+static bool run_until_interrupted(Study study, const Scenario *scenario, SweepOptions options,
+                                  Results *results, Error *error) {
     static const int numbers[] = {SIGINT, SIGTERM};
     struct sigaction usual[COUNT_OF(numbers)];
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
@@ -111,7 +111,7 @@ bool sweep_until_interrupted(const Scenario *scenario, SweepOptions options, Res
             sigaction(numbers[i],
                       &(struct sigaction){.sa_handler = interrupt, .sa_flags = SA_RESTART}, NULL);
     options.interrupt = &is_interrupted;
-    bool has_run = sweep_run(scenario, options, results, error);
+    bool has_run = study.make_results(scenario, options, results, error);
     for (size_t i = 0; !is_interrupted && i < COUNT_OF(numbers); i++)
         sigaction(numbers[i], &usual[i], NULL);
     if (!has_run || !results->is_partial || results->run_count > 0)
@@ -128,7 +128,9 @@ static bool run_scenario(Study study, const Options *options, const Scenario *sc
     if (options->shard && !parse_shard(options->shard, &sweep, error))
         return false;
     Results results;
-    bool has_run = study.make_results(scenario, sweep, &results, error);
+    bool has_run = study.keeps_partial_results
+                       ? run_until_interrupted(study, scenario, sweep, &results, error)
+                       : study.make_results(scenario, sweep, &results, error);
     if (has_terminal)
         fprintf(stderr, "\r%64s\r", "");
     Options own = *options;
@@ -140,12 +142,26 @@ static bool run_scenario(Study study, const Options *options, const Scenario *sc
     return is_written;
 }
 
+static void point_to_convert(const char *path, Error *error) {
+    struct stat status;
+    Source source;
+    if (matches_pattern("*.lua", path) || stat(path, &status) != 0 || !S_ISREG(status.st_mode) ||
+        !source_open(&source, path, &(Error){0}))
+        return;
+    if (results_are_recognized(&source))
+        error_append(error, "\n  (results and lock_stat are read by smpsim convert and compare)");
+    source_close(&source);
+}
+
 bool study_run(Study study, const Options *options, int *status, Error *error) {
     ScenarioRequest request;
     Scenario scenario;
-    if (!make_request(study, options, &request, error) ||
-        !scenario_load(&request, &scenario, error))
+    if (!make_request(study, options, &request, error))
         return false;
+    if (!scenario_load(&request, &scenario, error)) {
+        point_to_convert(options->inputs.items[0], error);
+        return false;
+    }
     bool is_done = check_plan(study, options, &scenario, error) &&
                    run_scenario(study, options, &scenario, error);
     scenario_free(&scenario);

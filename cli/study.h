@@ -9,6 +9,7 @@ typedef struct {
     bool (*make_results)(const Scenario *scenario, SweepOptions options, Results *results,
                          Error *error);
     bool needs_one_cpu_count, needs_interval;
+    bool keeps_partial_results; /* make_results heeds options.interrupt, which Ctrl-C sets */
     Show usual_show;
     FILE *usual_stream;
 } Study;
@@ -16,7 +17,3 @@ typedef struct {
 /* Loads the inputs, makes the results and delivers them. Sets `status` if a signal cut that short.
  */
 bool study_run(Study study, const Options *options, int *status, Error *error);
-
-/* For make_results: it can then hand in what it has when the user presses Ctrl-C. */
-bool sweep_until_interrupted(const Scenario *scenario, SweepOptions options, Results *results,
-                             Error *error);

@@ -11,14 +11,14 @@ static void describe_analysis(FILE *out, const Results *results) {
     double acquisitions = 0;
     for (size_t i = 0; i < trace->lock_count; i++)
         acquisitions += count_as_number(trace->locks[i].counters.acquisitions);
-    fprintf(out, "%s steps in %s transaction%s, with %zu lock%s and %s acquisitions.",
+    fprintf(out, "%s steps in %s transaction%s, with %zu lock%s and %s acquisition%s.",
             figure(round(trace->elapsed), 19).text, figure(transactions, 15).text,
             plural(transactions), trace->lock_count, plural((double)trace->lock_count),
-            figure(acquisitions, 15).text);
+            figure(acquisitions, 15).text, plural(acquisitions));
     if (transactions > 1)
-        fprintf(out, " A transaction has %s steps and %s acquisitions.",
+        fprintf(out, " A transaction has %s steps and %s acquisition%s.",
                 figure(trace->elapsed / transactions, 15).text,
-                figure(acquisitions / transactions, 15).text);
+                figure(acquisitions / transactions, 15).text, plural(acquisitions / transactions));
     const Run *last = &results->runs[results->run_count - 1];
     if (last->lock_count > 0 && last->locks[0].counters.wait_total > 0)
         fprintf(
@@ -29,19 +29,26 @@ static void describe_analysis(FILE *out, const Results *results) {
             percentage(last->locks[0].counters.wait_total / last->cpu_time[ACTIVITY_WORK]).text);
 }
 
+/* It matters most that they come from two files, and then that they have one CPU count. */
+static int worth_of_pair(const Run *run, const Run *baseline) {
+    size_t length = strlen(baseline->variant);
+    bool is_own_variant =
+        strncmp(run->variant, baseline->variant, length) == 0 && run->variant[length] == '/';
+    return is_own_variant ? 1 : 2 + (baseline->cpus == run->cpus);
+}
+
 const Run *comparison_main_run(const Results *results) {
-    const Run *chosen = NULL;
-    bool is_matched = false;
+    const Run *chosen = results->runs;
+    int best = 0;
     for (const Run *run = results->runs; run < results->runs + results->run_count; run++) {
         const Run *baseline = results_baseline(results, run);
-        bool matches = baseline->cpus == run->cpus;
-        if (baseline != run && (!chosen || matches > is_matched ||
-                                (matches == is_matched && run->cpus > chosen->cpus))) {
+        int worth = worth_of_pair(run, baseline);
+        if (baseline != run && (worth > best || (worth == best && run->cpus > chosen->cpus))) {
             chosen = run;
-            is_matched = matches;
+            best = worth;
         }
     }
-    return chosen ? chosen : results->runs;
+    return chosen;
 }
 
 static void describe_comparison(FILE *out, const Results *results) {
@@ -50,7 +57,9 @@ static void describe_comparison(FILE *out, const Results *results) {
     if (baseline->cpus == run->cpus && run->cpus > 0)
         fprintf(out, "on %u CPU%s, ", run->cpus, plural(run->cpus));
     else
-        fputs("with no CPU count in common, ", out);
+        fprintf(out, "with no CPU count in common (%s and %s), ",
+                figure(size_as_number(run->cpus), 6).text,
+                figure(size_as_number(baseline->cpus), 6).text);
     if (isfinite(run->throughput_ratio))
         fprintf(out, "%s has %.2f times the throughput of %s.", run->variant, run->throughput_ratio,
                 baseline->variant);
@@ -66,7 +75,7 @@ static void describe_comparison(FILE *out, const Results *results) {
 static void describe_findings(FILE *out, const Results *results) {
     const Finding *base = results->findings;
     if (results->finding_count == 0) {
-        fputs("simulation and theory agree that no lock is waited for.", out);
+        fputs("simulation and theory agree on the wait for every lock.", out);
         return;
     }
     fprintf(out,
@@ -86,8 +95,7 @@ static void describe_findings(FILE *out, const Results *results) {
                 percentage(best->explains).text);
     else
         fputs(" No one cause explains much of it. Look at the holds' distribution, at preemption, "
-              "and at "
-              "requests that the workload itself makes regular or bursty.",
+              "and at requests that the workload itself makes regular or bursty.",
               out);
 }
 

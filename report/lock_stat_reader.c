@@ -167,7 +167,8 @@ static bool read_line(Reader *reader, char *line, Error *error) {
     if (reader->figure_count == 0 && strcasestr(line, "con-bounces"))
         reader->figure_count = strcasestr(line, "-avg") ? MOST_FIGURES : FIGURES_WITHOUT_MEANS;
     reader->rules += *line == '-' && !line[strspn(line, "-")];
-    return reader->figure_count == 0 || !line[strspn(line, "-.")] ||
+    bool is_prompt = *line && strchr("$#", line[strlen(line) - 1]);
+    return reader->figure_count == 0 || !line[strspn(line, "-.")] || is_prompt ||
            read_entry(reader, line, error);
 }
 

@@ -81,14 +81,23 @@ static void warn_of_few_threads(Script *script, const Model *model, uint32_t cpu
                        group->code.program->threads.count));
 }
 
-const Model *model_build(Script *script, const Layers *layers) {
-    Model *model = KEPT_NEW(script, Model, 1);
-    model->machine = machine_resolve(script, layers, NULL);
+static Group *resolve_in_steps(Script *script, const Layers *layers, Model *model) {
     resolve_scheduler(script, layers, model);
     Group *groups = workload_resolve(script, layers, model->machine.step_ns, &model->group_count);
     model->groups = groups;
-    if (recording_in(model)) /* only now, since loading a trace needs the length of a step */
+    return groups;
+}
+
+/* Loading a trace needs the length of a step, and a recording may then bring its own. */
+const Model *model_build(Script *script, const Layers *layers) {
+    Model *model = KEPT_NEW(script, Model, 1);
+    model->machine = machine_resolve(script, layers, NULL);
+    double step_ns = model->machine.step_ns;
+    Group *groups = resolve_in_steps(script, layers, model);
+    if (recording_in(model))
         model->machine = machine_resolve(script, layers, recording_in(model)->code.program);
+    if (model->machine.step_ns != step_ns)
+        groups = resolve_in_steps(script, layers, model);
     link_model(script, layers, model, groups);
     describe_model(script, model);
     return model;

@@ -84,14 +84,31 @@ static Setting *with_recorded_costs(Script *script, const Program *recording, co
         const RecordedCost *cost = &recording->costs.items[i];
         const Field *field =
             section_find(script, MACHINE_KEYS, (Key){.text = cost->key}, cost->place);
-        if (field->type != FIELD_DURATION)
+        bool is_step = field == &MACHINE_KEYS.fields[MACHINE_STEP_NS];
+        if (is_step && (cost->nanoseconds < field->min || cost->nanoseconds > field->max))
+            script_fail(script, cost->place, "step_ns: expected %g to %g", field->min, field->max);
+        if (!is_step && field->type != FIELD_DURATION)
             script_fail(script, cost->place, "a trace can only give costs, and %s is not one",
                         cost->key);
         settings[field - MACHINE_KEYS.fields] =
-            (Setting){cost->place, .number = {cost->nanoseconds, true}};
+            (Setting){cost->place, .number = {cost->nanoseconds, !is_step}};
     }
     section_overlay(MACHINE_KEYS, settings, own);
     return settings;
+}
+
+static void warn_of_other_step(Script *script, const Program *recording, double step_ns) {
+    for (size_t i = 0; i < recording->costs.count; i++) {
+        const RecordedCost *cost = &recording->costs.items[i];
+        if (strcmp(cost->key, "step_ns") == 0 && cost->nanoseconds != step_ns)
+            script_warn(
+                script,
+                SCRATCH_FORMAT(
+                    script,
+                    "A step of the trace took %g ns, but takes %g on this machine. To keep the "
+                    "trace's, add --set machine.step_ns=%g.",
+                    cost->nanoseconds, step_ns, cost->nanoseconds));
+    }
 }
 
 Machine machine_resolve(Script *script, const Layers *layers, const Program *recording) {
@@ -115,6 +132,8 @@ Machine machine_resolve(Script *script, const Layers *layers, const Program *rec
         machine.is_changed |= own[key].place != NULL;
     if (settings[MACHINE_STEP_NS].place)
         machine.step_ns = settings[MACHINE_STEP_NS].number.amount;
+    if (recording && !own[MACHINE_STEP_NS].place)
+        warn_of_other_step(script, recording, machine.step_ns);
     section_store(script, MACHINE_KEYS, settings, machine.step_ns, &machine);
     if (!settings[MACHINE_CLUSTER_TRANSFER].place)
         machine.cluster_transfer = machine.line_transfer;

@@ -77,19 +77,20 @@ const Program *program_from_trace(Script *script, const Setting *trace, double s
     const char **paths = read_paths(script, trace, &count);
     luaL_Buffer buffer;
     luaL_buffinit(script->lua, &buffer);
-    luaL_addstring(&buffer, SCRATCH_FORMAT(script, "trace %a", step_ns));
+    luaL_addstring(&buffer, "trace");
     for (size_t i = 0; i < count; i++) {
         luaL_addchar(&buffer, '\n');
         luaL_addstring(&buffer, paths[i]);
     }
     luaL_pushresult(&buffer);
     const char *recipe = lua_tostring(script->lua, -1);
+    const char *timed_recipe = SCRATCH_FORMAT(script, "%a %s", step_ns, recipe);
     Program *program = find_cached(script, recipe);
-    if (!program) {
+    if (!program && !(program = find_cached(script, timed_recipe))) {
         program = trace_load(paths, count, step_ns, script->request->salvages, script->error);
         if (!program)
             script_raise(script);
-        adopt(script, recipe, program);
+        adopt(script, program->has_units ? timed_recipe : recipe, program);
         for (size_t i = 0; i < count; i++)
             script_note_file(script, paths[i]);
     }

@@ -4,6 +4,11 @@
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define UNPREDICTABLE(condition) __builtin_expect_with_probability(!!(condition), 1, 0.5)
+#if defined __SANITIZE_ADDRESS__ || defined FUZZING /* whose checks would take minutes to compile  \
+                                                     */
+#define HOT_INLINE static inline
+#else
 #define HOT_INLINE static inline __attribute__((always_inline))
+#endif
 #define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))

@@ -101,6 +101,7 @@ typedef struct Program {
     ARRAY(RecordedCost) costs;
     ARRAY(const char *) warnings; /* from its recording */
     bool has_commits, has_dependencies;
+    bool has_units; /* else a trace loads the same whatever the length of a step */
     uint32_t most_held, deepest_loop;
     double ops_per_transaction; /* on average */
     double rarest_op; /* how often it runs in a transaction, on average, if less than once */

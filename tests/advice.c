@@ -57,6 +57,18 @@ START_TEST(it_says_when_no_lock_is_the_limit) {
 }
 END_TEST
 
+/* The gate keeps the two orders of a and b apart, so it cannot go; its hold of 200 can shrink. */
+START_TEST(a_lock_that_cannot_be_removed_is_still_advised_on) {
+    const Results *results = advise("workload = { { threads = 4, transaction = hold('gate', { "
+                                    "work(180), hold('a', { work(10), hold('b', 10) }) }) },"
+                                    "{ threads = 4, transaction = hold('gate', { work(180), "
+                                    "hold('b', { work(10), hold('a', 10) }) }) } }",
+                                    8);
+    ASSERT_CONTAINS(results->conclusion, "gate is the limit");
+    ck_assert_double_gt(advice_on(results, "hold_scale=0.5")->gain, 1.7);
+}
+END_TEST
+
 START_TEST(sqlite_is_told_of_its_malloc) {
     const Results *results =
         results_of(format("advise '%s' --cpus 32", source_path("traces/samples/sqlite.trace.gz")));
@@ -73,6 +85,7 @@ START_TEST(predict_ends_with_advice) {
 END_TEST
 
 void add_advice_tests(TCase *tests) {
+    ADD_TEST(a_lock_that_cannot_be_removed_is_still_advised_on);
     ADD_TEST(the_most_waited_for_lock_need_not_come_first);
     ADD_TEST(gains_follow_the_bottlenecks_and_reproduce);
     ADD_TEST(it_says_when_no_lock_is_the_limit);

@@ -80,7 +80,36 @@ START_TEST(the_lua_definitions_have_every_key_and_word) {
 }
 END_TEST
 
+START_TEST(abbreviations_keep_their_meanings) {
+    const char *trace = source_path("traces/samples/nested.trace");
+    expect(0, format("smpsim '%s' --cpus 1 --sa --sh locks && smpsim record --a 2 -o t -- true",
+                     trace));
+    ASSERT_CONTAINS(expect(2, "smpsim --se 1").err, "several options");
+}
+END_TEST
+
+START_TEST(one_output_never_replaces_another) {
+    write_file("s.lua", "return { workload = { transaction = work(5) } }");
+    ASSERT_CONTAINS(expect(2, "smpsim s.lua -o ./x.json --timeline x.json").err,
+                    "is for the results");
+}
+END_TEST
+
+START_TEST(convert_chooses_runs_and_is_pointed_to) {
+    write_file("s.lua", "return { workload = { transaction = work(5) } }");
+    expect(0, "smpsim s.lua --cpus 1-3 -o all.json");
+    const Results *results = results_of("convert all.json --cpus 2");
+    ck_assert_uint_eq(results->run_count, 1);
+    ck_assert_uint_eq(results->runs[0].cpus, 2);
+    ASSERT_CONTAINS(expect(2, "smpsim convert all.json --cpus 4").err, "no run on 4");
+    ASSERT_CONTAINS(expect(2, "smpsim all.json").err, "smpsim convert");
+}
+END_TEST
+
 void add_finish_tests(TCase *tests) {
+    ADD_TEST(abbreviations_keep_their_meanings);
+    ADD_TEST(one_output_never_replaces_another);
+    ADD_TEST(convert_chooses_runs_and_is_pointed_to);
     ADD_LOOP(each_command_has_help_for_all_that_it_takes, COUNT_OF(COMMANDS));
     ADD_TEST(the_man_page_has_every_command_and_option);
     ADD_LOOP(completion_offers_what_fits, 6);

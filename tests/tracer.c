@@ -79,7 +79,39 @@ START_TEST(the_command_is_told_of_cpus_and_keeps_its_status) {
 }
 END_TEST
 
+START_TEST(a_routine_that_is_jumped_out_of_hides_nothing) {
+    expect(0, TRACE "--acquire latch_or_escape --release drop_big_lock:0 -- \"$SUBJECT\" escapes");
+    const Run *run = &results_of("analyze t")->runs[0];
+    ck_assert_uint_eq(run->lock_count, 1);
+    ck_assert_uint_eq(lock_of(run, "plain")->counters.acquisitions, 100);
+}
+END_TEST
+
+START_TEST(it_warns_of_what_it_cannot_follow) {
+    const char *warnings = expect(0, TRACE "-- \"$SUBJECT\" blind_spots").err;
+    ASSERT_CONTAINS(warnings, "pthread_mutex_unlock released a lock that its thread did not hold");
+    ASSERT_CONTAINS(warnings, "timerfd");
+    ck_assert_str_eq(expect(0, TRACE OWN_ROUTINES "-- \"$SUBJECT\" steps").err, "");
+    ASSERT_CONTAINS(expect(2, TRACE "--acquire a:7 --release b -- true").err, "first 6 arguments");
+}
+END_TEST
+
+START_TEST(a_replay_keeps_the_length_of_an_instruction) {
+    expect(0, TRACE "--step 0.25ns -- \"$SUBJECT\" steps");
+    const Run *own = &results_of("t --cpus 1")->runs[0];
+    ck_assert_double_eq(own->step_ns, 0.25);
+    double seconds = results_of("analyze t")->runs[0].elapsed * 0.25e-9;
+    ASSERT_NEAR(own->throughput, 400 / seconds, 0.01);
+    ck_assert_double_eq(results_of("t --cpus 1 --set machine.step_ns=2")->runs[0].step_ns, 2);
+    ASSERT_CONTAINS(expect(0, "smpsim t --cpus 1 --machine x86-88 -o r.json").err,
+                    "machine.step_ns=0.25");
+}
+END_TEST
+
 void add_tracer_tests(TCase *tests) {
+    ADD_TEST(a_routine_that_is_jumped_out_of_hides_nothing);
+    ADD_TEST(it_warns_of_what_it_cannot_follow);
+    ADD_TEST(a_replay_keeps_the_length_of_an_instruction);
     ADD_LOOP(holds_are_the_known_instruction_counts, 2);
     ADD_TEST(it_sees_the_locks_that_the_recorder_sees);
     ADD_LOOP(dependencies_are_kept, 4);

@@ -261,6 +261,7 @@ bool builder_add(TraceBuilder *builder, const Record *record, const Source *sour
     case RECORD_WARNING:
         return add_warning(builder->program, record) || FAIL_NO_MEMORY(error);
     case RECORD_UNIT:
+        builder->program->has_units = true;
         return record_parse_unit(record->name, &builder->is_in_ns, error) ||
                source_blame(source, error);
     default:

@@ -175,12 +175,24 @@ static bool add_to_stream(Extractor *extractor, const Record *record, Error *err
     }
 }
 
-/* A trace may stop in the middle of a routine. A release has happened by then; an attempt has not.
- */
+static bool warn_of_no_return(Extractor *extractor, Error *error) {
+    char text[160];
+    snprintf(text, sizeof text,
+             "The lock routine called on line %" PRIu64 " never returns to its caller, so that "
+             "thread's later branches are left out.",
+             extractor->current->operation.line);
+    return push_record(extractor, &extractor->declarations, &(Record){RECORD_WARNING, .name = text},
+                       error);
+}
+
+/* A trace may stop inside a routine. A release has happened by then; an attempt has not. */
 static bool end_streams(Extractor *extractor, Error *error) {
     for (size_t i = 0; i < extractor->streams.count; i++) {
         extractor->current = &extractor->streams.items[i];
-        if (extractor->current->operation.clue != CLUE_NONE && !settle_release(extractor, error))
+        const Operation *operation = &extractor->current->operation;
+        if ((operation->clue != CLUE_NONE && !settle_release(extractor, error)) ||
+            (operation->role != ROLE_NONE && !operation->has_failed &&
+             !warn_of_no_return(extractor, error)))
             return false;
     }
     uint32_t missing = symbol_table_missing_routine(&extractor->symbols);

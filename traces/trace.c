@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "sim/limits.h"
 #include "sim/text.h"
 #include "traces/salvage.h"
 
@@ -57,7 +58,11 @@ static bool salvage(Loading *loading, Error *damage, Error *error) {
             ? salvage_threads(loading->builder, (RecordSink){add_lock_record, loading}, error)
             : salvage_streams(&loading->extractor, (RecordSink){add_instruction_record, loading},
                               error);
-    return is_rounded_off && add_record(loading, &(Record){.type = RECORD_END_OF_FILE}, error);
+    char warning[MAX_NAME_BYTES];
+    snprintf(warning, sizeof warning, "%.*s", MAX_NAME_BYTES - 1, damage->message);
+    return is_rounded_off &&
+           add_record(loading, &(Record){RECORD_WARNING, .name = make_utf8(warning)}, error) &&
+           add_record(loading, &(Record){.type = RECORD_END_OF_FILE}, error);
 }
 
 static bool add_all(Loading *loading, Error *damage, Error *error) {
@@ -70,6 +75,8 @@ static bool add_all(Loading *loading, Error *damage, Error *error) {
     bool is_at_end = is_read && record.type == RECORD_END_OF_FILE;
     bool is_empty =
         loading->builder->program->threads.count + loading->extractor.streams.count == 0;
+    if (error->kind == ERROR_INPUT && is_empty && damage)
+        error_append(error, "; no whole part comes before that to salvage");
     if (error->kind != ERROR_INPUT || is_empty ||
         (is_at_end && loading->reader->kind != TRACE_OF_LOCKS))
         return false;
@@ -96,12 +103,7 @@ static bool add_files(TraceBuilder *builder, const char *const *paths, size_t co
     for (size_t i = 0; i < count; i++) {
         if (!trace_reader_open(&reader, paths[i], error))
             return false;
-        Error damage = {0};
-        bool is_added =
-            add_records(builder, &reader, NULL, salvages ? &damage : NULL, error) &&
-            (damage.kind == ERROR_NONE ||
-             builder_add(builder, &(Record){RECORD_WARNING, .name = make_utf8(damage.message)},
-                         &reader.source, error));
+        bool is_added = add_records(builder, &reader, NULL, salvages ? &(Error){0} : NULL, error);
         trace_reader_close(&reader);
         if (!is_added)
             return false;

@@ -212,6 +212,7 @@ void delay_after_syscall(ThreadId thread, UInt number, const UWord *arguments, S
         return;
     ULong served_before = served_until < real_now ? served_until : waiter->really_began;
     set_phase(waiter, waiter->blocking.class == CALL_OTHER ? THREAD_ACTIVE : THREAD_HELD);
+    report_blind_spots(thread, number, waiter->blocking, result);
     Bool reads_clock =
         number == __NR_clock_gettime || number == __NR_gettimeofday || number == __NR_time;
     if (reads_clock && options.delays_io && !sr_isError(result))

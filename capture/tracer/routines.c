@@ -91,14 +91,33 @@ static void send_call(ThreadId thread, Addr entry, UInt number) {
         length = offsetof(WireCall, name);
     }
     attach(&call, !routine->takes_lock && add_lock_name(&call) ? sizeof call : length);
-    send(WIRE_CALL, entry, *(const Addr *)running.routine_stack, number);
+    send(WIRE_CALL, entry, running.return_address, number);
+}
+
+static void leave_routine(ThreadId thread, Bool has_returned) {
+    if (!running.counts_cpus)
+        send(WIRE_RETURN, get_register(thread, REGISTER(RAX)), 0, !has_returned);
+    else if (has_returned)
+        set_result(thread, options.told_cpus);
+    running.routine_stack = running.is_in_lock_routine = 0;
+}
+
+/* As by longjmp, an exception or cancellation. */
+static Bool has_jumped_out(ThreadId thread) {
+    return VG_(get_SP)(thread) > running.routine_stack ||
+           *(const Addr *)running.routine_stack != running.return_address;
 }
 
 void on_routine_entry(Addr entry, Long routine) {
-    if (running.routine_stack)
-        return;
     ThreadId thread = VG_(get_running_tid)();
+    if (running.routine_stack) {
+        if (!has_jumped_out(thread))
+            return;
+        leave_routine(thread, False);
+        send_branch(entry, entry);
+    }
     running.routine_stack = VG_(get_SP)(thread);
+    running.return_address = *(const Addr *)running.routine_stack;
     running.counts_cpus = routine == CPU_COUNTING_ROUTINE;
     if (running.counts_cpus)
         return;
@@ -108,13 +127,8 @@ void on_routine_entry(Addr entry, Long routine) {
 
 void on_return(Addr from, Addr to) {
     ThreadId thread = running.routine_stack ? VG_(get_running_tid)() : VG_INVALID_THREADID;
-    if (thread != VG_INVALID_THREADID && VG_(get_SP)(thread) > running.routine_stack) {
-        if (running.counts_cpus)
-            set_result(thread, options.told_cpus);
-        else
-            send(WIRE_RETURN, get_register(thread, REGISTER(RAX)), 0, 0);
-        running.routine_stack = running.is_in_lock_routine = 0;
-    }
+    if (thread != VG_INVALID_THREADID && VG_(get_SP)(thread) > running.routine_stack)
+        leave_routine(thread, to == running.return_address);
     send_branch(from, to);
 }
 

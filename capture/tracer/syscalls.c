@@ -2,6 +2,7 @@
 #include "capture/tracer/tracer.h"
 
 #include <pub_tool_aspacemgr.h>
+#include <pub_tool_debuginfo.h>
 #include <pub_tool_libcfile.h>
 
 enum { MILLISECONDS, TIMEVAL = 1000, TIMESPEC = 1, ABSOLUTE_TIME = 1, RELATIVE = -1 };
@@ -75,6 +76,21 @@ Bool has_timed_out(Blocking blocking, SysRes result) {
     if (blocking.class == CALL_FUTEX_WAIT)
         return sr_Err(result) == TIMED_OUT;
     return !sr_isError(result) && sr_Res(result) == 0;
+}
+
+void report_blind_spots(ThreadId thread, UInt number, Blocking blocking, SysRes result) {
+    Bool sets_timer =
+        number == __NR_timerfd_settime || number == __NR_setitimer || number == __NR_timer_settime;
+    if (sets_timer && options.delays_io)
+        send(WIRE_TIMER, 0, 0, 0);
+    if (blocking.class != CALL_FUTEX_WAIT || sr_isError(result))
+        return;
+    become_running(thread);
+    const HChar *name;
+    Addr code = VG_(get_IP)(thread);
+    if (!running.routine_stack)
+        send(WIRE_FUTEX_WAIT, code, 0,
+             VG_(get_fnname)(VG_(current_DiEpoch)(), code, &name) && VG_STREQ(name, "syscall"));
 }
 
 Bool is_futex_wake(UInt number, const UWord *arguments) {

@@ -35,6 +35,7 @@ typedef struct {
     ULong unreported; /* instructions since the last branch */
     ULong is_in_lock_routine;
     Addr routine_stack; /* as the watched routine was entered; 0 outside one */
+    Addr return_address;
     Bool counts_cpus;
     UInt number;
 } TracedThread;
@@ -106,5 +107,6 @@ typedef struct {
 
 Blocking blocking_of(UInt number, const UWord *arguments);
 Bool has_timed_out(Blocking blocking, SysRes result);
+void report_blind_spots(ThreadId thread, UInt number, Blocking blocking, SysRes result);
 Bool is_futex_wake(UInt number, const UWord *arguments);
 Bool may_wake_readers(UInt number, const UWord *arguments);

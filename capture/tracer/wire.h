@@ -15,9 +15,11 @@ typedef enum {
     WIRE_SPAWN,      /* a: the new thread */
     WIRE_EXIT,       /* a: its pthread_t */
     WIRE_CALL,       /* of routine `count` at a, which returns to b; attached: a WireCall */
-    WIRE_RETURN,     /* a: the result. The branch follows */
+    WIRE_RETURN,     /* a: the result; count: whether it left by a jump. The branch follows */
     WIRE_BLOCKED,    /* a: picoseconds; count: whether on a timer */
     WIRE_FORK,
+    WIRE_TIMER,      /* one is set that the I/O delay cannot hold back */
+    WIRE_FUTEX_WAIT, /* outside the watched routines, at a; count: whether through syscall() */
 } WireType;
 
 typedef struct {

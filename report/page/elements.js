@@ -27,8 +27,12 @@ function figure(number) {
 }
 
 const brief = (number) => number.toLocaleString("en", { notation: "compact", maximumSignificantDigits: 3 });
-const percent = (share) => (isKnown(share) ? `${(100 * share).toFixed(share > 0 && share < 0.1 ? 1 : 0)}%` : "–");
 const times = (ratio) => (isKnown(ratio) ? `${ratio < 0.1 ? figure(ratio) : ratio.toFixed(2)}×` : "–");
+
+function percent(share) {
+  if (!isKnown(share)) return "–";
+  return share > 0 && share < 0.001 ? "<0.1%" : `${(100 * share).toFixed(share > 0 && share < 0.1 ? 1 : 0)}%`;
+}
 
 function section(heading, title, hint, ...children) {
   return make("section", {}, make(heading, {}, title), hint && make("p", { class: "hint" }, hint), ...children);

@@ -67,7 +67,7 @@ function adviceSection() {
   if (!results.advice) return null;
   const best = largest(results.advice.map((advice) => advice.gain));
   const shellWord = (word) => (/^[\w.=-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
-  return section("h2", "What to change", "Gains in throughput, with the same random numbers. Removal is the upper bound.",
+  return section("h2", "What to change", "Gains in throughput, with the same random numbers. Removal bounds what a change of locking can gain; shorter holds also take work away.",
     results.runs.length > 1 && make("p", {}, results.conclusion),
     results.advice.length > 0 && table([
       ["Lock", (advice) => advice.lock, "text"],
@@ -149,7 +149,8 @@ function runContent(run) {
 function lockSection() {
   if (results.runs.length === 0) return null;
   const label = (run) => [variants.length > 1 && run.variant, isKnown(run.cpus) && onCpus(run.cpus)].filter(Boolean).join(", ");
-  const { holder, control } = withMenu("Run", results.runs, label, variants[0].runs.at(-1), runContent);
+  const chosen = variants[0].runs.length === 1 && results.source === "analysis" ? results.runs.at(-1) : variants[0].runs.at(-1);
+  const { holder, control } = withMenu("Run", results.runs, label, chosen, runContent);
   return section("h2", "Locks", null, control, holder);
 }
 

@@ -3,12 +3,14 @@
 #include <poll.h>
 #include <pthread.h>
 #include <semaphore.h>
+#include <setjmp.h>
 #include <signal.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/sysinfo.h>
+#include <sys/timerfd.h>
 #include <sys/wait.h>
 #include <threads.h>
 #include <time.h>
@@ -366,6 +368,33 @@ static void steps(void) {
     run_threads(execute_under_locks, NULL);
 }
 
+static jmp_buf escape;
+
+__attribute__((noinline)) void latch_or_escape(int *word) {
+    if (*(volatile int *)word == 0)
+        longjmp(escape, 1);
+}
+
+static void escapes(void) {
+    if (!setjmp(escape))
+        latch_or_escape(&latch_word);
+    execute_under_locks(NULL);
+}
+
+static void *release_plain(void *unused) {
+    pthread_mutex_unlock(&plain);
+    return unused;
+}
+
+static void blind_spots(void) {
+    pthread_t other;
+    pthread_mutex_lock(&plain);
+    pthread_create(&other, NULL, release_plain, NULL);
+    pthread_join(other, NULL);
+    timerfd_settime(timerfd_create(CLOCK_MONOTONIC, 0), 0, &(struct itimerspec){.it_value = {9}},
+                    NULL);
+}
+
 static _Atomic int is_busy = 1, tick_count;
 
 /* The way of waiting is given in place of the threads. */
@@ -408,12 +437,12 @@ int main(int argc, char **argv) {
     static const struct {
         const char *name;
         void (*run)(void);
-    } behaviours[] = {BEHAVIOUR(counts),   BEHAVIOUR(holds),      BEHAVIOUR(sleeps),
-                      BEHAVIOUR(contends), BEHAVIOUR(condition),  BEHAVIOUR(semaphore),
-                      BEHAVIOUR(barrier),  BEHAVIOUR(child),      BEHAVIOUR(processes),
-                      BEHAVIOUR(inverts),  BEHAVIOUR(dies),       BEHAVIOUR(phases),
-                      BEHAVIOUR(hot),      BEHAVIOUR(shells_out), BEHAVIOUR(abandons),
-                      BEHAVIOUR(cpus),     BEHAVIOUR(steps),      BEHAVIOUR(ticks)};
+    } behaviours[] = {
+        BEHAVIOUR(counts),    BEHAVIOUR(holds),      BEHAVIOUR(sleeps),   BEHAVIOUR(contends),
+        BEHAVIOUR(condition), BEHAVIOUR(semaphore),  BEHAVIOUR(barrier),  BEHAVIOUR(child),
+        BEHAVIOUR(processes), BEHAVIOUR(inverts),    BEHAVIOUR(dies),     BEHAVIOUR(phases),
+        BEHAVIOUR(hot),       BEHAVIOUR(shells_out), BEHAVIOUR(abandons), BEHAVIOUR(cpus),
+        BEHAVIOUR(steps),     BEHAVIOUR(ticks),      BEHAVIOUR(escapes),  BEHAVIOUR(blind_spots)};
     program = argv[0];
     thread_count = argc > 2 ? (int)strtol(argv[2], NULL, 10) : thread_count;
     sem_init(&items, 0, 0);
