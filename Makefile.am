@@ -150,11 +150,12 @@ EXTRA_DIST = $(preload_sources) $(preload_headers) $(tracer_sources) $(tracer_he
   tests/fixtures/results-v1.json tests/fixtures/results-v1.lua tests/fixtures/text-v1.trace \
   tests/fuzz/binary_trace.c tests/fuzz/fuzz.c tests/fuzz/fuzz.h tests/fuzz/results.c \
   tests/fuzz/run.sh tests/fuzz/scenario.c tests/fuzz/text_trace.c \
-  bench/accuracy.sh bench/closed-lock.lua bench/lock-loop.lua bench/lock_pairs.c bench/median.sh \
-  bench/overhead.sh bench/predictions.sh bench/speed.sh bench/sqlite_queries.c \
-  bench/xeon-e5-2660.lua \
-  bench/peers/lock_model.h bench/peers/systemc_lock.cpp
-CLEANFILES = smpsim-preload.so smpsim-tracer-amd64-linux embedded_presets.c embedded_page.c tests/subject tests/static-subject \
+  bench/accuracy.sh bench/advice.sh bench/closed-lock.lua bench/lock-loop.lua bench/lock_pairs.c \
+  bench/nested-lock.lua bench/overhead.sh bench/predictions.sh bench/scale.sh bench/speed.sh \
+  bench/sqlite_queries.c bench/timing.sh bench/tracer.sh bench/workloads.sh bench/xeon-e5-2660.lua \
+  bench/peers/bare_loop.c bench/peers/lock_model.h bench/peers/simgrid_lock.cpp \
+  bench/peers/systemc_lock.cpp
+CLEANFILES = bench/simgrid_lock bench/bare_loop smpsim-preload.so smpsim-tracer-amd64-linux embedded_presets.c embedded_page.c tests/subject tests/static-subject \
   tests/failing_malloc.so $(fuzz_programs) \
   bench/systemc_lock bench/lock_pairs bench/sqlite_queries
 
@@ -222,23 +223,36 @@ bench/lock_pairs: bench/lock_pairs.c
 bench/sqlite_queries: bench/sqlite_queries.c capture/smpsim.h
 	$(AM_V_CCLD)$(MKDIR_P) bench && $(PLAIN_CC) -o $@ $(srcdir)/bench/sqlite_queries.c -lsqlite3
 
-bench/systemc_lock: bench/peers/systemc_lock.cpp bench/peers/lock_model.h
-	@$(PKG_CONFIG) --exists systemc || \
-	  { echo 'make bench needs SystemC (on Debian: libsystemc-dev and g++)' >&2; exit 1; }
+bench/systemc_lock bench/simgrid_lock: bench/peers/systemc_lock.cpp bench/peers/simgrid_lock.cpp \
+    bench/peers/lock_model.h
+	@$(PKG_CONFIG) --exists systemc simgrid || { echo 'make bench needs SystemC and SimGrid' \
+	  '(on Debian: libsystemc-dev, libsimgrid-dev and g++)' >&2; exit 1; }
 	$(AM_V_GEN)$(MKDIR_P) bench && $(CXX) -O3 -march=native -std=c++17 -o $@ \
-	  $(srcdir)/bench/peers/systemc_lock.cpp `$(PKG_CONFIG) --cflags --libs systemc`
+	  $(srcdir)/bench/peers/$(@F).cpp `$(PKG_CONFIG) --cflags --libs $(@F:_lock=)`
 
-.PHONY: bench
-bench: smpsim bench/systemc_lock
-	bash $(srcdir)/bench/speed.sh ./smpsim bench/systemc_lock
+bench/bare_loop: bench/peers/bare_loop.c bench/peers/lock_model.h
+	$(AM_V_GEN)$(MKDIR_P) bench && $(CC) -O3 -march=native -I$(srcdir) -o $@ \
+	  $(srcdir)/bench/peers/bare_loop.c -lm
+
+.PHONY: bench scale
+bench: smpsim bench/systemc_lock bench/simgrid_lock bench/bare_loop
+	bash $(srcdir)/bench/speed.sh ./smpsim bench
+	bash $(srcdir)/bench/workloads.sh ./smpsim bench
+
+scale: smpsim
+	bash $(srcdir)/bench/scale.sh ./smpsim
 
 .PHONY: accuracy
 accuracy: smpsim
 	bash $(srcdir)/bench/accuracy.sh ./smpsim '$(DATA)'
 
-.PHONY: overhead predictions
-overhead: all bench/lock_pairs bench/sqlite_queries
+.PHONY: overhead predictions advice
+overhead: all bench/lock_pairs bench/sqlite_queries tests/subject
 	bash $(srcdir)/bench/overhead.sh ./smpsim bench
+	bash $(srcdir)/bench/tracer.sh ./smpsim bench/sqlite_queries tests/subject
 
 predictions: all bench/sqlite_queries
 	bash $(srcdir)/bench/predictions.sh ./smpsim bench
+
+advice: all bench/sqlite_queries
+	bash $(srcdir)/bench/advice.sh ./smpsim bench/sqlite_queries

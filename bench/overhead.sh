@@ -6,8 +6,8 @@ export LC_ALL=C
 smpsim=$1 pairs=$2/lock_pairs sqlite=$2/sqlite_queries
 trace=$(mktemp)
 trap 'rm -f "$trace"' EXIT
-# shellcheck source=bench/median.sh
-. "$(dirname "$0")/median.sh"
+# shellcheck source=bench/timing.sh
+. "$(dirname "$0")/timing.sh"
 
 # A row has three figures from each of four runs; the first is ns per pair, the second per clock call.
 rounds=$(for _ in $(seq "${ROUNDS:-15}"); do

@@ -6,41 +6,15 @@
 set -euo pipefail
 export LC_ALL=C
 smpsim=$(realpath "$1") sqlite=$(realpath "$2/sqlite_queries")
-# shellcheck source=bench/median.sh
-. "$(dirname "$0")/median.sh"
-folder=$(mktemp -d)
-trap 'rm -rf "$folder"' EXIT
-cd "$folder"
+# shellcheck source=bench/timing.sh
+. "$(dirname "$0")/timing.sh"
+enter_scratch_folder
 
 cp -rL /usr/include text
 git -C text init -q
 git -C text add .
 tar -cf whole.tar --exclude=.git text
 head -c 24M whole.tar >input
-head -c 2M whole.tar >control
-
-# Only the program itself is timed. grep's finding nothing is no failure.
-seconds_on() {
-    local began=$EPOCHREALTIME
-    taskset -c "$1" "${@:2}" >/dev/null || [ $? -eq 1 ]
-    awk "BEGIN { print $EPOCHREALTIME - $began }"
-}
-
-# A shared host does not always give two whole cores. Two programs that have nothing in common then
-# slow each other, so each round waits until they do not.
-has_two_cores() {
-    local alone together
-    alone=$(seconds_on 0 gzip -c control)
-    together=$(seconds_on 0,1 sh -c 'taskset -c 0 gzip -c control & taskset -c 1 gzip -c control; wait')
-    awk "BEGIN { exit !($together < 1.15 * $alone) }"
-}
-
-wait_for_two_cores() {
-    for _ in $(seq 20); do
-        has_two_cores && return
-    done
-    echo "The host is busy, so the figures that follow are rough." >&2
-}
 
 # Prints the predicted speed-up, and the lock that is waited for most.
 predict() {

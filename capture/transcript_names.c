@@ -96,8 +96,10 @@ uint32_t origin_of_lock(Transcript *transcript, uint64_t address, bool was_made)
     uint32_t number = number_map_add(&transcript->origins, origin_hash(&origin)) + 1;
     if (number == 0 || number >= MOST_ORIGINS)
         return 0;
-    if (number > transcript->shared->origin_count)
-        transcript->shared->origins[transcript->shared->origin_count = number] = origin;
+    if (number > transcript->shared->origin_count) {
+        transcript->shared->origins[number] = origin;
+        transcript->shared->origin_count = number;
+    }
     return number;
 }
 

@@ -1,6 +1,6 @@
 #include "locks/spinners.h"
 
-Crowd spinners_crowd(LockWorld *world, const Lock *lock, const Contender *viewer) {
+HOT_INLINE Crowd survey(LockWorld *world, const Lock *lock, const Contender *viewer) {
     const Topology *topology = &world->cache.topology;
     Crowd crowd = {0};
     if (!lock->queue.first)
@@ -22,6 +22,14 @@ Crowd spinners_crowd(LockWorld *world, const Lock *lock, const Contender *viewer
     }
     crowd.tour = round_ticks(tour);
     return crowd;
+}
+
+Crowd spinners_crowd(LockWorld *world, const Lock *lock, const Contender *viewer) {
+    return survey(world, lock, viewer);
+}
+
+uint32_t spinners_cores(LockWorld *world, const Lock *lock, const Contender *viewer) {
+    return survey(world, lock, viewer).cores;
 }
 
 Contender *spinners_take_any(LockWorld *world, Lock *lock, uint32_t *count) {

@@ -18,8 +18,7 @@ static LockStep release(LockWorld *world, Lock *lock, Contender *self) {
         return lock_write(world, lock, self);
     Contender *heir = fifo_pass_on(lock);
     if (heir) {
-        double ahead =
-            spinners_crowd(world, lock, heir).cores * random_fraction(&world->cache.random);
+        double ahead = spinners_cores(world, lock, heir) * random_fraction(&world->cache.random);
         lock_rouse(world, heir, cache_reread(&world->cache, &lock->line, heir->cpu, ahead));
     }
     return lock_done_after(0);

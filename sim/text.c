@@ -9,6 +9,13 @@
 #include "sim/limits.h"
 
 const char *parse_number(const char *text, double *number) {
+    uint64_t whole = 0; /* most are short and whole, and strtod is slow */
+    const char *next = text;
+    for (; *next >= '0' && *next <= '9' && next < text + 15; next++)
+        whole = 10 * whole + (uint64_t)(*next - '0');
+    *number = (double)whole;
+    if (next > text && !*next)
+        return next;
     char *end;
     *number = strtod(text, &end);
     bool is_decimal = end > text && end <= text + strspn(text, "0123456789+-.eE");
@@ -99,8 +106,8 @@ const char *name_problem(const char *name, size_t length) {
     if (length > MAX_NAME_BYTES)
         return "the name is longer than the limit of 4096 bytes";
     for (size_t at = 0, width; at < length; at += width) {
-        uint32_t character;
-        width = utf8_decode(name + at, &character);
+        uint32_t character = (unsigned char)name[at];
+        width = character < 0x80 ? 1 : utf8_decode(name + at, &character);
         if (width == 0)
             return "the name is not valid UTF-8; save the file as UTF-8";
         if (character == 0)

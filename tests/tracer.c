@@ -98,7 +98,7 @@ END_TEST
 
 START_TEST(a_replay_keeps_the_length_of_an_instruction) {
     expect(0, TRACE "--step 0.25ns -- \"$SUBJECT\" steps");
-    const Run *own = &results_of("t --cpus 1")->runs[0];
+    const Run *own = &results_of("t --cpus 1 --set workload.replay=recorded")->runs[0];
     ck_assert_double_eq(own->step_ns, 0.25);
     double seconds = results_of("analyze t")->runs[0].elapsed * 0.25e-9;
     ASSERT_NEAR(own->throughput, 400 / seconds, 0.01);

@@ -1,6 +1,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "sim/compiler.h"
 #include "sim/text.h"
 #include "traces/binary.h"
 
@@ -69,13 +70,17 @@ static bool read_block(Block *block, Source *source, Error *error) {
 }
 
 /* From here on, false with no error set means that the block ends inside a record. */
-static bool take_number(Block *block, uint64_t *number) {
-    *number = 0;
-    for (unsigned shift = 0; shift < 64 && block->position < block->length; shift += 7) {
-        unsigned char byte = block->plain[block->position++];
-        *number |= (uint64_t)(byte & 0x7f) << shift;
-        if (byte < 0x80)
+HOT_INLINE bool take_number(Block *block, uint64_t *number) {
+    uint64_t sum = 0;
+    size_t position = block->position;
+    for (unsigned shift = 0; shift < 64 && position < block->length; shift += 7) {
+        unsigned char byte = block->plain[position++];
+        sum |= (uint64_t)(byte & 0x7f) << shift;
+        if (byte < 0x80) {
+            block->position = position;
+            *number = sum;
             return true;
+        }
     }
     return false;
 }
@@ -144,6 +149,17 @@ static bool take_operand(BinaryReader *reader, Operand operand, Record *record, 
     return true;
 }
 
+/* Nearly every record of an instruction trace is one. */
+static bool take_branch(BinaryReader *reader, Record *branch) {
+    uint64_t from;
+    uint64_t to;
+    if (!take_number(reader->block, &from) || !take_number(reader->block, &to))
+        return false;
+    branch->address = next_address(&reader->last.code, from);
+    branch->target = next_address(&reader->last.code, to);
+    return take_number(reader->block, &branch->count);
+}
+
 bool binary_read_record(BinaryReader *reader, Source *source, TraceKind kind, Record *record,
                         Error *error) {
     Block *block = reader->block;
@@ -157,6 +173,8 @@ bool binary_read_record(BinaryReader *reader, Source *source, TraceKind kind, Re
     if (type >= RECORD_END_OF_FILE || !record_belongs_in(type, kind))
         return fail_as("corrupt, or from a newer smpsim,", source, error);
     record->type = type;
+    if (type == RECORD_BRANCH)
+        return take_branch(reader, record) || fail_as("corrupt", source, error);
     error->kind = ERROR_NONE;
     for (const char *operand = RECORD_SYNTAX[type].operands; *operand; operand++)
         if (!take_operand(reader, (Operand)*operand, record, error))
