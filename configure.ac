@@ -4,6 +4,7 @@ AC_CONFIG_AUX_DIR([build-aux])
 AM_INIT_AUTOMAKE([foreign subdir-objects no-define -Wall -Wno-portability])
 AM_SILENT_RULES([yes])
 
+: ${CFLAGS="-g -O3"}
 AC_PROG_CC
 AC_PROG_RANLIB
 ARFLAGS=cr

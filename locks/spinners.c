@@ -28,7 +28,7 @@ Crowd spinners_crowd(LockWorld *world, const Lock *lock, const Contender *viewer
     return survey(world, lock, viewer);
 }
 
-uint32_t spinners_cores(LockWorld *world, const Lock *lock, const Contender *viewer) {
+double spinners_cores(LockWorld *world, const Lock *lock, const Contender *viewer) {
     return survey(world, lock, viewer).cores;
 }
 

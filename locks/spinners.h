@@ -7,7 +7,7 @@
 Crowd spinners_crowd(LockWorld *world, const Lock *lock, const Contender *viewer);
 
 /* The size of that crowd, which is quicker to find. */
-uint32_t spinners_cores(LockWorld *world, const Lock *lock, const Contender *viewer);
+double spinners_cores(LockWorld *world, const Lock *lock, const Contender *viewer);
 
 /* Takes one that is on a CPU out of the queue, at random, and counts how many there were. */
 Contender *spinners_take_any(LockWorld *world, Lock *lock, uint32_t *count);

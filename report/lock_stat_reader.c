@@ -193,6 +193,8 @@ bool lock_stat_read(Source *source, Results *results, Error *error) {
         return FAIL_NO_MEMORY(error);
     Reader reader = {.results = results};
     bool is_read = read_lines(&reader, source, error);
+    if (is_read && !reader.locks.items) /* an empty list still needs an address to loop over */
+        is_read = (reader.locks.items = calloc(1, sizeof(LockResult))) || FAIL_NO_MEMORY(error);
     free(reader.waiters.items);
     free(reader.holders.items);
     results->runs[results->run_count++] = (Run){"base",
