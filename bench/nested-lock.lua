@@ -1,4 +1,5 @@
--- closed-lock.lua with a second lock inside the first, and two threads for each CPU.
+-- closed-lock.lua with a second lock inside the first, and two threads for each CPU. Spinners
+-- are preempted, so it falls into a convoy, with a context switch in every transaction.
 return {
   workload = { transaction = {}, threads_per_cpu = 2 },
   adjust = function(cpus)

@@ -68,8 +68,8 @@ static void read_both_clocks(uint64_t *ticks, uint64_t *ns) {
 }
 
 static void measure_clock(Shared *shared) {
-    uint64_t ticks[2];
-    uint64_t ns[2];
+    uint64_t ticks[2] = {0};
+    uint64_t ns[2] = {0};
     read_both_clocks(&ticks[0], &ns[0]);
     nanosleep(&(struct timespec){.tv_nsec = 5000000}, NULL);
     read_both_clocks(&ticks[1], &ns[1]);

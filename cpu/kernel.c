@@ -9,7 +9,7 @@ void kernel_set_timer(Simulation *sim, Ticks due, TimerKind kind, uint32_t subje
         sim->pause_after = due;
 }
 
-static void send_ipis(Simulation *sim, const Cpu *from, IpiTargets targets) {
+HOT_INLINE void send_ipis(Simulation *sim, const Cpu *from, IpiTargets targets) {
     sim->run->ipis += targets.count;
     for (uint32_t i = 0; UNLIKELY(sim->observer) && i < targets.count; i++)
         observe_ipi(sim, from->number, targets.cpus[i]);
@@ -30,7 +30,7 @@ static void begin_slice(Simulation *sim, Cpu *cpu) {
     watch_slice(sim, cpu);
 }
 
-static void assign(Simulation *sim, Cpu *cpu, Thread *thread) {
+HOT_INLINE void assign(Simulation *sim, Cpu *cpu, Thread *thread) {
     if (cpu->thread)
         locking_note_switch(sim, cpu->thread, false);
     cpu->thread = thread;
@@ -44,7 +44,7 @@ static void assign(Simulation *sim, Cpu *cpu, Thread *thread) {
 }
 
 /* A dispatch displaces a running thread only if its slice is over. */
-static bool switch_threads(Simulation *sim, Cpu *cpu) {
+HOT_INLINE bool switch_threads(Simulation *sim, Cpu *cpu) {
     Thread *previous = cpu->thread;
     if (previous && cpu->slice_end > sim->now)
         return false;
@@ -72,7 +72,7 @@ static bool may_wake(const Thread *thread) {
     return true;
 }
 
-static Duty next_duty(const Simulation *sim, Cpu *cpu) {
+HOT_INLINE Duty next_duty(const Simulation *sim, Cpu *cpu) {
     if (cpu->to_wake.first && may_wake(cpu->thread))
         return DUTY_WAKE_COST;
     if (cpu->thread && thread_is_shielded(cpu->thread))
@@ -89,7 +89,7 @@ static Duty next_duty(const Simulation *sim, Cpu *cpu) {
 }
 
 /* Gives the duty its effect, and returns the one that follows. */
-static Duty finish_duty(Simulation *sim, Cpu *cpu) {
+HOT_INLINE Duty finish_duty(Simulation *sim, Cpu *cpu) {
     switch (cpu->duty) {
     case DUTY_INTERRUPT:
         task_list_push(&cpu->to_wake, task_list_pop(&cpu->completions));
@@ -112,7 +112,7 @@ static Duty finish_duty(Simulation *sim, Cpu *cpu) {
     return next_duty(sim, cpu);
 }
 
-static bool pay(Simulation *sim, Cpu *cpu, Ticks cost) {
+HOT_INLINE bool pay(Simulation *sim, Cpu *cpu, Ticks cost) {
     if (cost == 0)
         return false;
     cpu->kernel->stage = STAGE_KERNEL;
@@ -120,7 +120,7 @@ static bool pay(Simulation *sim, Cpu *cpu, Ticks cost) {
     return true;
 }
 
-static bool run_path(Simulation *sim, Cpu *cpu, KernelPath path) {
+HOT_INLINE bool run_path(Simulation *sim, Cpu *cpu, KernelPath path) {
     if (!sim->model->paths[path].program)
         return false;
     thread_load(cpu->kernel, &sim->model->paths[path], sim->path_sites[path]);
@@ -144,7 +144,7 @@ static void leave_kernel(Simulation *sim, Cpu *cpu) {
 }
 
 /* Returns false if the duty is free, and so is over already. */
-static bool start_duty(Simulation *sim, Cpu *cpu) {
+HOT_INLINE bool start_duty(Simulation *sim, Cpu *cpu) {
     switch (cpu->duty) {
     case DUTY_INTERRUPT:
         return run_path(sim, cpu, PATH_INTERRUPT);

@@ -156,6 +156,8 @@ void locking_release(Simulation *sim, Cpu *cpu, Thread *thread) {
 
 void locking_note_switch(Simulation *sim, Thread *thread, bool is_on_cpu) {
     thread->contender.is_on_cpu = is_on_cpu;
+    if (!sim->has_switch_watchers)
+        return;
     sim->world.cache.now = sim->now;
     for (const Hold *hold = thread->holds; hold < thread->holds_end; hold++)
         if (hold->lock && hold->site->spec->kind->on_switch)

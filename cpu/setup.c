@@ -44,6 +44,7 @@ static bool make_lock(Simulation *sim, const LockSpec *spec, Site *template) {
     template->waits->histogram = &template->row->waits;
     if (spec->is_private)
         return true;
+    sim->has_switch_watchers |= spec->kind->on_switch != NULL;
     template->shards = (uint32_t)spec->shards;
     template->is_plain = is_plain(sim, spec);
     template->is_simple = template->is_plain && spec->shards == 1;

@@ -167,6 +167,7 @@ struct Simulation {
     Timers timers;
     uint32_t *leaves; /* by CPU number */
     bool needs_slices, has_slowdown;
+    bool has_switch_watchers; /* locks whose kinds have an on_switch */
     uint32_t next_io_cpu;
 
     const Experiment *experiment;

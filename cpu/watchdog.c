@@ -23,8 +23,8 @@ static uint64_t position_of_foreground(const Simulation *sim) {
 static bool is_foreground_underway(const Simulation *sim) {
     if (sim->unfinished == sim->thread_count)
         return false;
-    for (size_t i = 0; i < sim->timers.heap.count; i++) {
-        const Timer *timer = &sim->timers.heap.items[i];
+    for (size_t i = 0; i < timers_count(&sim->timers); i++) {
+        const Timer *timer = timers_at(&sim->timers, i);
         bool ends_wait = timer->kind == TIMER_IO || timer->kind == TIMER_SLEEP;
         if (ends_wait && sim->threads[timer->subject].counted_flags)
             return true;

@@ -4,7 +4,6 @@
 
 #include "report/json.h"
 #include "report/lock_stat.h"
-#include "traces/record.h"
 
 static bool is_json(const Source *source) {
     return source->next[strspn(source->next, " \t\r\n")] == '{';
@@ -15,8 +14,8 @@ static bool is_lock_stat(const Source *source) {
     const char *start = source->next + strspn(source->next, " \t\r\n");
     const char *version = strcasestr(start, "lock_stat version");
     const char *heading = strcasestr(start, "con-bounces");
-    bool has_trace_header = strcasestr(start, TRACE_HEADERS[TRACE_OF_LOCKS]) ||
-                            strcasestr(start, TRACE_HEADERS[TRACE_OF_INSTRUCTIONS]);
+    bool has_trace_header =
+        strcasestr(start, "smpsim-trace") || strcasestr(start, "smpsim-instructions");
     return has_trace_header ? version == start : version || heading;
 }
 

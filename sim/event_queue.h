@@ -63,7 +63,8 @@ HOT_INLINE void event_queue_set(EventQueue *queue, uint32_t cpu, Ticks time) {
 }
 
 HOT_INLINE void event_queue_clear(EventQueue *queue, uint32_t cpu) {
-    event_queue_store(queue, cpu, NO_EVENT);
+    if (queue->nodes[event_queue_leaves(queue) + cpu] != NO_EVENT)
+        event_queue_store(queue, cpu, NO_EVENT);
 }
 
 static inline bool event_queue_is_empty(const EventQueue *queue) {
