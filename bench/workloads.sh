@@ -28,7 +28,8 @@ run_round() {
     } | awk '{ printf "%s %s ", $1, $3 } END { print "" }'
 }
 
-rounds=$(for _ in $(seq "${ROUNDS:=3}"); do run_round; done)
+: "${ROUNDS:=3}"
+rounds=$(for _ in $(seq "$ROUNDS"); do run_round; done)
 printf '\n%-46s %11s %10s %9s\n' "Medians of $ROUNDS rounds" 'CPU seconds' '/ SystemC' Megabytes
 for i in "${!names[@]}"; do
     seconds=\$$((2 * i + 3))
