@@ -132,8 +132,8 @@ nobase_dist_doc_DATA = $(presets) \
   docs/accuracy.md docs/advice.md docs/architecture.md docs/binary-trace.md docs/clusters.md \
   docs/command.md docs/instruction-tracer.md docs/instruction-traces.md docs/limits.md \
   docs/lock-stat.md docs/locks.md docs/machines.md docs/model.md docs/monitor.md docs/recording.md \
-  docs/report.md docs/results.md docs/scenarios.md docs/speed.md docs/study.md docs/theory.md \
-  docs/traces.md \
+  docs/report.md docs/report.png docs/results.md docs/scenarios.md docs/speed.md docs/study.md \
+  docs/theory.md docs/traces.md \
   scenarios/ipi-storm.lua scenarios/lock-kinds.lua scenarios/nested-locks.lua \
   scenarios/oltp-kernel.lua scenarios/one-lock.lua scenarios/pipeline.lua scenarios/preemption.lua \
   scenarios/readers.lua scenarios/spin-or-suspend.lua scenarios/sqlite.lua \

@@ -169,7 +169,8 @@ static void *run_job(void *argument) {
 /* The caller is the first job. If the host refuses more threads, fewer do the same work. */
 static void run_jobs(Pool *pool) {
     size_t useful = pool->total;
-    for (uint32_t i = 0; i < pool->options.jobs; i++)
+    pool->jobs[0].pool = pool;
+    for (uint32_t i = 1; i < pool->options.jobs; i++)
         pool->jobs[i].pool = pool;
     uint32_t running = 1;
     while (running < pool->options.jobs && running < useful &&

@@ -11,7 +11,7 @@ enter_scratch_folder
 
 # Prints the gain of the first removal in the advice, and its lock.
 advised_removal() {
-    "$smpsim" advise --cpus 2 "$@" | awk '/upper bound/ && !seen++ { print $1 + 0, $4 }'
+    "$smpsim" advise --cpus 2 "$@" | awk '/upper bound/ && !seen++ { $1 += 0; $2 = $3 = ""; sub(/ # .*/, ""); print }'
 }
 
 rounds=$(for _ in $(seq "${ROUNDS:-7}"); do
@@ -28,7 +28,7 @@ printf '\nGain on two cores\n'
     printf '%6.2f  measured, with memstatus off (%.2f on one core)\n' \
         "$(median_of '$1 / $2' <<<"$rounds")" "$(median_of '$3 / $4' <<<"$rounds")"
     printf '%6.2f  predicted from a recording on one core, for %s\n' "$(median_of '$5' <<<"$rounds")" \
-        "$(awk 'END { print $6 }' <<<"$rounds")"
+        "$(awk 'END { $1 = $2 = $3 = $4 = $5 = ""; sub(/^ +/, ""); print }' <<<"$rounds")"
 }
 advised_removal "$bench/../traces/samples/sqlite.trace.gz" --machine host.lua --set 'locks.*.kind=futex' |
     awk '{ printf "%6.2f  predicted from the sample, with futexes and this host'\''s costs, for %s\n", $1, $2 }'

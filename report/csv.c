@@ -199,21 +199,23 @@ static void write_findings(FILE *out, const Results *results) {
     }
 }
 
+static void write_each_run(FILE *out, const Results *results, const char *columns,
+                           void (*write)(FILE *out, const Run *run)) {
+    fprintf(out, "variant,cpus,%s\n", columns);
+    for (size_t i = 0; i < results->run_count; i++)
+        write(out, &results->runs[i]);
+}
+
 bool csv_write(FILE *out, const Results *results, Show show) {
-    static const struct {
-        const char *columns;
-        void (*write)(FILE *out, const Run *run);
-    } details[] = {
-        [SHOW_SITES] = {"lock,site," COUNTER_COLUMNS, write_sites},
-        [SHOW_HISTOGRAMS] = {"lock,measure,upper_bound,count", write_histograms},
-        [SHOW_INTERVALS] = {"start,elapsed,transactions,lock," COUNTER_COLUMNS, write_intervals},
-    };
     if (show >= SHOW_ADVICE) {
         (show == SHOW_ADVICE ? write_advice : write_findings)(out, results);
-    } else if (show >= SHOW_SITES) {
-        fprintf(out, "variant,cpus,%s\n", details[show].columns);
-        for (size_t i = 0; i < results->run_count; i++)
-            details[show].write(out, &results->runs[i]);
+    } else if (show == SHOW_SITES) {
+        write_each_run(out, results, "lock,site," COUNTER_COLUMNS, write_sites);
+    } else if (show == SHOW_HISTOGRAMS) {
+        write_each_run(out, results, "lock,measure,upper_bound,count", write_histograms);
+    } else if (show == SHOW_INTERVALS) {
+        write_each_run(out, results, "start,elapsed,transactions,lock," COUNTER_COLUMNS,
+                       write_intervals);
     } else {
         fprintf(out, "variant,cpus," RUN_COLUMNS "," LOCK_COLUMNS "%s\n",
                 results_are_comparison(results) ? RATIO_COLUMNS : "");

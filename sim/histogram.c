@@ -15,7 +15,7 @@ bool histogram_cover(Histogram *histogram, uint32_t bucket) {
     uint32_t old_end = histogram->first + histogram->length;
     uint32_t first = bucket < histogram->first ? bucket : histogram->first;
     uint32_t length = (bucket >= old_end ? bucket + 1 : old_end) - first;
-    if (length == histogram->length)
+    if (histogram->counts && length == histogram->length)
         return true;
     uint64_t *counts = calloc(length, sizeof *counts);
     if (!counts)

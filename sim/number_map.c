@@ -13,14 +13,15 @@ static uint32_t *slot_for(const NumberMap *map, uint64_t key) {
 }
 
 static bool double_slots(NumberMap *map) {
-    NumberMap larger = {map->keys, .slot_count = map->slot_count ? 2 * map->slot_count : 64};
-    larger.slots = calloc(larger.slot_count, sizeof *larger.slots);
-    if (!larger.slots)
+    size_t count = map->slot_count ? 2 * map->slot_count : 64;
+    uint32_t *slots = calloc(count, sizeof *slots);
+    if (!slots)
         return false;
-    for (uint32_t number = 0; number < map->keys.count; number++)
-        *slot_for(&larger, map->keys.items[number]) = number + 1;
     free(map->slots);
-    *map = larger;
+    map->slots = slots;
+    map->slot_count = count;
+    for (uint32_t number = 0; number < map->keys.count; number++)
+        *slot_for(map, map->keys.items[number]) = number + 1;
     return true;
 }
 

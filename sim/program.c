@@ -78,6 +78,8 @@ static bool add_name(Names *names, uint32_t scope, const char *text, const char 
 bool program_lock(Program *program, const char *name, uint32_t *lock, Error *error) {
     if (!add_name(&program->locks, 0, name, "locks", lock, error))
         return false;
+    if (*lock >= MAX_LOCKS)
+        return FAIL(error, ERROR_INPUT, "there are more locks than the limit of %d", MAX_LOCKS);
     bool is_known = *lock < program->lock_usage.count;
     return is_known || ARRAY_PUSH(program->lock_usage, (LockUsage){0}) || FAIL_NO_MEMORY(error);
 }

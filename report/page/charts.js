@@ -71,7 +71,7 @@ function drawSeries(series, thickness, x, y) {
 
 // Earlier lines are thicker, so that one that a later line follows exactly still shows.
 function lineChart(xAxis, yAxis, allSeries) {
-  const thickness = (series, i) => (series.dashes ? 1.5 : 1.5 + Math.min(3, allSeries.length - 1) * (1 - (i + 1) / allSeries.length));
+  const thickness = (series, i) => (series.dashes ? 1.5 : 1.5 + Math.min(6, 2 * allSeries.length) * (1 - (i + 1) / allSeries.length) ** 3);
   return chart(xAxis, yAxis, 260, (x, y) => allSeries.map((series, i) => drawSeries(series, thickness(series, i), x, y)), allSeries);
 }
 
