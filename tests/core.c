@@ -55,6 +55,29 @@ START_TEST(timers_fire_by_time_and_then_in_order) {
 }
 END_TEST
 
+/* As in a run: each that fires sets another, mostly a whole slice ahead and sometimes sooner. */
+START_TEST(timers_that_come_and_go_agree_with_a_scan) {
+    Timers timers = {0};
+    Random random = {3};
+    Ticks due[40];
+    for (uint32_t i = 0; i < COUNT_OF(due); i++)
+        ck_assert(timers_add(&timers, due[i] = i, 0, i));
+    for (int round = 0; round < 5000; round++) {
+        Ticks earliest = NEVER;
+        for (size_t i = 0; i < timers_count(&timers); i++)
+            ck_assert_int_eq(timers_at(&timers, i)->due, due[timers_at(&timers, i)->subject]);
+        for (size_t i = 0; i < COUNT_OF(due); i++)
+            earliest = due[i] < earliest ? due[i] : earliest;
+        ck_assert_int_eq(timers_first_due(&timers), earliest);
+        uint32_t subject = timers_take_first(&timers).subject;
+        ck_assert_int_eq(due[subject], earliest);
+        due[subject] += random_below(&random, 4) ? 100 : random_below(&random, 100);
+        ck_assert(timers_add(&timers, due[subject], 0, subject));
+    }
+    timers_free(&timers);
+}
+END_TEST
+
 START_TEST(a_cpu_set_wraps_round) {
     CpuSet set = {0};
     ck_assert_uint_eq(cpu_set_next(&set, 7), NO_CPU);
@@ -136,6 +159,7 @@ END_TEST
 void add_core_tests(TCase *tests) {
     ADD_LOOP(the_event_queue_agrees_with_a_scan, 5);
     ADD_TEST(timers_fire_by_time_and_then_in_order);
+    ADD_TEST(timers_that_come_and_go_agree_with_a_scan);
     ADD_TEST(a_cpu_set_wraps_round);
     ADD_TEST(histogram_bounds_are_inclusive_and_tight);
     ADD_TEST(exponential_draws_follow_their_density);

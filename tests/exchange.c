@@ -158,7 +158,18 @@ START_TEST(colour_is_for_terminals_that_want_it) {
 }
 END_TEST
 
+START_TEST(lock_stat_may_be_pasted_with_prompts_or_have_no_locks) {
+    expect(0, format("cp '%s' whole && { echo 'me@smpsim-lab:~$ cat /proc/lock_stat'; cat whole; "
+                     "echo 'me@smpsim-lab:~$ '; } >pasted && sed '/con-bounces/q' whole >none",
+                     source_path("tests/fixtures/lock_stat-0.3.txt")));
+    ck_assert_str_eq(expect(0, "smpsim convert pasted --format csv").out,
+                     expect(0, "smpsim convert whole --format csv").out);
+    ck_assert_uint_eq(results_of("convert none")->runs[0].lock_count, 0);
+}
+END_TEST
+
 void add_exchange_tests(TCase *tests) {
+    ADD_TEST(lock_stat_may_be_pasted_with_prompts_or_have_no_locks);
     ADD_LOOP(stored_results_read_back_whole, 6);
     ADD_TEST(results_of_version_1_still_open);
     ADD_TEST(lock_stat_reads_back_to_its_two_decimals);

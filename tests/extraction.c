@@ -126,7 +126,16 @@ START_TEST(a_mistake_is_placed) {
 }
 END_TEST
 
+START_TEST(a_routine_that_never_returns_is_warned_of) {
+    write_instructions(
+        "thread a\nbranch 0x3010 0x1000 12\natomic 0x1234\nbranch 0x1020 0x4000 6\n");
+    ASSERT_CONTAINS(expect(0, "smpsim convert t.trace --format locks").out,
+                    "on line 11 never returns");
+}
+END_TEST
+
 void add_extraction_tests(TCase *tests) {
+    ADD_TEST(a_routine_that_never_returns_is_warned_of);
     ADD_LOOP(extraction_is_exact_in_both_forms, COUNT_OF(CASES));
     ADD_TEST(an_instruction_trace_simulates);
     ADD_LOOP(version_1_still_opens, 2);

@@ -155,7 +155,15 @@ START_TEST(compare_matches_locks_by_name_and_converts_steps) {
 }
 END_TEST
 
+START_TEST(a_comparison_is_headed_by_two_files_rather_than_two_variants) {
+    write_file("s.lua", "return { workload = { transaction = work(5) }, variants = { v = {} } }");
+    expect(0, "smpsim s.lua --cpus 2,8 -o a.json && smpsim s.lua --cpus 2 -o b.json");
+    ASSERT_CONTAINS(expect(0, "smpsim compare a.json b.json").out, "on 2 CPUs, b has");
+}
+END_TEST
+
 void add_study_tests(TCase *tests) {
+    ADD_TEST(a_comparison_is_headed_by_two_files_rather_than_two_variants);
     ADD_TEST(analysis_gives_the_known_figures_for_table_1);
     ADD_LOOP(theory_is_stable_on_4096_cpus, HOLD_MODEL_COUNT);
     ADD_TEST(analysis_finds_nesting_and_flags_what_misleads);

@@ -111,6 +111,7 @@ START_TEST(a_damaged_trace_is_named_and_can_be_salvaged) {
     ck_assert(results->runs[0].transactions > 50000 && results->runs[0].transactions < 200000);
     ASSERT_CONTAINS(results->notes[0].text, "Only the part before");
     expect(0, "smpsim convert t --salvage -o mended.bin");
+    ASSERT_CONTAINS(results_of("mended.bin --cpus 2")->notes[0].text, "Only the part before");
     ck_assert_uint_eq(results_of("mended.bin --cpus 2")->runs[0].transactions,
                       results->runs[0].transactions);
 }
