@@ -177,12 +177,35 @@ static bool find_next_limit(Adviser *adviser, Outcome best, const char **sentenc
     results->next_limit = next && is_worthwhile(next) ? next->lock : NULL;
     *sentence =
         !results->next_limit
-            ? "After that, no lock is the limit."
+            ? adviser->needed_lock ? "To see what limits after that, ask again with that change."
+                                   : "After that, no lock is the limit."
             : arena_format(&results->arena,
                            "After that, %s %s: removing it would give %.2f times more.", next->lock,
                            strcmp(next->lock, best.advice.lock) == 0 ? "is still the limit"
                                                                      : "limits next",
                            next->gain);
+    adviser->outcomes.count = first;
+    return true;
+}
+
+/* Locks that are nearly as tight as each other each gain a little, and together far more. */
+static bool find_joint_gain(Adviser *adviser, double best_gain, const char **sentence,
+                            Arena *arena) {
+    size_t first = adviser->outcomes.count;
+    size_t limits = 0;
+    for (size_t i = 0; i < first; i++) {
+        const Advice *advice = &adviser->outcomes.items[i].advice;
+        limits += advice->is_upper_bound && is_worthwhile(advice);
+    }
+    if (limits > 1 && !(try_change(adviser, 0, NULL, (Change){.type = CHANGE_REMOVE}) &&
+                        measure(adviser, first, 0)))
+        return false;
+    double gain = first < adviser->outcomes.count ? adviser->outcomes.items[first].advice.gain : 0;
+    *sentence =
+        gain < 1.25 * best_gain
+            ? ""
+            : arena_format(arena, " Several locks matter: removing them all would give %.2f times.",
+                           gain);
     adviser->outcomes.count = first;
     return true;
 }
@@ -195,15 +218,21 @@ static bool conclude_with_limit(Adviser *adviser, Results *results, const char *
     const char *best =
         describe_best(&results->arena, &top->advice, remedy ? &remedy->advice : NULL);
     const char *next;
-    if (!find_next_limit(adviser, remedy ? *remedy : *top, &next, results))
+    const char *joint;
+    double best_gain = top->advice.gain;
+    if (!find_next_limit(adviser, remedy ? *remedy : *top, &next, results) ||
+        !find_joint_gain(adviser, best_gain, &joint, &results->arena))
         return false;
-    *conclusion = best && next ? arena_format(&results->arena, "%s %s", best, next) : NULL;
+    *conclusion =
+        best && next && joint ? arena_format(&results->arena, "%s %s%s", best, next, joint) : NULL;
     return true;
 }
 
 static bool conclude_with_joint_limit(Adviser *adviser, double gain, Arena *arena,
                                       const char **conclusion) {
     const LockResult *locks = trial_at(adviser, 0)->run.locks;
+    if (!try_change(adviser, 0, NULL, (Change){CHANGE_HOLDS, .amount = 0.5}))
+        return false;
     for (size_t i = 0; i < count_most_waited_for(adviser); i++)
         if (removal_of(adviser, locks[i].name) && !try_changes_to(adviser, locks[i].name, 1))
             return false;

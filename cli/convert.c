@@ -30,7 +30,7 @@ static bool write_trace(const Options *options, TraceReader *reader, Error *erro
                     options->format);
     if (options->cpus || options->elapsed_ns > 0)
         return FAIL(error, ERROR_INPUT,
-                    "%s: this is a trace, and --cpus and --elapsed are for lock_stat",
+                    "%s: this is a trace, and --cpus and --elapsed are for results and lock_stat",
                     reader->source.path);
     Output output;
     if (!output_open(&output, options->output, stdout, error))
@@ -56,16 +56,22 @@ static bool parse_cpus(const char *text, uint32_t *cpus, Error *error) {
     return true;
 }
 
+/* An analysis also needs its first run, which is the trace itself. */
 static bool keep_runs_on(uint32_t cpus, Results *results, Error *error) {
-    size_t kept = 0;
-    for (size_t i = 0; i < results->run_count; i++) {
+    size_t needed = strcmp(results->source, "analysis") == 0;
+    size_t kept = needed;
+    uint32_t most = 0;
+    for (size_t i = needed; i < results->run_count; i++) {
+        most = results->runs[i].cpus > most ? results->runs[i].cpus : most;
         if (results->runs[i].cpus == cpus)
             results->runs[kept++] = results->runs[i];
         else
             run_free(&results->runs[i]);
     }
     results->run_count = kept;
-    return kept > 0 || FAIL(error, ERROR_INPUT, "--cpus: the results have no run on %u", cpus);
+    return kept > needed ||
+           FAIL(error, ERROR_INPUT,
+                "--cpus: the results have no run on %u CPUs; their largest has %u", cpus, most);
 }
 
 /* They describe lock_stat's machine, and choose among other results' runs. */
@@ -79,10 +85,12 @@ static bool apply_cpus_and_elapsed(const Options *options, Results *results, Err
         run->elapsed = options->elapsed_ns > 0 ? options->elapsed_ns / run->step_ns : run->elapsed;
         return true;
     }
-    if (options->elapsed_ns > 0 || (cpus && results->shard.count > 0))
-        return FAIL(error, ERROR_INPUT, "%s: %s", options->inputs.items[0],
-                    options->elapsed_ns > 0 ? "--elapsed is for lock_stat alone"
-                                            : "--cpus cannot choose from a shard; merge first");
+    const char *path = options->inputs.items[0];
+    if (options->elapsed_ns > 0)
+        return FAIL(error, ERROR_INPUT, "%s: --elapsed is for lock_stat alone", path);
+    if (cpus && (results->shard.count > 0 || results_are_comparison(results)))
+        return FAIL(error, ERROR_INPUT, "%s: --cpus cannot choose from a shard or a comparison",
+                    path);
     return !cpus || keep_runs_on(cpus, results, error);
 }
 
@@ -127,13 +135,22 @@ static bool is_scenario_wanted(const Options *options) {
                            : options->cpus && options->elapsed_ns > 0;
 }
 
+/* With the rows that the command which made them would have shown. */
+static bool write_results(const Options *options, const Results *results, Error *error) {
+    Options own = *options;
+    if (own.show == SHOW_SUMMARY && results->advice && results->run_count == 1)
+        own.show = SHOW_ADVICE;
+    if (own.show == SHOW_SUMMARY && results->findings)
+        own.show = SHOW_FINDINGS;
+    return deliver_check(&own, error) && deliver(&own, results, stdout, error);
+}
+
 static bool convert_results(const Options *options, Source *source, Error *error) {
     Results results;
-    bool is_done =
-        results_read(source, &results, error) && apply_cpus_and_elapsed(options, &results, error) &&
-        (is_scenario_wanted(options)
-             ? write_scenario(options, &results, error)
-             : deliver_check(options, error) && deliver(options, &results, stdout, error));
+    bool is_done = results_read(source, &results, error) &&
+                   apply_cpus_and_elapsed(options, &results, error) &&
+                   (is_scenario_wanted(options) ? write_scenario(options, &results, error)
+                                                : write_results(options, &results, error));
     results_free(&results);
     return is_done;
 }
@@ -156,7 +173,7 @@ static bool run(const Options *options, int *status, Error *error) {
 const Command CONVERT_COMMAND = {
     "convert", OUTPUT_OPTIONS "cpus elapsed salvage ", false, run,
     "Usage: smpsim convert TRACE [-o FILE] [--format text|binary|locks] [--salvage]\n"
-    "       smpsim convert RESULTS [-o FILE] [--format FORMAT] [--show ROWS]\n"
+    "       smpsim convert RESULTS [-o FILE] [--format F] [--show ROWS] [--cpus N]\n"
     "       smpsim convert LOCK_STAT --cpus N --elapsed TIME -o SCENARIO.lua\n"
     "\n"
     "Turns a binary trace into text, or back. Standard output and a FILE that ends\n"

@@ -62,6 +62,8 @@ bool record_instructions(const Options *options, int *status, Error *error) {
     if (options->delay_ns > 0 || options->duration_ns > 0)
         return FAIL(error, ERROR_INPUT,
                     "--instructions: it traces a whole run, and takes no --delay or --duration");
+    if (options->step_ns > 1e6)
+        return FAIL(error, ERROR_INPUT, "--step: expected one instruction's time, up to 1ms");
     Routines *routines = calloc(1, sizeof *routines);
     TracingOptions wanted = {options->program, routines, (uint32_t)options->told_cpus,
                              options->step_ns > 0 ? options->step_ns : calibrate_instruction_ns(),

@@ -31,9 +31,10 @@ static void describe_analysis(FILE *out, const Results *results) {
 
 /* It matters most that they come from two files, and then that they have one CPU count. */
 static int worth_of_pair(const Run *run, const Run *baseline) {
-    size_t length = strlen(baseline->variant);
-    bool is_own_variant =
-        strncmp(run->variant, baseline->variant, length) == 0 && run->variant[length] == '/';
+    const char *slash = strrchr(run->variant, '/');
+    size_t length = slash ? (size_t)(slash - run->variant) : 0;
+    bool is_own_variant = slash && strncmp(run->variant, baseline->variant, length) == 0 &&
+                          strchr("/", baseline->variant[length]);
     return is_own_variant ? 1 : 2 + (baseline->cpus == run->cpus);
 }
 
@@ -56,10 +57,10 @@ static void describe_comparison(FILE *out, const Results *results) {
     const Run *baseline = results_baseline(results, run);
     if (baseline->cpus == run->cpus && run->cpus > 0)
         fprintf(out, "on %u CPU%s, ", run->cpus, plural(run->cpus));
+    else if (baseline->cpus > 0 && run->cpus > 0)
+        fprintf(out, "with no CPU count in common (%u and %u), ", baseline->cpus, run->cpus);
     else
-        fprintf(out, "with no CPU count in common (%s and %s), ",
-                figure(size_as_number(run->cpus), 6).text,
-                figure(size_as_number(baseline->cpus), 6).text);
+        fputs("with no CPU count in common, ", out);
     if (isfinite(run->throughput_ratio))
         fprintf(out, "%s has %.2f times the throughput of %s.", run->variant, run->throughput_ratio,
                 baseline->variant);

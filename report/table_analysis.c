@@ -68,7 +68,7 @@ static void put_predictions(FILE *out, const Results *results, Columns columns, 
     Curve exponential = curve_from(results, 1);
     Curve constant = curve_from(results, results->run_count - exponential.count);
     put_title(out, "\nSteps that contention adds to a transaction, in theory");
-    fprintf(out, "%-*s %26s %26s\n", NAME_WIDTH, "", "Exponential holds", "Constant holds");
+    fprintf(out, "%-*s   %-26s %s\n", NAME_WIDTH, "", "Exponential holds", "Constant holds");
     for (size_t i = 0; i <= most; i++) {
         const char *name = i > 0 ? lock_ranked(results, i - 1)->name : NULL;
         put_name(out, 0, name ? name : "CPUs", NAME_WIDTH);

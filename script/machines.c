@@ -101,13 +101,12 @@ static void warn_of_other_step(Script *script, const Program *recording, double 
     for (size_t i = 0; i < recording->costs.count; i++) {
         const RecordedCost *cost = &recording->costs.items[i];
         if (strcmp(cost->key, "step_ns") == 0 && cost->nanoseconds != step_ns)
-            script_warn(
-                script,
-                SCRATCH_FORMAT(
-                    script,
-                    "A step of the trace took %g ns, but takes %g on this machine. To keep the "
-                    "trace's, add --set machine.step_ns=%g.",
-                    cost->nanoseconds, step_ns, cost->nanoseconds));
+            script_warn(script,
+                        SCRATCH_FORMAT(script,
+                                       "A step of the trace took %g ns, but takes %g on this "
+                                       "machine, which stretches its sleeps too. To keep the "
+                                       "trace's, add --set machine.step_ns=%g.",
+                                       cost->nanoseconds, step_ns, cost->nanoseconds));
     }
 }
 

@@ -54,6 +54,11 @@ START_TEST(it_says_when_no_lock_is_the_limit) {
         advise("workload = { transaction = { work(exp(9)), hold('a', 100), hold('b', 100) } }", 16)
             ->conclusion,
         "several are together");
+    ASSERT_CONTAINS(advise("workload = { transaction = { work(exp(9)), hold('a', exp(100)), "
+                           "hold('b', exp(100)) } }",
+                           16)
+                        ->conclusion,
+                    "removing them all");
 }
 END_TEST
 
@@ -65,6 +70,7 @@ START_TEST(a_lock_that_cannot_be_removed_is_still_advised_on) {
                                     "hold('b', { work(10), hold('a', 10) }) }) } }",
                                     8);
     ASSERT_CONTAINS(results->conclusion, "gate is the limit");
+    ck_assert_ptr_null(strstr(results->conclusion, "no lock is the limit"));
     ck_assert_double_gt(advice_on(results, "hold_scale=0.5")->gain, 1.7);
 }
 END_TEST

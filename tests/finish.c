@@ -102,6 +102,10 @@ START_TEST(convert_chooses_runs_and_is_pointed_to) {
     ck_assert_uint_eq(results->run_count, 1);
     ck_assert_uint_eq(results->runs[0].cpus, 2);
     ASSERT_CONTAINS(expect(2, "smpsim convert all.json --cpus 4").err, "no run on 4");
+    expect(0,
+           "smpsim analyze s.lua --cpus 2,8 -o theory.json && smpsim advise s.lua -o advice.json");
+    ck_assert_str_eq(results_of("convert theory.json --cpus 8")->runs[0].variant, "trace");
+    ASSERT_CONTAINS(expect(0, "smpsim convert advice.json").out, "no lock is the limit");
     ASSERT_CONTAINS(expect(2, "smpsim all.json").err, "smpsim convert");
 }
 END_TEST
