@@ -96,7 +96,7 @@ static bool add_row(Reader *reader, const char *name, const double *waits, Error
     lock.waits = histogram_of_range(nanoseconds(waits[2]), nanoseconds(waits[3]));
     lock.holds = histogram_of_range(nanoseconds(holds[2]), nanoseconds(holds[3]));
     bool continues_class =
-        reader->rules == 0 && reader->locks.count > 0 &&
+        reader->rules == 0 && reader->waiters.count == 0 && reader->locks.count > 0 &&
         is_readers_row_of(name, reader->locks.items[reader->locks.count - 1].name);
     if (!end_class(reader) || !ARRAY_PUSH(reader->locks, lock))
         return FAIL_NO_MEMORY(error);

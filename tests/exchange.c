@@ -168,7 +168,18 @@ START_TEST(lock_stat_may_be_pasted_with_prompts_or_have_no_locks) {
 }
 END_TEST
 
+START_TEST(sites_between_a_class_s_two_rows_are_kept) {
+    write_file("stat", "lock_stat version 0.3\n"
+                       "a-W: 1 1 1 1 1 1 1 1 1 1\n a 3 [<ffffffff8150ad8e>] first\n"
+                       "a-R: 1 1 1 1 1 1 1 1 1 1\n a 4 [<ffffffff8150ad8e>] second\n");
+    const Run *run = &results_of("convert stat")->runs[0];
+    ck_assert_str_eq(lock_of(run, "a-W")->sites[0].name, "first");
+    ck_assert_str_eq(lock_of(run, "a-R")->sites[0].name, "second");
+}
+END_TEST
+
 void add_exchange_tests(TCase *tests) {
+    ADD_TEST(sites_between_a_class_s_two_rows_are_kept);
     ADD_TEST(lock_stat_may_be_pasted_with_prompts_or_have_no_locks);
     ADD_LOOP(stored_results_read_back_whole, 6);
     ADD_TEST(results_of_version_1_still_open);

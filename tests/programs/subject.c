@@ -322,6 +322,9 @@ static void cpus(void) {
 
 static int latch_word, big_lock_word;
 
+/* Given a constant, the compiler might call a clone of a routine, under another name. */
+static int *volatile latch_address = &latch_word;
+
 __attribute__((noinline)) void latch(int *word) {
     while (__atomic_exchange_n(word, 1, __ATOMIC_ACQUIRE))
         continue;
@@ -353,9 +356,9 @@ static void *execute_under_locks(void *unused) {
         pthread_mutex_lock(&plain);
         EXECUTE(1000);
         pthread_mutex_unlock(&plain);
-        latch(&latch_word);
+        latch(latch_address);
         EXECUTE(3000);
-        unlatch(&latch_word);
+        unlatch(latch_address);
         take_big_lock();
         EXECUTE(500);
         drop_big_lock();
@@ -377,7 +380,7 @@ __attribute__((noinline)) void latch_or_escape(int *word) {
 
 static void escapes(void) {
     if (!setjmp(escape))
-        latch_or_escape(&latch_word);
+        latch_or_escape(latch_address);
     execute_under_locks(NULL);
 }
 
