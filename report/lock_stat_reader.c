@@ -7,6 +7,8 @@
 
 enum { MOST_FIGURES = 12, FIGURES_WITHOUT_MEANS = 10, SHORTEST_ADDRESS = 8 };
 
+static const double LARGEST_FIGURE = 1e18;
+
 typedef struct {
     Results *results;
     size_t figure_count; /* 0 until the version is known */
@@ -49,7 +51,8 @@ static size_t read_figures(const char *text, double figures[MOST_FIGURES + 1]) {
     size_t count = 0;
     for (text += strspn(text, " \t"); *text && count <= MOST_FIGURES; text += strspn(text, " \t")) {
         text = parse_number(text, &figures[count]);
-        if (!text || (*text && !isblank((unsigned char)*text)) || fabs(figures[count++]) > 1e18)
+        if (!text || (*text && !isblank((unsigned char)*text)) ||
+            fabs(figures[count++]) > LARGEST_FIGURE)
             return 0;
     }
     return count;
@@ -126,6 +129,8 @@ static bool add_site(Reader *reader, const char *text, double contentions, Error
     const char *name;
     if (reader->locks.count == 0)
         return FAIL(error, ERROR_INPUT, "a call site comes before any lock's row");
+    if (contentions > LARGEST_FIGURE)
+        return FAIL(error, ERROR_INPUT, "a call site's count is over %g", LARGEST_FIGURE);
     if (!keep_name(reader, text, &name, error))
         return false;
     bool is_added = reader->rules < 2

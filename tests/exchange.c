@@ -175,6 +175,8 @@ START_TEST(sites_between_a_class_s_two_rows_are_kept) {
     const Run *run = &results_of("convert stat")->runs[0];
     ck_assert_str_eq(lock_of(run, "a-W")->sites[0].name, "first");
     ck_assert_str_eq(lock_of(run, "a-R")->sites[0].name, "second");
+    expect(0, "sed -i 's/a 4/a 40000000000000000000/' stat");
+    ASSERT_CONTAINS(expect(2, "smpsim convert stat").err, "stat:5: a call site's count is over");
 }
 END_TEST
 
