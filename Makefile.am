@@ -139,16 +139,14 @@ nobase_dist_doc_DATA = $(presets) \
   scenarios/readers.lua scenarios/spin-or-suspend.lua scenarios/sqlite.lua \
   traces/samples/nested.trace traces/samples/sqlite.trace.gz
 
-EXTRA_DIST = $(preload_sources) $(preload_headers) $(tracer_sources) $(tracer_headers) $(page_parts) \
+EXTRA_DIST = tests/reference.sh tests/reference tests/fixtures \
+  $(preload_sources) $(preload_headers) $(tracer_sources) $(tracer_headers) $(page_parts) \
   quickstart \
   script/embed-presets.sh \
   report/embed-page.sh \
   tests/allocations.sh tests/browser.sh tests/installed.sh tests/layers.sh tests/perfetto.sh \
   tests/browser.js tests/perfetto.js \
   tests/programs/failing_malloc.c tests/programs/subject.c \
-  tests/fixtures/instructions-v1.bin tests/fixtures/instructions-v1.trace \
-  tests/fixtures/lock_stat-0.3.txt tests/fixtures/recorded-v1.bin tests/fixtures/recorded-v1.trace \
-  tests/fixtures/results-v1.json tests/fixtures/results-v1.lua tests/fixtures/text-v1.trace \
   tests/fuzz/binary_trace.c tests/fuzz/fuzz.c tests/fuzz/fuzz.h tests/fuzz/results.c \
   tests/fuzz/run.sh tests/fuzz/scenario.c tests/fuzz/text_trace.c \
   bench/accuracy.sh bench/advice.sh bench/closed-lock.lua bench/lock-loop.lua bench/lock_pairs.c \
@@ -171,7 +169,7 @@ tests_run_SOURCES = \
 tests_run_CFLAGS = $(AM_CFLAGS) $(CHECK_CFLAGS)
 tests_run_LDADD = $(LDADD) $(CHECK_LIBS)
 check_DATA = tests/subject tests/static-subject tests/failing_malloc.so
-TESTS = tests/run tests/layers.sh tests/allocations.sh tests/browser.sh tests/perfetto.sh
+TESTS = tests/run tests/reference.sh tests/layers.sh tests/allocations.sh tests/browser.sh tests/perfetto.sh
 AM_TESTS_ENVIRONMENT = export SMPSIM='$(abs_builddir)/smpsim' SMPSIM_SOURCE='$(abs_srcdir)' \
   SUBJECT='$(abs_builddir)/tests/subject';
 else
