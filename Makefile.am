@@ -8,26 +8,37 @@ LDADD = libsmpsim.a $(LUA_LIBS) $(ZLIB_LIBS) $(JANSSON_LIBS) $(LIBDW_LIBS) -lm
 
 bin_PROGRAMS = smpsim
 smpsim_SOURCES = \
-  cli/advise.c cli/analyze.c cli/calibrate.c cli/commands.h cli/compare.c cli/convert.c \
-  cli/deliver.c cli/deliver.h cli/explain.c cli/help.c cli/inputs.c cli/inputs.h cli/lua_timer.c \
-  cli/lua_timer.h cli/main.c cli/merge.c cli/monitor.c cli/options.c cli/options.h cli/predict.c \
-  cli/record.c cli/simulate.c cli/study.c cli/study.h cli/timeline.c cli/timeline.h \
-  cli/trace_instructions.c
+  cli/commands/advise.c cli/commands/analyze.c cli/commands/calibrate.c cli/commands/commands.h \
+  cli/commands/compare.c cli/commands/convert.c cli/commands/explain.c cli/commands/merge.c \
+  cli/commands/monitor.c cli/commands/predict.c cli/commands/record.c \
+  cli/commands/record_instructions.c cli/commands/simulate.c cli/deliver.c cli/deliver.h \
+  cli/help.c cli/inputs.c cli/inputs.h cli/lua_timer.c cli/lua_timer.h cli/main.c cli/options.c \
+  cli/options.h cli/scenario_command.c cli/scenario_command.h cli/timeline.c cli/timeline.h
 
 noinst_LIBRARIES = libsmpsim.a
 libsmpsim_a_SOURCES = \
-  sim/cache.c sim/cache.h sim/compiler.h sim/conclusion.c sim/conclusion.h sim/cpu_list.c \
-  sim/cpu_list.h sim/distribution.c sim/distribution.h sim/error.c sim/error.h sim/event_queue.c \
-  sim/event_queue.h sim/histogram.c sim/histogram.h sim/limits.h sim/machine.c sim/machine.h \
-  sim/memory.c sim/memory.h sim/model.c sim/model.h sim/names.c sim/names.h sim/nesting.c \
-  sim/nesting.h sim/number_map.c sim/number_map.h sim/observer.h sim/program.c sim/program.h \
-  sim/random.h sim/results.c sim/results.h sim/source.c sim/source.h sim/text.c sim/text.h \
-  sim/ticks.h sim/timers.c sim/timers.h sim/topology.c sim/topology.h \
-  traces/binary.h traces/binary_reader.c traces/binary_writer.c traces/builder.c traces/builder.h \
-  traces/extracted.c traces/extractor.c traces/extractor.h traces/reader.c traces/reader.h \
-  traces/record.c traces/record.h traces/salvage.c traces/salvage.h traces/symbol_table.c \
-  traces/symbol_table.h traces/text_reader.c traces/text_reader.h traces/trace.c traces/trace.h \
-  traces/words.c traces/words.h traces/writer.c traces/writer.h \
+  base/compiler.h base/error.c base/error.h base/layout.c base/layout.h base/limits.h \
+  base/memory.c base/memory.h base/names.c base/names.h base/number_map.c base/number_map.h \
+  base/output.c base/output.h base/random.h base/source.c base/source.h base/text.c base/text.h \
+  sim/cache.c sim/cache.h sim/cpu_list.c sim/cpu_list.h sim/distribution.c sim/distribution.h \
+  sim/event_queue.c sim/event_queue.h sim/machine.c sim/machine.h sim/model.c sim/model.h \
+  sim/nesting.c sim/nesting.h sim/program.c sim/program.h sim/ticks.h sim/timers.c sim/timers.h \
+  sim/topology.c sim/topology.h \
+  results/conclusion.c results/conclusion.h results/formats/json.c results/formats/json.h \
+  results/formats/json_fields.c results/formats/json_fields.h results/formats/json_reader.c \
+  results/formats/json_run_reader.c results/formats/json_run_reader.h results/formats/json_text.c \
+  results/formats/json_text.h results/formats/load.c results/formats/load.h \
+  results/formats/lock_stat.h results/formats/lock_stat_reader.c \
+  results/formats/lock_stat_scenario.c results/formats/lock_stat_writer.c results/histogram.c \
+  results/histogram.h results/merge.c results/merge.h results/observer.h results/results.c \
+  results/results.h \
+  traces/builder.c traces/builder.h traces/formats/binary.h traces/formats/binary_reader.c \
+  traces/formats/binary_writer.c traces/formats/reader.c traces/formats/reader.h \
+  traces/formats/text_reader.c traces/formats/text_reader.h traces/formats/words.c \
+  traces/formats/words.h traces/formats/writer.c traces/formats/writer.h \
+  traces/instructions/extractor.c traces/instructions/extractor.h traces/instructions/playback.c \
+  traces/instructions/symbol_table.c traces/instructions/symbol_table.h traces/record.c \
+  traces/record.h traces/salvage.c traces/salvage.h traces/trace.c traces/trace.h \
   sched/cpu_set.h sched/scheduler.c sched/scheduler.h sched/task.h \
   locks/adaptive.c locks/cna.c locks/fifo.c locks/fifo.h locks/futex.c locks/hybrid.c \
   locks/kinds.c locks/kinds.h locks/lock.h locks/mcs.c locks/mcs.h locks/race.c locks/race.h \
@@ -38,33 +49,34 @@ libsmpsim_a_SOURCES = \
   cpu/holds.c cpu/holds.h cpu/kernel.c cpu/kernel.h cpu/locking.c cpu/locking.h cpu/measure.c \
   cpu/measure.h cpu/observe.c cpu/observe.h cpu/setup.c cpu/setup.h cpu/simulate.c cpu/simulate.h \
   cpu/smt.c cpu/smt.h cpu/state.h cpu/turn.h cpu/watchdog.c cpu/watchdog.h \
-  script/assignment.c script/assignment.h script/compile.c script/compile.h script/context.c \
-  script/context.h script/experiment.c script/experiment.h script/fields.c script/fields.h \
-  script/keys.c script/keys.h script/layer.c script/layer.h script/link.c script/link.h \
-  script/load.c script/machines.c script/machines.h script/nestings.c script/nestings.h \
-  script/presets.h script/programs.c script/programs.h script/run_length.c script/run_length.h \
-  script/sandbox.c script/sandbox.h script/script.h script/values.c script/values.h \
-  script/vocabulary.c script/vocabulary.h script/workload.c script/workload.h \
-  analysis/advise.c analysis/advise.h analysis/analyze.c analysis/analyze.h analysis/changes.c \
-  analysis/changes.h analysis/compare.c analysis/compare.h analysis/explain.c analysis/explain.h \
-  analysis/fingerprint.c analysis/fingerprint.h analysis/jobs.c analysis/lock_index.c \
-  analysis/lock_index.h analysis/profile.c analysis/profile.h analysis/queueing.c \
-  analysis/queueing.h analysis/replications.c analysis/replications.h analysis/statistics.c \
-  analysis/statistics.h analysis/sweep.c analysis/sweep.h analysis/trials.c analysis/trials.h \
-  report/csv.c report/headline.c report/html.c report/json.c report/json.h report/json_fields.c \
-  report/json_fields.h report/json_reader.c report/json_run_reader.c report/json_run_reader.h \
-  report/json_text.c report/json_text.h report/layout.c report/layout.h report/load.c \
-  report/load.h report/lock_stat.h report/lock_stat_reader.c report/lock_stat_scenario.c \
-  report/lock_stat_writer.c report/machine_file.c report/machine_file.h report/merge.c \
-  report/merge.h report/output.c report/output.h report/report.c report/report.h report/table.c \
-  report/table_advice.c report/table_analysis.c report/table_comparison.c report/table_details.c \
-  report/table_parts.h report/timeline.c report/timeline.h report/verdict.c report/verdict.h \
-  capture/calibrate.c capture/calibrate.h capture/dependencies.c capture/doubts.c capture/doubts.h \
-  capture/export.c capture/export.h capture/holds.c capture/locate.c capture/locate.h \
-  capture/monitor.c capture/monitor.h capture/naming.c capture/naming.h capture/recording.h \
-  capture/routines.c capture/routines.h capture/shared.h capture/smpsim.h capture/symbols.c \
-  capture/symbols.h capture/tracing.c capture/tracing.h capture/transcript.c capture/transcript.h \
-  capture/transcript_calls.c capture/transcript_names.c capture/watch.c capture/watch.h
+  script/context.c script/context.h script/experiment.c script/experiment.h script/fields.c \
+  script/fields.h script/keys.c script/keys.h script/layer.c script/layer.h script/link.c \
+  script/link.h script/lua/assignment.c script/lua/assignment.h script/lua/compile.c \
+  script/lua/compile.h script/lua/load.c script/lua/programs.c script/lua/programs.h \
+  script/lua/sandbox.c script/lua/sandbox.h script/lua/values.c script/lua/values.h \
+  script/lua/vocabulary.c script/lua/vocabulary.h script/machines.c script/machines.h \
+  script/nestings.c script/nestings.h script/presets.h script/run_length.c script/run_length.h \
+  script/script.h script/workload.c script/workload.h \
+  analysis/advice/advise.c analysis/advice/advise.h analysis/advice/changes.c \
+  analysis/advice/changes.h analysis/compare.c analysis/compare.h analysis/lock_index.c \
+  analysis/lock_index.h analysis/statistics.c analysis/statistics.h analysis/sweep/fingerprint.c \
+  analysis/sweep/fingerprint.h analysis/sweep/jobs.c analysis/sweep/replications.c \
+  analysis/sweep/replications.h analysis/sweep/sweep.c analysis/sweep/sweep.h \
+  analysis/theory/analyze.c analysis/theory/analyze.h analysis/theory/explain.c \
+  analysis/theory/explain.h analysis/theory/profile.c analysis/theory/profile.h \
+  analysis/theory/queueing.c analysis/theory/queueing.h analysis/trials.c analysis/trials.h \
+  report/csv.c report/headline.c report/html/html.c report/machine_file.c report/machine_file.h \
+  report/report.c report/report.h report/table/advice.c report/table/analysis.c \
+  report/table/comparison.c report/table/details.c report/table/parts.h report/table/table.c \
+  report/timeline.c report/timeline.h report/verdict.c report/verdict.h \
+  capture/calibrate.c capture/calibrate.h capture/locate.c capture/locate.h capture/names/naming.c \
+  capture/names/naming.h capture/names/symbols.c capture/names/symbols.h capture/preload/export.c \
+  capture/preload/export.h capture/preload/monitor.c capture/preload/monitor.h \
+  capture/preload/shared.h capture/smpsim.h capture/sync/dependencies.c capture/sync/history.h \
+  capture/sync/holds.c capture/sync/warnings.c capture/sync/warnings.h capture/valgrind/routines.c \
+  capture/valgrind/routines.h capture/valgrind/tracing.c capture/valgrind/tracing.h \
+  capture/valgrind/transcript.c capture/valgrind/transcript.h capture/valgrind/transcript_calls.c \
+  capture/valgrind/transcript_names.c capture/watch.c capture/watch.h
 nodist_libsmpsim_a_SOURCES = embedded_presets.c embedded_page.c
 
 include_HEADERS = capture/smpsim.h
@@ -80,25 +92,29 @@ PLAIN_CC = $(CC) -std=c11 -pthread -D_GNU_SOURCE -I$(srcdir) $(CPPFLAGS) -Wall -
   $(LDFLAGS) -fno-sanitize=all
 
 preload_sources = \
-  capture/preload/map.c capture/preload/monitor.c capture/preload/preload.c \
-  capture/preload/recorder.c capture/preload/registry.c capture/preload/wrap_cpus.c \
-  capture/preload/wrap_locks.c capture/preload/wrap_threads.c capture/preload/wrap_waits.c
+  capture/preload/library/map.c capture/preload/library/monitor.c \
+  capture/preload/library/preload.c capture/preload/library/recorder.c \
+  capture/preload/library/registry.c capture/preload/library/wrap_cpus.c \
+  capture/preload/library/wrap_locks.c capture/preload/library/wrap_threads.c \
+  capture/preload/library/wrap_waits.c
 preload_headers = \
-  capture/preload/map.h capture/preload/monitor.h capture/preload/preload.h \
-  capture/preload/probes.h capture/preload/recorder.h capture/preload/registry.h
+  capture/preload/library/map.h capture/preload/library/monitor.h \
+  capture/preload/library/preload.h capture/preload/library/probes.h \
+  capture/preload/library/recorder.h capture/preload/library/registry.h
 preloaddir = $(pkglibexecdir)
 preload_DATA = smpsim-preload.so
 
 # -fexceptions lets a cancelled thread unwind through the wrappers.
-smpsim-preload.so: $(preload_sources) $(preload_headers) capture/shared.h capture/smpsim.h
+smpsim-preload.so: $(preload_sources) $(preload_headers) capture/preload/shared.h capture/smpsim.h
 	$(AM_V_CCLD)$(PLAIN_CC) -shared -fPIC -fvisibility=hidden -fexceptions -static-libgcc \
 	  -o $@ `for file in $(preload_sources); do echo $(srcdir)/$$file; done` $(LIBS)
 
 tracer_sources = \
-  capture/tracer/delay.c capture/tracer/instrument.c capture/tracer/routines.c \
-  capture/tracer/sender.c capture/tracer/syscalls.c capture/tracer/tool.c
+  capture/valgrind/tool/delay.c capture/valgrind/tool/instrument.c \
+  capture/valgrind/tool/routines.c capture/valgrind/tool/sender.c capture/valgrind/tool/syscalls.c \
+  capture/valgrind/tool/tool.c
 tracer_headers = \
-  capture/tracer/tracer.h capture/tracer/wire.h
+  capture/valgrind/tool/tracer.h capture/valgrind/tool/wire.h
 
 if HAVE_TRACER
 pkglibexec_SCRIPTS = smpsim-tracer-amd64-linux
@@ -120,20 +136,22 @@ presets = \
 embedded_presets.c: script/embed-presets.sh $(presets) Makefile
 	$(AM_V_GEN)(cd $(srcdir) && sh script/embed-presets.sh $(presets)) >$@.tmp && mv $@.tmp $@
 
-page_parts = report/page/page.css report/page/elements.js report/page/charts.js \
-  report/page/locks.js report/page/page.js
+page_parts = report/html/page.css report/html/elements.js report/html/charts.js \
+  report/html/locks.js report/html/page.js
 
-embedded_page.c: report/embed-page.sh $(page_parts) Makefile
-	$(AM_V_GEN)(cd $(srcdir) && sh report/embed-page.sh $(page_parts)) >$@.tmp && mv $@.tmp $@
+embedded_page.c: report/html/embed-page.sh $(page_parts) Makefile
+	$(AM_V_GEN)(cd $(srcdir) && sh report/html/embed-page.sh $(page_parts)) >$@.tmp && mv $@.tmp $@
 
-# The scenarios find the samples by relative paths, so they are installed as they lie.
-nobase_dist_doc_DATA = $(presets) \
-  README.md LICENSE \
+manual = \
   docs/accuracy.md docs/advice.md docs/architecture.md docs/binary-trace.md docs/clusters.md \
   docs/command.md docs/instruction-tracer.md docs/instruction-traces.md docs/limits.md \
   docs/lock-stat.md docs/locks.md docs/machines.md docs/model.md docs/monitor.md docs/recording.md \
   docs/report.md docs/report.png docs/results.md docs/scenarios.md docs/speed.md docs/study.md \
-  docs/theory.md docs/traces.md \
+  docs/theory.md docs/traces.md
+
+# The scenarios find the samples by relative paths, so they are installed as they lie.
+nobase_dist_doc_DATA = $(presets) \
+  README.md LICENSE $(manual) \
   scenarios/ipi-storm.lua scenarios/lock-kinds.lua scenarios/nested-locks.lua \
   scenarios/oltp-kernel.lua scenarios/one-lock.lua scenarios/pipeline.lua scenarios/preemption.lua \
   scenarios/readers.lua scenarios/spin-or-suspend.lua scenarios/sqlite.lua \
@@ -143,9 +161,9 @@ EXTRA_DIST = tests/reference.sh tests/reference tests/fixtures \
   $(preload_sources) $(preload_headers) $(tracer_sources) $(tracer_headers) $(page_parts) \
   quickstart \
   script/embed-presets.sh \
-  report/embed-page.sh \
-  tests/allocations.sh tests/browser.sh tests/installed.sh tests/layers.sh tests/perfetto.sh \
-  tests/browser.js tests/perfetto.js \
+  report/html/embed-page.sh \
+  tests/allocations.sh tests/report/browser.sh tests/installed.sh tests/layers.sh tests/report/perfetto.sh \
+  tests/report/browser.js tests/report/perfetto.js \
   tests/programs/failing_malloc.c tests/programs/subject.c \
   tests/fuzz/binary_trace.c tests/fuzz/fuzz.c tests/fuzz/fuzz.h tests/fuzz/results.c \
   tests/fuzz/run.sh tests/fuzz/scenario.c tests/fuzz/text_trace.c \
@@ -161,15 +179,23 @@ CLEANFILES = bench/simgrid_lock bench/bare_loop smpsim-preload.so smpsim-tracer-
 if HAVE_CHECK
 check_PROGRAMS = tests/run
 tests_run_SOURCES = \
-  tests/advice.c tests/capture.c tests/command.c tests/core.c tests/effects.c tests/errors.c \
-  tests/exchange.c tests/exclusion.c tests/exclusion.h tests/extraction.c tests/finish.c \
-  tests/forms.c tests/generate.c tests/generate.h tests/kinds.c tests/locks.c tests/machines.c \
-  tests/main.c tests/properties.c tests/reports.c tests/scenarios.c tests/study.c tests/support.c \
-  tests/support.h tests/sweeps.c tests/theory.c tests/timing.c tests/tracer.c tests/traces.c
+  tests/analysis/advice.c tests/analysis/compare.c tests/analysis/statistics.c \
+  tests/analysis/sweeps.c tests/analysis/theory.c tests/base/text.c tests/capture/preload.c \
+  tests/capture/valgrind.c tests/cli/command.c tests/cli/files.c tests/cli/help.c \
+  tests/cli/signals.c tests/cpu/deadlock.c tests/cpu/effects.c tests/cpu/holding.c \
+  tests/cpu/machines.c tests/cpu/properties.c tests/cpu/queueing.c tests/cpu/timing.c \
+  tests/locks/kinds.c tests/main.c tests/report/colour.c tests/report/reports.c \
+  tests/report/timeline.c tests/results/histogram.c tests/results/json.c tests/results/lock_stat.c \
+  tests/results/shards.c tests/scenarios/study.c tests/sched/cpu_set.c \
+  tests/script/bad_scenarios.c tests/script/definitions.c tests/script/scenarios.c \
+  tests/sim/distribution.c tests/sim/queues.c tests/support/exclusion.c tests/support/exclusion.h \
+  tests/support/generate.c tests/support/generate.h tests/support/support.c \
+  tests/support/support.h tests/traces/bad_traces.c tests/traces/extraction.c tests/traces/forms.c \
+  tests/traces/replay.c tests/traces/salvage.c
 tests_run_CFLAGS = $(AM_CFLAGS) $(CHECK_CFLAGS)
 tests_run_LDADD = $(LDADD) $(CHECK_LIBS)
 check_DATA = tests/subject tests/static-subject tests/failing_malloc.so
-TESTS = tests/run tests/reference.sh tests/layers.sh tests/allocations.sh tests/browser.sh tests/perfetto.sh
+TESTS = tests/run tests/reference.sh tests/layers.sh tests/allocations.sh tests/report/browser.sh tests/report/perfetto.sh
 AM_TESTS_ENVIRONMENT = export SMPSIM='$(abs_builddir)/smpsim' SMPSIM_SOURCE='$(abs_srcdir)' \
   SUBJECT='$(abs_builddir)/tests/subject';
 else

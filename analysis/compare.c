@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "sim/conclusion.h"
+#include "results/conclusion.h"
 
 static void rescale_rows(NamedCounters *rows, size_t count, double factor) {
     for (size_t i = 0; i < count; i++) {

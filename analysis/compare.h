@@ -1,7 +1,7 @@
 /* Several sets of results as one. */
 #pragma once
 
-#include "sim/results.h"
+#include "results/results.h"
 
 /* Moves the inputs' runs into `results`, as variants under the labels, and in the first one's
  * steps. The inputs must outlive the results. Returns false if memory runs out. */

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "analysis/lock_index.h"
-#include "analysis/sweep.h"
+#include "analysis/sweep/sweep.h"
 
 typedef struct {
     Model *model;

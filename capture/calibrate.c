@@ -9,7 +9,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "capture/shared.h"
+#include "capture/preload/shared.h"
 
 enum { ROUND_TRIPS = 100, CALLS = 100, TIME_TO_FALL_ASLEEP_NS = 50000 };
 

@@ -1,7 +1,7 @@
 /* Measures this machine's costs. */
 #pragma once
 
-#include "sim/error.h"
+#include "base/error.h"
 #include "sim/machine.h"
 
 /* Each cost is the median of this many trials. The quick count takes some tens of milliseconds. */

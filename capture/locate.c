@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "sim/text.h"
+#include "base/text.h"
 
 bool locate_command(const char *command, char *path, size_t size) {
     bool has_folder = strchr(command, '/');

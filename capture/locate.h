@@ -1,8 +1,8 @@
 /* Finding programs: the user's command, and smpsim's own helpers. */
 #pragma once
 
-#include "sim/error.h"
-#include "sim/memory.h"
+#include "base/error.h"
+#include "base/memory.h"
 
 /* Looks on the PATH as a shell would. If it fails it sets errno, and `path` is the command. */
 bool locate_command(const char *command, char *path, size_t size);

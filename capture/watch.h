@@ -4,8 +4,8 @@
 #include <signal.h>
 #include <sys/resource.h>
 
-#include "capture/shared.h"
-#include "sim/error.h"
+#include "base/error.h"
+#include "capture/preload/shared.h"
 
 typedef struct {
     char *const *command;

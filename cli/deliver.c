@@ -3,9 +3,9 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "report/layout.h"
-#include "report/lock_stat.h"
-#include "sim/text.h"
+#include "base/layout.h"
+#include "base/text.h"
+#include "results/formats/lock_stat.h"
 
 static bool is_same_file(const char *output, const char *input) {
     struct stat written;

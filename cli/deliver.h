@@ -1,9 +1,9 @@
 /* Writing results where, and as, the options say. */
 #pragma once
 
+#include "base/output.h"
 #include "cli/options.h"
-#include "report/output.h"
-#include "traces/writer.h"
+#include "traces/formats/writer.h"
 
 /* Fails now if delivering would, so that a long run is not wasted. */
 bool deliver_check(const Options *options, Error *error);

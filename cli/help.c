@@ -1,7 +1,7 @@
 /* --help, --list and --version. */
-#include "cli/commands.h"
+#include "base/output.h"
+#include "cli/commands/commands.h"
 #include "locks/kinds.h"
-#include "report/output.h"
 #include "script/presets.h"
 
 static void put_lists(FILE *out) {

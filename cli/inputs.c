@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "cli/deliver.h"
-#include "report/load.h"
+#include "results/formats/load.h"
 
 static bool load_all(const Options *options, Results *inputs, Error *error) {
     for (size_t i = 0; i < options->inputs.count; i++)

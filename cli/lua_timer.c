@@ -6,8 +6,8 @@
 #include <sys/time.h>
 #include <unistd.h>
 
-#include "sim/error.h"
-#include "sim/limits.h"
+#include "base/error.h"
+#include "base/limits.h"
 
 /* A signal handler can only reach globals. */
 static char message[sizeof(Error)];

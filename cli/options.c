@@ -5,10 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/limits.h"
+#include "base/text.h"
 #include "capture/watch.h"
-#include "cli/commands.h"
-#include "sim/limits.h"
-#include "sim/text.h"
+#include "cli/commands/commands.h"
 
 static const Command *const COMMANDS[] = {
     &RECORD_COMMAND,  &MONITOR_COMMAND, &PREDICT_COMMAND,   &ANALYZE_COMMAND, &COMPARE_COMMAND,

@@ -3,10 +3,10 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/output.h"
+#include "base/text.h"
 #include "cpu/simulate.h"
-#include "report/output.h"
 #include "report/timeline.h"
-#include "sim/text.h"
 
 static bool parse_part(const char *text, size_t length, double *nanoseconds) {
     char part[64];

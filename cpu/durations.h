@@ -1,7 +1,7 @@
 /* Adds to a histogram quickly. A duration within the range seen so far changes only one count. */
 #pragma once
 
-#include "sim/histogram.h"
+#include "results/histogram.h"
 
 typedef struct {
     /* The range leaves out the first bucket, and is empty at first. */

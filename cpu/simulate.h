@@ -4,8 +4,8 @@
 
 #include <stdatomic.h>
 
-#include "sim/observer.h"
-#include "sim/results.h"
+#include "results/observer.h"
+#include "results/results.h"
 
 typedef struct {
     uint32_t replication;

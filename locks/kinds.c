@@ -2,7 +2,7 @@
 
 #include <strings.h>
 
-#include "sim/text.h"
+#include "base/text.h"
 
 #define POINT_TO_LOCK_KIND(kind) &(kind),
 const LockKind *const LOCK_KINDS[] = {EACH_LOCK_KIND(POINT_TO_LOCK_KIND)};

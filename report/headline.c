@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "report/layout.h"
+#include "base/layout.h"
 #include "report/verdict.h"
 
 static void describe_analysis(FILE *out, const Results *results) {

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "sim/text.h"
+#include "base/text.h"
 
 static const Format FORMATS[] = {
     {"table", ".txt", table_write},

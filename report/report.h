@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "sim/results.h"
+#include "results/results.h"
 
 /* What the rows of a table or a CSV file are. JSON always holds everything. */
 typedef enum {

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "report/json_text.h"
+#include "results/formats/json_text.h"
 
 enum { CPUS_PID = 1, LOCKS_PID = 2 };
 

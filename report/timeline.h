@@ -4,8 +4,8 @@
 #include <stdatomic.h>
 #include <stdio.h>
 
+#include "results/observer.h"
 #include "sim/model.h"
-#include "sim/observer.h"
 
 enum { MOST_TIMELINE_EVENTS = 300000 };
 

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "report/layout.h"
+#include "base/layout.h"
 
 Curve curve_from(const Results *results, size_t first_run) {
     Curve curve = {&results->runs[first_run], 1};

@@ -1,7 +1,7 @@
 /* What results say, in words. */
 #pragma once
 
-#include "sim/results.h"
+#include "results/results.h"
 
 /* The runs of one variant, CPU counts rising. */
 typedef struct {

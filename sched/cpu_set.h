@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "sim/limits.h"
+#include "base/limits.h"
 #include "sim/topology.h"
 
 typedef struct {

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "sim/text.h"
+#include "base/text.h"
 
 void script_raise(Script *script) {
     lua_pushboolean(script->lua, false);

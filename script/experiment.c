@@ -4,8 +4,8 @@
 
 #include "locks/kinds.h"
 #include "script/link.h"
+#include "script/lua/programs.h"
 #include "script/machines.h"
-#include "script/programs.h"
 #include "script/run_length.h"
 #include "script/workload.h"
 

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "sim/text.h"
+#include "base/text.h"
 
 Setting *section_new(Script *script, Section section) {
     return SCRATCH_NEW(script, Setting, section.count);

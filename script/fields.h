@@ -1,7 +1,7 @@
 /* Scenario keys as data. One descriptor checks a key's value, stores it, and reports it. */
 #pragma once
 
-#include "script/values.h"
+#include "script/lua/values.h"
 
 typedef enum {
     FIELD_NUMBER,   /* double */

@@ -1,6 +1,6 @@
 #include "script/keys.h"
 
-#include "sim/limits.h"
+#include "base/limits.h"
 
 #define SECTION_OF(fields)                                                                         \
     { fields, COUNT_OF(fields) }

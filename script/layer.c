@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "locks/kinds.h"
-#include "script/vocabulary.h"
+#include "script/lua/vocabulary.h"
 
 static Setting *read_section(Script *script, Section section, const Setting *table) {
     if (!table->place)

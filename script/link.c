@@ -2,9 +2,9 @@
 
 #include <string.h>
 
+#include "base/text.h"
 #include "locks/kinds.h"
 #include "script/nestings.h"
-#include "sim/text.h"
 
 /* What the programs say about a lock. */
 typedef struct {

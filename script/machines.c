@@ -4,9 +4,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/text.h"
+#include "script/lua/sandbox.h"
 #include "script/presets.h"
-#include "script/sandbox.h"
-#include "sim/text.h"
 
 enum { LONGEST_CHAIN = 16 };
 

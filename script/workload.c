@@ -1,6 +1,6 @@
 #include "script/workload.h"
 
-#include "script/programs.h"
+#include "script/lua/programs.h"
 #include "traces/trace.h"
 
 typedef struct {

@@ -6,7 +6,7 @@
  * that makes locks collapse. The queue is arithmetic, so spinners need no events. */
 #pragma once
 
-#include "sim/random.h"
+#include "base/random.h"
 #include "sim/topology.h"
 
 typedef struct {

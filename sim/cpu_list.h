@@ -3,8 +3,8 @@
 
 #include <stdint.h>
 
-#include "sim/error.h"
-#include "sim/limits.h"
+#include "base/error.h"
+#include "base/limits.h"
 
 typedef struct {
     bool has[MAX_CPUS + 1];

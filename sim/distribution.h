@@ -4,8 +4,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "sim/compiler.h"
-#include "sim/random.h"
+#include "base/compiler.h"
+#include "base/random.h"
 #include "sim/ticks.h"
 
 typedef enum {

@@ -5,7 +5,7 @@
  * keeps changing, so that either of two CPUs is equally likely to win a tie. */
 #pragma once
 
-#include "sim/memory.h"
+#include "base/memory.h"
 #include "sim/ticks.h"
 
 #define NO_EVENT UINT64_MAX

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "sim/limits.h"
+#include "base/limits.h"
 
 /* A lock is usually taken under the same one as last time, which saves the search. */
 static bool count_nesting(Program *program, uint32_t outer, uint32_t inner) {

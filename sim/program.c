@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "sim/limits.h"
+#include "base/limits.h"
 
 Program *program_new(void) {
     Program *program = calloc(1, sizeof *program);

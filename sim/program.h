@@ -2,10 +2,10 @@
  * locks and is never changed by a run, so all threads, variants and jobs share one copy. */
 #pragma once
 
+#include "base/error.h"
+#include "base/names.h"
+#include "base/number_map.h"
 #include "sim/distribution.h"
-#include "sim/error.h"
-#include "sim/names.h"
-#include "sim/number_map.h"
 #include "sim/ticks.h"
 
 typedef enum {

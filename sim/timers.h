@@ -5,7 +5,7 @@
  * and only the others in a binary heap. */
 #pragma once
 
-#include "sim/memory.h"
+#include "base/memory.h"
 #include "sim/ticks.h"
 
 typedef struct {

@@ -1,8 +1,8 @@
 /* Where each simulated CPU is, and what it costs to move a cache line between two. */
 #pragma once
 
+#include "base/memory.h"
 #include "sim/machine.h"
-#include "sim/memory.h"
 
 #define NO_CPU UINT32_MAX
 

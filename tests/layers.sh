@@ -4,28 +4,30 @@ set -eu
 cd "${SMPSIM_SOURCE:-$(dirname "$0")/..}"
 status=0
 
-# check FOLDER PATTERN: the folder may include itself, sim/, and what the pattern matches.
+# check FILES PATTERN: those files may include base/, and paths that start as the pattern says.
 check() {
-    [ -d "$1" ] || exit 99
-    if grep -n '^ *# *include *"' "$1"/*.[ch] | grep -Ev "\"($1/|sim/${2:+|$2})[a-z_.]*\""; then
+    # shellcheck disable=SC2086 # FILES may be a glob
+    includes=$(grep -rHn --include='*.[ch]' '^ *# *include *"' $1) || exit 99
+    if printf '%s\n' "$includes" | grep -Ev "\"(base/${2:+|$2})[a-z_./]*\""; then
         status=1
     fi
 }
 
-check sim ''
-check traces ''
-check sched ''
-check locks 'sched/'
-check cpu 'sched/|locks/'
-check script 'traces/|locks/kinds.h'
-check analysis 'cpu/simulate.h|locks/kinds.h'
-check report ''
-check capture 'traces/|capture/tracer/wire.h'
-check capture/preload 'capture/'
-check capture/tracer 'capture/smpsim.h'
-check cli 'capture/|traces/|locks/kinds.h|script/script.h|script/presets.h|analysis/|report/|cpu/simulate.h'
+check base ''
+check sim 'sim/'
+check results 'sim/|results/|report/'
+check traces 'sim/|traces/'
+check sched 'sim/|sched/'
+check locks 'sim/|sched/|locks/'
+check cpu 'sim/|results/[a-z_]*\.h|sched/|locks/|cpu/'
+check script 'sim/|traces/|locks/kinds.h|script/'
+check analysis 'sim/|results/[a-z_]*\.h|cpu/simulate.h|locks/kinds.h|analysis/'
+check report 'sim/|results/|report/'
+check capture 'sim/|results/[a-z_]*\.h|traces/|capture/'
+check capture/valgrind/tool 'capture/valgrind/tool/|capture/smpsim.h'
+check cli 'sim/|results/|capture/|traces/|locks/kinds.h|script/script.h|script/presets.h|analysis/|report/|cpu/simulate.h|cli/'
 
-if grep -n 'include *<l\(ua\|auxlib\|ualib\)\.h>' ./*/*.[ch] | grep -v '^\./script/'; then
+if grep -rn --include='*.[ch]' 'include *<l\(ua\|auxlib\|ualib\)\.h>' . | grep -v '^\./script/'; then
     status=1
 fi
 exit $status

@@ -1,29 +1,46 @@
 /* CK_RUN_SUITE=timing runs one suite alone. */
-#include "tests/support.h"
+#include "tests/support/support.h"
 
 #define EACH_SUITE(DO)                                                                             \
-    DO(core);                                                                                      \
-    DO(timing);                                                                                    \
-    DO(locks);                                                                                     \
-    DO(kinds);                                                                                     \
-    DO(machines);                                                                                  \
-    DO(theory);                                                                                    \
-    DO(effects);                                                                                   \
-    DO(properties);                                                                                \
-    DO(traces);                                                                                    \
-    DO(scenarios);                                                                                 \
-    DO(errors);                                                                                    \
-    DO(reports);                                                                                   \
-    DO(command);                                                                                   \
-    DO(capture);                                                                                   \
-    DO(forms);                                                                                     \
-    DO(extraction);                                                                                \
-    DO(tracer);                                                                                    \
-    DO(study);                                                                                     \
     DO(advice);                                                                                    \
-    DO(exchange);                                                                                  \
+    DO(compare);                                                                                   \
+    DO(statistics);                                                                                \
     DO(sweeps);                                                                                    \
-    DO(finish)
+    DO(theory);                                                                                    \
+    DO(text);                                                                                      \
+    DO(preload);                                                                                   \
+    DO(valgrind);                                                                                  \
+    DO(command);                                                                                   \
+    DO(files);                                                                                     \
+    DO(help);                                                                                      \
+    DO(signals);                                                                                   \
+    DO(deadlock);                                                                                  \
+    DO(effects);                                                                                   \
+    DO(holding);                                                                                   \
+    DO(machines);                                                                                  \
+    DO(properties);                                                                                \
+    DO(queueing);                                                                                  \
+    DO(timing);                                                                                    \
+    DO(kinds);                                                                                     \
+    DO(colour);                                                                                    \
+    DO(reports);                                                                                   \
+    DO(timeline);                                                                                  \
+    DO(histogram);                                                                                 \
+    DO(json);                                                                                      \
+    DO(lock_stat);                                                                                 \
+    DO(shards);                                                                                    \
+    DO(study);                                                                                     \
+    DO(cpu_set);                                                                                   \
+    DO(bad_scenarios);                                                                             \
+    DO(definitions);                                                                               \
+    DO(scenarios);                                                                                 \
+    DO(distribution);                                                                              \
+    DO(queues);                                                                                    \
+    DO(bad_traces);                                                                                \
+    DO(extraction);                                                                                \
+    DO(forms);                                                                                     \
+    DO(replay);                                                                                    \
+    DO(salvage)
 
 #define DECLARE_SUITE(name) void add_##name##_tests(TCase *tests)
 EACH_SUITE(DECLARE_SUITE);

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "sim/limits.h"
+#include "base/limits.h"
 #include "sim/nesting.h"
 
 static bool add_duration(TraceBuilder *builder, OpCode code, double amount, Error *error) {

@@ -1,8 +1,8 @@
 /* Checks a trace's records against each other, and compiles them into a program. */
 #pragma once
 
+#include "base/source.h"
 #include "sim/program.h"
-#include "sim/source.h"
 #include "traces/record.h"
 
 typedef struct {

@@ -4,7 +4,7 @@
 #include <stddef.h>
 #include <strings.h>
 
-#include "sim/limits.h"
+#include "base/limits.h"
 
 const RecordSyntax RECORD_SYNTAX[RECORD_END_OF_FILE] = {
     [RECORD_WORK] = {"work", "t", " DURATION"},

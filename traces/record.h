@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-#include "sim/error.h"
+#include "base/error.h"
 
 typedef enum { TRACE_OF_LOCKS, TRACE_OF_INSTRUCTIONS } TraceKind;
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "traces/builder.h"
-#include "traces/extractor.h"
+#include "traces/instructions/extractor.h"
 
 /* Ends each thread of an instruction trace. */
 bool salvage_streams(const Extractor *extractor, RecordSink sink, Error *error);

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "sim/limits.h"
-#include "sim/text.h"
+#include "base/limits.h"
+#include "base/text.h"
 #include "traces/salvage.h"
 
 /* One file on its way into a program. */

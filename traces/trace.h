@@ -2,8 +2,8 @@
 #pragma once
 
 #include "sim/model.h"
-#include "traces/reader.h"
-#include "traces/writer.h"
+#include "traces/formats/reader.h"
+#include "traces/formats/writer.h"
 
 /* Compiles the files, such as one for each CPU, into one program. Returns NULL on failure. If it
  * `salvages`, a file is used up to any damage, and the program warns of that. */

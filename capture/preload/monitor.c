@@ -1,105 +1,248 @@
 #include "capture/preload/monitor.h"
 
-#include "sim/histogram.h"
-#include "sim/random.h"
+#include <stdlib.h>
+#include <string.h>
 
-/* A site's first holds are all timed. After that, timing is paced to cost about 1% of the time, so
- * a site that takes its lock less often than this still has every hold timed. */
-enum { FIRST_HOLDS = 1000, NS_PER_SAMPLE = 8000, LONGEST_STRIDE = 128, MOST_TIMED_HOLDS = 64 };
+#include "base/limits.h"
+#include "capture/names/naming.h"
+#include "capture/sync/warnings.h"
+
+/* What one origin's locks counted in one interval. Names come only at the end. */
+typedef struct {
+    size_t interval;
+    uint32_t origin;
+    Counters counters;
+} Change;
 
 typedef struct {
-    const volatile void *lock;
-    Tally *tally;
-    uint64_t began, weight;
-} TimedHold;
+    const Shared *shared;
+    Run *run;
+    Counters *before, *now; /* by origin */
+    ARRAY(Change) changes;
+    uint64_t commits;
+    ProgramNames names;
+    Names rows;
+    uint32_t *row_of_origin;
+    Arena *texts, scratch;
+} Monitor;
 
-PER_THREAD RecentTally recent_tallies[RECENT_TALLIES];
-PER_THREAD uint32_t timed_hold_count;
-static PER_THREAD TimedHold timed_holds[MOST_TIMED_HOLDS];
+static uint32_t origin_of_tally(const Shared *shared, uint32_t tally) {
+    return shared->objects[shared->paces[tally].object].origin;
+}
 
-/* Tally 0 takes what does not fit. */
-Tally *monitor_add_tally(uint32_t object, ObjectType type, const void *caller) {
-    uint32_t site = registry_site(caller);
-    uint32_t number = object ? shared_claim(&shared->tally_count, MOST_TALLIES) : 0;
-    Tally *tally = &shared->tallies[number];
-    if (number == 0) {
-        shared->lost_events++;
-        return tally;
+static Counters counters_of(const Shared *shared, uint32_t number) {
+    const Tally *tally = &shared->tallies[number];
+    Counters counters = {tally->acquisitions, (double)tally->contentions,
+                         .wait_total = (double)tally->wait_total * shared->ns_per_tick};
+    double covered = (double)tally->covered;
+    if (covered > 0)
+        counters.hold_total = (double)tally->hold_total * shared->ns_per_tick *
+                              (double)counters.acquisitions / covered;
+    return counters;
+}
+
+static bool end_interval(Monitor *monitor, double now_ns) {
+    const Shared *shared = monitor->shared;
+    Run *run = monitor->run;
+    uint32_t tallies = shared->tally_count;
+    uint32_t origins = shared->origin_count + 1;
+    memset(monitor->now, 0, origins * sizeof(Counters));
+    for (uint32_t tally = 1; tally <= tallies; tally++)
+        counters_add(&monitor->now[origin_of_tally(shared, tally)], counters_of(shared, tally));
+    for (uint32_t origin = 1; origin < origins; origin++) {
+        Counters was = monitor->before[origin];
+        Counters is = monitor->before[origin] = monitor->now[origin];
+        Change change = {run->intervals.count,
+                         origin,
+                         {is.acquisitions - was.acquisitions, is.contentions - was.contentions,
+                          fmax(is.hold_total - was.hold_total, 0), is.wait_total - was.wait_total}};
+        bool has_changed = is.acquisitions > was.acquisitions ||
+                           (is.acquisitions == was.acquisitions &&
+                            is.hold_total + is.wait_total > was.hold_total + was.wait_total);
+        if (has_changed && !ARRAY_PUSH(monitor->changes, change))
+            return false;
     }
-    tally->caller = caller;
-    tally->site = site;
-    shared->paces[number] = (TallyPace){.object = object, .weight = 1, .type = type};
-    uint32_t first = shared->objects[object].counter;
-    do
-        tally->next = first;
-    while (!atomic_compare_exchange_weak(&shared->objects[object].counter, &first, number));
-    return tally;
+    uint64_t commits = shared->commits;
+    Interval interval = {run->elapsed, now_ns - run->elapsed,
+                         .transactions = commits - monitor->commits};
+    monitor->commits = commits;
+    run->elapsed = now_ns;
+    return ARRAY_PUSH(run->intervals, interval);
 }
 
-static void raise_to(_Atomic uint64_t *most, uint64_t value) {
-    uint64_t known = atomic_load_explicit(most, memory_order_relaxed);
-    while (value > known && !atomic_compare_exchange_weak(most, &known, value))
-        continue;
+/* Whatever goes wrong here, the command is waited for. */
+static bool watch_intervals(Monitor *monitor, Watch *watch, double interval_ns) {
+    monitor->before = ARENA_NEW(&monitor->scratch, Counters, MOST_ORIGINS);
+    monitor->now = ARENA_NEW(&monitor->scratch, Counters, MOST_ORIGINS);
+    bool has_memory = monitor->before && monitor->now;
+    for (uint32_t count = 1;
+         has_memory && count < MAX_INTERVALS && !watch_wait(watch, count * interval_ns); count++)
+        has_memory = end_interval(monitor, (double)(clock_ns(CLOCK_MONOTONIC) - watch->began_ns));
+    watch_wait(watch, INFINITY);
+    return has_memory && end_interval(monitor, (double)(watch->ended_ns - watch->began_ns));
 }
 
-static void add_sample(SharedHistogram *by_origin, const Tally *tally, uint64_t ticks) {
-    SharedHistogram *histogram =
-        &by_origin[shared->objects[shared->paces[tally - shared->tallies].object].origin];
-    double duration = (double)ticks * shared->ns_per_tick * TICKS_PER_STEP;
-    uint32_t bucket = histogram_bucket(duration);
-    histogram->counts[bucket < SHARED_BUCKETS ? bucket : SHARED_BUCKETS - 1]++;
-    raise_to(&histogram->longest, (uint64_t)duration);
-    raise_to(&histogram->shortest_complement, ~(uint64_t)duration);
+static bool add_histogram(Histogram *into, const SharedHistogram *from) {
+    if (from->shortest_complement == 0)
+        return true;
+    uint64_t counts[SHARED_BUCKETS];
+    uint32_t first = SHARED_BUCKETS;
+    uint32_t end = 0;
+    for (uint32_t bucket = 0; bucket < SHARED_BUCKETS; bucket++) {
+        counts[bucket] = from->counts[bucket];
+        first = counts[bucket] && bucket < first ? bucket : first;
+        end = counts[bucket] ? bucket + 1 : end;
+    }
+    Histogram own = {counts + first, first, end - first, (double)~from->shortest_complement,
+                     .max = (double)from->longest};
+    return end == 0 || histogram_merge(into, &own);
 }
 
-static uint64_t ticks_since(uint64_t began) {
-    int64_t ticks = (int64_t)(clock_ticks() - began - shared->clock_cost);
-    return ticks > 0 ? (uint64_t)ticks : 0;
-}
-
-void monitor_note_wait(Tally *tally, uint64_t began) {
-    uint64_t waited = ticks_since(began);
-    tally->contentions++;
-    tally->wait_total += waited;
-    add_sample(shared->waits, tally, waited);
-}
-
-/* Strides are random, so that they do not fall into step with the program. */
-static uint32_t next_stride(const TallyPace *pace, uint64_t count, uint64_t now) {
-    if (shared->times_every_hold || count < FIRST_HOLDS)
-        return 1;
-    double spacing_ns = (double)(now - pace->timed_at + 1) * shared->ns_per_tick / pace->weight;
-    double mean = NS_PER_SAMPLE / spacing_ns;
-    mean = mean < LONGEST_STRIDE ? mean : LONGEST_STRIDE;
-    return mean <= 1 ? 1 : 1 + random_below(&(Random){now}, (uint32_t)(2 * mean));
-}
-
-/* A sample stands for the stride that led to it, which was chosen before its hold was known. */
-void monitor_begin_hold(Tally *tally, const volatile void *lock) {
-    TallyPace *pace = &shared->paces[tally - shared->tallies];
-    uint64_t count = tally->acquisitions;
-    uint64_t weight = pace->weight;
-    uint64_t now = clock_ticks();
-    uint32_t stride = tally == shared->tallies ? LONGEST_STRIDE : next_stride(pace, count, now);
-    pace->has_skipped |= stride > 1;
-    pace->weight = stride;
-    pace->timed_at = now;
-    atomic_store_explicit(&tally->next_timed, stride == 1 ? 0 : count + stride,
-                          memory_order_relaxed);
-    if (timed_hold_count < MOST_TIMED_HOLDS)
-        timed_holds[timed_hold_count++] = (TimedHold){lock, tally, clock_ticks(), weight};
-}
-
-void monitor_end_hold(const volatile void *lock) {
-    for (uint32_t i = timed_hold_count; i-- > 0;) {
-        TimedHold hold = timed_holds[i];
-        if (hold.lock != lock)
+static bool make_rows(Monitor *monitor, const bool *is_used, uint32_t origins) {
+    Run *run = monitor->run;
+    run->locks = calloc(origins, sizeof(LockResult));
+    monitor->row_of_origin = ARENA_NEW(&monitor->scratch, uint32_t, MOST_ORIGINS);
+    if (!run->locks || !monitor->row_of_origin)
+        return false;
+    for (uint32_t origin = 1; origin < origins; origin++) {
+        if (!is_used[origin])
             continue;
-        uint64_t held = ticks_since(hold.began);
-        timed_holds[i] = timed_holds[--timed_hold_count];
-        hold.tally->hold_total += held * hold.weight;
-        hold.tally->covered += hold.weight;
-        add_sample(shared->holds, hold.tally, held);
-        return;
+        const char *name = monitor->names.rows[origin];
+        uint32_t row = names_add(&monitor->rows, 0, name);
+        if (row == NO_NAME)
+            return false;
+        monitor->row_of_origin[origin] = row;
+        LockResult *lock = &run->locks[row];
+        if (row == run->lock_count)
+            run->locks[run->lock_count++] = (LockResult){.name = name,
+                                                         .suspensions = UNKNOWN_COUNT,
+                                                         .cpu_changes = UNKNOWN_COUNT,
+                                                         .socket_changes = UNKNOWN_COUNT,
+                                                         .spread = {NAN, NAN, NAN, NAN}};
+        if (!add_histogram(&lock->holds, &monitor->shared->holds[origin]) ||
+            !add_histogram(&lock->waits, &monitor->shared->waits[origin]))
+            return false;
     }
+    return true;
+}
+
+/* Finds or appends a row. A lock's sites, and the locks active in an interval, are few. */
+static bool add_to_row(NamedCounters **rows, size_t *count, const char *name, Counters counters) {
+    size_t index = 0;
+    while (index < *count && (*rows)[index].name != name && strcmp((*rows)[index].name, name) != 0)
+        index++;
+    if (index == *count) {
+        NamedCounters *grown = reallocarray(*rows, index + 1, sizeof *grown);
+        if (!grown)
+            return false;
+        grown[(*count)++] = (NamedCounters){.name = name};
+        *rows = grown;
+    }
+    counters_add(&(*rows)[index].counters, counters);
+    return true;
+}
+
+static bool fill_rows(Monitor *monitor, const bool *is_used, uint32_t tallies) {
+    const Shared *shared = monitor->shared;
+    Run *run = monitor->run;
+    for (uint32_t tally = 1; tally <= tallies; tally++) {
+        uint32_t origin = origin_of_tally(shared, tally);
+        if (!is_used[origin])
+            continue;
+        LockResult *lock = &run->locks[monitor->row_of_origin[origin]];
+        Counters counters = counters_of(shared, tally);
+        lock->kind = kind_of_type(shared->paces[tally].type);
+        counters_add(&lock->counters, counters);
+        if (!add_to_row(&lock->sites, &lock->site_count,
+                        monitor->names.sites[shared->tallies[tally].site], counters))
+            return false;
+    }
+    for (size_t i = 0; i < monitor->changes.count; i++) {
+        const Change *change = &monitor->changes.items[i];
+        Interval *interval = &run->intervals.items[change->interval];
+        if (is_used[change->origin] &&
+            !add_to_row(&interval->locks, &interval->lock_count,
+                        monitor->names.rows[change->origin], change->counters))
+            return false;
+    }
+    return true;
+}
+
+static bool collect_locks(Monitor *monitor) {
+    const Shared *shared = monitor->shared;
+    uint32_t tallies = shared->tally_count;
+    uint32_t origins = shared->origin_count + 1;
+    bool *is_used = ARENA_NEW(&monitor->scratch, bool, MOST_ORIGINS);
+    if (!is_used)
+        return false;
+    for (uint32_t tally = 1; tally <= tallies; tally++)
+        is_used[origin_of_tally(shared, tally)] = true;
+    is_used[0] = false;
+    return name_program(shared, is_used, monitor->texts, &monitor->names) &&
+           make_rows(monitor, is_used, origins) && fill_rows(monitor, is_used, tallies);
+}
+
+static void add_note(Results *results, const char *text, bool is_warning) {
+    for (size_t i = 0; i < results->note_count; i++)
+        if (results->notes[i].text == text)
+            return;
+    results->notes[results->note_count++] = (Note){text, is_warning};
+}
+
+static void add_notes(Results *results, const Run *run, MonitorOptions options,
+                      const Shared *shared) {
+    Doubts doubts = doubts_about(options.watch.command[0], shared, run->lock_count > 0);
+    for (size_t i = 0; i < doubts.count; i++)
+        add_note(results, doubts.items[i], true);
+    if (options.transactions == 0 && shared->commits == 0)
+        add_note(results,
+                 "The whole run counts as one transaction. Give their number with --transactions, "
+                 "or mark them with smpsim.h.",
+                 false);
+    for (uint32_t tally = 1; tally <= shared->tally_count; tally++) {
+        if (shared->paces[tally].has_skipped) {
+            add_note(results,
+                     "Holds of the busiest locks were sampled, and their totals scaled up. Counts "
+                     "and waits are exact. --exact times every hold.",
+                     false);
+            return;
+        }
+    }
+}
+
+static void complete_run(Run *run, const Watch *watch, uint64_t transactions) {
+    uint64_t commits = watch->shared->commits;
+    run->transactions = transactions ? transactions : commits ? commits : 1;
+    for (size_t i = 0; run->transactions != commits && i < run->intervals.count; i++)
+        run->intervals.items[i].transactions =
+            run->intervals.count == 1 ? run->transactions : UNKNOWN_COUNT;
+    run->threads = watch->shared->threads;
+    run->context_switches = (uint64_t)(watch->usage.ru_nvcsw + watch->usage.ru_nivcsw);
+    run->throughput = run_transactions_per_second(run);
+    run_sort(run);
+}
+
+bool monitor_run(MonitorOptions options, Results *results, Watch *watch, Error *error) {
+    if (!watch_start(watch, options.watch, error))
+        return false;
+    Run *run = &results->runs[results->run_count++];
+    *run = (Run){.variant = "base",
+                 .cpus = options.watch.cpus,
+                 .replications = 1,
+                 .step_ns = 1,
+                 .ipis = UNKNOWN_COUNT,
+                 .throughput_ci95 = NAN,
+                 .cpu_time = {NAN, NAN, NAN, NAN}};
+    Monitor monitor = {.shared = watch->shared, .run = run, .texts = &results->arena};
+    bool is_done = watch_intervals(&monitor, watch, options.interval_ns) && collect_locks(&monitor);
+    if (is_done) {
+        complete_run(run, watch, options.transactions);
+        run->speedup = run->throughput / results->runs[0].throughput;
+        add_notes(results, run, options, watch->shared);
+    }
+    free(monitor.changes.items);
+    names_free(&monitor.rows);
+    arena_free(&monitor.scratch);
+    watch_free(watch);
+    return is_done || FAIL_NO_MEMORY(error);
 }

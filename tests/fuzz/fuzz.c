@@ -1,9 +1,9 @@
 #include "tests/fuzz/fuzz.h"
 
-#include "analysis/analyze.h"
 #include "analysis/compare.h"
-#include "report/lock_stat.h"
-#include "report/merge.h"
+#include "analysis/theory/analyze.h"
+#include "results/formats/lock_stat.h"
+#include "results/merge.h"
 #include "traces/trace.h"
 
 typedef struct {

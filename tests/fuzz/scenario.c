@@ -2,7 +2,7 @@
  * "--cpus " is a comment to Lua, and is also given as that option. */
 #include <string.h>
 
-#include "sim/text.h"
+#include "base/text.h"
 #include "tests/fuzz/fuzz.h"
 
 enum { MOST_ASSIGNMENTS = 8 };

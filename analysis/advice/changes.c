@@ -1,0 +1,70 @@
+#include "analysis/advice/changes.h"
+
+#include <string.h>
+
+#include "base/limits.h"
+#include "base/text.h"
+#include "locks/kinds.h"
+
+static bool is_ideal(const LockKind *kind) {
+    return kind == &SPIN_LOCK || kind == &SUSPEND_LOCK || kind == &HYBRID_LOCK;
+}
+
+/* The study's kinds leave out what real ones cost, so one sort is never offered for the other. */
+static bool is_alternative(const Model *model, const LockSpec *lock, const LockKind *kind) {
+    if (kind == lock->kind || (kind->may_sleep && lock->is_in_kernel))
+        return false;
+    if (kind->admits_readers)
+        return lock->is_read;
+    if (is_ideal(kind) || is_ideal(lock->kind))
+        return is_ideal(kind) && is_ideal(lock->kind);
+    return kind != &TAS_LOCK && kind != &TICKET_LOCK &&
+           (kind != &CNA_LOCK || model->machine.sockets > 1);
+}
+
+size_t changes_for(const Model *model, const LockSpec *lock, Change changes[MOST_CHANGES]) {
+    size_t count = 0;
+    if (lock->hold_scale > 0)
+        changes[count++] = (Change){CHANGE_HOLDS, .amount = lock->hold_scale / 2};
+    for (uint64_t shards = 4 * lock->shards; shards <= 16 * lock->shards; shards *= 4)
+        if (shards <= MAX_SHARDS && shards * lock->members <= MAX_LOCKS / 2)
+            changes[count++] = (Change){CHANGE_SHARDS, .amount = (double)shards};
+    for (size_t i = 0; i < LOCK_KIND_COUNT && count < MOST_CHANGES; i++)
+        if (is_alternative(model, lock, LOCK_KINDS[i]))
+            changes[count++] = (Change){CHANGE_KIND, .kind = LOCK_KINDS[i]};
+    return count;
+}
+
+static void apply(Change change, LockSpec *lock) {
+    if (change.type == CHANGE_REMOVE)
+        lock->is_removed = true;
+    else if (change.type == CHANGE_HOLDS)
+        lock->hold_scale = change.amount;
+    else if (change.type == CHANGE_SHARDS)
+        lock->shards = (uint64_t)change.amount;
+    else
+        lock_change_kind(lock, change.kind);
+}
+
+bool change_try(Trials *trials, const Model *from, const char *lock, Change change,
+                Advice *advice) {
+    static const char *const options[] = {"remove", "hold_scale", "shards", "kind"};
+    Arena *arena = trials->arena;
+    const char *option = options[change.type];
+    const char *value = change.type == CHANGE_REMOVE ? "true"
+                        : change.type == CHANGE_KIND ? change.kind->name
+                                                     : arena_format(arena, "%.15g", change.amount);
+    const char *key = lock_option_key(arena, lock ? lock : "*", option);
+    if (!value || !key)
+        return FAIL_NO_MEMORY(trials->error);
+    *advice = (Advice){lock ? lock : "*", arena_format(arena, "%s=%s", option, value),
+                       arena_format(arena, "%s=%s", key, value),
+                       .is_upper_bound = change.type == CHANGE_REMOVE};
+    Trial *trial = trials_add(trials, from, advice->change ? advice->set : NULL);
+    uint32_t number = lock ? lock_index_number(&trials->index, lock) : 0;
+    bool is_pattern = lock && strchr(lock, '*'); /* as it will be in the --set */
+    for (uint32_t i = 0; trial && i < from->lock_count; i++)
+        if (!lock || i == number || (is_pattern && matches_pattern(lock, from->locks[i].name)))
+            apply(change, &trial->locks[i]);
+    return trial != NULL;
+}

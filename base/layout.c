@@ -1,0 +1,163 @@
+#include "base/layout.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/text.h"
+
+static Figure with_commas(double number) {
+    Figure digits;
+    Figure grouped = {{0}};
+    int length = snprintf(digits.text, sizeof digits.text, "%.0f", number);
+    for (int from = 0, to = 0; from < length; from++) {
+        if (from > 0 && (length - from) % 3 == 0)
+            grouped.text[to++] = ',';
+        grouped.text[to++] = digits.text[from];
+    }
+    return grouped;
+}
+
+Figure figure(double number, int width) {
+    Figure result = {"-"};
+    if (!isfinite(number))
+        return result;
+    if (number < 0) {
+        snprintf(result.text, sizeof result.text, "-%.30s", figure(-number, width - 1).text);
+        return result;
+    }
+    if (number < 1e15 && (number >= 99.95 || number == floor(number)))
+        result = with_commas(fabs(number));
+    else
+        snprintf(result.text, sizeof result.text, "%#.3g", number);
+    for (int digits = 2; digits >= 0 && (int)strlen(result.text) > width; digits--)
+        snprintf(result.text, sizeof result.text, "%.*e", digits, number);
+    return result;
+}
+
+Figure percentage(double share) {
+    Figure result = {"-"};
+    if (fabs(share) < 1e20)
+        snprintf(result.text, sizeof result.text, "%.*f%%", share > 0 && share < 0.0995 ? 1 : 0,
+                 100 * share);
+    return result;
+}
+
+/* wcwidth would make the output depend on the locale. This errs on the wide side. */
+static int columns_of(uint32_t character) {
+    return character < 0x1100 || (character >= 0x1200 && character < 0x2300) ? 1 : 2;
+}
+
+static bool is_control(uint32_t character) {
+    return character < ' ' || (character >= 0x7f && character < 0xa0);
+}
+
+/* Takes characters from `*text`, up to `end` or until `room` is full, and returns their columns.
+ * Writes them unless `out` is NULL. */
+static int take(FILE *out, const char **text, const char *end, int room) {
+    int used = 0;
+    while (*text < end) {
+        uint32_t character;
+        size_t length = utf8_decode(*text, &character);
+        bool is_shown = length > 0 && !is_control(character);
+        int columns = is_shown ? columns_of(character) : 1;
+        if (used + columns > room)
+            break;
+        if (out)
+            fwrite(is_shown ? *text : "?", 1, is_shown ? length : 1, out);
+        used += columns;
+        *text += length > 0 ? length : 1;
+    }
+    return used;
+}
+
+static int width_of(const char *text, const char *end) {
+    return take(NULL, &text, end, INT32_MAX - 2);
+}
+
+void put_name(FILE *out, int indent, const char *name, int width) {
+    const char *end = name + strlen(name);
+    int room = SCREEN_COLUMNS - indent;
+    bool is_cut = width_of(name, end) > room;
+    fprintf(out, "%*s", indent, "");
+    int used = indent + take(out, &name, end, is_cut ? room - 3 : room);
+    if (used > width)
+        fprintf(out, "%s\n%*s", is_cut ? "..." : "", width, "");
+    else
+        fprintf(out, "%*s", width - used, "");
+}
+
+void put_cut(FILE *out, const char *text, int width) {
+    const char *end = text + strlen(text);
+    bool is_cut = width_of(text, end) > width;
+    take(out, &text, end, is_cut ? width - 3 : width);
+    fputs(is_cut ? "..." : "", out);
+}
+
+void put_kind(FILE *out, const char *kind) {
+    enum { KIND_WIDTH = 9 };
+    kind = kind ? kind : "-";
+    fputc(' ', out);
+    fprintf(out, "%*s", KIND_WIDTH - take(out, &kind, kind + strlen(kind), KIND_WIDTH), "");
+}
+
+void put_printable_part(FILE *out, const char *text, const char *end) {
+    take(out, &text, end, INT32_MAX - 2);
+}
+
+void put_printable(FILE *out, const char *text) {
+    put_printable_part(out, text, text + strlen(text));
+}
+
+void put_style(FILE *out, Style style) {
+    const char *refusal = getenv("NO_COLOR");
+    const char *terminal = getenv("TERM");
+    if (!(refusal && *refusal) && !(terminal && strcmp(terminal, "dumb") == 0) &&
+        isatty(fileno(out)))
+        fprintf(out, "\033[%dm", style);
+}
+
+void put_title(FILE *out, const char *title) {
+    put_style(out, STYLE_BOLD);
+    fputs(title, out);
+    put_style(out, STYLE_PLAIN);
+    fputc('\n', out);
+}
+
+void put_bar(FILE *out, double share, int width) {
+    put_style(out, STYLE_BAR);
+    for (long i = share > 0 ? lround(fmin(share, 1) * width) : 0; i > 0; i--, width--)
+        fputc('#', out);
+    put_style(out, STYLE_PLAIN);
+    fprintf(out, "%*s", width, "");
+}
+
+bool prose_open(Prose *prose) {
+    *prose = (Prose){0};
+    prose->out = open_memstream(&prose->text, &prose->length);
+    return prose->out != NULL;
+}
+
+char *prose_close(Prose *prose) {
+    bool is_whole = !ferror(prose->out);
+    if (fclose(prose->out) == 0 && is_whole)
+        return prose->text;
+    free(prose->text);
+    return NULL;
+}
+
+void put_paragraph(FILE *out, const char *text) {
+    int used = 0;
+    while (*text) {
+        const char *end = text + strcspn(text, " ");
+        if (used > 0) {
+            bool fits = used + 1 + width_of(text, end) <= SCREEN_COLUMNS;
+            fputc(fits ? ' ' : '\n', out);
+            used = fits ? used + 1 : 0;
+        }
+        used += take(out, &text, end, SCREEN_COLUMNS - used);
+        text += strspn(text, " ");
+    }
+    fputc('\n', out);
+}

@@ -1,0 +1,23 @@
+/* Where a command's output goes. A file is replaced only when the new one is whole. */
+#pragma once
+
+#include <stdio.h>
+
+#include "base/error.h"
+
+typedef struct {
+    FILE *stream;
+    const char *name;
+    char *target;    /* NULL for standard output, a device or a pipe */
+    char *temporary; /* NULL while the file has no name */
+} Output;
+
+/* Fails now if output_open would, so that a long run is not wasted. */
+bool output_check(const char *path, Error *error);
+
+/* A NULL path stands for `usual`, which is standard output or standard error. */
+bool output_open(Output *output, const char *path, FILE *usual, Error *error);
+
+/* Each of these closes the output. */
+bool output_commit(Output *output, Error *error);
+void output_discard(Output *output);

@@ -1,0 +1,40 @@
+/* The routines that the instruction tracer watches: the C library's, and the user's own. */
+#pragma once
+
+#include "capture/preload/shared.h"
+#include "capture/valgrind/tool/wire.h"
+#include "traces/record.h"
+
+typedef enum {
+    DOES_LOCKING, /* as its role says */
+    DOES_MAKE_LOCK,
+    DOES_SIGNAL,
+    DOES_BROADCAST,
+    DOES_MAKE_SEMAPHORE,
+    DOES_POST,
+    DOES_TAKE,
+    DOES_MAKE_BARRIER,
+    DOES_BARRIER,
+    DOES_JOIN,
+    DOES_MARK,
+} Deed;
+
+typedef struct {
+    char name[256];
+    Deed deed;
+    LockRole role;
+    ObjectType type;
+    uint8_t position; /* of the argument that is the lock, from 1; or 0 to go by its stores */
+    bool is_own;
+} Routine;
+
+typedef struct {
+    Routine items[MOST_WATCHED_ROUTINES];
+    uint32_t count;
+} Routines;
+
+/* `text` is NAME or NAME:POSITION. The caller puts the place before an error. */
+bool routines_add_own(Routines *routines, const char *text, LockRole role, Error *error);
+
+/* To come last, so that a user's word for a routine wins. */
+void routines_add_glibc(Routines *routines);

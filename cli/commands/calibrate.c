@@ -1,0 +1,31 @@
+/* smpsim calibrate */
+#include "capture/calibrate.h"
+
+#include "base/output.h"
+#include "cli/commands/commands.h"
+#include "report/machine_file.h"
+
+static bool run(const Options *options, int *status, Error *error) {
+    (void)status;
+    if (options->inputs.count > 0)
+        return FAIL(error, ERROR_INPUT, "smpsim calibrate: name the file to write with -o");
+    Machine machine;
+    Output output;
+    if (!output_check(options->output, error) || !calibrate(FULL_TRIALS, &machine, error) ||
+        !output_open(&output, options->output, stdout, error))
+        return false;
+    machine_file_write(output.stream, &machine);
+    return output_commit(&output, error);
+}
+
+const Command CALIBRATE_COMMAND = {
+    "calibrate", "output ", false, run,
+    "Usage: smpsim calibrate [-o MACHINE.lua]\n"
+    "\n"
+    "Measures this machine's costs into a machine file. Run it while the machine is\n"
+    "otherwise idle.\n"
+    "\n"
+    "  -o, --output FILE  where to write it (default: standard output)\n"
+    "\n"
+    "Example:\n"
+    "  smpsim calibrate -o here.lua && smpsim app.trace --machine here.lua\n"};

@@ -1,0 +1,79 @@
+/* smpsim monitor */
+#include "capture/preload/monitor.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "capture/sync/warnings.h"
+#include "cli/commands/commands.h"
+#include "cli/deliver.h"
+#include "sim/cpu_list.h"
+
+static bool choose_cpus(const Options *options, CpuList *list, Error *error) {
+    uint32_t available = watch_available_cpus();
+    list->has[available] = !options->cpus;
+    if (options->cpus && !cpu_list_parse(list, options->cpus, error)) {
+        error_prefix(error, "--cpus: ");
+        return false;
+    }
+    for (uint32_t cpus = available + 1; cpus <= MAX_CPUS; cpus++)
+        if (list->has[cpus])
+            return FAIL(error, ERROR_INPUT,
+                        "--cpus: the monitor uses real CPUs, and has only %u; smpsim predict "
+                        "simulates more",
+                        available);
+    return true;
+}
+
+/* A run that fails or is interrupted is the last. */
+static bool run_on_each_count(const Options *options, const CpuList *list, Results *results,
+                              int *status, Error *error) {
+    MonitorOptions wanted = {
+        {options->program, WATCH_MONITOR, .times_every_hold = options->is_exact},
+        options->interval_ns > 0 ? options->interval_ns : 1e9,
+        options->transactions};
+    Watch watch = {0};
+    for (uint32_t cpus = 1; cpus <= MAX_CPUS && *status == 0 && !watch.was_interrupted; cpus++) {
+        wanted.watch.cpus = cpus;
+        bool is_done = !list->has[cpus] || monitor_run(wanted, results, &watch, error);
+        *status = watch.status;
+        if (!is_done)
+            return false;
+    }
+    return true;
+}
+
+static bool run(const Options *options, int *status, Error *error) {
+    CpuList list = {0};
+    if (!choose_cpus(options, &list, error) || !deliver_check(options, error))
+        return false;
+    const char *name = file_name_of(options->program[0]);
+    Results results = {.source = "monitor",
+                       .name = name_problem(name, strlen(name)) ? "program" : name,
+                       .seed = UNKNOWN_COUNT,
+                       .runs = calloc(watch_available_cpus(), sizeof(Run))};
+    results.notes = ARENA_NEW(&results.arena, Note, 2 * (size_t)MOST_DOUBTS);
+    bool is_done = ((results.runs && results.notes) || FAIL_NO_MEMORY(error)) &&
+                   run_on_each_count(options, &list, &results, status, error) &&
+                   deliver(options, &results, stderr, error);
+    results_free(&results);
+    return is_done;
+}
+
+const Command MONITOR_COMMAND = {
+    "monitor", OUTPUT_OPTIONS "cpus interval exact transactions ", true, run,
+    "Usage: smpsim monitor [OPTION]... -- COMMAND...\n"
+    "\n"
+    "Runs a command and measures its locks. The results go to standard error, unless\n"
+    "-o is given, and the command's exit status is passed on.\n"
+    "\n"
+    "  --cpus LIST       run it once on each of these numbers of real CPUs\n"
+    "  --interval TIME   repeat the counters this often (default 1s)\n"
+    "  --exact           time every hold, not a sample of the busiest locks'\n"
+    "  --transactions N  how many transactions one run of it does\n"
+    "\n"
+    "As for smpsim itself: --format, --show, --output.\n"
+    "\n"
+    "Example:\n"
+    "  smpsim monitor --cpus 1-4 -o measured.json -- ./benchmark\n"};

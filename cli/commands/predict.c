@@ -1,0 +1,84 @@
+/* smpsim predict */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "analysis/advice/advise.h"
+#include "base/text.h"
+#include "cli/commands/commands.h"
+#include "cli/deliver.h"
+#include "cli/scenario_command.h"
+#include "cli/timeline.h"
+#include "sim/cpu_list.h"
+
+static bool check_cpus(const Options *options, Error *error) {
+    if (!options->cpus || cpu_list_parse(&(CpuList){0}, options->cpus, error))
+        return true;
+    error_prefix(error, "--cpus: ");
+    return false;
+}
+
+static bool sweep_and_advise(const Scenario *scenario, SweepOptions options, Results *results,
+                             Error *error) {
+    if (!sweep_run(scenario, options, results, error))
+        return false;
+    if (results->is_partial || advise(scenario, options, ADVICE_QUICK, results, error) ||
+        (*options.interrupt && results_warn(results, "The search for advice was interrupted.")))
+        return true;
+    results_free(results);
+    return false;
+}
+
+/* The trace is named after the program, since the results are named after the trace. */
+static bool record_and_simulate(const Options *options, const char *trace, int *status,
+                                Error *error) {
+    Options own = *options;
+    own.runs_on_one_cpu = true;
+    own.inputs.items = &trace;
+    own.inputs.count = 1;
+    if (!record_program(&own, trace, status, error))
+        return false;
+    if (study_run((Study){sweep_and_advise, .usual_stream = stderr, .keeps_partial_results = true},
+                  &own, status, error))
+        return options->keep || unlink(trace) == 0 || errno == ENOENT;
+    error_append(error, "\nThe recording is kept. To try again: smpsim %s", trace);
+    return false;
+}
+
+static bool run(const Options *options, int *status, Error *error) {
+    if (!check_cpus(options, error) || !deliver_check(options, error) ||
+        !timeline_check(options, error))
+        return false;
+    if (options->keep)
+        return record_and_simulate(options, options->keep, status, error);
+    const char *temporary = getenv("TMPDIR");
+    char folder[3072];
+    snprintf(folder, sizeof folder, "%s/smpsim-XXXXXX",
+             temporary && *temporary ? temporary : "/tmp");
+    if (!mkdtemp(folder))
+        return FAIL(error, ERROR_SYSTEM, "%s: cannot make it: %s", folder, strerror(errno));
+    char trace[4096];
+    snprintf(trace, sizeof trace, "%s/%.200s.trace", folder, file_name_of(options->program[0]));
+    bool is_done = record_and_simulate(options, trace, status, error);
+    rmdir(folder);
+    return is_done;
+}
+
+const Command PREDICT_COMMAND = {
+    "predict", SCENARIO_OPTIONS RECORDING_OPTIONS "keep timeline window ", true, run,
+    "Usage: smpsim predict [OPTION]... -- COMMAND...\n"
+    "\n"
+    "Records a command on one CPU, simulates it on more, and ends with the best\n"
+    "advice. The results go to standard error, unless -o is given, and the command's\n"
+    "exit status is passed on.\n"
+    "\n"
+    "  --keep TRACE  keep the trace, to try changes on it\n"
+    "\n"
+    "As for smpsim record: --as-cpus, --delay, --duration.\n"
+    "As for smpsim itself: --cpus, --machine, --set, --saturated, --seed, --salvage,\n"
+    "--jobs, --timeline, --window, --format, --show, --output.\n"
+    "\n"
+    "Examples:\n"
+    "  smpsim predict --as-cpus 16 --cpus 1-16 -- git grep mutex\n"
+    "  smpsim predict --delay 5s --duration 2s --saturated -- ./server\n"};

@@ -1,0 +1,106 @@
+/* smpsim record */
+#include <inttypes.h>
+#include <math.h>
+#include <unistd.h>
+
+#include "capture/calibrate.h"
+#include "capture/preload/export.h"
+#include "cli/commands/commands.h"
+#include "cli/deliver.h"
+
+/* Returns how long it recorded. */
+static double record_window(const Options *options, Watch *watch) {
+    if (options->delay_ns > 0 && !watch_wait(watch, options->delay_ns)) {
+        watch->shared->is_delayed = false;
+        watch->shared->is_recording = true;
+    }
+    watch_wait(watch,
+               options->duration_ns > 0 ? options->delay_ns + options->duration_ns : INFINITY);
+    watch->shared->is_delayed = true; /* so that a process that starts later does not turn it on */
+    watch->shared->is_recording = false;
+    return fmax((double)(clock_ns(CLOCK_MONOTONIC) - watch->began_ns) - options->delay_ns, 0);
+}
+
+static bool write_trace(const char *path, const Watch *watch, const RecordingFacts *facts,
+                        RecordingSummary *summary, Error *error) {
+    Output output;
+    if (!output_open(&output, path, NULL, error))
+        return false;
+    TraceWriter writer;
+    trace_writer_open(&writer, output.stream, TRACE_OF_LOCKS, true);
+    bool is_exported = export_recording(watch, facts, &writer, summary, error);
+    return finish_trace(&writer, &output, is_exported, error);
+}
+
+static void report(const Options *options, const Watch *watch, const RecordingFacts *facts,
+                   const RecordingSummary *summary) {
+    if (facts->recorded_ns == 0)
+        fputs("warning: The command ended before --delay did, so nothing was recorded.\n", stderr);
+    if (!watch->has_ended)
+        fputs("smpsim: the recording is complete; waiting for the command to end\n", stderr);
+    for (size_t i = 0; options->command == &RECORD_COMMAND && i < summary->doubts.count; i++)
+        fprintf(stderr, "warning: %s\n", summary->doubts.items[i]);
+    if (options->command == &RECORD_COMMAND && isatty(STDERR_FILENO))
+        fprintf(stderr,
+                "smpsim: recorded %" PRIu64 " acquisitions by %u threads; next, try: smpsim %s\n",
+                summary->acquisitions, summary->threads, options->output);
+}
+
+bool record_program(const Options *options, const char *trace, int *status, Error *error) {
+    RecordingFacts facts = {.command = options->program[0]};
+    WatchOptions wanted = {
+        options->program, WATCH_RECORD, .told_cpus = (uint32_t)options->told_cpus,
+        .runs_on_one_cpu = options->runs_on_one_cpu, .is_delayed = options->delay_ns > 0};
+    Watch watch;
+    if (!output_check(trace, error) || !calibrate(QUICK_TRIALS, &facts.machine, error) ||
+        !watch_start(&watch, wanted, error))
+        return false;
+    facts.recorded_ns = record_window(options, &watch);
+    RecordingSummary summary;
+    bool is_written = write_trace(trace, &watch, &facts, &summary, error);
+    if (is_written)
+        report(options, &watch, &facts, &summary);
+    watch_wait(&watch, INFINITY);
+    *status = watch.status;
+    watch_free(&watch);
+    return is_written;
+}
+
+static bool run(const Options *options, int *status, Error *error) {
+    if (!options->output)
+        return FAIL(error, ERROR_INPUT, "smpsim record: name the trace to write, with -o TRACE");
+    if (options->traces_instructions)
+        return record_instructions(options, status, error);
+    if (options->acquirers.count + options->shared_acquirers.count + options->releasers.count > 0 ||
+        options->skips_io_delay || options->step_ns > 0)
+        return FAIL(
+            error, ERROR_INPUT,
+            "smpsim record: --acquire, --release, --no-io-delay and --step need --instructions");
+    return record_program(options, options->output, status, error);
+}
+
+const Command RECORD_COMMAND = {
+    "record",
+    RECORDING_OPTIONS
+    "output one-cpu instructions acquire acquire-shared release no-io-delay step ",
+    true, run,
+    "Usage: smpsim record -o TRACE [OPTION]... -- COMMAND...\n"
+    "\n"
+    "Runs a command, records its threads and locks, and passes on its exit status.\n"
+    "\n"
+    "  -o, --output TRACE  the binary trace to write\n"
+    "  --as-cpus N         tell the program that it has N CPUs\n"
+    "  --one-cpu           run it on one CPU, so that contention here is not recorded\n"
+    "  --delay TIME        start recording after this long, like 5s\n"
+    "  --duration TIME     stop recording after this long; the command runs on\n"
+    "\n"
+    "  --instructions      count instructions under valgrind, in place of timing\n"
+    "  --acquire NAME      its own lock routine; NAME:N if argument N is the lock,\n"
+    "                      and NAME:0 if none is\n"
+    "  --acquire-shared NAME, --release NAME  likewise; all three may be repeated\n"
+    "  --no-io-delay       let timers and I/O run ahead of the slowed program\n"
+    "  --step TIME         how long an instruction takes natively, like 0.3ns\n"
+    "\n"
+    "Examples:\n"
+    "  smpsim record -o pigz.trace --as-cpus 32 --one-cpu -- pigz -k big.tar\n"
+    "  smpsim record -o db.trace --instructions --acquire get --release put -- ./db\n"};

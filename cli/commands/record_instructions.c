@@ -1,0 +1,75 @@
+/* smpsim record --instructions */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "capture/calibrate.h"
+#include "capture/valgrind/tracing.h"
+#include "cli/commands/commands.h"
+#include "cli/deliver.h"
+
+static bool list_routines(const Options *options, Routines *routines, Error *error) {
+    static const struct {
+        LockRole role;
+        const char *option;
+    } roles[] = {{ROLE_ACQUIRE, "--acquire"},
+                 {ROLE_ACQUIRE_SHARED, "--acquire-shared"},
+                 {ROLE_RELEASE, "--release"}};
+    const Texts *lists[] = {&options->acquirers, &options->shared_acquirers, &options->releasers};
+    if ((lists[0]->count + lists[1]->count > 0) != (lists[2]->count > 0))
+        return FAIL(error, ERROR_INPUT,
+                    "smpsim record: name routines with both --acquire and --release");
+    for (size_t i = 0; i < COUNT_OF(roles); i++) {
+        for (size_t k = 0; k < lists[i]->count; k++) {
+            if (!routines_add_own(routines, lists[i]->items[k], roles[i].role, error)) {
+                error_prefix(error, "%s: ", roles[i].option);
+                return false;
+            }
+        }
+    }
+    routines_add_glibc(routines);
+    return true;
+}
+
+static void report(const Options *options, const TracingSummary *summary, double step_ns) {
+    for (size_t i = 0; i < summary->warnings.count; i++)
+        fprintf(stderr, "warning: %s\n", summary->warnings.items[i]);
+    if (isatty(STDERR_FILENO))
+        fprintf(stderr,
+                "smpsim: traced %" PRIu64 " instructions, taken as %.2g ns each, and %" PRIu64
+                " acquisitions by %u threads; next, try: smpsim analyze %s\n",
+                summary->instructions, step_ns, summary->acquisitions, summary->threads,
+                options->output);
+}
+
+static bool write_trace(const Options *options, TracingOptions wanted, int *status, Error *error) {
+    Output output;
+    if (!output_open(&output, options->output, NULL, error))
+        return false;
+    TraceWriter writer;
+    trace_writer_open(&writer, output.stream, TRACE_OF_INSTRUCTIONS, true);
+    TracingSummary summary;
+    bool is_traced = trace_instructions(wanted, &writer, &summary, error);
+    bool is_written = finish_trace(&writer, &output, is_traced, error);
+    if (is_written)
+        report(options, &summary, wanted.step_ns);
+    *status = summary.status;
+    tracing_summary_free(&summary);
+    return is_written;
+}
+
+bool record_instructions(const Options *options, int *status, Error *error) {
+    if (options->delay_ns > 0 || options->duration_ns > 0)
+        return FAIL(error, ERROR_INPUT,
+                    "--instructions: it traces a whole run, and takes no --delay or --duration");
+    if (options->step_ns > 1e6)
+        return FAIL(error, ERROR_INPUT, "--step: expected one instruction's time, up to 1ms");
+    Routines *routines = calloc(1, sizeof *routines);
+    TracingOptions wanted = {options->program, routines, (uint32_t)options->told_cpus,
+                             options->step_ns > 0 ? options->step_ns : calibrate_instruction_ns(),
+                             .delays_io = !options->skips_io_delay};
+    bool is_done = (routines || FAIL_NO_MEMORY(error)) && list_routines(options, routines, error) &&
+                   write_trace(options, wanted, status, error);
+    free(routines);
+    return is_done;
+}

@@ -1,0 +1,171 @@
+#include "cli/scenario_command.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/limits.h"
+#include "base/text.h"
+#include "cli/deliver.h"
+#include "cli/lua_timer.h"
+#include "cli/timeline.h"
+#include "results/formats/load.h"
+#include "script/script.h"
+#include "traces/trace.h"
+
+/* A signal handler can only reach globals. */
+static atomic_bool is_interrupted;
+static volatile sig_atomic_t interrupting_signal;
+
+/* Content decides. Failing that the name does, so that a broken file gets the right error. A pipe
+ * can be read only once, and goes by its name alone. */
+static bool is_scenario(const char *path) {
+    struct stat status;
+    bool is_file = stat(path, &status) == 0 && S_ISREG(status.st_mode);
+    if (is_file && trace_is_recognized(path))
+        return false;
+    const char *extension = strrchr(file_name_of(path), '.');
+    return extension ? strcasecmp(extension, ".lua") == 0 : is_file;
+}
+
+static bool make_request(Study study, const Options *options, ScenarioRequest *request,
+                         Error *error) {
+    const char *const *inputs = options->inputs.items;
+    const char *name = options->command->name;
+    if (options->inputs.count == 0)
+        return FAIL(error, ERROR_INPUT,
+                    "smpsim: name a scenario or a trace\n"
+                    "Usage: smpsim %s%sSCENARIO.lua|TRACE [OPTION]...  (see --help)",
+                    name, *name ? " " : "");
+    for (size_t i = 0; options->inputs.count > 1 && i < options->inputs.count; i++)
+        if (is_scenario(inputs[i]))
+            return FAIL(error, ERROR_INPUT, "%s: a scenario is run alone, but \"%s\" was given too",
+                        inputs[i], inputs[i == 0]);
+    *request = (ScenarioRequest){
+        .path = is_scenario(inputs[0]) ? inputs[0] : NULL,
+        .traces = inputs,
+        .trace_count = options->inputs.count,
+        .cpus = options->cpus,
+        .machine = options->machine,
+        .seed = options->seed,
+        .assignments = options->assignments.items,
+        .assignment_count = options->assignments.count,
+        .needs_interval = study.needs_interval,
+        .salvages = options->salvages,
+        .print_to = stderr,
+        .watch = lua_timer_watch,
+    };
+    return true;
+}
+
+static bool parse_shard(const char *text, SweepOptions *sweep, Error *error) {
+    double index = 0;
+    double count = 0;
+    const char *slash = parse_number(text, &index);
+    const char *end = slash && *slash == '/' ? parse_number(slash + 1, &count) : NULL;
+    if (!end || *end || index < 1 || index > count || count > MAX_RUNS || index != floor(index) ||
+        count != floor(count))
+        return FAIL(
+            error, ERROR_INPUT,
+            "--shard: expected I/N, like 3/8, with I from 1 to N and N up to %d, not \"%s\"",
+            MAX_RUNS, text);
+    sweep->shard = (uint32_t)index;
+    sweep->shard_count = (uint32_t)count;
+    return true;
+}
+
+static bool check_plan(Study study, const Options *options, const Scenario *scenario,
+                       Error *error) {
+    for (size_t i = 0; i < scenario->files.count; i++)
+        if (!refuse_to_overwrite(options, scenario->files.items[i], error))
+            return false;
+    if (study.needs_one_cpu_count && options->cpus && scenario_base_count(scenario) > 1)
+        return FAIL(error, ERROR_INPUT, "--cpus: smpsim %s takes one CPU count, not \"%s\"",
+                    options->command->name, options->cpus);
+    if (options->show == SHOW_INTERVALS && scenario->experiments.items[0].run.interval == 0)
+        return FAIL(error, ERROR_INPUT,
+                    "--show: intervals need a length; add, for example, --set run.interval=1ms");
+    return deliver_check(options, error) && timeline_check(options, error);
+}
+
+static void show_progress(size_t done, size_t total) {
+    if (done * 100 / total != (done - 1) * 100 / total)
+        fprintf(stderr, "\rSimulating: %zu of %zu replications (%zu%%)  ", done, total,
+                done * 100 / total);
+}
+
+static void interrupt(int number) {
+    interrupting_signal = number;
+    is_interrupted = true;
+}
+
+/* A batch system sends SIGTERM at its time limit. A signal that is ignored stays so. */
+static bool run_until_interrupted(Study study, const Scenario *scenario, SweepOptions options,
+                                  Results *results, Error *error) {
+    static const int numbers[] = {SIGINT, SIGTERM};
+    struct sigaction usual[COUNT_OF(numbers)];
+    for (size_t i = 0; i < COUNT_OF(numbers); i++)
+        if (sigaction(numbers[i], NULL, &usual[i]) == 0 && usual[i].sa_handler != SIG_IGN)
+            sigaction(numbers[i],
+                      &(struct sigaction){.sa_handler = interrupt, .sa_flags = SA_RESTART}, NULL);
+    options.interrupt = &is_interrupted;
+    bool has_run = study.make_results(scenario, options, results, error);
+    for (size_t i = 0; !is_interrupted && i < COUNT_OF(numbers); i++)
+        sigaction(numbers[i], &usual[i], NULL);
+    if (!has_run || !results->is_partial || results->run_count > 0)
+        return has_run;
+    results_free(results);
+    return FAIL(error, ERROR_SYSTEM, "smpsim: interrupted before any run had finished");
+}
+
+static bool run_scenario(Study study, const Options *options, const Scenario *scenario,
+                         Error *error) {
+    bool has_terminal = isatty(STDERR_FILENO);
+    SweepOptions sweep = {(uint32_t)options->jobs,
+                          .on_progress = has_terminal ? show_progress : NULL};
+    if (options->shard && !parse_shard(options->shard, &sweep, error))
+        return false;
+    Results results;
+    bool has_run = study.keeps_partial_results
+                       ? run_until_interrupted(study, scenario, sweep, &results, error)
+                       : study.make_results(scenario, sweep, &results, error);
+    if (has_terminal)
+        fprintf(stderr, "\r%64s\r", "");
+    Options own = *options;
+    own.show = options->show == SHOW_SUMMARY ? study.usual_show : options->show;
+    bool is_written =
+        has_run && deliver(&own, &results, study.usual_stream, error) &&
+        (!options->timeline || is_interrupted || timeline_write(options, scenario, error));
+    results_free(&results);
+    return is_written;
+}
+
+static void point_to_convert(const char *path, Error *error) {
+    struct stat status;
+    Source source;
+    if (matches_pattern("*.lua", path) || stat(path, &status) != 0 || !S_ISREG(status.st_mode) ||
+        !source_open(&source, path, &(Error){0}))
+        return;
+    if (results_are_recognized(&source))
+        error_append(error, "\n  (results and lock_stat are read by smpsim convert and compare)");
+    source_close(&source);
+}
+
+bool study_run(Study study, const Options *options, int *status, Error *error) {
+    ScenarioRequest request;
+    Scenario scenario;
+    if (!make_request(study, options, &request, error))
+        return false;
+    if (!scenario_load(&request, &scenario, error)) {
+        point_to_convert(options->inputs.items[0], error);
+        return false;
+    }
+    bool is_done = check_plan(study, options, &scenario, error) &&
+                   run_scenario(study, options, &scenario, error);
+    scenario_free(&scenario);
+    if (is_interrupted)
+        *status = 128 + interrupting_signal;
+    return is_done;
+}

@@ -1,0 +1,19 @@
+/* What the commands that start from a scenario or a trace have in common. */
+#pragma once
+
+#include "analysis/sweep/sweep.h"
+#include "cli/options.h"
+
+typedef struct {
+    /* Leaves the results empty on failure. */
+    bool (*make_results)(const Scenario *scenario, SweepOptions options, Results *results,
+                         Error *error);
+    bool needs_one_cpu_count, needs_interval;
+    bool keeps_partial_results; /* make_results heeds options.interrupt, which Ctrl-C sets */
+    Show usual_show;
+    FILE *usual_stream;
+} Study;
+
+/* Loads the inputs, makes the results and delivers them. Sets `status` if a signal cut that short.
+ */
+bool study_run(Study study, const Options *options, int *status, Error *error);

@@ -1,0 +1,150 @@
+/* Fields that are absent are unknown, and those that a later release added are passed over. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/limits.h"
+#include "results/formats/json.h"
+#include "results/formats/json_run_reader.h"
+
+typedef struct {
+    Source *source;
+    Error *error;
+    bool has_failed;
+} Feed;
+
+static size_t feed_bytes(void *buffer, size_t room, void *context) {
+    Feed *feed = context;
+    size_t got;
+    feed->has_failed = !source_read_bytes(feed->source, buffer, room, &got, feed->error);
+    return feed->has_failed ? (size_t)-1 : got;
+}
+
+static json_t *parse(Source *source, Error *error) {
+    Feed feed = {source, .error = error};
+    json_error_t problem;
+    json_t *top = json_load_callback(feed_bytes, &feed, 0, &problem);
+    if (top && !feed.has_failed)
+        return top;
+    json_decref(top);
+    if (feed.has_failed)
+        return NULL;
+    if (!problem.text[0] || json_error_code(&problem) == json_error_out_of_memory)
+        (void)FAIL_NO_MEMORY(error);
+    else
+        error_set(error, ERROR_INPUT, "%s:%d: the results are %s: %s", source->path, problem.line,
+                  json_error_code(&problem) == json_error_premature_end_of_input ? "truncated"
+                                                                                 : "not valid JSON",
+                  problem.text);
+    return NULL;
+}
+
+static void check_format(const JsonPlace *top) {
+    const char *format = field_text(field_at(top, "format"));
+    if (!format || strcmp(format, RESULTS_FORMAT) != 0)
+        field_refuse(field_at(top, "format"),
+                     "these are not results, which have \"format\": \"" RESULTS_FORMAT "\"");
+    if (field_amount(top, "version") != RESULTS_VERSION)
+        field_refuse(field_at(top, "version"),
+                     "this smpsim reads version 1 of the results; use a newer one");
+}
+
+/* The warnings are among the notes, in the same order. */
+static void read_notes(const JsonPlace *top, Results *results) {
+    JsonPlace notes = field_at(top, "notes");
+    JsonPlace warnings = field_at(top, "warnings");
+    for (size_t i = 0, next_warning = 0; i < field_length(notes); i++) {
+        Note note = {field_text(item_at(&notes, i)),
+                     json_equal(item_at(&notes, i).value, item_at(&warnings, next_warning).value)};
+        next_warning += note.is_warning;
+        if (note.text)
+            field_need(top, results_add_note(results, note) ? results : NULL);
+    }
+}
+
+static void read_advice(const JsonPlace *top, Results *results) {
+    JsonPlace list = field_at(top, "advice");
+    if (!list.value)
+        return;
+    results->conclusion = field_text(field_at(top, "conclusion"));
+    results->next_limit = field_text(field_at(top, "next_limit"));
+    results->advice = field_need(top, ARENA_NEW(&results->arena, Advice, field_length(list)));
+    while (results->advice && results->advice_count < field_length(list)) {
+        JsonPlace item = item_at(&list, results->advice_count);
+        Advice *advice = &results->advice[results->advice_count++];
+        advice->lock = field_name(&item, "lock");
+        advice->change = field_name(&item, "change");
+        advice->set = field_text(field_at(&item, "set"));
+        advice->gain = field_amount(&item, "gain");
+        advice->gain_ci95 = field_amount(&item, "gain_ci95");
+        advice->is_upper_bound = field_flag(&item, "upper_bound");
+    }
+}
+
+static void read_findings(const JsonPlace *top, Results *results) {
+    JsonPlace list = field_at(top, "explanation");
+    if (!list.value)
+        return;
+    results->findings = field_need(top, ARENA_NEW(&results->arena, Finding, field_length(list)));
+    while (results->findings && results->finding_count < field_length(list)) {
+        JsonPlace item = item_at(&list, results->finding_count);
+        Finding *finding = &results->findings[results->finding_count++];
+        finding->lock = field_name(&item, "lock");
+        finding->cause = field_text(field_at(&item, "cause"));
+        finding->model = field_name(&item, "model");
+        finding->variant = field_text(field_at(&item, "variant"));
+        finding->simulated = field_amount(&item, "simulated");
+        finding->theory = field_amount(&item, "theory");
+        finding->explains = field_number(field_at(&item, "share"));
+    }
+}
+
+static Shard read_shard(JsonPlace place) {
+    if (!place.value)
+        return (Shard){0};
+    uint64_t index = field_count(&place, "index", MAX_RUNS);
+    uint64_t count = field_count(&place, "count", MAX_RUNS);
+    uint64_t runs = field_count(&place, "sweep_runs", MAX_RUNS);
+    uint64_t fingerprint = strtoull(field_name(&place, "fingerprint"), NULL, 16);
+    if (index == 0 || index > count || count > MAX_RUNS || runs == 0 || runs > MAX_RUNS)
+        field_refuse(place, "expected an index from 1 to its count, and the number of sweep_runs");
+    return (Shard){(uint32_t)index, (uint32_t)count, runs, fingerprint};
+}
+
+static void read_results(const JsonPlace *top, Results *results) {
+    check_format(top);
+    results->source = field_name(top, "source");
+    results->name = field_name(top, "name");
+    results->machine = field_text(field_at(top, "machine"));
+    results->version = field_text(field_at(top, "smpsim_version"));
+    results->is_machine_changed = field_flag(top, "machine_changed");
+    results->is_partial = field_flag(top, "partial");
+    results->seed = field_count(top, "seed", 0x1p53);
+    results->shard = read_shard(field_at(top, "shard"));
+    read_notes(top, results);
+    read_advice(top, results);
+    read_findings(top, results);
+    JsonPlace runs = field_at(top, "runs");
+    if (field_length(runs) == 0 && results->shard.count == 0)
+        field_refuse(runs, "there are none");
+    results->runs = field_need(top, calloc(field_length(runs) + 1, sizeof(Run)));
+    while (!top->reading->has_failed && results->run_count < field_length(runs)) {
+        JsonPlace run = item_at(&runs, results->run_count);
+        json_read_run(&run, field_amount(top, "step_ns"), &results->runs[results->run_count++]);
+    }
+}
+
+bool json_read(Source *source, Results *results, Error *error) {
+    *results = (Results){0};
+    JsonReading reading = {source->path, &results->arena, .error = error};
+    JsonPlace top = {parse(source, error), .reading = &reading};
+    if (!top.value)
+        return false;
+    if (json_is_object(top.value))
+        read_results(&top, results);
+    else
+        reading.has_failed =
+            !FAIL(error, ERROR_INPUT, "%s:1: these are not results, which are a JSON object",
+                  source->path);
+    json_decref(top.value);
+    return !reading.has_failed;
+}

@@ -1,0 +1,12 @@
+/* Reads results of any form, going by the file's content. */
+#pragma once
+
+#include "base/source.h"
+#include "results/results.h"
+
+/* For a source that has just been opened. */
+bool results_are_recognized(const Source *source);
+
+/* The results must be freed either way. */
+bool results_read(Source *source, Results *results, Error *error);
+bool results_load(const char *path, Results *results, Error *error);

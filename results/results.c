@@ -1,0 +1,225 @@
+#include "results/results.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+const char *const ACTIVITY_NAMES[ACTIVITY_COUNT] = {"work", "spin", "overhead", "idle"};
+
+const char *const CAUTION_NAMES[] = {"shielded",    "bursty",  "suspending",
+                                     "held_asleep", "readers", NULL};
+
+void counters_add(Counters *into, Counters from) {
+    into->acquisitions += from.acquisitions;
+    into->contentions += from.contentions;
+    into->hold_total += from.hold_total;
+    into->wait_total += from.wait_total;
+}
+
+LockResult lock_result_unknown(const char *name, const char *kind) {
+    return (LockResult){name,
+                        kind,
+                        .suspensions = UNKNOWN_COUNT,
+                        .cpu_changes = UNKNOWN_COUNT,
+                        .contended_cpu_changes = UNKNOWN_COUNT,
+                        .socket_changes = UNKNOWN_COUNT,
+                        .spread = {NAN, NAN, NAN, NAN}};
+}
+
+void lock_result_free(LockResult *lock) {
+    histogram_free(&lock->holds);
+    histogram_free(&lock->waits);
+    free(lock->sites);
+}
+
+const LockResult *run_find_lock(const Run *run, const char *name) {
+    for (size_t i = 0; i < run->lock_count; i++)
+        if (strcmp(run->locks[i].name, name) == 0)
+            return &run->locks[i];
+    return NULL;
+}
+
+double run_transactions_per_second(const Run *run) {
+    return count_as_number(run->transactions) * 1e9 / (run->elapsed * run->step_ns);
+}
+
+static void add_rows(NamedCounters *into, const NamedCounters *from, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        counters_add(&into[i].counters, from[i].counters);
+}
+
+static void move_mean(double *mean, double value, double weight) {
+    *mean += (value - *mean) * weight;
+}
+
+/* `weight` is the new replication's share of all so far. */
+static bool add_lock(LockResult *into, const LockResult *from, double weight) {
+    move_mean(&into->spread.threads, from->spread.threads, weight);
+    move_mean(&into->spread.fewest, from->spread.fewest, weight);
+    move_mean(&into->spread.most, from->spread.most, weight);
+    move_mean(&into->spread.jain_index, from->spread.jain_index, weight);
+    into->cpu_changes += from->cpu_changes;
+    into->contended_cpu_changes += from->contended_cpu_changes;
+    into->socket_changes += from->socket_changes;
+    counters_add(&into->counters, from->counters);
+    into->suspensions += from->suspensions;
+    add_rows(into->sites, from->sites, from->site_count);
+    return histogram_merge(&into->holds, &from->holds) &&
+           histogram_merge(&into->waits, &from->waits);
+}
+
+static bool absorb_intervals(Run *into, Run *from) {
+    for (size_t i = 0; i < from->intervals.count; i++) {
+        Interval *interval = &from->intervals.items[i];
+        if (i == into->intervals.count) {
+            if (!ARRAY_PUSH(into->intervals, *interval))
+                return false;
+            interval->locks = NULL;
+            continue;
+        }
+        Interval *sum = &into->intervals.items[i];
+        sum->elapsed += interval->elapsed;
+        sum->transactions += interval->transactions;
+        add_rows(sum->locks, interval->locks, interval->lock_count);
+    }
+    return true;
+}
+
+bool run_absorb(Run *into, Run *from) {
+    if (into->replications == 0) {
+        *into = *from;
+        *from = (Run){0};
+        return true;
+    }
+    for (size_t i = 0; i < from->samples.count; i++)
+        if (!ARRAY_PUSH(into->samples, from->samples.items[i]))
+            return false;
+    into->replications += from->replications;
+    into->elapsed += from->elapsed;
+    into->transactions += from->transactions;
+    into->context_switches += from->context_switches;
+    into->ipis += from->ipis;
+    into->doubts |= from->doubts;
+    for (size_t activity = 0; activity < ACTIVITY_COUNT; activity++)
+        into->cpu_time[activity] += from->cpu_time[activity];
+    for (size_t i = 0; i < from->lock_count; i++)
+        if (!add_lock(&into->locks[i], &from->locks[i],
+                      (double)from->replications / into->replications))
+            return false;
+    return absorb_intervals(into, from);
+}
+
+static int compare_waiting(Counters a, const char *a_name, Counters b, const char *b_name) {
+    if (isnan(a.wait_total) && a.contentions != b.contentions) /* lock_stat's sites */
+        return a.contentions > b.contentions ? -1 : 1;
+    if (islessgreater(a.wait_total, b.wait_total))
+        return a.wait_total > b.wait_total ? -1 : 1;
+    if (islessgreater(a.hold_total, b.hold_total))
+        return a.hold_total > b.hold_total ? -1 : 1;
+    return strcmp(a_name, b_name);
+}
+
+static int compare_locks(const void *left, const void *right) {
+    const LockResult *a = left;
+    const LockResult *b = right;
+    return compare_waiting(a->counters, a->name, b->counters, b->name);
+}
+
+static int compare_rows(const void *left, const void *right) {
+    const NamedCounters *a = left;
+    const NamedCounters *b = right;
+    return compare_waiting(a->counters, a->name, b->counters, b->name);
+}
+
+static void sort_rows(NamedCounters *rows, size_t count) {
+    if (count > 1)
+        qsort(rows, count, sizeof *rows, compare_rows);
+}
+
+static void drop_unused_sites(LockResult *lock) {
+    size_t kept = 0;
+    for (size_t i = 0; i < lock->site_count; i++)
+        if (lock->sites[i].counters.acquisitions > 0)
+            lock->sites[kept++] = lock->sites[i];
+    lock->site_count = kept;
+}
+
+void run_sort(Run *run) {
+    if (run->lock_count > 1)
+        qsort(run->locks, run->lock_count, sizeof *run->locks, compare_locks);
+    for (size_t i = 0; i < run->lock_count; i++) {
+        drop_unused_sites(&run->locks[i]);
+        sort_rows(run->locks[i].sites, run->locks[i].site_count);
+    }
+    for (size_t i = 0; i < run->intervals.count; i++)
+        sort_rows(run->intervals.items[i].locks, run->intervals.items[i].lock_count);
+}
+
+void run_free(Run *run) {
+    for (size_t i = 0; i < run->lock_count; i++)
+        lock_result_free(&run->locks[i]);
+    for (size_t i = 0; i < run->intervals.count; i++)
+        free(run->intervals.items[i].locks);
+    free(run->locks);
+    free(run->intervals.items);
+    free(run->samples.items);
+    *run = (Run){0};
+}
+
+bool results_init(Results *results, const Scenario *scenario, const char *source, size_t runs) {
+    const Experiment *first = &scenario->experiments.items[0];
+    *results = (Results){source,
+                         scenario->name,
+                         first->model->machine.name,
+                         .is_machine_changed = first->model->machine.is_changed,
+                         .seed = first->run.seed,
+                         .runs = calloc(runs, sizeof(Run))};
+    return results->runs != NULL;
+}
+
+/* The array doubles whenever its count is a power of two. */
+bool results_add_note(Results *results, Note note) {
+    size_t count = results->note_count;
+    if ((count & (count - 1)) == 0) {
+        Note *notes = ARENA_NEW(&results->arena, Note, 2 * count + 1);
+        if (!notes)
+            return false;
+        results->notes = count > 0 ? memcpy(notes, results->notes, count * sizeof note) : notes;
+    }
+    if (note.text)
+        results->notes[results->note_count++] = note;
+    return note.text != NULL;
+}
+
+bool results_add_notes_of(Results *results, const Scenario *scenario) {
+    for (size_t i = 0; i < scenario->notes.count; i++)
+        if (!results_add_note(results, scenario->notes.items[i]))
+            return false;
+    return true;
+}
+
+bool results_warn(Results *results, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    const char *text = arena_format_list(&results->arena, format, arguments);
+    va_end(arguments);
+    return results_add_note(results, (Note){text, .is_warning = true});
+}
+
+const Run *results_baseline(const Results *results, const Run *run) {
+    const Run *last_of_first = results->runs;
+    for (const Run *other = results->runs; other < results->runs + results->run_count; other++) {
+        if (other != run && other->cpus == run->cpus)
+            return other < run ? other : run;
+        if (strcmp(other->variant, results->runs[0].variant) == 0)
+            last_of_first = other;
+    }
+    return run <= last_of_first ? run : last_of_first;
+}
+
+void results_free(Results *results) {
+    for (size_t i = 0; i < results->run_count; i++)
+        run_free(&results->runs[i]);
+    free(results->runs);
+    arena_free(&results->arena);
+    *results = (Results){0};
+}

@@ -1,0 +1,202 @@
+/* What a lock monitor would print. Times are in steps, and NAN or UNKNOWN_COUNT stands for what is
+ * not known. Results borrow their texts from the scenario, which must outlive them. */
+#pragma once
+
+#include <math.h>
+
+#include "results/histogram.h"
+#include "sim/model.h"
+
+#define UNKNOWN_COUNT UINT64_MAX
+
+typedef enum {
+    ACTIVITY_WORK,
+    ACTIVITY_SPIN,
+    ACTIVITY_OVERHEAD,
+    ACTIVITY_IDLE,
+    ACTIVITY_COUNT,
+} Activity;
+
+extern const char *const ACTIVITY_NAMES[ACTIVITY_COUNT];
+
+typedef struct {
+    uint64_t acquisitions;
+    double contentions; /* theory predicts fractions */
+    double hold_total, wait_total;
+} Counters;
+
+typedef struct {
+    const char *name;
+    Counters counters;
+} NamedCounters;
+
+/* A lock's acquisitions over the threads that took it or wanted to. Each figure is worked out
+ * within a replication, where unfairness shows, and is then averaged. */
+typedef struct {
+    double threads;
+    double fewest, most; /* by one thread */
+    double jain_index;   /* 1 if all got the same, down to 1 / threads if one got everything */
+} Spread;
+
+/* Why queueing theory will mislead for a lock. */
+typedef enum {
+    CAUTION_SHIELDED = 1,
+    CAUTION_BURSTY = 2,
+    CAUTION_SUSPENDING = 4,
+    CAUTION_HELD_ASLEEP = 8,
+    CAUTION_READERS = 16,
+} Caution;
+
+/* By bit; it ends with NULL. */
+extern const char *const CAUTION_NAMES[];
+
+/* A lock's counters over those of its namesake in a baseline run. */
+typedef struct {
+    double acquisitions, contentions, hold, wait;
+} Ratios;
+
+typedef struct {
+    const char *name, *kind; /* the kind may be NULL */
+    Counters counters;
+    uint64_t suspensions;
+    uint64_t cpu_changes, contended_cpu_changes, socket_changes; /* from one holder to the next */
+    Spread spread;
+    Histogram holds, waits;
+    NamedCounters *sites;
+    size_t site_count;
+    NamedAmounts nested_in;   /* outer locks, with shares of its acquisitions */
+    NamedAmounts released_by; /* routines, with counts */
+    NamedAmounts blocked_by;  /* where its holder took it, with counts of contentions */
+    unsigned cautions;
+    Ratios ratios;
+} LockResult;
+
+typedef struct {
+    double start, elapsed;
+    uint64_t transactions;
+    NamedCounters *locks;
+    size_t lock_count;
+} Interval;
+
+/* One replication. */
+typedef struct {
+    double transactions, elapsed;
+    double drift; /* its second half's throughput less its first's, over the whole's */
+} Sample;
+
+typedef enum {
+    DOUBT_STRAGGLERS = 1, /* threads finished hardly anything, or were left in long waits */
+    DOUBT_UNSETTLED = 2,
+    DOUBT_IMPRECISE = 4,
+} Doubt;
+
+typedef struct {
+    const char *variant;
+    uint32_t cpus, threads; /* 0 if they are not known */
+    uint32_t replications;
+    double step_ns, elapsed;
+    uint64_t transactions, context_switches, ipis;
+    double throughput, throughput_ci95, speedup;
+    unsigned doubts;
+    double cpu_time[ACTIVITY_COUNT];
+    LockResult *locks;
+    size_t lock_count;
+    ARRAY(Interval) intervals;
+    ARRAY(Sample) samples;
+    NamedValues model_settings, run_settings;
+
+    /* Only in a comparison. */
+    const char *source, *baseline;
+    double throughput_ratio;
+} Run;
+
+typedef struct {
+    const char *lock, *change;
+    const char *set; /* the argument of --set that makes the change */
+    double gain, gain_ci95;
+    bool is_upper_bound;
+} Advice;
+
+/* A lock's wait per transaction beside theory's, with a cause of their gap taken away. */
+typedef struct {
+    const char *lock;
+    const char *cause; /* NULL for the workload as it is */
+    const char *model, *variant;
+    double simulated, theory;
+    double explains; /* the share of the gap that has gone */
+} Finding;
+
+/* Shard I of N has the sweep's runs I, I + N, and so on. */
+typedef struct {
+    uint32_t index, count; /* 0 for a whole sweep */
+    size_t sweep_runs;
+    uint64_t fingerprint;
+} Shard;
+
+typedef struct {
+    const char *source, *name;
+    const char *machine; /* NULL unless they were simulated */
+    const char *version; /* of the smpsim that made them; NULL for this one */
+    bool is_machine_changed, is_partial;
+    uint64_t seed;
+    Run *runs; /* grouped by variant, CPU counts rising */
+    size_t run_count;
+    Note *notes;
+    size_t note_count;
+    Shard shard;
+
+    Advice *advice; /* best first; NULL if none was sought */
+    size_t advice_count;
+    const char *conclusion, *next_limit;
+    Finding *findings; /* by lock; NULL if no explanation was sought */
+    size_t finding_count;
+    Arena arena;
+} Results;
+
+static inline double count_as_number(uint64_t count) {
+    return count == UNKNOWN_COUNT ? NAN : (double)count;
+}
+
+static inline double size_as_number(uint32_t cpus_or_threads) {
+    return cpus_or_threads > 0 ? (double)cpus_or_threads : NAN;
+}
+
+static inline size_t shard_run_count(Shard shard) {
+    return (shard.sweep_runs + shard.count - shard.index) / shard.count;
+}
+
+static inline bool results_are_comparison(const Results *results) {
+    return results->run_count > 0 && results->runs[0].baseline;
+}
+
+void counters_add(Counters *into, Counters from);
+
+/* A row that knows nothing but its counters and histograms. */
+LockResult lock_result_unknown(const char *name, const char *kind);
+void lock_result_free(LockResult *lock);
+
+double run_transactions_per_second(const Run *run);
+
+/* NULL if the run has no such lock. */
+const LockResult *run_find_lock(const Run *run, const char *name);
+
+/* Adds another replication of the same experiment, taking over some of its memory. Neither run may
+ * have been sorted. Returns false if memory runs out. */
+bool run_absorb(Run *into, Run *from);
+
+/* Puts the most waited-for locks and sites first, and drops sites that acquired nothing. */
+void run_sort(Run *run);
+
+void run_free(Run *run);
+
+/* These return false if memory runs out. The first makes room for runs, and adds none. */
+bool results_init(Results *results, const Scenario *scenario, const char *source, size_t runs);
+bool results_add_note(Results *results, Note note);
+bool results_add_notes_of(Results *results, const Scenario *scenario);
+bool results_warn(Results *results, const char *format, ...) PRINTF_LIKE(2);
+
+/* What a run is compared with: the first with its CPU count, or, if no other variant has that
+ * count, the first variant's last. */
+const Run *results_baseline(const Results *results, const Run *run);
+
+void results_free(Results *results);

@@ -1,0 +1,25 @@
+/* Reads a trace of either form as records, going by its content. */
+#pragma once
+
+#include "traces/formats/binary.h"
+
+typedef struct {
+    Source source;
+    TraceKind kind;
+    bool is_binary;
+    BinaryReader binary;
+} TraceReader;
+
+/* Whether a source that has just been opened is a binary trace, and of which kind. */
+bool trace_is_binary(const Source *source, TraceKind *kind);
+
+/* The reader must be closed only if this succeeds. */
+bool trace_reader_open(TraceReader *reader, const char *path, Error *error);
+
+/* The same, for a reader whose source is open already. It must be closed either way. */
+bool trace_reader_start(TraceReader *reader, Error *error);
+
+/* The record's texts last until the next call. */
+bool trace_read(TraceReader *reader, Record *record, Error *error);
+
+void trace_reader_close(TraceReader *reader);

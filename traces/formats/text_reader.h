@@ -1,0 +1,10 @@
+/* The text form of a trace, read as records. */
+#pragma once
+
+#include "base/source.h"
+#include "traces/record.h"
+
+bool text_read_header(Source *source, TraceKind *kind, Error *error);
+
+/* The record's texts last until the next call. */
+bool text_read_record(Source *source, TraceKind kind, Record *record, Error *error);

@@ -1,0 +1,244 @@
+#include "traces/instructions/extractor.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/limits.h"
+
+/* No call instruction is longer. */
+enum { LONGEST_CALL = 15 };
+
+static bool push(Extractor *extractor, Stream *stream, Extracted event, Error *error) {
+    if (extractor->event_count++ >= MAX_TRACE_OPS)
+        return FAIL(error, ERROR_INPUT, "there are more events than the limit of %d",
+                    MAX_TRACE_OPS);
+    event.steps = stream->steps;
+    stream->steps = 0;
+    return ARRAY_PUSH(stream->events, event) || FAIL_NO_MEMORY(error);
+}
+
+static bool keep_text(Extractor *extractor, const char *text, uint32_t *number) {
+    *number = text ? names_add(&extractor->texts, 0, text) : NO_NAME;
+    return !text || *number != NO_NAME;
+}
+
+static bool push_record(Extractor *extractor, Stream *stream, const Record *record, Error *error) {
+    Extracted event = {.amount = record->amount,
+                       .line = extractor->source->line,
+                       .type = (uint8_t)record->type,
+                       .is_in_ns = extractor->is_in_ns};
+    if (!keep_text(extractor, record->name, &event.subject) ||
+        !keep_text(extractor, record->detail, &event.detail))
+        return FAIL_NO_MEMORY(error);
+    return push(extractor, stream, event, error);
+}
+
+static bool push_lock_event(Extractor *extractor, RecordType type, Error *error) {
+    const Operation *operation = &extractor->current->operation;
+    if (operation->clue == CLUE_NONE)
+        return FAIL(error, ERROR_INPUT,
+                    "the call of the lock routine on line %" PRIu64 " names no lock; give it an "
+                    "argument, atomic or store record",
+                    operation->line);
+    Extracted event = {.line = operation->line,
+                       .type = (uint8_t)type,
+                       .subject = number_map_add(&extractor->locks, operation->lock),
+                       .detail = operation->caller.name};
+    if (event.subject == NO_NUMBER)
+        return FAIL_NO_MEMORY(error);
+    return push(extractor, extractor->current, event, error);
+}
+
+/* A hold ends at the branch into the routine, so the release precedes all that happens there. */
+static bool settle_release(Extractor *extractor, Error *error) {
+    Operation *operation = &extractor->current->operation;
+    bool releases = operation->role == ROLE_RELEASE || operation->role == ROLE_WAIT;
+    if (!releases || operation->has_released || operation->has_failed)
+        return true;
+    operation->has_released = true;
+    return push_lock_event(extractor, RECORD_RELEASE, error);
+}
+
+static bool end_operation(Extractor *extractor, Error *error) {
+    Stream *stream = extractor->current;
+    Operation *operation = &stream->operation;
+    if (!settle_release(extractor, error))
+        return false;
+    stream->steps += operation->steps;
+    LockRole role = operation->role;
+    operation->role = ROLE_NONE;
+    return role == ROLE_RELEASE || operation->has_failed ||
+           push_lock_event(extractor,
+                           role == ROLE_ACQUIRE_SHARED ? RECORD_ACQUIRE_SHARED : RECORD_ACQUIRE,
+                           error);
+}
+
+static void begin_operation(Extractor *extractor, LockRole role, const Record *branch) {
+    Span caller = symbol_table_find(&extractor->symbols, branch->address);
+    if (caller.name == NO_NAME)
+        caller = (Span){branch->address, branch->address + LONGEST_CALL, .name = NO_NAME};
+    extractor->current->operation =
+        (Operation){role, caller, .entry = branch->target, .line = extractor->source->line};
+}
+
+static bool closes_loop(Extractor *extractor, const Record *branch) {
+    if (branch->target == extractor->current->operation.entry)
+        return true;
+    if (branch->target > branch->address)
+        return false;
+    Span from = symbol_table_find(&extractor->symbols, branch->address);
+    return from.name == NO_NAME
+               ? symbol_table_find(&extractor->symbols, branch->target).name == NO_NAME
+               : branch->target >= from.start;
+}
+
+static bool add_branch(Extractor *extractor, const Record *branch, Error *error) {
+    Stream *stream = extractor->current;
+    Operation *operation = &stream->operation;
+    if (operation->role == ROLE_NONE) {
+        stream->steps += (double)branch->count;
+        LockRole role = symbol_table_role_at(&extractor->symbols, branch->target);
+        if (role != ROLE_NONE)
+            begin_operation(extractor, role, branch);
+        return true;
+    }
+    operation->steps += (double)branch->count;
+    if (operation->caller.start <= branch->target && branch->target <= operation->caller.last)
+        return end_operation(extractor, error);
+    if (closes_loop(extractor, branch))
+        operation->steps = 0;
+    return true;
+}
+
+static void add_clue(Operation *operation, Clue clue, uint64_t address) {
+    if (operation->role == ROLE_NONE || clue <= operation->clue)
+        return;
+    operation->clue = clue;
+    operation->lock = address;
+}
+
+/* A try's failure may be written inside the routine, or once it has returned. */
+static bool cancel_attempt(Stream *stream, Error *error) {
+    const Extracted *last = &stream->events.items[stream->events.count - 1];
+    if (stream->operation.role == ROLE_NONE) {
+        bool has_just_acquired =
+            (last->type == RECORD_ACQUIRE || last->type == RECORD_ACQUIRE_SHARED) &&
+            last->line == stream->operation.line;
+        if (!has_just_acquired)
+            return FAIL(error, ERROR_INPUT, "\"failed\" follows no call of a lock routine");
+        stream->steps += last->steps;
+        stream->events.count--;
+    }
+    stream->operation.has_failed = true;
+    return true;
+}
+
+static bool switch_stream(Extractor *extractor, const Record *record, Error *error) {
+    char cpu[32];
+    if (record->type == RECORD_CPU)
+        snprintf(cpu, sizeof cpu, "%.0f", record->amount);
+    uint32_t number = names_add(&extractor->stream_names, record->type,
+                                record->type == RECORD_CPU ? cpu : record->name);
+    bool is_new = number == extractor->streams.count;
+    if (is_new && number >= MAX_THREADS)
+        return FAIL(error, ERROR_INPUT, "there are more threads than the limit of %d", MAX_THREADS);
+    if (number == NO_NAME || (is_new && !ARRAY_PUSH(extractor->streams, (Stream){0})))
+        return FAIL_NO_MEMORY(error);
+    extractor->current = &extractor->streams.items[number];
+    return !is_new || push_record(extractor, extractor->current, record, error);
+}
+
+static bool add_to_stream(Extractor *extractor, const Record *record, Error *error) {
+    Stream *stream = extractor->current;
+    if (!stream)
+        return record_refuse_outside_thread(error);
+    switch (record->type) {
+    case RECORD_BRANCH:
+        return add_branch(extractor, record, error);
+    case RECORD_LOAD:
+        return true;
+    case RECORD_STORE:
+        add_clue(&stream->operation, CLUE_STORE, record->address);
+        return true;
+    case RECORD_ATOMIC:
+        add_clue(&stream->operation, CLUE_ATOMIC, record->address);
+        return true;
+    case RECORD_ARGUMENT:
+        add_clue(&stream->operation, CLUE_ARGUMENT, record->address);
+        return true;
+    case RECORD_FAILED:
+        return cancel_attempt(stream, error);
+    default:
+        return (stream->operation.clue == CLUE_NONE || settle_release(extractor, error)) &&
+               push_record(extractor, stream, record, error);
+    }
+}
+
+static bool warn_of_no_return(Extractor *extractor, Error *error) {
+    char text[160];
+    snprintf(text, sizeof text,
+             "The lock routine called on line %" PRIu64 " never returns to its caller, so that "
+             "thread's later branches are left out.",
+             extractor->current->operation.line);
+    return push_record(extractor, &extractor->declarations, &(Record){RECORD_WARNING, .name = text},
+                       error);
+}
+
+/* A trace may stop inside a routine. A release has happened by then; an attempt has not. */
+static bool end_streams(Extractor *extractor, Error *error) {
+    for (size_t i = 0; i < extractor->streams.count; i++) {
+        extractor->current = &extractor->streams.items[i];
+        const Operation *operation = &extractor->current->operation;
+        if ((operation->clue != CLUE_NONE && !settle_release(extractor, error)) ||
+            (operation->role != ROLE_NONE && !operation->has_failed &&
+             !warn_of_no_return(extractor, error)))
+            return false;
+    }
+    uint32_t missing = symbol_table_missing_routine(&extractor->symbols);
+    if (missing == NO_NAME)
+        return true;
+    extractor->source->line = extractor->symbols.facts.items[missing].declared_on_line;
+    return FAIL(error, ERROR_INPUT, "routine \"%s\" has no symbol; add \"symbol START SIZE NAME\"",
+                names_text(&extractor->symbols.names, missing));
+}
+
+static bool add_record(Extractor *extractor, const Record *record, Error *error) {
+    switch (record->type) {
+    case RECORD_SYMBOL:
+        return symbol_table_add(&extractor->symbols, record, error);
+    case RECORD_ROUTINE:
+        return symbol_table_add_routine(&extractor->symbols, record, extractor->source->line,
+                                        error);
+    case RECORD_THREAD:
+    case RECORD_CPU:
+        return switch_stream(extractor, record, error);
+    case RECORD_UNIT:
+        return record_parse_unit(record->name, &extractor->is_in_ns, error);
+    case RECORD_LOCK:
+    case RECORD_GROUP:
+    case RECORD_LINES:
+    case RECORD_MACHINE:
+    case RECORD_WARNING:
+        return push_record(extractor, &extractor->declarations, record, error);
+    case RECORD_END_OF_FILE:
+        return end_streams(extractor, error);
+    default:
+        return add_to_stream(extractor, record, error);
+    }
+}
+
+bool extractor_add(Extractor *extractor, const Record *record, Error *error) {
+    return add_record(extractor, record, error) || source_blame(extractor->source, error);
+}
+
+void extractor_free(Extractor *extractor) {
+    for (size_t i = 0; i < extractor->streams.count; i++)
+        free(extractor->streams.items[i].events.items);
+    free(extractor->streams.items);
+    free(extractor->declarations.events.items);
+    symbol_table_free(&extractor->symbols);
+    names_free(&extractor->texts);
+    names_free(&extractor->stream_names);
+    number_map_free(&extractor->locks);
+}
