@@ -22,8 +22,8 @@ libsmpsim_a_SOURCES = \
   base/output.c base/output.h base/random.h base/source.c base/source.h base/text.c base/text.h \
   sim/cache.c sim/cache.h sim/cpu_list.c sim/cpu_list.h sim/distribution.c sim/distribution.h \
   sim/event_queue.c sim/event_queue.h sim/machine.c sim/machine.h sim/model.c sim/model.h \
-  sim/nesting.c sim/nesting.h sim/program.c sim/program.h sim/ticks.h sim/timers.c sim/timers.h \
-  sim/topology.c sim/topology.h \
+  sim/nesting.c sim/nesting.h sim/op.c sim/op.h sim/program.c sim/program.h sim/ticks.h \
+  sim/timers.c sim/timers.h sim/topology.c sim/topology.h \
   results/conclusion.c results/conclusion.h results/formats/json.c results/formats/json.h \
   results/formats/json_fields.c results/formats/json_fields.h results/formats/json_reader.c \
   results/formats/json_run_reader.c results/formats/json_run_reader.h results/formats/json_text.c \
@@ -47,8 +47,9 @@ libsmpsim_a_SOURCES = \
   cpu/blocking.c cpu/blocking.h cpu/deadlock.c cpu/deadlock.h cpu/draw.c cpu/drift.c cpu/drift.h \
   cpu/durations.c cpu/durations.h cpu/execute.c cpu/execute.h cpu/fairness.c cpu/fairness.h \
   cpu/holds.c cpu/holds.h cpu/kernel.c cpu/kernel.h cpu/locking.c cpu/locking.h cpu/measure.c \
-  cpu/measure.h cpu/observe.c cpu/observe.h cpu/setup.c cpu/setup.h cpu/simulate.c cpu/simulate.h \
-  cpu/smt.c cpu/smt.h cpu/state.h cpu/turn.h cpu/watchdog.c cpu/watchdog.h \
+  cpu/measure.h cpu/observe.c cpu/observe.h cpu/replay.c cpu/replay.h cpu/setup.c cpu/setup.h \
+  cpu/simulate.c cpu/simulate.h cpu/smt.c cpu/smt.h cpu/state.h cpu/turn.h cpu/watchdog.c \
+  cpu/watchdog.h \
   script/context.c script/context.h script/experiment.c script/experiment.h script/fields.c \
   script/fields.h script/keys.c script/keys.h script/layer.c script/layer.h script/link.c \
   script/link.h script/lua/assignment.c script/lua/assignment.h script/lua/compile.c \

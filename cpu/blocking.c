@@ -2,6 +2,7 @@
 
 #include "cpu/kernel.h"
 #include "cpu/measure.h"
+#include "cpu/replay.h"
 
 static bool wake_first(Cpu *cpu, Signal *signal) {
     Task *task = task_list_pop(&signal->waiters);
@@ -13,59 +14,65 @@ static bool wake_first(Cpu *cpu, Signal *signal) {
     return true;
 }
 
-/* Returns whether the thread gets past the op without waiting. */
-static bool passes(Cpu *cpu, Signal *signal, Op op) {
-    if (op.code == OP_POST) {
-        signal->level += !wake_first(cpu, signal);
-        return true;
-    }
-    if (op.code == OP_WAIT) {
-        bool is_posted = signal->level > 0;
-        signal->level -= is_posted;
-        return is_posted;
-    }
-    if (++signal->level < (op.value ? op.value : signal->users))
-        return false;
-    signal->level = 0;
-    while (signal->waiters.first)
-        wake_first(cpu, signal);
-    return true;
+static Signal *signal_of(const Simulation *sim, const Thread *thread, Op op) {
+    return &sim->signals[thread->code->signals[op.operand]];
 }
 
-static void use_signal(Simulation *sim, Cpu *cpu, Thread *thread, Op op) {
-    Signal *signal = &sim->signals[thread->code->signals[op.operand]];
-    bool is_ignored =
-        op.code != OP_BARRIER && op.value == ORDERS_THREADS && thread->entry_count > 0;
-    if (is_ignored || passes(cpu, signal, op)) {
-        cpu_proceed(sim, cpu, thread->working_as, 0);
-        kernel_poll(sim, cpu);
+static void go_on(Simulation *sim, Cpu *cpu, const Thread *thread) {
+    cpu_proceed(sim, cpu, thread->working_as, 0);
+    kernel_poll(sim, cpu);
+}
+
+static void await(Simulation *sim, Cpu *cpu, Thread *thread, Signal *signal) {
+    thread->awaited = signal;
+    task_list_push(&signal->waiters, &thread->task);
+    kernel_block(sim, cpu);
+}
+
+void blocking_post(Simulation *sim, Cpu *cpu, Thread *thread, Op op) {
+    Signal *event = signal_of(sim, thread, op);
+    if (!replay_skips_event(thread, op))
+        event->level += !wake_first(cpu, event);
+    go_on(sim, cpu, thread);
+}
+
+void blocking_wait(Simulation *sim, Cpu *cpu, Thread *thread, Op op) {
+    Signal *event = signal_of(sim, thread, op);
+    if (replay_skips_event(thread, op)) {
+        go_on(sim, cpu, thread);
+    } else if (event->level > 0) {
+        event->level--;
+        go_on(sim, cpu, thread);
     } else {
-        thread->awaited = signal;
-        task_list_push(&signal->waiters, &thread->task);
-        kernel_block(sim, cpu);
+        await(sim, cpu, thread, event);
     }
 }
 
-/* In a recorded replay without commit marks, each wait that is skipped ends a transaction. */
+void blocking_meet(Simulation *sim, Cpu *cpu, Thread *thread, Op op) {
+    Signal *barrier = signal_of(sim, thread, op);
+    if (++barrier->level < (op.value ? op.value : barrier->users)) {
+        await(sim, cpu, thread, barrier);
+        return;
+    }
+    barrier->level = 0;
+    while (barrier->waiters.first)
+        wake_first(cpu, barrier);
+    go_on(sim, cpu, thread);
+}
+
 static void skip_wait(Simulation *sim, Cpu *cpu, Thread *thread) {
-    const Group *group = thread->group;
-    if (group->replay == REPLAY_RECORDED && !group->code.program->has_commits &&
-        !group->is_background && --sim->commits_to_milestone == 0)
+    if (replay_commits_at_skipped_wait(thread) && --sim->commits_to_milestone == 0)
         measure_milestone(sim);
     cpu_proceed(sim, cpu, thread->working_as, 0);
 }
 
-void blocking_execute(Simulation *sim, Cpu *cpu, Thread *thread, Op op) {
-    if (op.code != OP_IOWAIT && op.code != OP_SLEEP) {
-        use_signal(sim, cpu, thread, op);
-        return;
-    }
+void blocking_wait_for_timer(Simulation *sim, Cpu *cpu, Thread *thread, Op op, TimerKind timer) {
     if (thread->group->is_saturated) {
         skip_wait(sim, cpu, thread);
         return;
     }
     Ticks due = sim->now + draw_duration(sim, thread, op.value);
-    kernel_set_timer(sim, due, op.code == OP_IOWAIT ? TIMER_IO : TIMER_SLEEP, thread->number);
+    kernel_set_timer(sim, due, timer, thread->number);
     kernel_block(sim, cpu);
 }
 

@@ -4,5 +4,8 @@
 
 #include "cpu/state.h"
 
-void blocking_execute(Simulation *sim, Cpu *cpu, Thread *thread, Op op);
+void blocking_wait_for_timer(Simulation *sim, Cpu *cpu, Thread *thread, Op op, TimerKind timer);
+void blocking_post(Simulation *sim, Cpu *cpu, Thread *thread, Op op);
+void blocking_wait(Simulation *sim, Cpu *cpu, Thread *thread, Op op);
+void blocking_meet(Simulation *sim, Cpu *cpu, Thread *thread, Op op);
 void blocking_exit(Simulation *sim, Cpu *cpu, Thread *thread);

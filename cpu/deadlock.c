@@ -1,5 +1,7 @@
 #include "cpu/deadlock.h"
 
+#include "cpu/replay.h"
+
 enum { MOST_LINES = 16, MOST_HOLDS = 6 };
 
 static uint32_t count_with_kernel(const Simulation *sim) {
@@ -51,9 +53,8 @@ static void append_thread(Simulation *sim, const Thread *thread) {
     if (!group)
         error_append(sim->error, "the %s path on CPU %u",
                      path_names[thread->code - sim->model->paths], thread->contender.cpu);
-    else if (group->replay == REPLAY_RECORDED)
-        error_append(sim->error, "thread \"%s\"",
-                     group->code.program->threads.items[thread->number_in_group].name);
+    else if (replay_original(thread))
+        error_append(sim->error, "thread \"%s\"", replay_original(thread)->name);
     else
         error_append(sim->error, "thread \"%s %u\"", group->name, thread->number_in_group + 1);
 }
@@ -89,7 +90,8 @@ static void append_waiter(Simulation *sim, const Thread *thread) {
         append_thread(sim, lock_blocker(thread));
     } else if (thread->awaited) {
         error_append(sim->error, "%s \"%s\"",
-                     thread->next_op[-1].code == OP_BARRIER ? "others at barrier" : "a post to",
+                     op_effect(thread->next_op[-1]) == EFFECT_MEETS ? "others at barrier"
+                                                                    : "a post to",
                      sim->model->signals[thread->awaited->number]);
     } else if (cpu_blocker(sim, thread)) {
         error_append(sim->error, "a CPU, kept by ");

@@ -5,6 +5,7 @@
 #include "cpu/kernel.h"
 #include "cpu/locking.h"
 #include "cpu/measure.h"
+#include "cpu/replay.h"
 #include "cpu/turn.h"
 #include "locks/fifo.h"
 
@@ -73,8 +74,8 @@ HOT_INLINE bool commit(Turn *turn, uint32_t flags, uint32_t next_work) {
         if (LIKELY(--sim->commits_to_milestone > 0))
             return true;
     } else {
-        if ((flags & COMMIT_MOVES_ON) && thread->entry_count > 0)
-            draw_transaction(sim, thread);
+        if ((flags & COMMIT_MOVES_ON) && replay_loops(thread))
+            replay_draw_transaction(sim, thread);
         sim->commits_to_milestone -= flags & thread->counted_flags;
         if (LIKELY(sim->commits_to_milestone > 0 && thread->counted_flags))
             return true;
@@ -94,14 +95,30 @@ HOT_INLINE bool work(Turn *turn, Op op, bool may_be_short) {
     return false;
 }
 
-HOT_INLINE void steer(Thread *thread, Op op) {
-    if (op.code == OP_REPEAT) {
-        *thread->rounds_end++ = op.value;
-    } else if (op.code == OP_AGAIN && --thread->rounds_end[-1] == 0) {
-        thread->rounds_end--;
-    } else if (op.code != OP_MAYBE || random_bits(&thread->sampler.random) >> 32 >= op.value) {
+HOT_INLINE void jump_if(Thread *thread, Op op, bool jumps) {
+    if (jumps)
         thread->next_op = thread->ops + op.operand;
-    }
+}
+
+HOT_INLINE void end_round(Thread *thread, Op op) {
+    bool has_more = --thread->rounds_end[-1] > 0;
+    thread->rounds_end -= !has_more;
+    jump_if(thread, op, has_more);
+}
+
+/* Returns false if the op is not one of control flow. */
+HOT_INLINE bool steer(Thread *thread, Op op) {
+    if (op.code == OP_MAYBE)
+        jump_if(thread, op, random_bits(&thread->sampler.random) >> 32 >= op.value);
+    else if (op.code == OP_JUMP)
+        jump_if(thread, op, true);
+    else if (op.code == OP_AGAIN)
+        end_round(thread, op);
+    else if (op.code == OP_REPEAT)
+        *thread->rounds_end++ = op.value;
+    else
+        return false;
+    return true;
 }
 
 /* Goes on with whatever a slower path left the thread doing. */
@@ -115,32 +132,68 @@ HOT_INLINE bool resume(Turn *turn) {
     return turn_take_back(turn);
 }
 
-static void execute_rare_op(Simulation *sim, Cpu *cpu, Thread *thread, Op op) {
-    if (op.code == OP_ACQUIRE_NOWAIT) {
-        Hold *hold = hold_open(thread, &thread->sites[op.operand], sim->now);
-        hold->lock = NULL;
-        hold->is_plain = false;
-        locking_acquire(sim, cpu, thread, false);
-    } else if (op.code != OP_END) {
-        blocking_execute(sim, cpu, thread, op);
-    } else if (thread == cpu->kernel) {
+static void acquire_without_waiting(Simulation *sim, Cpu *cpu, Thread *thread, Op op) {
+    Hold *hold = hold_open(thread, &thread->sites[op.operand], sim->now);
+    hold->lock = NULL;
+    hold->is_plain = false;
+    locking_acquire(sim, cpu, thread, false);
+}
+
+static void end_program(Simulation *sim, Cpu *cpu, Thread *thread) {
+    if (thread == cpu->kernel)
         kernel_continue(sim, cpu);
-    } else {
+    else
         blocking_exit(sim, cpu, thread);
+}
+
+/* The switch names every op, so that the compiler refuses one that nothing executes. */
+static void execute_slow_op(Simulation *sim, Cpu *cpu, Thread *thread, Op op) {
+    switch ((OpCode)op.code) {
+    case OP_ACQUIRE_NOWAIT:
+        acquire_without_waiting(sim, cpu, thread, op);
+        return;
+    case OP_IOWAIT:
+        blocking_wait_for_timer(sim, cpu, thread, op, TIMER_IO);
+        return;
+    case OP_SLEEP:
+        blocking_wait_for_timer(sim, cpu, thread, op, TIMER_SLEEP);
+        return;
+    case OP_POST:
+        blocking_post(sim, cpu, thread, op);
+        return;
+    case OP_WAIT:
+        blocking_wait(sim, cpu, thread, op);
+        return;
+    case OP_BARRIER:
+        blocking_meet(sim, cpu, thread, op);
+        return;
+    case OP_END:
+        end_program(sim, cpu, thread);
+        return;
+    case OP_WORK: /* the hot loop executes the rest itself */
+    case OP_ACQUIRE:
+    case OP_ACQUIRE_SHARED:
+    case OP_RELEASE:
+    case OP_RELEASE_BENEATH:
+    case OP_COMMIT:
+    case OP_JUMP:
+    case OP_MAYBE:
+    case OP_REPEAT:
+    case OP_AGAIN:
+        break;
     }
+    UNREACHABLE();
 }
 
 HOT_INLINE bool execute_other_op(Turn *turn, Op op) {
     Thread *thread = turn->thread;
     if (op.code == OP_WORK)
         return work(turn, op, false);
-    if (op.code >= OP_JUMP && op.code <= OP_AGAIN) {
-        steer(thread, op);
+    if (steer(thread, op))
         return true;
-    }
-    if (op.code == OP_END && thread->entry_count > 0) /* a clone of a thread with no commit marks */
+    if (op.code == OP_END && replay_loops(thread)) /* a clone of a thread with no commit marks */
         return commit(turn, COMMIT_COUNTS | COMMIT_MOVES_ON, 0);
-    execute_rare_op(turn_hand_out(turn), turn->cpu, thread, op);
+    execute_slow_op(turn_hand_out(turn), turn->cpu, thread, op);
     return turn_take_back(turn);
 }
 
@@ -158,7 +211,8 @@ HOT_INLINE bool execute_op(Turn *turn, Op op) {
     turn->thread->next_op++;
     if (op.code == OP_RELEASE_BENEATH)
         hold_move_to_top(turn->thread, &turn->thread->sites[op.operand]);
-    return op_releases(op) ? release(turn) && work(turn, op, false) : execute_other_op(turn, op);
+    bool releases = op.code == OP_RELEASE || op.code == OP_RELEASE_BENEATH;
+    return releases ? release(turn) && work(turn, op, false) : execute_other_op(turn, op);
 }
 
 /* An event that was kept aside is most often a release. */

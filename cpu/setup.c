@@ -5,6 +5,7 @@
 #include "cpu/fairness.h"
 #include "cpu/kernel.h"
 #include "cpu/locking.h"
+#include "cpu/replay.h"
 #include "locks/kinds.h"
 
 enum {
@@ -136,60 +137,19 @@ static bool init_thread(Simulation *sim, Thread *thread, Random family, uint32_t
     return thread->holds && thread->rounds_end;
 }
 
-static int64_t pinned_cpu(const Group *group, uint32_t index) {
-    if (group->is_spread)
-        return index;
-    if (group->pin_count > 0)
-        return group->pins[index % group->pin_count];
-    return group->replay == REPLAY_RECORDED ? group->code.program->threads.items[index].pinned_cpu
-                                            : NOT_PINNED;
-}
-
-/* The next recorded thread that has transactions, wrapping round; `role` may be NULL. */
-static const RecordedThread *next_role(const Program *program, const RecordedThread *role) {
-    const RecordedThread *first = program->threads.items;
-    do
-        role = !role || role + 1 == first + program->threads.count ? first : role + 1;
-    while (role->entry_count == 0);
-    return role;
-}
-
-static void give_program(Simulation *sim, Thread *thread, Site *sites, const RecordedThread *role) {
-    const Group *group = thread->group;
-    const Program *program = group->code.program;
-    thread_load(thread, &group->code, sites);
-    if (group->replay == REPLAY_RECORDED) {
-        thread->next_op += program->threads.items[thread->number_in_group].first_op;
-    } else {
-        thread->entries = program->entries.items + (role ? role->first_entry : 0);
-        thread->entry_count = role ? role->entry_count : (uint32_t)program->entries.count;
-        if (group->replay == REPLAY_NONE && !group->is_background)
-            thread->only_entry = thread->ops + *thread->entries;
-        if (group->replay == REPLAY_CLONE)
-            draw_transaction(sim, thread);
-    }
-    thread->counted_flags = group->is_background ? 0 : COMMIT_COUNTS;
-    sim->unfinished += !group->is_background;
-    int64_t pin = pinned_cpu(group, thread->number_in_group);
-    thread->task.is_pinned = pin != NOT_PINNED;
-    thread->task.cpu = (pin != NOT_PINNED ? (uint32_t)pin : thread->number) % sim->cpu_count;
-}
-
 static bool make_group(Setup *setup, const Group *group, Thread *threads, uint32_t count) {
     Simulation *sim = setup->sim;
     const Program *program = group->code.program;
     Site *sites = make_sites(setup, &group->code);
     Random family = random_stream(random_stream(setup->seed, STREAM_THREADS).state,
                                   (uint64_t)(group - sim->model->groups));
-    bool has_roles = group_role_count(group) > 0;
-    const RecordedThread *role = NULL;
+
     for (uint32_t i = 0; i < count; i++) {
         threads[i] = (Thread){.group = group, .number_in_group = i, .working_as = ACTIVITY_WORK};
         if (!init_thread(sim, &threads[i], family, program->most_held, program->deepest_loop))
             return false;
-        role = has_roles ? next_role(program, role) : NULL;
-        give_program(sim, &threads[i], sites, role);
     }
+    replay_start_group(sim, group, sites, threads, count);
     for (uint32_t i = 0; i < names_count(&program->signals); i++) {
         sim->signals[group->code.signals[i]].users += count;
         sim->signals[group->code.signals[i]].number = group->code.signals[i];

@@ -113,6 +113,9 @@ typedef enum {
     DUTY_SWITCH,
 } Duty;
 
+/* In place of an op's code, where the CPU's next event is not simply an op. */
+enum { OP_UNKNOWN = UINT8_MAX };
+
 struct Cpu {
     _Alignas(64) Thread *running; /* `thread`, `kernel`, or NULL when idle */
     /* A copy of the op that `running` executes at the CPU's event, or OP_UNKNOWN. It lets the host
@@ -251,13 +254,6 @@ HOT_INLINE Ticks draw_work(const Simulation *sim, Thread *thread, uint32_t value
     uint64_t mean = thread->distributions[value - FIRST_DISTRIBUTION].fixed_mean;
     return LIKELY(mean) ? sampler_draw_exponential(&thread->sampler, mean, &sim->ziggurat)
                         : draw_duration(sim, thread, value);
-}
-
-/* All threads draw from one stream, so every CPU count sees the same series of transactions. */
-HOT_INLINE void draw_transaction(Simulation *sim, Thread *thread) {
-    uint32_t count = thread->entry_count;
-    uint32_t choice = count > 1 ? random_below(&sim->transaction_random, count) : 0;
-    thread->next_op = thread->ops + thread->entries[choice];
 }
 
 HOT_INLINE void cpu_set_activity(Cpu *cpu, Ticks now, Activity activity) {

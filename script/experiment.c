@@ -30,7 +30,7 @@ static void resolve_scheduler(Script *script, const Layers *layers, Model *model
 static void describe_groups(Script *script, const Model *model, NamedValues *values) {
     for (uint32_t i = 0; i < model->group_count; i++) {
         Group group = model->groups[i];
-        if (group.replay == REPLAY_RECORDED)
+        if (group_runs_once(&group))
             group.threads = group.threads_per_cpu = 0;
         const char *prefix =
             model->group_count == 1 ? "workload" : SCRATCH_FORMAT(script, "workload[%u]", i + 1);

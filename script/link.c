@@ -85,10 +85,10 @@ static void link_group(Linker *linker, Group *group) {
     const Program *program = group->code.program;
     for (uint32_t i = 0; i < names_count(&program->locks); i++) {
         LockFacts *facts = learn_lock(linker, program, i);
-        bool is_own = group->replay == REPLAY_CLONE && program->lock_usage.items[i].is_one_threads;
+        bool is_own = group_is_cloned(group) && program->lock_usage.items[i].is_one_threads;
         *(is_own ? &facts->is_one_clones : &facts->is_anyone_elses) = true;
         facts->has_several_users |=
-            group->replay != REPLAY_RECORDED || !program->lock_usage.items[i].is_one_threads;
+            !group_runs_once(group) || !program->lock_usage.items[i].is_one_threads;
     }
     link_names(linker, &group->code);
 }

@@ -22,8 +22,8 @@ typedef struct {
 static Profile profile_of(const Model *model, uint32_t cpus) {
     Profile profile = {.rarest_op = 1};
     for (const Group *group = model->groups; group < model->groups + model->group_count; group++) {
-        profile.has_recorded |= group->replay == REPLAY_RECORDED;
-        if (group->replay == REPLAY_RECORDED || group->is_background)
+        profile.has_recorded |= group_runs_once(group);
+        if (group_runs_once(group) || group->is_background)
             continue;
         double threads = (double)group_thread_count(group, cpus);
         profile.threads += threads;

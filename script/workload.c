@@ -117,7 +117,7 @@ static void load_trace(Script *script, const Setting *settings, double step_ns, 
                             "without commit marks, each counts as the end of a transaction.");
     if (!settings[GROUP_REPLAY].place)
         group->replay = trace_default_replay(group->code.program, &reason);
-    if (group->replay == REPLAY_CLONE)
+    if (group_is_cloned(group))
         note_clone(script, group->code.program);
     else
         note_recorded(script, settings, reason);

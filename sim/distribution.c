@@ -63,9 +63,12 @@ static double draw_other_shape(Sampler *sampler, const Distribution *distributio
         return mean * exp(distribution->spread * (draw_normal(random) - distribution->spread / 2));
     case SHAPE_EMPIRICAL:
         return distribution->values[random_below(random, distribution->value_count)];
-    default:
+    case SHAPE_CONSTANT:
         return mean;
+    case SHAPE_EXPONENTIAL:
+        break;
     }
+    UNREACHABLE();
 }
 
 Ticks sampler_draw(Sampler *sampler, const Distribution *distribution, const Ziggurat *ziggurat) {

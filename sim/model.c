@@ -4,7 +4,7 @@
 
 uint32_t group_role_count(const Group *group) {
     const Program *program = group->code.program;
-    if (group->replay != REPLAY_CLONE || !program->has_dependencies)
+    if (!group_is_cloned(group) || !program->has_dependencies)
         return 0;
     uint32_t roles = 0;
     for (size_t i = 0; i < program->threads.count; i++)
@@ -13,7 +13,7 @@ uint32_t group_role_count(const Group *group) {
 }
 
 uint64_t group_thread_count(const Group *group, uint32_t cpus) {
-    if (group->replay == REPLAY_RECORDED)
+    if (group_runs_once(group))
         return group->code.program->threads.count;
     uint64_t filling = group->threads_per_cpu * cpus;
     uint32_t roles = group_role_count(group);
@@ -29,7 +29,7 @@ uint64_t model_thread_count(const Model *model, uint32_t cpus) {
 
 bool model_runs_to_end(const Model *model) {
     for (uint32_t i = 0; i < model->group_count; i++)
-        if (model->groups[i].replay != REPLAY_RECORDED && !model->groups[i].is_background)
+        if (!group_runs_once(&model->groups[i]) && !model->groups[i].is_background)
             return false;
     return true;
 }

@@ -138,6 +138,19 @@ typedef struct {
     Arena arena;
 } Scenario;
 
+/* Whether its threads are the trace's own, which end, rather than loop. */
+static inline bool group_runs_once(const Group *group) {
+    return group->replay == REPLAY_RECORDED;
+}
+
+static inline bool group_is_cloned(const Group *group) {
+    return group->replay == REPLAY_CLONE;
+}
+
+static inline bool group_has_trace(const Group *group) {
+    return group->replay != REPLAY_NONE;
+}
+
 /* Clones of threads that depend on each other keep their roles: the recorded threads that have
  * transactions. Returns how many roles there are, or 0 if all clones are alike. */
 uint32_t group_role_count(const Group *group);

@@ -36,7 +36,7 @@ bool program_find_nestings(Program *program, Error *error) {
         if (op.code == OP_RELEASE && count > 0 &&
             !forget_hold(held, &count, names_scope(&program->sites, op.operand)))
             program->ops.items[i].code = OP_RELEASE_BENEATH;
-        if (!op_acquires(op))
+        if (op_effect(op) != EFFECT_ACQUIRES)
             continue;
         uint32_t lock = names_scope(&program->sites, op.operand);
         program->lock_usage.items[lock].acquiring_ops++;

@@ -35,7 +35,10 @@ bool program_add(Program *program, OpCode code, uint32_t operand, uint32_t value
         return FAIL(error, ERROR_INPUT, "there are more events than the limit of %d",
                     MAX_TRACE_OPS);
     Op op = {.code = (uint8_t)code, .operand = operand & MAX_OPERAND, .value = value};
-    program->last_op_is_open = code > OP_WORK && code <= OP_RELEASE;
+    /* A clone may start just after a commit, so the work there needs an op of its own. */
+    const OpTraits *traits = &OP_TRAITS[code];
+    program->last_op_is_open =
+        traits->then_works && traits->effect != EFFECT_WORKS && traits->effect != EFFECT_COMMITS;
     return ARRAY_PUSH(program->ops, op) || FAIL_NO_MEMORY(error);
 }
 

@@ -6,59 +6,9 @@
 #include "base/names.h"
 #include "base/number_map.h"
 #include "sim/distribution.h"
+#include "sim/op.h"
 #include "sim/ticks.h"
 
-typedef enum {
-    /* Act, then work for the duration in `value`: one op usually covers one event. */
-    OP_WORK,
-    OP_ACQUIRE,         /* operand: a site. Recursive pairs are dropped on compiling */
-    OP_ACQUIRE_SHARED,  /* operand: a site */
-    OP_ACQUIRE_NOWAIT,  /* counts as a hold, but neither waits nor makes anyone wait */
-    OP_RELEASE,         /* of the last lock taken; operand: a site */
-    OP_RELEASE_BENEATH, /* of an earlier one */
-    OP_COMMIT,          /* operand: COMMIT_ flags. Its work, if any, opens the next transaction */
-    /* Control flow. */
-    OP_JUMP,   /* operand: the target */
-    OP_MAYBE,  /* goes on with probability value / 2^32, else jumps to the operand */
-    OP_REPEAT, /* starts a loop of `value` rounds */
-    OP_AGAIN,  /* ends a round; operand: the loop's first op */
-    /* These involve the scheduler. */
-    OP_IOWAIT,  /* value: a duration */
-    OP_SLEEP,   /* value: a duration */
-    OP_POST,    /* operand: a signal; value: ORDERS_THREADS or 0 */
-    OP_WAIT,    /* the same */
-    OP_BARRIER, /* operand: a signal; value: its count, or 0 for every thread that uses it */
-    OP_END,
-    OP_UNKNOWN, /* never in a program */
-} OpCode;
-
-/* A commit made under a lock counts at once, but a looping thread can only move to another
- * transaction once it holds nothing. */
-enum { COMMIT_COUNTS = 1, COMMIT_MOVES_ON = 2 };
-
-enum { OPERAND_BITS = 24, MAX_OPERAND = (1 << OPERAND_BITS) - 1 };
-
-/* A duration below this is a number of ticks. The others stand for distributions. */
-#define FIRST_DISTRIBUTION UINT32_C(0x80000000)
-
-typedef struct {
-    uint32_t code : 8;
-    uint32_t operand : OPERAND_BITS;
-    uint32_t value;
-} Op;
-
-static inline bool op_acquires(Op op) {
-    return op.code >= OP_ACQUIRE && op.code <= OP_ACQUIRE_NOWAIT;
-}
-
-static inline bool op_releases(Op op) {
-    return op.code == OP_RELEASE || op.code == OP_RELEASE_BENEATH;
-}
-
-/* The signal marks a thread's start or end, which means nothing to clones. */
-enum { ORDERS_THREADS = 1 };
-
-typedef enum { SIGNAL_EVENT, SIGNAL_BARRIER, SIGNAL_START, SIGNAL_END } SignalType;
 enum { NOT_PINNED = -1 };
 
 #define UNKNOWN_ROUTINE "(unknown)"

@@ -80,10 +80,8 @@ static bool add_acquire(TraceBuilder *builder, const Record *record, uint64_t li
         tracking->first_user = (uint32_t)program->threads.count;
     LockUsage *usage = &program->lock_usage.items[lock];
     usage->is_one_threads = tracking->first_user == program->threads.count;
-    usage->is_read |= record->type == RECORD_ACQUIRE_SHARED;
-    OpCode code = record->type == RECORD_ACQUIRE          ? OP_ACQUIRE
-                  : record->type == RECORD_ACQUIRE_SHARED ? OP_ACQUIRE_SHARED
-                                                          : OP_ACQUIRE_NOWAIT;
+    OpCode code = STATEMENTS[record->type].op;
+    usage->is_read |= OP_TRAITS[code].is_shared;
     return add_lock_op(builder, code, lock, record->detail, error);
 }
 
@@ -100,11 +98,12 @@ static bool add_release(TraceBuilder *builder, const Record *record, Error *erro
     return !ends_transaction || close_transaction(builder, 0, error);
 }
 
-static bool add_signal_op(TraceBuilder *builder, OpCode code, SignalType type, const Record *record,
-                          Error *error) {
+static bool add_signal_op(TraceBuilder *builder, const Record *record, Error *error) {
+    OpCode code = STATEMENTS[record->type].op;
+    SignalType type = STATEMENTS[record->type].signal;
     uint32_t count = (uint32_t)record->amount;
     uint32_t signal;
-    if (code == OP_BARRIER && count == 0)
+    if (type == SIGNAL_BARRIER && count == 0)
         return FAIL(error, ERROR_INPUT, "a barrier's count must be at least 1");
     if (!program_signal(builder->program, type, record->name, &signal, error))
         return false;
@@ -122,36 +121,25 @@ static bool add_signal_op(TraceBuilder *builder, OpCode code, SignalType type, c
 static bool add_op(TraceBuilder *builder, const Record *record, uint64_t line, Error *error) {
     if (!builder->is_in_thread)
         return record_refuse_outside_thread(error);
-    switch (record->type) {
-    case RECORD_WORK:
-        return add_duration(builder, OP_WORK, record->amount, error);
-    case RECORD_IOWAIT:
-        return add_duration(builder, OP_IOWAIT, record->amount, error);
-    case RECORD_SLEEP:
-        return add_duration(builder, OP_SLEEP, record->amount, error);
-    case RECORD_ACQUIRE:
-    case RECORD_ACQUIRE_SHARED:
-    case RECORD_ACQUIRE_NOWAIT:
+    OpCode code = STATEMENTS[record->type].op;
+    switch (OP_TRAITS[code].effect) {
+    case EFFECT_WORKS:
+    case EFFECT_BLOCKS:
+        return add_duration(builder, code, record->amount, error);
+    case EFFECT_ACQUIRES:
         return add_acquire(builder, record, line, error);
-    case RECORD_RELEASE:
+    case EFFECT_RELEASES:
         return add_release(builder, record, error);
-    case RECORD_POST:
-        return add_signal_op(builder, OP_POST, SIGNAL_EVENT, record, error);
-    case RECORD_WAIT:
-        return add_signal_op(builder, OP_WAIT, SIGNAL_EVENT, record, error);
-    case RECORD_BARRIER:
-        return add_signal_op(builder, OP_BARRIER, SIGNAL_BARRIER, record, error);
-    case RECORD_SPAWN:
-        return add_signal_op(builder, OP_POST, SIGNAL_START, record, error);
-    case RECORD_BEGIN:
-        return add_signal_op(builder, OP_WAIT, SIGNAL_START, record, error);
-    case RECORD_END:
-        return add_signal_op(builder, OP_POST, SIGNAL_END, record, error);
-    case RECORD_JOIN:
-        return add_signal_op(builder, OP_WAIT, SIGNAL_END, record, error);
-    default:
+    case EFFECT_COMMITS:
         return add_commit(builder, error);
+    case EFFECT_SIGNALS:
+    case EFFECT_MEETS:
+        return add_signal_op(builder, record, error);
+    case EFFECT_STEERS: /* no statement has these */
+    case EFFECT_ENDS:
+        break;
     }
+    UNREACHABLE();
 }
 
 static bool end_thread(TraceBuilder *builder, const Source *source, Error *error) {
@@ -211,7 +199,9 @@ static bool declare_lock(TraceBuilder *builder, const Record *record, const Sour
     return (usage->default_kind && usage->default_kind_place) || FAIL_NO_MEMORY(error);
 }
 
-static bool group_lock(TraceBuilder *builder, const Record *record, Error *error) {
+static bool group_lock(TraceBuilder *builder, const Record *record, const Source *source,
+                       Error *error) {
+    (void)source;
     uint32_t lock;
     if (!find_lock(builder, record->name, &lock, error))
         return false;
@@ -223,7 +213,9 @@ static bool group_lock(TraceBuilder *builder, const Record *record, Error *error
     return usage->row || FAIL_NO_MEMORY(error);
 }
 
-static bool set_lines(TraceBuilder *builder, const Record *record, Error *error) {
+static bool set_lines(TraceBuilder *builder, const Record *record, const Source *source,
+                      Error *error) {
+    (void)source;
     uint32_t lock;
     if (!find_lock(builder, record->name, &lock, error))
         return false;
@@ -231,42 +223,55 @@ static bool set_lines(TraceBuilder *builder, const Record *record, Error *error)
     return true;
 }
 
-static bool add_cost(Program *program, const Record *record, const Source *source) {
+static bool add_cost(TraceBuilder *builder, const Record *record, const Source *source,
+                     Error *error) {
+    Program *program = builder->program;
     RecordedCost cost = {keep(program, record->name), place_in(program, source), record->amount};
-    return cost.key && cost.place && ARRAY_PUSH(program->costs, cost);
+    return (cost.key && cost.place && ARRAY_PUSH(program->costs, cost)) || FAIL_NO_MEMORY(error);
 }
 
-static bool add_warning(Program *program, const Record *record) {
-    const char *text = keep(program, record->name);
-    return text && ARRAY_PUSH(program->warnings, text);
+static bool add_warning(TraceBuilder *builder, const Record *record, const Source *source,
+                        Error *error) {
+    (void)source;
+    const char *text = keep(builder->program, record->name);
+    return (text && ARRAY_PUSH(builder->program->warnings, text)) || FAIL_NO_MEMORY(error);
 }
+
+static bool set_unit(TraceBuilder *builder, const Record *record, const Source *source,
+                     Error *error) {
+    (void)source;
+    builder->program->has_units = true;
+    return record_parse_unit(record->name, &builder->is_in_ns, error);
+}
+
+typedef bool Declarer(TraceBuilder *builder, const Record *record, const Source *source,
+                      Error *error);
+
+static Declarer *const DECLARERS[RECORD_END_OF_FILE] = {
+    [RECORD_LOCK] = declare_lock, [RECORD_GROUP] = group_lock,    [RECORD_LINES] = set_lines,
+    [RECORD_MACHINE] = add_cost,  [RECORD_WARNING] = add_warning, [RECORD_UNIT] = set_unit,
+};
 
 bool builder_add(TraceBuilder *builder, const Record *record, const Source *source, Error *error) {
-    switch (record->type) {
-    case RECORD_END_OF_FILE:
+    if (record->type == RECORD_END_OF_FILE) {
         builder->is_in_ns = false;
         return end_thread(builder, source, error);
-    case RECORD_THREAD:
-    case RECORD_CPU:
+    }
+    switch (STATEMENTS[record->type].subject) {
+    case ABOUT_AN_OP:
+        return add_op(builder, record, source->line, error) || source_blame(source, error);
+    case ABOUT_THE_THREAD:
         return end_thread(builder, source, error) &&
                (start_thread(builder, record, error) || source_blame(source, error));
-    case RECORD_LOCK:
-        return declare_lock(builder, record, source, error) || source_blame(source, error);
-    case RECORD_GROUP:
-        return group_lock(builder, record, error) || source_blame(source, error);
-    case RECORD_LINES:
-        return set_lines(builder, record, error) || source_blame(source, error);
-    case RECORD_MACHINE:
-        return add_cost(builder->program, record, source) || FAIL_NO_MEMORY(error);
-    case RECORD_WARNING:
-        return add_warning(builder->program, record) || FAIL_NO_MEMORY(error);
-    case RECORD_UNIT:
-        builder->program->has_units = true;
-        return record_parse_unit(record->name, &builder->is_in_ns, error) ||
+    case ABOUT_THE_TRACE:
+    case ABOUT_THE_FILE:
+        assert(DECLARERS[record->type]);
+        return DECLARERS[record->type](builder, record, source, error) ||
                source_blame(source, error);
-    default:
-        return add_op(builder, record, source->line, error) || source_blame(source, error);
+    case ABOUT_THE_CODE: /* extraction has used these up */
+        break;
     }
+    UNREACHABLE();
 }
 
 bool builder_finish(TraceBuilder *builder, Error *error) {

@@ -6,42 +6,21 @@
 
 #include "base/limits.h"
 
-const RecordSyntax RECORD_SYNTAX[RECORD_END_OF_FILE] = {
-    [RECORD_WORK] = {"work", "t", " DURATION"},
-    [RECORD_ACQUIRE] = {"acquire", "no", " LOCK [ROUTINE]"},
-    [RECORD_RELEASE] = {"release", "no", " LOCK [ROUTINE]"},
-    [RECORD_COMMIT] = {"commit", "", ""},
-    [RECORD_ACQUIRE_SHARED] = {"acquire_shared", "no", " LOCK [ROUTINE]"},
-    [RECORD_IOWAIT] = {"iowait", "t", " DURATION"},
-    [RECORD_SLEEP] = {"sleep", "t", " DURATION"},
-    [RECORD_POST] = {"post", "n", " EVENT"},
-    [RECORD_WAIT] = {"wait", "n", " EVENT"},
-    [RECORD_BARRIER] = {"barrier", "nc", " NAME COUNT"},
-    [RECORD_THREAD] = {"thread", "n", " NAME"},
-    [RECORD_CPU] = {"cpu", "c", " NUMBER"},
-    [RECORD_LOCK] = {"lock", "nd", " LOCK KIND"},
-    [RECORD_UNIT] = {"unit", "n", " steps|ns"},
-    [RECORD_ACQUIRE_NOWAIT] = {"acquire_nowait", "no", " LOCK [ROUTINE]"},
-    [RECORD_SPAWN] = {"spawn", "n", " THREAD"},
-    [RECORD_BEGIN] = {"begin", "n", " THREAD"},
-    [RECORD_END] = {"end", "n", " THREAD"},
-    [RECORD_JOIN] = {"join", "n", " THREAD"},
-    [RECORD_GROUP] = {"group", "nd", " LOCK ROW"},
-    [RECORD_MACHINE] = {"machine", "nt", " KEY NANOSECONDS"},
-    [RECORD_WARNING] = {"warning", "n", " TEXT"},
-    [RECORD_LINES] = {"lines", "nc", " LOCK COUNT"},
-    [RECORD_BRANCH] = {"branch", "abi", " FROM TO INSTRUCTIONS"},
-    [RECORD_LOAD] = {"load", "a", " ADDRESS"},
-    [RECORD_STORE] = {"store", "a", " ADDRESS"},
-    [RECORD_ATOMIC] = {"atomic", "a", " ADDRESS"},
-    [RECORD_ARGUMENT] = {"argument", "a", " ADDRESS"},
-    [RECORD_FAILED] = {"failed", "", ""},
-    [RECORD_SYMBOL] = {"symbol", "ain", " START SIZE NAME"},
-    [RECORD_ROUTINE] = {"routine", "dn", " acquire|acquire_shared|release|wait NAME"},
-};
+#define DESCRIBE_STATEMENT(type, wire_number, ...) [type] = {__VA_ARGS__},
+const Statement STATEMENTS[RECORD_END_OF_FILE + 1] = {
+    [RECORD_END_OF_FILE] = {.subject = ABOUT_THE_FILE}, EACH_STATEMENT(DESCRIBE_STATEMENT)};
 
 const char *const ROLE_NAMES[] = {"", "acquire", "acquire_shared", "release", "wait", NULL};
 const char *const TRACE_HEADERS[] = {"smpsim-trace", "smpsim-instructions"};
+
+uint32_t trace_latest_version(TraceKind kind) {
+    uint32_t latest = 1;
+    for (RecordType type = 0; type < RECORD_END_OF_FILE; type++)
+        if (record_belongs_in(type, (TraceHeader){kind, UINT32_MAX}) &&
+            STATEMENTS[type].since > latest)
+            latest = STATEMENTS[type].since;
+    return latest;
+}
 
 bool record_check_amount(double amount, Operand operand, Error *error) {
     if (!(amount >= 0) || isinf(amount))

@@ -1,47 +1,99 @@
-/* One statement of a trace, whatever form it is stored in. */
+/* One statement of a trace, whatever form it is stored in, and the one table of statements.
+ * docs/architecture.md has the recipe for a new one. */
 #pragma once
 
 #include <stdint.h>
 
 #include "base/error.h"
+#include "sim/op.h"
 
 typedef enum { TRACE_OF_LOCKS, TRACE_OF_INSTRUCTIONS } TraceKind;
 
-/* The binary form stores these numbers, so new types go at the end. */
+enum {
+    IN_LOCKS = 1 << TRACE_OF_LOCKS,
+    IN_INSTRUCTIONS = 1 << TRACE_OF_INSTRUCTIONS,
+    IN_BOTH = IN_LOCKS | IN_INSTRUCTIONS,
+};
+
+/* What a statement is about. */
 typedef enum {
-    RECORD_WORK,
-    RECORD_ACQUIRE,
-    RECORD_RELEASE,
-    RECORD_COMMIT,
-    RECORD_ACQUIRE_SHARED,
-    RECORD_IOWAIT,
-    RECORD_SLEEP,
-    RECORD_POST,
-    RECORD_WAIT,
-    RECORD_BARRIER,
-    RECORD_THREAD,
-    RECORD_CPU,
-    RECORD_LOCK,
-    RECORD_UNIT,
-    RECORD_ACQUIRE_NOWAIT,
-    RECORD_SPAWN,
-    RECORD_BEGIN,
-    RECORD_END,
-    RECORD_JOIN,
-    RECORD_GROUP,
-    RECORD_MACHINE,
-    RECORD_WARNING,
-    RECORD_LINES,
-    RECORD_BRANCH, /* from here on, in instruction traces only */
-    RECORD_LOAD,
-    RECORD_STORE,
-    RECORD_ATOMIC,
-    RECORD_ARGUMENT,
-    RECORD_FAILED,
-    RECORD_SYMBOL,
-    RECORD_ROUTINE,
-    RECORD_END_OF_FILE,
-} RecordType;
+    ABOUT_AN_OP,      /* the current thread executes one */
+    ABOUT_THE_THREAD, /* it says which thread is the current one */
+    ABOUT_THE_TRACE,  /* it holds for every thread */
+    ABOUT_THE_FILE,   /* it says how to read what follows */
+    ABOUT_THE_CODE,   /* locks are extracted from it */
+} RecordSubject;
+
+typedef enum {
+    OPERAND_NAME = 'n',
+    OPERAND_DETAIL = 'd',
+    OPERAND_OPTIONAL_DETAIL = 'o',
+    OPERAND_TIME = 't',
+    OPERAND_COUNT = 'c',
+    OPERAND_ADDRESS = 'a',
+    OPERAND_TARGET = 'b',
+    OPERAND_INTEGER = 'i',
+} Operand;
+
+typedef struct {
+    const char *keyword;  /* NULL if no statement has this wire number */
+    const char *operands; /* an Operand for each */
+    const char *usage;
+    unsigned kinds; /* of trace that allow it */
+    RecordSubject subject;
+    OpCode op;
+    SignalType signal; /* that the op uses, if it uses one */
+    uint32_t since;    /* the version that brought it, if that is not the first */
+} Statement;
+
+/* A row's number is its byte in the binary form, and never changes. */
+#define EACH_STATEMENT(ROW)                                                                        \
+    ROW(RECORD_WORK, 0, "work", "t", " DURATION", IN_LOCKS, .op = OP_WORK)                         \
+    ROW(RECORD_ACQUIRE, 1, "acquire", "no", " LOCK [ROUTINE]", IN_LOCKS, .op = OP_ACQUIRE)         \
+    ROW(RECORD_RELEASE, 2, "release", "no", " LOCK [ROUTINE]", IN_LOCKS, .op = OP_RELEASE)         \
+    ROW(RECORD_COMMIT, 3, "commit", "", "", IN_BOTH, .op = OP_COMMIT)                              \
+    ROW(RECORD_ACQUIRE_SHARED, 4, "acquire_shared", "no", " LOCK [ROUTINE]", IN_LOCKS,             \
+        .op = OP_ACQUIRE_SHARED)                                                                   \
+    ROW(RECORD_IOWAIT, 5, "iowait", "t", " DURATION", IN_BOTH, .op = OP_IOWAIT)                    \
+    ROW(RECORD_SLEEP, 6, "sleep", "t", " DURATION", IN_BOTH, .op = OP_SLEEP)                       \
+    ROW(RECORD_POST, 7, "post", "n", " EVENT", IN_BOTH, .op = OP_POST, SIGNAL_EVENT)               \
+    ROW(RECORD_WAIT, 8, "wait", "n", " EVENT", IN_BOTH, .op = OP_WAIT, SIGNAL_EVENT)               \
+    ROW(RECORD_BARRIER, 9, "barrier", "nc", " NAME COUNT", IN_BOTH, .op = OP_BARRIER,              \
+        SIGNAL_BARRIER)                                                                            \
+    ROW(RECORD_THREAD, 10, "thread", "n", " NAME", IN_BOTH, .subject = ABOUT_THE_THREAD)           \
+    ROW(RECORD_CPU, 11, "cpu", "c", " NUMBER", IN_BOTH, .subject = ABOUT_THE_THREAD)               \
+    ROW(RECORD_LOCK, 12, "lock", "nd", " LOCK KIND", IN_BOTH, .subject = ABOUT_THE_TRACE)          \
+    ROW(RECORD_UNIT, 13, "unit", "n", " steps|ns", IN_BOTH, .subject = ABOUT_THE_FILE)             \
+    ROW(RECORD_ACQUIRE_NOWAIT, 14, "acquire_nowait", "no", " LOCK [ROUTINE]", IN_LOCKS,            \
+        .op = OP_ACQUIRE_NOWAIT)                                                                   \
+    ROW(RECORD_SPAWN, 15, "spawn", "n", " THREAD", IN_BOTH, .op = OP_POST, SIGNAL_START)           \
+    ROW(RECORD_BEGIN, 16, "begin", "n", " THREAD", IN_BOTH, .op = OP_WAIT, SIGNAL_START)           \
+    ROW(RECORD_END, 17, "end", "n", " THREAD", IN_BOTH, .op = OP_POST, SIGNAL_END)                 \
+    ROW(RECORD_JOIN, 18, "join", "n", " THREAD", IN_BOTH, .op = OP_WAIT, SIGNAL_END)               \
+    ROW(RECORD_GROUP, 19, "group", "nd", " LOCK ROW", IN_BOTH, .subject = ABOUT_THE_TRACE)         \
+    ROW(RECORD_MACHINE, 20, "machine", "nt", " KEY NANOSECONDS", IN_BOTH,                          \
+        .subject = ABOUT_THE_TRACE)                                                                \
+    ROW(RECORD_WARNING, 21, "warning", "n", " TEXT", IN_BOTH, .subject = ABOUT_THE_TRACE)          \
+    ROW(RECORD_LINES, 22, "lines", "nc", " LOCK COUNT", IN_BOTH, .subject = ABOUT_THE_TRACE)       \
+    ROW(RECORD_BRANCH, 23, "branch", "abi", " FROM TO INSTRUCTIONS", IN_INSTRUCTIONS,              \
+        .subject = ABOUT_THE_CODE)                                                                 \
+    ROW(RECORD_LOAD, 24, "load", "a", " ADDRESS", IN_INSTRUCTIONS, .subject = ABOUT_THE_CODE)      \
+    ROW(RECORD_STORE, 25, "store", "a", " ADDRESS", IN_INSTRUCTIONS, .subject = ABOUT_THE_CODE)    \
+    ROW(RECORD_ATOMIC, 26, "atomic", "a", " ADDRESS", IN_INSTRUCTIONS, .subject = ABOUT_THE_CODE)  \
+    ROW(RECORD_ARGUMENT, 27, "argument", "a", " ADDRESS", IN_INSTRUCTIONS,                         \
+        .subject = ABOUT_THE_CODE)                                                                 \
+    ROW(RECORD_FAILED, 28, "failed", "", "", IN_INSTRUCTIONS, .subject = ABOUT_THE_CODE)           \
+    ROW(RECORD_SYMBOL, 29, "symbol", "ain", " START SIZE NAME", IN_INSTRUCTIONS,                   \
+        .subject = ABOUT_THE_FILE)                                                                 \
+    ROW(RECORD_ROUTINE, 30, "routine", "dn", " acquire|acquire_shared|release|wait NAME",          \
+        IN_INSTRUCTIONS, .subject = ABOUT_THE_FILE)                                                \
+    ROW(RECORD_NOWAIT, 31, "nowait", "", "", IN_INSTRUCTIONS, .subject = ABOUT_THE_CODE, .since = 2)
+
+/* The end of a file comes as a record too, but is never stored. */
+#define NAME_STATEMENT(type, wire_number, ...) type = (wire_number),
+typedef enum { EACH_STATEMENT(NAME_STATEMENT) RECORD_END_OF_FILE } RecordType;
+
+extern const Statement STATEMENTS[RECORD_END_OF_FILE + 1];
 
 typedef struct {
     RecordType type;
@@ -63,33 +115,27 @@ typedef enum { ROLE_NONE, ROLE_ACQUIRE, ROLE_ACQUIRE_SHARED, ROLE_RELEASE, ROLE_
 /* Ends with NULL. */
 extern const char *const ROLE_NAMES[];
 
-typedef enum {
-    OPERAND_NAME = 'n',
-    OPERAND_DETAIL = 'd',
-    OPERAND_OPTIONAL_DETAIL = 'o',
-    OPERAND_TIME = 't',
-    OPERAND_COUNT = 'c',
-    OPERAND_ADDRESS = 'a',
-    OPERAND_TARGET = 'b',
-    OPERAND_INTEGER = 'i',
-} Operand;
-
-typedef struct {
-    const char *keyword;
-    const char *operands; /* an Operand for each */
-    const char *usage;
-} RecordSyntax;
-
-extern const RecordSyntax RECORD_SYNTAX[RECORD_END_OF_FILE];
-
 /* The first word of each kind of text trace. */
 extern const char *const TRACE_HEADERS[];
 
-static inline bool record_belongs_in(RecordType type, TraceKind kind) {
-    if (kind == TRACE_OF_LOCKS)
-        return type < RECORD_BRANCH;
-    return type != RECORD_WORK && type != RECORD_ACQUIRE && type != RECORD_RELEASE &&
-           type != RECORD_ACQUIRE_SHARED && type != RECORD_ACQUIRE_NOWAIT;
+/* What a file's header says. A trace has the lowest version that has all of its statements, so
+ * that older releases can read it. */
+typedef struct {
+    TraceKind kind;
+    uint32_t version;
+} TraceHeader;
+
+uint32_t trace_latest_version(TraceKind kind);
+
+/* `type` may be any byte. */
+static inline bool record_belongs_in(unsigned type, TraceHeader header) {
+    return type < RECORD_END_OF_FILE && (STATEMENTS[type].kinds >> header.kind & 1) &&
+           STATEMENTS[type].since <= header.version;
+}
+
+static inline bool record_has_effect(RecordType type, OpEffect effect) {
+    return STATEMENTS[type].subject == ABOUT_AN_OP &&
+           OP_TRAITS[STATEMENTS[type].op].effect == effect;
 }
 
 /* The caller puts the place before an error. */

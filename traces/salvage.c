@@ -45,8 +45,8 @@ bool salvage_threads(const TraceBuilder *builder, RecordSink sink, Error *error)
     int64_t *shortfalls = calloc((size_t)names_count(&program->signals) + 1, sizeof *shortfalls);
     for (size_t i = 0; shortfalls && i < program->ops.count; i++) {
         Op op = program->ops.items[i];
-        if (op.code == OP_WAIT || op.code == OP_POST)
-            shortfalls[op.operand] += op.code == OP_WAIT ? 1 : -1;
+        if (op_effect(op) == EFFECT_SIGNALS)
+            shortfalls[op.operand] -= OP_TRAITS[op.code].posts;
     }
     bool is_done =
         shortfalls ? give_lost_posts(program, shortfalls, sink, error) : FAIL_NO_MEMORY(error);

@@ -38,8 +38,9 @@ static bool add_instruction_record(void *context, const Record *record, Error *e
 }
 
 static bool add_record(Loading *loading, const Record *record, Error *error) {
-    return loading->reader->kind == TRACE_OF_LOCKS ? add_lock_record(loading, record, error)
-                                                   : add_instruction_record(loading, record, error);
+    return loading->reader->header.kind == TRACE_OF_LOCKS
+               ? add_lock_record(loading, record, error)
+               : add_instruction_record(loading, record, error);
 }
 
 /* A bad last line with no ending, or a hold that is open at the end, is what a cut leaves. */
@@ -54,7 +55,7 @@ static bool salvage(Loading *loading, Error *damage, Error *error) {
                  ". Only the part before that is used; locks held there are released, and lost "
                  "wake-ups come at once.");
     bool is_rounded_off =
-        loading->reader->kind == TRACE_OF_LOCKS
+        loading->reader->header.kind == TRACE_OF_LOCKS
             ? salvage_threads(loading->builder, (RecordSink){add_lock_record, loading}, error)
             : salvage_streams(&loading->extractor, (RecordSink){add_instruction_record, loading},
                               error);
@@ -78,7 +79,7 @@ static bool add_all(Loading *loading, Error *damage, Error *error) {
     if (error->kind == ERROR_INPUT && is_empty && damage)
         error_append(error, "; no whole part comes before that to salvage");
     if (error->kind != ERROR_INPUT || is_empty ||
-        (is_at_end && loading->reader->kind != TRACE_OF_LOCKS))
+        (is_at_end && loading->reader->header.kind != TRACE_OF_LOCKS))
         return false;
     if (damage)
         return salvage(loading, damage, error);

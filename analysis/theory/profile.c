@@ -39,7 +39,7 @@ bool can_profile(const Model *model) {
     for (size_t path = 0; path < PATH_COUNT; path++)
         if (model->paths[path].program)
             return false;
-    return model->group_count == 1 && model->groups[0].replay != REPLAY_NONE;
+    return model->group_count == 1 && group_has_trace(&model->groups[0]);
 }
 
 static uint32_t lock_at(const Walk *walk, uint32_t site) {
@@ -113,20 +113,40 @@ static void block(Walk *walk, Op op) {
         walk->run->locks[lock_at(walk, walk->held[i].site)].cautions |= CAUTION_HELD_ASLEEP;
 }
 
-static bool walk_op(Walk *walk, Op op) {
-    if (op_acquires(op))
+/* Returns false if memory runs out. */
+static bool take_effect(Walk *walk, Op op) {
+    switch (op_effect(op)) {
+    case EFFECT_ACQUIRES:
         acquire(walk, op.operand);
-    else if (op_releases(op) && !release(walk, op.operand))
-        return false;
-    else if (op.code == OP_COMMIT)
+        break;
+    case EFFECT_RELEASES:
+        return release(walk, op.operand);
+    case EFFECT_COMMITS:
         walk->run->transactions += op.operand & COMMIT_COUNTS;
-    else if (op.code == OP_IOWAIT || op.code == OP_SLEEP)
+        break;
+    case EFFECT_BLOCKS:
         block(walk, op);
-    else if (op.code == OP_BARRIER)
+        break;
+    case EFFECT_MEETS:
         walk->is_past_barrier = true;
-    else if (op.code == OP_END)
+        break;
+    case EFFECT_ENDS:
         end_thread(walk);
-    double work = op.code <= OP_COMMIT ? duration_of(walk->code->program, op) * walk->scale : 0;
+        break;
+    case EFFECT_WORKS:
+    case EFFECT_SIGNALS:
+        break;
+    case EFFECT_STEERS: /* a trace has no control flow */
+        UNREACHABLE();
+    }
+    return true;
+}
+
+static bool walk_op(Walk *walk, Op op) {
+    if (!take_effect(walk, op))
+        return false;
+    double work =
+        OP_TRAITS[op.code].then_works ? duration_of(walk->code->program, op) * walk->scale : 0;
     walk->now += work;
     walk->run->elapsed += work / TICKS_PER_STEP;
     return true;

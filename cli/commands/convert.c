@@ -37,7 +37,7 @@ static bool write_trace(const Options *options, TraceReader *reader, Error *erro
         return false;
     TraceWriter writer;
     trace_writer_open(&writer, output.stream,
-                      is_format(options, "locks") ? TRACE_OF_LOCKS : reader->kind,
+                      trace_header_of_copy(reader, is_format(options, "locks")),
                       !is_text_wanted(options, reader->is_binary));
     Error damage = {0};
     bool is_copied = trace_copy(reader, &writer, options->salvages ? &damage : NULL, error);

@@ -27,7 +27,7 @@ static bool write_trace(const char *path, const Watch *watch, const RecordingFac
     if (!output_open(&output, path, NULL, error))
         return false;
     TraceWriter writer;
-    trace_writer_open(&writer, output.stream, TRACE_OF_LOCKS, true);
+    trace_writer_open(&writer, output.stream, (TraceHeader){TRACE_OF_LOCKS, 1}, true);
     bool is_exported = export_recording(watch, facts, &writer, summary, error);
     return finish_trace(&writer, &output, is_exported, error);
 }

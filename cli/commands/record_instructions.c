@@ -47,7 +47,7 @@ static bool write_trace(const Options *options, TracingOptions wanted, int *stat
     if (!output_open(&output, options->output, NULL, error))
         return false;
     TraceWriter writer;
-    trace_writer_open(&writer, output.stream, TRACE_OF_INSTRUCTIONS, true);
+    trace_writer_open(&writer, output.stream, (TraceHeader){TRACE_OF_INSTRUCTIONS, 1}, true);
     TracingSummary summary;
     bool is_traced = trace_instructions(wanted, &writer, &summary, error);
     bool is_written = finish_trace(&writer, &output, is_traced, error);

@@ -110,7 +110,7 @@ static void refuse_in_kernel(const Compiler *compiler, Scope scope) {
 /* In this and the next functions, the op's body is on top of the stack, and the op below it. */
 static void compile_timed(Compiler *compiler, Scope scope, OpCode code) {
     Distribution duration = read_duration(compiler, scope);
-    if (code != OP_WORK)
+    if (OP_TRAITS[code].effect == EFFECT_BLOCKS)
         refuse_in_kernel(compiler, scope);
     require(compiler, scope,
             program_add_timed(compiler->program, code, duration, compiler->script->error));
@@ -148,7 +148,7 @@ static void compile_hold(Compiler *compiler, Scope scope) {
     site_name = site_name ? site_name : compiler->options.default_site;
     uint32_t site;
     require(compiler, scope, program_site(program, lock, site_name, &site, error));
-    program->lock_usage.items[lock].is_read |= scope.op->code == OP_ACQUIRE_SHARED;
+    program->lock_usage.items[lock].is_read |= OP_TRAITS[scope.op->code].is_shared;
     program->ops_per_transaction += scope.mean_count;
     compiler->held[scope.held_count++] = lock;
     if (scope.held_count > program->most_held)
@@ -163,7 +163,8 @@ static void compile_signal(Compiler *compiler, Scope scope) {
     refuse_in_kernel(compiler, scope);
     uint32_t signal;
     require(compiler, scope,
-            program_signal(compiler->program, code == OP_BARRIER ? SIGNAL_BARRIER : SIGNAL_EVENT,
+            program_signal(compiler->program,
+                           OP_TRAITS[code].effect == EFFECT_MEETS ? SIGNAL_BARRIER : SIGNAL_EVENT,
                            text_of_op(compiler, NODE_NAME), &signal, compiler->script->error));
     emit(compiler, scope, code, signal, (uint32_t)scope.op->number);
 }

@@ -149,15 +149,30 @@ static int build_empirical(lua_State *lua) {
     return 1;
 }
 
-static const Word WORDS[] = {
-    {"work", "(duration)", 1, build_timed, .code = OP_WORK},
-    {"iowait", "(duration)", 1, build_timed, .code = OP_IOWAIT},
-    {"sleep", "(duration)", 1, build_timed, .code = OP_SLEEP},
-    {"hold", "(lock, duration or ops [, site])", 3, build_hold, .code = OP_ACQUIRE},
-    {"hold_shared", "(lock, duration or ops [, site])", 3, build_hold, .code = OP_ACQUIRE_SHARED},
-    {"post", "(event)", 1, build_signal, .code = OP_POST},
-    {"wait", "(event)", 1, build_signal, .code = OP_WAIT},
-    {"barrier", "(name [, count])", 2, build_signal, .code = OP_BARRIER},
+/* How a scenario calls an op of the table, which goes by the op's effect. */
+static Word word_of_op(OpCode code) {
+    const char *name = OP_TRAITS[code].word;
+    switch (OP_TRAITS[code].effect) {
+    case EFFECT_WORKS:
+    case EFFECT_BLOCKS:
+        return (Word){name, "(duration)", 1, build_timed, .code = code};
+    case EFFECT_ACQUIRES:
+        return (Word){name, "(lock, duration or ops [, site])", 3, build_hold, .code = code};
+    case EFFECT_SIGNALS:
+        return (Word){name, "(event)", 1, build_signal, .code = code};
+    case EFFECT_MEETS:
+        return (Word){name, "(name [, count])", 2, build_signal, .code = code};
+    case EFFECT_RELEASES: /* only the compiler makes these */
+    case EFFECT_COMMITS:
+    case EFFECT_STEERS:
+    case EFFECT_ENDS:
+        break;
+    }
+    UNREACHABLE();
+}
+
+/* The words that stand for no single op. */
+static const Word OTHER_WORDS[] = {
     {"times", "(n, ops)", 2, build_control, .code = OP_REPEAT},
     {"maybe", "(p, ops)", 2, build_control, .code = OP_MAYBE},
     {"choose", "{ {weight, ops}, ... }", 1, build_choose, .code = OP_MAYBE},
@@ -175,18 +190,27 @@ static int call_word(lua_State *lua) {
     return word->build(lua);
 }
 
+static void define(lua_State *lua, Word word) {
+    *(Word *)lua_newuserdatauv(lua, sizeof word, 0) = word;
+    lua_pushcclosure(lua, call_word, 1);
+    lua_setglobal(lua, word.name);
+}
+
 void vocabulary_open(lua_State *lua) {
     luaL_newmetatable(lua, OP_TYPE);
     luaL_newmetatable(lua, DISTRIBUTION_TYPE);
     lua_pop(lua, 2);
-    for (size_t i = 0; i < COUNT_OF(WORDS); i++) {
-        lua_pushlightuserdata(lua, (void *)&WORDS[i]);
-        lua_pushcclosure(lua, call_word, 1);
-        lua_setglobal(lua, WORDS[i].name);
-    }
+    for (OpCode code = 0; code < OP_CODE_COUNT; code++)
+        if (OP_TRAITS[code].word)
+            define(lua, word_of_op(code));
+    for (size_t i = 0; i < COUNT_OF(OTHER_WORDS); i++)
+        define(lua, OTHER_WORDS[i]);
 }
 
 void vocabulary_offer(Spelling *spelling) {
-    for (size_t i = 0; i < COUNT_OF(WORDS); i++)
-        spelling_offer(spelling, WORDS[i].name);
+    for (OpCode code = 0; code < OP_CODE_COUNT; code++)
+        if (OP_TRAITS[code].word)
+            spelling_offer(spelling, OP_TRAITS[code].word);
+    for (size_t i = 0; i < COUNT_OF(OTHER_WORDS); i++)
+        spelling_offer(spelling, OTHER_WORDS[i].name);
 }

@@ -12,7 +12,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     size_t length;
     FILE *out = open_memstream(&bytes, &length);
     TraceWriter writer;
-    trace_writer_open(&writer, out, data[0] % 2, true);
+    trace_writer_open(&writer, out, (TraceHeader){data[0] % 2, trace_latest_version(data[0] % 2)},
+                      true);
     memcpy(writer.binary.block->plain, data + 1, size - 1);
     writer.binary.block->length = size - 1;
     trace_writer_close(&writer, &(Error){0});

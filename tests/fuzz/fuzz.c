@@ -54,7 +54,7 @@ static void copy_and_load(const char *path, bool is_extracted, bool is_binary) {
     TraceReader reader;
     TraceWriter writer;
     require(trace_reader_open(&reader, path, &error), &error);
-    trace_writer_open(&writer, empty(&copy), is_extracted ? TRACE_OF_LOCKS : reader.kind,
+    trace_writer_open(&writer, empty(&copy), trace_header_of_copy(&reader, is_extracted),
                       is_binary);
     require(trace_copy(&reader, &writer, NULL, &error) && trace_writer_close(&writer, &error),
             &error);

@@ -19,7 +19,10 @@ START_TEST(the_lua_definitions_have_every_key_and_word) {
         expect(0, format("sed -n 's/^ *{\"\\([a-z_]*\\)\", \"[({].*/function \\1(/p' '%s'",
                          source_path("script/lua/vocabulary.c")))
             .out;
-    ASSERT_CONTAINS(words, "function hold(");
+    ASSERT_CONTAINS(words, "function times(");
+    for (OpCode code = 0; code < OP_CODE_COUNT; code++)
+        if (OP_TRAITS[code].word)
+            ASSERT_CONTAINS(definitions, format("function %s(", OP_TRAITS[code].word));
     for (; *words; words += strcspn(words, "\n") + 1)
         ASSERT_CONTAINS(definitions, format("%.*s", (int)strcspn(words, "\n"), words));
 }

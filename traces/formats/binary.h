@@ -12,7 +12,7 @@ extern const char *const BINARY_MAGICS[];
 
 enum {
     BINARY_MAGIC_BYTES = 8,
-    BINARY_VERSION = 1,
+
     BLOCK_HEADER_BYTES = 12,
     LARGEST_BLOCK = 1 << 20,
     LARGEST_PACKED_BLOCK = LARGEST_BLOCK + LARGEST_BLOCK / 100,
@@ -44,8 +44,8 @@ typedef struct {
 } BinaryReader;
 
 /* The source is at its magic number. Errors give the record's number in place of a line's. */
-bool binary_read_header(BinaryReader *reader, Source *source, Error *error);
-bool binary_read_record(BinaryReader *reader, Source *source, TraceKind kind, Record *record,
+bool binary_read_header(BinaryReader *reader, Source *source, TraceHeader *header, Error *error);
+bool binary_read_record(BinaryReader *reader, Source *source, TraceHeader header, Record *record,
                         Error *error);
 void binary_reader_free(BinaryReader *reader);
 
@@ -56,6 +56,6 @@ typedef struct {
 } BinaryWriter;
 
 /* These return false if memory runs out. Write errors are left on the stream. */
-bool binary_write_header(BinaryWriter *writer, FILE *out, TraceKind kind);
+bool binary_write_header(BinaryWriter *writer, FILE *out, TraceHeader header);
 bool binary_write_record(BinaryWriter *writer, FILE *out, const Record *record);
 void binary_writer_free(BinaryWriter *writer);

@@ -26,15 +26,16 @@ static bool read_exactly(Source *source, void *bytes, size_t count, Error *error
            (got == count || fail_as("truncated", source, error));
 }
 
-bool binary_read_header(BinaryReader *reader, Source *source, Error *error) {
-    unsigned char header[BINARY_MAGIC_BYTES + 4];
-    if (!read_exactly(source, header, sizeof header, error))
+bool binary_read_header(BinaryReader *reader, Source *source, TraceHeader *header, Error *error) {
+    unsigned char bytes[BINARY_MAGIC_BYTES + 4];
+    if (!read_exactly(source, bytes, sizeof bytes, error))
         return false;
-    uint64_t version = little_endian(header + BINARY_MAGIC_BYTES, 4);
-    if (version != BINARY_VERSION) {
+    header->version = (uint32_t)little_endian(bytes + BINARY_MAGIC_BYTES, 4);
+    uint32_t latest = trace_latest_version(header->kind);
+    if (header->version < 1 || header->version > latest) {
         error_set(error, ERROR_INPUT,
-                  "this smpsim reads version %d of the binary trace, but the file has version %u",
-                  BINARY_VERSION, (unsigned)version);
+                  "this smpsim reads %s %u of the binary trace, but the file has version %u",
+                  latest > 1 ? "versions 1 to" : "version", latest, header->version);
         return source_blame(source, error);
     }
     reader->block = calloc(1, sizeof(Block));
@@ -105,6 +106,15 @@ static bool take_new_string(BinaryReader *reader, const char **text, Error *erro
     return !problem || FAIL(error, ERROR_INPUT, "%s", problem);
 }
 
+static bool take_string(BinaryReader *reader, uint64_t code, const char **text, Error *error) {
+    if (code == STRING_NEW)
+        return take_new_string(reader, text, error);
+    if (code == STRING_ABSENT || code - FIRST_KNOWN_STRING >= reader->strings.count)
+        return false;
+    *text = reader->strings.items[code - FIRST_KNOWN_STRING];
+    return true;
+}
+
 static bool take_amount(Block *block, uint64_t code, Operand operand, double *amount,
                         Error *error) {
     *amount = (double)(code >> 1);
@@ -127,26 +137,26 @@ static bool take_operand(BinaryReader *reader, Operand operand, Record *record, 
     uint64_t code;
     if (!take_number(reader->block, &code))
         return false;
-    if (operand == OPERAND_TIME || operand == OPERAND_COUNT)
+    switch (operand) {
+    case OPERAND_TIME:
+    case OPERAND_COUNT:
         return take_amount(reader->block, code, operand, &record->amount, error);
-    if (operand == OPERAND_ADDRESS || operand == OPERAND_TARGET) {
+    case OPERAND_ADDRESS:
+    case OPERAND_TARGET:
         *(operand == OPERAND_ADDRESS ? &record->address : &record->target) =
             next_address(last_address_for(&reader->last, record->type), code);
         return true;
-    }
-    if (operand == OPERAND_INTEGER) {
+    case OPERAND_INTEGER:
         record->count = code;
         return true;
+    case OPERAND_NAME:
+        return take_string(reader, code, &record->name, error);
+    case OPERAND_DETAIL:
+        return take_string(reader, code, &record->detail, error);
+    case OPERAND_OPTIONAL_DETAIL:
+        return code == STRING_ABSENT || take_string(reader, code, &record->detail, error);
     }
-    const char **text = operand == OPERAND_NAME ? &record->name : &record->detail;
-    if (code == STRING_ABSENT)
-        return operand == OPERAND_OPTIONAL_DETAIL;
-    if (code == STRING_NEW)
-        return take_new_string(reader, text, error);
-    if (code - FIRST_KNOWN_STRING >= reader->strings.count)
-        return false;
-    *text = reader->strings.items[code - FIRST_KNOWN_STRING];
-    return true;
+    UNREACHABLE();
 }
 
 /* Nearly every record of an instruction trace is one. */
@@ -160,7 +170,7 @@ static bool take_branch(BinaryReader *reader, Record *branch) {
     return take_number(reader->block, &branch->count);
 }
 
-bool binary_read_record(BinaryReader *reader, Source *source, TraceKind kind, Record *record,
+bool binary_read_record(BinaryReader *reader, Source *source, TraceHeader header, Record *record,
                         Error *error) {
     Block *block = reader->block;
     *record = (Record){.type = RECORD_END_OF_FILE};
@@ -170,13 +180,13 @@ bool binary_read_record(BinaryReader *reader, Source *source, TraceKind kind, Re
     if (block->length == 0)
         return true;
     unsigned type = block->plain[block->position++];
-    if (type >= RECORD_END_OF_FILE || !record_belongs_in(type, kind))
+    if (!record_belongs_in(type, header))
         return fail_as("corrupt, or from a newer smpsim,", source, error);
     record->type = type;
     if (type == RECORD_BRANCH)
         return take_branch(reader, record) || fail_as("corrupt", source, error);
     error->kind = ERROR_NONE;
-    for (const char *operand = RECORD_SYNTAX[type].operands; *operand; operand++)
+    for (const char *operand = STATEMENTS[type].operands; *operand; operand++)
         if (!take_operand(reader, (Operand)*operand, record, error))
             return error->kind == ERROR_NONE ? fail_as("corrupt", source, error)
                                              : source_blame(source, error);

@@ -12,10 +12,10 @@ static void write_word(FILE *out, uint64_t word) {
         fputc((int)(word >> shift & 0xff), out);
 }
 
-bool binary_write_header(BinaryWriter *writer, FILE *out, TraceKind kind) {
+bool binary_write_header(BinaryWriter *writer, FILE *out, TraceHeader header) {
     *writer = (BinaryWriter){.block = calloc(1, sizeof(Block))};
-    fputs(BINARY_MAGICS[kind], out);
-    write_word(out, BINARY_VERSION);
+    fputs(BINARY_MAGICS[header.kind], out);
+    write_word(out, header.version);
     return writer->block != NULL;
 }
 
@@ -76,6 +76,29 @@ static bool put_string(BinaryWriter *writer, const char *text) {
     return number != NO_NAME;
 }
 
+static bool put_operand(BinaryWriter *writer, Operand operand, const Record *record) {
+    switch (operand) {
+    case OPERAND_TIME:
+    case OPERAND_COUNT:
+        put_amount(writer->block, record->amount);
+        return true;
+    case OPERAND_ADDRESS:
+    case OPERAND_TARGET:
+        put_address(writer->block, last_address_for(&writer->last, record->type),
+                    operand == OPERAND_ADDRESS ? record->address : record->target);
+        return true;
+    case OPERAND_INTEGER:
+        put_number(writer->block, record->count);
+        return true;
+    case OPERAND_NAME:
+        return put_string(writer, record->name);
+    case OPERAND_DETAIL:
+    case OPERAND_OPTIONAL_DETAIL:
+        return put_string(writer, record->detail);
+    }
+    UNREACHABLE();
+}
+
 bool binary_write_record(BinaryWriter *writer, FILE *out, const Record *record) {
     Block *block = writer->block;
     bool is_last = record->type == RECORD_END_OF_FILE;
@@ -84,17 +107,9 @@ bool binary_write_record(BinaryWriter *writer, FILE *out, const Record *record) 
     if (is_last)
         return write_block(block, out);
     block->plain[block->length++] = (unsigned char)record->type;
-    for (const char *operand = RECORD_SYNTAX[record->type].operands; *operand; operand++) {
-        if (*operand == OPERAND_TIME || *operand == OPERAND_COUNT)
-            put_amount(block, record->amount);
-        else if (*operand == OPERAND_ADDRESS || *operand == OPERAND_TARGET)
-            put_address(block, last_address_for(&writer->last, record->type),
-                        *operand == OPERAND_ADDRESS ? record->address : record->target);
-        else if (*operand == OPERAND_INTEGER)
-            put_number(block, record->count);
-        else if (!put_string(writer, *operand == OPERAND_NAME ? record->name : record->detail))
+    for (const char *operand = STATEMENTS[record->type].operands; *operand; operand++)
+        if (!put_operand(writer, (Operand)*operand, record))
             return false;
-    }
     return true;
 }
 

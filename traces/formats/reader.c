@@ -9,9 +9,10 @@ bool trace_is_binary(const Source *source, TraceKind *kind) {
 }
 
 bool trace_reader_start(TraceReader *reader, Error *error) {
-    reader->is_binary = trace_is_binary(&reader->source, &reader->kind);
-    return reader->is_binary ? binary_read_header(&reader->binary, &reader->source, error)
-                             : text_read_header(&reader->source, &reader->kind, error);
+    reader->is_binary = trace_is_binary(&reader->source, &reader->header.kind);
+    return reader->is_binary
+               ? binary_read_header(&reader->binary, &reader->source, &reader->header, error)
+               : text_read_header(&reader->source, &reader->header, error);
 }
 
 bool trace_reader_open(TraceReader *reader, const char *path, Error *error) {
@@ -24,10 +25,18 @@ bool trace_reader_open(TraceReader *reader, const char *path, Error *error) {
     return has_header;
 }
 
+TraceHeader trace_header_of_copy(const TraceReader *reader, bool is_extracted) {
+    if (!is_extracted)
+        return reader->header;
+    uint32_t latest = trace_latest_version(TRACE_OF_LOCKS);
+    return (TraceHeader){TRACE_OF_LOCKS,
+                         reader->header.version < latest ? reader->header.version : latest};
+}
+
 bool trace_read(TraceReader *reader, Record *record, Error *error) {
     return reader->is_binary
-               ? binary_read_record(&reader->binary, &reader->source, reader->kind, record, error)
-               : text_read_record(&reader->source, reader->kind, record, error);
+               ? binary_read_record(&reader->binary, &reader->source, reader->header, record, error)
+               : text_read_record(&reader->source, reader->header, record, error);
 }
 
 void trace_reader_close(TraceReader *reader) {

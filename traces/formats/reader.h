@@ -5,7 +5,7 @@
 
 typedef struct {
     Source source;
-    TraceKind kind;
+    TraceHeader header;
     bool is_binary;
     BinaryReader binary;
 } TraceReader;
@@ -18,6 +18,9 @@ bool trace_reader_open(TraceReader *reader, const char *path, Error *error);
 
 /* The same, for a reader whose source is open already. It must be closed either way. */
 bool trace_reader_start(TraceReader *reader, Error *error);
+
+/* The header for a copy of the trace, or for the lock trace that is extracted from it. */
+TraceHeader trace_header_of_copy(const TraceReader *reader, bool is_extracted);
 
 /* The record's texts last until the next call. */
 bool trace_read(TraceReader *reader, Record *record, Error *error);

@@ -4,7 +4,7 @@
 #include "base/source.h"
 #include "traces/record.h"
 
-bool text_read_header(Source *source, TraceKind *kind, Error *error);
+bool text_read_header(Source *source, TraceHeader *header, Error *error);
 
 /* The record's texts last until the next call. */
-bool text_read_record(Source *source, TraceKind kind, Record *record, Error *error);
+bool text_read_record(Source *source, TraceHeader header, Record *record, Error *error);

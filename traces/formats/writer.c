@@ -4,12 +4,12 @@
 #include <jansson.h>
 #include <stdlib.h>
 
-void trace_writer_open(TraceWriter *writer, FILE *out, TraceKind kind, bool is_binary) {
-    *writer = (TraceWriter){.out = out, .kind = kind, .is_binary = is_binary};
+void trace_writer_open(TraceWriter *writer, FILE *out, TraceHeader header, bool is_binary) {
+    *writer = (TraceWriter){.out = out, .kind = header.kind, .is_binary = is_binary};
     if (is_binary)
-        writer->has_failed = !binary_write_header(&writer->binary, out, kind);
+        writer->has_failed = !binary_write_header(&writer->binary, out, header);
     else
-        fprintf(out, "%s 1\n", TRACE_HEADERS[kind]);
+        fprintf(out, "%s %u\n", TRACE_HEADERS[header.kind], header.version);
 }
 
 static bool needs_quotes(const char *name) {
@@ -40,20 +40,33 @@ static void write_amount(FILE *out, double amount) {
     fprintf(out, " %s", text);
 }
 
-static bool write_line(FILE *out, const Record *record) {
-    fputs(RECORD_SYNTAX[record->type].keyword, out);
-    for (const char *operand = RECORD_SYNTAX[record->type].operands; *operand; operand++) {
-        const char *text = *operand == OPERAND_NAME ? record->name : record->detail;
-        if (*operand == OPERAND_TIME || *operand == OPERAND_COUNT)
-            write_amount(out, record->amount);
-        else if (*operand == OPERAND_ADDRESS || *operand == OPERAND_TARGET)
-            fprintf(out, " 0x%" PRIx64,
-                    *operand == OPERAND_ADDRESS ? record->address : record->target);
-        else if (*operand == OPERAND_INTEGER)
-            fprintf(out, " %" PRIu64, record->count);
-        else if (text && !write_name(out, text))
-            return false;
+static bool write_operand(FILE *out, Operand operand, const Record *record) {
+    switch (operand) {
+    case OPERAND_TIME:
+    case OPERAND_COUNT:
+        write_amount(out, record->amount);
+        return true;
+    case OPERAND_ADDRESS:
+    case OPERAND_TARGET:
+        fprintf(out, " 0x%" PRIx64, operand == OPERAND_ADDRESS ? record->address : record->target);
+        return true;
+    case OPERAND_INTEGER:
+        fprintf(out, " %" PRIu64, record->count);
+        return true;
+    case OPERAND_NAME:
+        return write_name(out, record->name);
+    case OPERAND_DETAIL:
+    case OPERAND_OPTIONAL_DETAIL:
+        return !record->detail || write_name(out, record->detail);
     }
+    UNREACHABLE();
+}
+
+static bool write_line(FILE *out, const Record *record) {
+    fputs(STATEMENTS[record->type].keyword, out);
+    for (const char *operand = STATEMENTS[record->type].operands; *operand; operand++)
+        if (!write_operand(out, (Operand)*operand, record))
+            return false;
     fputc('\n', out);
     return true;
 }

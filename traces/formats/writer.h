@@ -11,7 +11,7 @@ typedef struct {
     BinaryWriter binary;
 } TraceWriter;
 
-void trace_writer_open(TraceWriter *writer, FILE *out, TraceKind kind, bool is_binary);
+void trace_writer_open(TraceWriter *writer, FILE *out, TraceHeader header, bool is_binary);
 void trace_write(TraceWriter *writer, Record record);
 
 /* Ends the trace, and frees the writer. */

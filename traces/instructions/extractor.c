@@ -36,7 +36,7 @@ static bool push_record(Extractor *extractor, Stream *stream, const Record *reco
 
 static bool push_lock_event(Extractor *extractor, RecordType type, Error *error) {
     const Operation *operation = &extractor->current->operation;
-    if (operation->clue == CLUE_NONE)
+    if (operation->evidence == EVIDENCE_NONE)
         return FAIL(error, ERROR_INPUT,
                     "the call of the lock routine on line %" PRIu64 " names no lock; give it an "
                     "argument, atomic or store record",
@@ -68,10 +68,10 @@ static bool end_operation(Extractor *extractor, Error *error) {
     stream->steps += operation->steps;
     LockRole role = operation->role;
     operation->role = ROLE_NONE;
-    return role == ROLE_RELEASE || operation->has_failed ||
-           push_lock_event(extractor,
-                           role == ROLE_ACQUIRE_SHARED ? RECORD_ACQUIRE_SHARED : RECORD_ACQUIRE,
-                           error);
+    RecordType type = operation->is_nowait          ? RECORD_ACQUIRE_NOWAIT
+                      : role == ROLE_ACQUIRE_SHARED ? RECORD_ACQUIRE_SHARED
+                                                    : RECORD_ACQUIRE;
+    return role == ROLE_RELEASE || operation->has_failed || push_lock_event(extractor, type, error);
 }
 
 static void begin_operation(Extractor *extractor, LockRole role, const Record *branch) {
@@ -111,10 +111,10 @@ static bool add_branch(Extractor *extractor, const Record *branch, Error *error)
     return true;
 }
 
-static void add_clue(Operation *operation, Clue clue, uint64_t address) {
-    if (operation->role == ROLE_NONE || clue <= operation->clue)
+static void add_evidence(Operation *operation, Evidence evidence, uint64_t address) {
+    if (operation->role == ROLE_NONE || evidence <= operation->evidence)
         return;
-    operation->clue = clue;
+    operation->evidence = evidence;
     operation->lock = address;
 }
 
@@ -123,8 +123,7 @@ static bool cancel_attempt(Stream *stream, Error *error) {
     const Extracted *last = &stream->events.items[stream->events.count - 1];
     if (stream->operation.role == ROLE_NONE) {
         bool has_just_acquired =
-            (last->type == RECORD_ACQUIRE || last->type == RECORD_ACQUIRE_SHARED) &&
-            last->line == stream->operation.line;
+            record_has_effect(last->type, EFFECT_ACQUIRES) && last->line == stream->operation.line;
         if (!has_just_acquired)
             return FAIL(error, ERROR_INPUT, "\"failed\" follows no call of a lock routine");
         stream->steps += last->steps;
@@ -149,30 +148,31 @@ static bool switch_stream(Extractor *extractor, const Record *record, Error *err
     return !is_new || push_record(extractor, extractor->current, record, error);
 }
 
-static bool add_to_stream(Extractor *extractor, const Record *record, Error *error) {
-    Stream *stream = extractor->current;
-    if (!stream)
-        return record_refuse_outside_thread(error);
-    switch (record->type) {
-    case RECORD_BRANCH:
+static bool mark_nowait(Operation *operation, Error *error) {
+    operation->is_nowait = true;
+    return operation->role != ROLE_NONE ||
+           FAIL(error, ERROR_INPUT, "\"nowait\" is outside any call of a lock routine");
+}
+
+static bool add_code_record(Extractor *extractor, const Record *record, Error *error) {
+    static const Evidence references[RECORD_END_OF_FILE] = {[RECORD_STORE] = EVIDENCE_STORE,
+                                                            [RECORD_ATOMIC] = EVIDENCE_ATOMIC,
+                                                            [RECORD_ARGUMENT] = EVIDENCE_ARGUMENT};
+    if (record->type == RECORD_BRANCH)
         return add_branch(extractor, record, error);
-    case RECORD_LOAD:
-        return true;
-    case RECORD_STORE:
-        add_clue(&stream->operation, CLUE_STORE, record->address);
-        return true;
-    case RECORD_ATOMIC:
-        add_clue(&stream->operation, CLUE_ATOMIC, record->address);
-        return true;
-    case RECORD_ARGUMENT:
-        add_clue(&stream->operation, CLUE_ARGUMENT, record->address);
-        return true;
-    case RECORD_FAILED:
-        return cancel_attempt(stream, error);
-    default:
-        return (stream->operation.clue == CLUE_NONE || settle_release(extractor, error)) &&
-               push_record(extractor, stream, record, error);
-    }
+    if (record->type == RECORD_FAILED)
+        return cancel_attempt(extractor->current, error);
+    if (record->type == RECORD_NOWAIT)
+        return mark_nowait(&extractor->current->operation, error);
+    assert(references[record->type] != EVIDENCE_NONE || record->type == RECORD_LOAD);
+    add_evidence(&extractor->current->operation, references[record->type], record->address);
+    return true;
+}
+
+static bool add_op(Extractor *extractor, const Record *record, Error *error) {
+    Stream *stream = extractor->current;
+    return (stream->operation.evidence == EVIDENCE_NONE || settle_release(extractor, error)) &&
+           push_record(extractor, stream, record, error);
 }
 
 static bool warn_of_no_return(Extractor *extractor, Error *error) {
@@ -190,7 +190,7 @@ static bool end_streams(Extractor *extractor, Error *error) {
     for (size_t i = 0; i < extractor->streams.count; i++) {
         extractor->current = &extractor->streams.items[i];
         const Operation *operation = &extractor->current->operation;
-        if ((operation->clue != CLUE_NONE && !settle_release(extractor, error)) ||
+        if ((operation->evidence != EVIDENCE_NONE && !settle_release(extractor, error)) ||
             (operation->role != ROLE_NONE && !operation->has_failed &&
              !warn_of_no_return(extractor, error)))
             return false;
@@ -203,29 +203,34 @@ static bool end_streams(Extractor *extractor, Error *error) {
                 names_text(&extractor->symbols.names, missing));
 }
 
-static bool add_record(Extractor *extractor, const Record *record, Error *error) {
-    switch (record->type) {
-    case RECORD_SYMBOL:
+static bool add_file_record(Extractor *extractor, const Record *record, Error *error) {
+    if (record->type == RECORD_SYMBOL)
         return symbol_table_add(&extractor->symbols, record, error);
-    case RECORD_ROUTINE:
+    if (record->type == RECORD_ROUTINE)
         return symbol_table_add_routine(&extractor->symbols, record, extractor->source->line,
                                         error);
-    case RECORD_THREAD:
-    case RECORD_CPU:
-        return switch_stream(extractor, record, error);
-    case RECORD_UNIT:
+    if (record->type == RECORD_UNIT)
         return record_parse_unit(record->name, &extractor->is_in_ns, error);
-    case RECORD_LOCK:
-    case RECORD_GROUP:
-    case RECORD_LINES:
-    case RECORD_MACHINE:
-    case RECORD_WARNING:
+    assert(record->type == RECORD_END_OF_FILE);
+    return end_streams(extractor, error);
+}
+
+static bool add_record(Extractor *extractor, const Record *record, Error *error) {
+    switch (STATEMENTS[record->type].subject) {
+    case ABOUT_THE_CODE:
+        return extractor->current ? add_code_record(extractor, record, error)
+                                  : record_refuse_outside_thread(error);
+    case ABOUT_AN_OP:
+        return extractor->current ? add_op(extractor, record, error)
+                                  : record_refuse_outside_thread(error);
+    case ABOUT_THE_THREAD:
+        return switch_stream(extractor, record, error);
+    case ABOUT_THE_TRACE:
         return push_record(extractor, &extractor->declarations, record, error);
-    case RECORD_END_OF_FILE:
-        return end_streams(extractor, error);
-    default:
-        return add_to_stream(extractor, record, error);
+    case ABOUT_THE_FILE:
+        return add_file_record(extractor, record, error);
     }
+    UNREACHABLE();
 }
 
 bool extractor_add(Extractor *extractor, const Record *record, Error *error) {

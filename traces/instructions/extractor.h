@@ -19,7 +19,7 @@ typedef struct {
 } Extracted;
 
 /* How surely a record names an operation's lock. */
-typedef enum { CLUE_NONE, CLUE_STORE, CLUE_ATOMIC, CLUE_ARGUMENT } Clue;
+typedef enum { EVIDENCE_NONE, EVIDENCE_STORE, EVIDENCE_ATOMIC, EVIDENCE_ARGUMENT } Evidence;
 
 /* A call of a lock routine that has not returned. */
 typedef struct {
@@ -27,8 +27,8 @@ typedef struct {
     Span caller;
     uint64_t entry, lock, line;
     double steps; /* since it last went round a loop */
-    Clue clue;
-    bool has_failed, has_released;
+    Evidence evidence;
+    bool has_failed, has_released, is_nowait;
 } Operation;
 
 typedef struct {

@@ -76,8 +76,7 @@ static bool release_everything(Playback *playback) {
 /* Work is always in steps, so a wait in nanoseconds is bracketed by changes of unit. */
 static bool give_other_event(Playback *playback, const Extracted *event) {
     const Names *texts = &playback->extractor->texts;
-    bool is_in_ns =
-        event->is_in_ns && (event->type == RECORD_IOWAIT || event->type == RECORD_SLEEP);
+    bool is_in_ns = event->is_in_ns && record_has_effect(event->type, EFFECT_BLOCKS);
     return (event->type != RECORD_END || release_everything(playback)) &&
            (!is_in_ns || give(playback, (Record){RECORD_UNIT, .name = "ns"})) &&
            give(playback, (Record){event->type, text_of(texts, event->subject),
@@ -88,8 +87,8 @@ static bool give_other_event(Playback *playback, const Extracted *event) {
 static bool give_stream(Playback *playback, const Stream *stream) {
     for (size_t i = 0; i < stream->events.count; i++) {
         const Extracted *event = &stream->events.items[i];
-        bool is_lock_event = event->type == RECORD_ACQUIRE || event->type == RECORD_RELEASE ||
-                             event->type == RECORD_ACQUIRE_SHARED;
+        bool is_lock_event = record_has_effect(event->type, EFFECT_ACQUIRES) ||
+                             record_has_effect(event->type, EFFECT_RELEASES);
         playback->extractor->source->line = event->line;
         if (!give_work(playback, event->steps) ||
             !(is_lock_event ? give_lock_event : give_other_event)(playback, event))

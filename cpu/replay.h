@@ -1,0 +1,31 @@
+/* Decides what a thread runs next: its own recorded ops, a transaction drawn from a trace, or a
+ * scenario's transaction again. Nothing else in cpu/ knows how a group is replayed. */
+#pragma once
+
+#include "cpu/state.h"
+
+/* Loads each of a group's threads with its first ops, and gives it its first CPU. */
+void replay_start_group(Simulation *sim, const Group *group, Site *sites, Thread *threads,
+                        uint32_t count);
+
+/* The recorded thread that this one replays, or NULL if it is no single one. */
+const RecordedThread *replay_original(const Thread *thread);
+
+/* Whether an I/O wait or a sleep that a saturated thread skips ends a transaction. */
+bool replay_commits_at_skipped_wait(const Thread *thread);
+
+HOT_INLINE bool replay_loops(const Thread *thread) {
+    return thread->entry_count > 0;
+}
+
+/* Clones do not start or join each other. */
+static inline bool replay_skips_event(const Thread *thread, Op op) {
+    return op.value == ORDERS_THREADS && replay_loops(thread);
+}
+
+/* All threads draw from one stream, so every CPU count sees the same series of transactions. */
+HOT_INLINE void replay_draw_transaction(Simulation *sim, Thread *thread) {
+    uint32_t count = thread->entry_count;
+    uint32_t choice = count > 1 ? random_below(&sim->transaction_random, count) : 0;
+    thread->next_op = thread->ops + thread->entries[choice];
+}
