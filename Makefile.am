@@ -12,8 +12,9 @@ smpsim_SOURCES = \
   cli/commands/compare.c cli/commands/convert.c cli/commands/explain.c cli/commands/merge.c \
   cli/commands/monitor.c cli/commands/predict.c cli/commands/record.c \
   cli/commands/record_instructions.c cli/commands/simulate.c cli/deliver.c cli/deliver.h \
-  cli/help.c cli/inputs.c cli/inputs.h cli/lua_timer.c cli/lua_timer.h cli/main.c cli/options.c \
-  cli/options.h cli/scenario_command.c cli/scenario_command.h cli/timeline.c cli/timeline.h
+  cli/help.c cli/inputs.c cli/inputs.h cli/lua_timer.c cli/lua_timer.h cli/main.c \
+  cli/option_table.c cli/option_table.h cli/options.c cli/options.h cli/scenario_command.c \
+  cli/scenario_command.h cli/timeline.c cli/timeline.h
 
 noinst_LIBRARIES = libsmpsim.a
 libsmpsim_a_SOURCES = \
@@ -24,14 +25,14 @@ libsmpsim_a_SOURCES = \
   sim/event_queue.c sim/event_queue.h sim/machine.c sim/machine.h sim/model.c sim/model.h \
   sim/nesting.c sim/nesting.h sim/op.c sim/op.h sim/program.c sim/program.h sim/ticks.h \
   sim/timers.c sim/timers.h sim/topology.c sim/topology.h \
-  results/conclusion.c results/conclusion.h results/formats/json.c results/formats/json.h \
-  results/formats/json_fields.c results/formats/json_fields.h results/formats/json_reader.c \
-  results/formats/json_run_reader.c results/formats/json_run_reader.h results/formats/json_text.c \
-  results/formats/json_text.h results/formats/load.c results/formats/load.h \
-  results/formats/lock_stat.h results/formats/lock_stat_reader.c \
-  results/formats/lock_stat_scenario.c results/formats/lock_stat_writer.c results/histogram.c \
-  results/histogram.h results/merge.c results/merge.h results/observer.h results/results.c \
-  results/results.h \
+  results/conclusion.c results/conclusion.h results/fields.c results/fields.h \
+  results/formats/json.c results/formats/json.h results/formats/json_places.c \
+  results/formats/json_places.h results/formats/json_reader.c results/formats/json_run_reader.c \
+  results/formats/json_run_reader.h results/formats/json_text.c results/formats/json_text.h \
+  results/formats/load.c results/formats/load.h results/formats/lock_stat.h \
+  results/formats/lock_stat_reader.c results/formats/lock_stat_scenario.c \
+  results/formats/lock_stat_writer.c results/histogram.c results/histogram.h results/merge.c \
+  results/merge.h results/observer.h results/results.c results/results.h \
   traces/builder.c traces/builder.h traces/formats/binary.h traces/formats/binary_reader.c \
   traces/formats/binary_writer.c traces/formats/reader.c traces/formats/reader.h \
   traces/formats/text_reader.c traces/formats/text_reader.h traces/formats/words.c \
@@ -48,12 +49,14 @@ libsmpsim_a_SOURCES = \
   cpu/durations.c cpu/durations.h cpu/execute.c cpu/execute.h cpu/fairness.c cpu/fairness.h \
   cpu/holds.c cpu/holds.h cpu/kernel.c cpu/kernel.h cpu/locking.c cpu/locking.h cpu/measure.c \
   cpu/measure.h cpu/observe.c cpu/observe.h cpu/replay.c cpu/replay.h cpu/setup.c cpu/setup.h \
-  cpu/simulate.c cpu/simulate.h cpu/smt.c cpu/smt.h cpu/state.h cpu/turn.h cpu/watchdog.c \
-  cpu/watchdog.h \
+  cpu/simulate.c cpu/simulate.h cpu/smt.c cpu/smt.h cpu/starvation.c cpu/starvation.h cpu/state.h \
+  cpu/turn.h cpu/watchdog.c cpu/watchdog.h \
   script/context.c script/context.h script/experiment.c script/experiment.h script/fields.c \
   script/fields.h script/keys.c script/keys.h script/layer.c script/layer.h script/link.c \
   script/link.h script/lua/assignment.c script/lua/assignment.h script/lua/compile.c \
-  script/lua/compile.h script/lua/load.c script/lua/programs.c script/lua/programs.h \
+  script/lua/compile.h script/lua/layer_reader.c script/lua/layer_reader.h script/lua/load.c \
+  script/lua/machine_file.c script/lua/machine_file.h script/lua/pins.c script/lua/pins.h \
+  script/lua/programs.c script/lua/programs.h script/lua/repeatable.c script/lua/repeatable.h \
   script/lua/sandbox.c script/lua/sandbox.h script/lua/values.c script/lua/values.h \
   script/lua/vocabulary.c script/lua/vocabulary.h script/machines.c script/machines.h \
   script/nestings.c script/nestings.h script/presets.h script/run_length.c script/run_length.h \

@@ -4,31 +4,25 @@
 #include <string.h>
 
 #include "results/conclusion.h"
+#include "results/fields.h"
 
 static void rescale_rows(NamedCounters *rows, size_t count, double factor) {
-    for (size_t i = 0; i < count; i++) {
-        rows[i].counters.hold_total *= factor;
-        rows[i].counters.wait_total *= factor;
-    }
+    for (size_t i = 0; i < count; i++)
+        fields_rescale_steps(COUNTER_FIELDS, &rows[i], factor);
 }
 
 static bool rescale_lock(LockResult *lock, double factor) {
-    lock->counters.hold_total *= factor;
-    lock->counters.wait_total *= factor;
     rescale_rows(lock->sites, lock->site_count, factor);
-    return histogram_rescale(&lock->holds, factor) && histogram_rescale(&lock->waits, factor);
+    return fields_rescale_steps(LOCK_FIELDS, lock, factor);
 }
 
 static bool change_step(Run *run, double step_ns) {
     double factor = run->step_ns / step_ns;
     run->step_ns = step_ns;
-    run->elapsed *= factor;
-    for (size_t activity = 0; activity < ACTIVITY_COUNT; activity++)
-        run->cpu_time[activity] *= factor;
+    fields_rescale_steps(RUN_FIELDS, run, factor);
     for (size_t i = 0; i < run->intervals.count; i++) {
         Interval *interval = &run->intervals.items[i];
-        interval->start *= factor;
-        interval->elapsed *= factor;
+        fields_rescale_steps(INTERVAL_FIELDS, interval, factor);
         rescale_rows(interval->locks, interval->lock_count, factor);
     }
     for (size_t i = 0; factor != 1 && i < run->lock_count; i++)
@@ -115,7 +109,9 @@ bool compare(Results *inputs, const char *const *labels, size_t count, Results *
     size_t runs = 0;
     for (size_t i = 0; i < count; i++)
         runs += inputs[i].run_count;
-    *results = (Results){
-        .source = inputs[0].source, .seed = UNKNOWN_COUNT, .runs = calloc(runs + 1, sizeof(Run))};
+    *results = (Results){.source = inputs[0].source,
+                         .sort = SORT_COMPARISON,
+                         .seed = UNKNOWN_COUNT,
+                         .runs = calloc(runs + 1, sizeof(Run))};
     return results->runs && fill(inputs, labels, count, results);
 }

@@ -36,13 +36,15 @@ Trial *trials_add(Trials *trials, const Model *from, const char *name) {
 
 bool trial_note_setting(Trials *trials, Trial *trial, NamedValue setting) {
     NamedValues *settings = &trial->model->settings;
-    NamedValue *items = ARENA_NEW(trials->arena, NamedValue, settings->count + 1);
-    if (!items || !setting.key)
-        return FAIL_NO_MEMORY(trials->error);
-    memcpy(items, settings->items, settings->count * sizeof *items);
-    items[settings->count++] = setting;
-    settings->items = items;
-    return true;
+    if (settings->count >= trial->settings_room) {
+        NamedValue *items = ARENA_NEW(trials->arena, NamedValue, 2 * settings->count);
+        if (!items)
+            return FAIL_NO_MEMORY(trials->error);
+        settings->items = memcpy(items, settings->items, settings->count * sizeof *items);
+        trial->settings_room = 2 * settings->count;
+    }
+    settings->items[settings->count++] = setting;
+    return setting.key || FAIL_NO_MEMORY(trials->error);
 }
 
 bool trials_run(Trials *trials) {

@@ -9,7 +9,9 @@
 typedef struct {
     Model *model;
     LockSpec *locks; /* the model's, to be changed */
-    Run run;         /* it has no replications if it deadlocked or was refused */
+    size_t
+        settings_room; /* 0 while it shares its settings with the model that it was copied from */
+    Run run;           /* it has no replications if it deadlocked or was refused */
 } Trial;
 
 typedef struct {
@@ -32,7 +34,7 @@ bool trials_init(Trials *trials, const Scenario *scenario, SweepOptions options,
  * failure, which a NULL name is too. */
 Trial *trials_add(Trials *trials, const Model *from, const char *name);
 
-/* Notes a change among the trial's settings. */
+/* Notes a change among the trial's settings. Of two with one key, the later counts. */
 bool trial_note_setting(Trials *trials, Trial *trial, NamedValue setting);
 
 /* Runs those that are new. The very first must succeed. */

@@ -95,11 +95,8 @@ void put_cut(FILE *out, const char *text, int width) {
     fputs(is_cut ? "..." : "", out);
 }
 
-void put_kind(FILE *out, const char *kind) {
-    enum { KIND_WIDTH = 9 };
-    kind = kind ? kind : "-";
-    fputc(' ', out);
-    fprintf(out, "%*s", KIND_WIDTH - take(out, &kind, kind + strlen(kind), KIND_WIDTH), "");
+void put_in_column(FILE *out, const char *text, int width) {
+    fprintf(out, "%*s", width - take(out, &text, text + strlen(text), width), "");
 }
 
 void put_printable_part(FILE *out, const char *text, const char *end) {

@@ -19,7 +19,9 @@ Figure percentage(double share);
 /* Pads a name to a column. A longer one gets the line to itself, and the row goes on below it. */
 void put_name(FILE *out, int indent, const char *name, int width);
 
-void put_kind(FILE *out, const char *kind);
+/* Pads a text to a width, or cuts it there. */
+void put_in_column(FILE *out, const char *text, int width);
+
 void put_cut(FILE *out, const char *text, int width);
 void put_printable(FILE *out, const char *text);
 void put_printable_part(FILE *out, const char *text, const char *end);

@@ -10,7 +10,10 @@
 typedef struct {
     const char *path;
     uint64_t line; /* the number of the last line read */
-    gzFile file;
+    int descriptor;
+    bool is_gzipped, is_between_members;
+    z_stream packed;      /* its input is what has been read from the file, and not yet used */
+    unsigned char *input; /* where that lies */
     char *buffer;
     char *next, *end; /* what is unread in the buffer */
     bool is_exhausted, is_damaged;

@@ -36,7 +36,7 @@ bool deliver_check(const Options *options, Error *error) {
         return false;
     }
     const Format *format = format_asked_for(options, error);
-    if (options->shard && format && format->write != json_write)
+    if (options->shard && format && format->write != report_as_json)
         return FAIL(error, ERROR_INPUT,
                     "--shard: a shard is written as JSON; give smpsim merge the format %s",
                     format->name);
@@ -58,11 +58,11 @@ static void put_line(const char *start, const char *text) {
 }
 
 /* What a table would have shown the user, and a file or a program will not. */
-static void tell_aside(const Options *options, const Results *results, const Format *format) {
+static void tell_on_stderr(const Options *options, const Results *results, const Format *format) {
     for (size_t i = 0; i < results->note_count; i++)
         if (results->notes[i].is_warning)
             put_line("warning: ", results->notes[i].text);
-    if (format->write == lock_stat_write && results->run_count > 1)
+    if (format->write == report_as_lock_stat && results->run_count > 1)
         fprintf(stderr,
                 "warning: lock_stat has room for one run, and gets the first variant's on %u CPUs; "
                 "choose another with --cpus\n",
@@ -74,7 +74,7 @@ static void tell_aside(const Options *options, const Results *results, const For
 bool deliver(const Options *options, const Results *results, FILE *usual, Error *error) {
     const Format *format = choose_format(options, error);
     if (options->output || (format->write != table_write && usual != stderr))
-        tell_aside(options, results, format);
+        tell_on_stderr(options, results, format);
     Output output;
     if (!output_open(&output, options->output, usual, error))
         return false;

@@ -5,63 +5,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/limits.h"
 #include "base/text.h"
 #include "capture/watch.h"
 #include "cli/commands/commands.h"
+#include "cli/option_table.h"
 
 static const Command *const COMMANDS[] = {
     &RECORD_COMMAND,  &MONITOR_COMMAND, &PREDICT_COMMAND,   &ANALYZE_COMMAND, &COMPARE_COMMAND,
     &EXPLAIN_COMMAND, &ADVISE_COMMAND,  &CALIBRATE_COMMAND, &CONVERT_COMMAND, &MERGE_COMMAND};
-
-typedef enum { TAKES_NOTHING, TAKES_TEXT, TAKES_TEXTS, TAKES_COUNT, TAKES_TIME, TAKES_SHOW } Takes;
-
-typedef struct {
-    const char *name;
-    Takes takes;
-    size_t offset;
-    double limit;        /* a count's largest, or a time's shortest in nanoseconds */
-    const char *implied; /* the value of one that is given without */
-    char letter;
-    const char *stem; /* an abbreviation that stays its own, though other names start with it */
-} Option;
-
-#define STORED_IN(member) .offset = offsetof(Options, member)
-
-static const Option ALL_OPTIONS[] = {
-    {"cpus", TAKES_TEXT, STORED_IN(cpus)},
-    {"machine", TAKES_TEXT, STORED_IN(machine)},
-    {"set", TAKES_TEXTS, STORED_IN(assignments)},
-    {"saturated", TAKES_TEXTS, STORED_IN(assignments), .implied = "workload.saturated=true",
-     .stem = "sa"},
-    {"seed", TAKES_TEXT, STORED_IN(seed)},
-    {"salvage", TAKES_NOTHING, STORED_IN(salvages)},
-    {"jobs", TAKES_COUNT, STORED_IN(jobs), MAX_CPUS, .letter = 'j'},
-    {"shard", TAKES_TEXT, STORED_IN(shard)},
-    {"timeline", TAKES_TEXT, STORED_IN(timeline)},
-    {"window", TAKES_TEXT, STORED_IN(window)},
-    {"format", TAKES_TEXT, STORED_IN(format)},
-    {"output", TAKES_TEXT, STORED_IN(output), .letter = 'o'},
-    {"show", TAKES_SHOW, STORED_IN(show), .stem = "sh"},
-    {"as-cpus", TAKES_COUNT, STORED_IN(told_cpus), .limit = MAX_CPUS, .stem = "a"},
-    {"one-cpu", TAKES_NOTHING, STORED_IN(runs_on_one_cpu)},
-    {"delay", TAKES_TIME, STORED_IN(delay_ns)},
-    {"duration", TAKES_TIME, STORED_IN(duration_ns), .limit = 1e6},
-    {"keep", TAKES_TEXT, STORED_IN(keep)},
-    {"instructions", TAKES_NOTHING, STORED_IN(traces_instructions)},
-    {"acquire", TAKES_TEXTS, STORED_IN(acquirers)},
-    {"acquire-shared", TAKES_TEXTS, STORED_IN(shared_acquirers)},
-    {"release", TAKES_TEXTS, STORED_IN(releasers)},
-    {"no-io-delay", TAKES_NOTHING, STORED_IN(skips_io_delay)},
-    {"step", TAKES_TIME, STORED_IN(step_ns), .limit = 0.01},
-    {"interval", TAKES_TIME, STORED_IN(interval_ns), .limit = 1e6},
-    {"exact", TAKES_NOTHING, STORED_IN(is_exact)},
-    {"transactions", TAKES_COUNT, STORED_IN(transactions), .limit = 1e15},
-    {"elapsed", TAKES_TIME, STORED_IN(elapsed_ns), .limit = 1},
-    {"list", TAKES_NOTHING, STORED_IN(asks_list)},
-    {"help", TAKES_NOTHING, STORED_IN(asks_help), .letter = 'h'},
-    {"version", TAKES_NOTHING, STORED_IN(asks_version)},
-};
 
 /* getopt_long gives an option's letter, or else its place in the table from FIRST_LONG on. */
 enum { NOT_AN_OPTION = 1, FIRST_LONG = 256 };
@@ -89,7 +40,7 @@ static bool refuse_unknown(const char *argument, const struct option *own, Error
     char name[64];
     const char *start = argument + strspn(argument, "-");
     snprintf(name, sizeof name, "--%.*s", (int)strcspn(start, "="), start);
-    char candidates[2 * COUNT_OF(ALL_OPTIONS)][24];
+    char candidates[2 * MOST_OPTIONS][24];
     Spelling spelling = {.word = name};
     size_t completions = 0;
     for (size_t i = 0; own[i].name; i++) {
@@ -123,24 +74,17 @@ static bool apply_option(const Option *option, const char *value, Options *optio
         return parse_count(value, option->limit, member, error);
     case TAKES_TIME:
         return parse_time(value, option->limit, member, error);
-    default:
+    case TAKES_SHOW:
         return show_named(value, member, error);
     }
-}
-
-static bool is_taken_by(const Command *command, const Option *option) {
-    size_t length = strlen(option->name);
-    for (const char *name = command->options; *name; name += strcspn(name, " ") + 1)
-        if (strncmp(name, option->name, length) == 0 && name[length] == ' ')
-            return true;
-    return strcmp(option->name, "help") == 0 || strcmp(option->name, "version") == 0;
+    UNREACHABLE();
 }
 
 static void list_own_options(const Command *command, struct option *own) {
-    for (size_t i = 0; i < COUNT_OF(ALL_OPTIONS); i++) {
+    for (size_t i = 0; i < OPTION_COUNT; i++) {
         const Option *option = &ALL_OPTIONS[i];
-        bool has_value = option->takes != TAKES_NOTHING && !option->implied;
-        if (!is_taken_by(command, option))
+        bool has_value = option->value != NULL;
+        if (!(option->commands & command->bit))
             continue;
         *own++ = (struct option){option->name, has_value, .val = FIRST_LONG + (int)i};
         if (option->stem)
@@ -149,15 +93,16 @@ static void list_own_options(const Command *command, struct option *own) {
 }
 
 static const Option *option_for(const Command *command, int code) {
-    for (size_t i = 0; i < COUNT_OF(ALL_OPTIONS); i++)
-        if (code == FIRST_LONG + (int)i || code == ALL_OPTIONS[i].letter)
-            return is_taken_by(command, &ALL_OPTIONS[i]) ? &ALL_OPTIONS[i] : NULL;
+    for (size_t i = 0; i < OPTION_COUNT; i++)
+        if ((code == FIRST_LONG + (int)i || code == ALL_OPTIONS[i].letter) &&
+            (ALL_OPTIONS[i].commands & command->bit))
+            return &ALL_OPTIONS[i];
     return NULL;
 }
 
 /* A program's own options are left alone, with or without "--" before it. */
 static bool parse_options(int argc, char **argv, Options *options, Error *error) {
-    struct option own[2 * COUNT_OF(ALL_OPTIONS)] = {0};
+    struct option own[2 * MOST_OPTIONS] = {0};
     list_own_options(options->command, own);
     for (;;) {
         const char *argument = argv[optind];
@@ -203,7 +148,7 @@ bool options_parse(int argc, char **argv, Options *options, Error *error) {
 
 void options_free(Options *options) {
     free(options->inputs.items);
-    for (size_t i = 0; i < COUNT_OF(ALL_OPTIONS); i++)
+    for (size_t i = 0; i < OPTION_COUNT; i++)
         if (ALL_OPTIONS[i].takes == TAKES_TEXTS && !ALL_OPTIONS[i].implied)
             free(((Texts *)((char *)options + ALL_OPTIONS[i].offset))->items);
 }

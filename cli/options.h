@@ -21,18 +21,30 @@ typedef struct {
     bool is_exact, runs_on_one_cpu, traces_instructions, skips_io_delay, salvages;
 } Options;
 
+/* A bit for each command, so that an option's row can say which of them take it. */
+enum {
+    FOR_SIMULATE = 1 << 0,
+    FOR_RECORD = 1 << 1,
+    FOR_MONITOR = 1 << 2,
+    FOR_PREDICT = 1 << 3,
+    FOR_ANALYZE = 1 << 4,
+    FOR_COMPARE = 1 << 5,
+    FOR_EXPLAIN = 1 << 6,
+    FOR_ADVISE = 1 << 7,
+    FOR_CALIBRATE = 1 << 8,
+    FOR_CONVERT = 1 << 9,
+    FOR_MERGE = 1 << 10,
+    FOR_ALL = (1 << 11) - 1,
+};
+
 struct Command {
     const char *name;
-    const char *options; /* the names of those that it takes, each followed by a space */
+    unsigned bit;
     bool runs_program;
     /* Sets `status` if it ran a program, or was interrupted. */
     bool (*run)(const Options *options, int *status, Error *error);
-    const char *help;
+    const char *help, *examples; /* what --help prints before its options, and after them */
 };
-
-#define OUTPUT_OPTIONS "format output show "
-#define SCENARIO_OPTIONS "cpus machine set saturated seed salvage jobs " OUTPUT_OPTIONS
-#define RECORDING_OPTIONS "as-cpus delay duration "
 
 /* The options must be freed either way. */
 bool options_parse(int argc, char **argv, Options *options, Error *error);

@@ -30,7 +30,7 @@ static bool is_scenario(const char *path) {
     return extension ? strcasecmp(extension, ".lua") == 0 : is_file;
 }
 
-static bool make_request(Study study, const Options *options, ScenarioRequest *request,
+static bool make_request(ScenarioCommand command, const Options *options, ScenarioRequest *request,
                          Error *error) {
     const char *const *inputs = options->inputs.items;
     const char *name = options->command->name;
@@ -52,7 +52,7 @@ static bool make_request(Study study, const Options *options, ScenarioRequest *r
         .seed = options->seed,
         .assignments = options->assignments.items,
         .assignment_count = options->assignments.count,
-        .needs_interval = study.needs_interval,
+        .needs_interval = command.needs_interval,
         .salvages = options->salvages,
         .print_to = stderr,
         .watch = lua_timer_watch,
@@ -76,12 +76,12 @@ static bool parse_shard(const char *text, SweepOptions *sweep, Error *error) {
     return true;
 }
 
-static bool check_plan(Study study, const Options *options, const Scenario *scenario,
+static bool check_plan(ScenarioCommand command, const Options *options, const Scenario *scenario,
                        Error *error) {
     for (size_t i = 0; i < scenario->files.count; i++)
         if (!refuse_to_overwrite(options, scenario->files.items[i], error))
             return false;
-    if (study.needs_one_cpu_count && options->cpus && scenario_base_count(scenario) > 1)
+    if (command.needs_one_cpu_count && options->cpus && scenario_base_count(scenario) > 1)
         return FAIL(error, ERROR_INPUT, "--cpus: smpsim %s takes one CPU count, not \"%s\"",
                     options->command->name, options->cpus);
     if (options->show == SHOW_INTERVALS && scenario->experiments.items[0].run.interval == 0)
@@ -102,8 +102,8 @@ static void interrupt(int number) {
 }
 
 /* A batch system sends SIGTERM at its time limit. A signal that is ignored stays so. */
-static bool run_until_interrupted(Study study, const Scenario *scenario, SweepOptions options,
-                                  Results *results, Error *error) {
+static bool run_until_interrupted(ScenarioCommand command, const Scenario *scenario,
+                                  SweepOptions options, Results *results, Error *error) {
     static const int numbers[] = {SIGINT, SIGTERM};
     struct sigaction usual[COUNT_OF(numbers)];
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
@@ -111,7 +111,7 @@ static bool run_until_interrupted(Study study, const Scenario *scenario, SweepOp
             sigaction(numbers[i],
                       &(struct sigaction){.sa_handler = interrupt, .sa_flags = SA_RESTART}, NULL);
     options.interrupt = &is_interrupted;
-    bool has_run = study.make_results(scenario, options, results, error);
+    bool has_run = command.make_results(scenario, options, results, error);
     for (size_t i = 0; !is_interrupted && i < COUNT_OF(numbers); i++)
         sigaction(numbers[i], &usual[i], NULL);
     if (!has_run || !results->is_partial || results->run_count > 0)
@@ -120,7 +120,7 @@ static bool run_until_interrupted(Study study, const Scenario *scenario, SweepOp
     return FAIL(error, ERROR_SYSTEM, "smpsim: interrupted before any run had finished");
 }
 
-static bool run_scenario(Study study, const Options *options, const Scenario *scenario,
+static bool run_scenario(ScenarioCommand command, const Options *options, const Scenario *scenario,
                          Error *error) {
     bool has_terminal = isatty(STDERR_FILENO);
     SweepOptions sweep = {(uint32_t)options->jobs,
@@ -128,15 +128,15 @@ static bool run_scenario(Study study, const Options *options, const Scenario *sc
     if (options->shard && !parse_shard(options->shard, &sweep, error))
         return false;
     Results results;
-    bool has_run = study.keeps_partial_results
-                       ? run_until_interrupted(study, scenario, sweep, &results, error)
-                       : study.make_results(scenario, sweep, &results, error);
+    bool has_run = command.keeps_partial_results
+                       ? run_until_interrupted(command, scenario, sweep, &results, error)
+                       : command.make_results(scenario, sweep, &results, error);
     if (has_terminal)
         fprintf(stderr, "\r%64s\r", "");
     Options own = *options;
-    own.show = options->show == SHOW_SUMMARY ? study.usual_show : options->show;
+    own.show = options->show == SHOW_SUMMARY ? command.usual_show : options->show;
     bool is_written =
-        has_run && deliver(&own, &results, study.usual_stream, error) &&
+        has_run && deliver(&own, &results, command.usual_stream, error) &&
         (!options->timeline || is_interrupted || timeline_write(options, scenario, error));
     results_free(&results);
     return is_written;
@@ -153,17 +153,18 @@ static void point_to_convert(const char *path, Error *error) {
     source_close(&source);
 }
 
-bool study_run(Study study, const Options *options, int *status, Error *error) {
+bool scenario_command_run(ScenarioCommand command, const Options *options, int *status,
+                          Error *error) {
     ScenarioRequest request;
     Scenario scenario;
-    if (!make_request(study, options, &request, error))
+    if (!make_request(command, options, &request, error))
         return false;
     if (!scenario_load(&request, &scenario, error)) {
         point_to_convert(options->inputs.items[0], error);
         return false;
     }
-    bool is_done = check_plan(study, options, &scenario, error) &&
-                   run_scenario(study, options, &scenario, error);
+    bool is_done = check_plan(command, options, &scenario, error) &&
+                   run_scenario(command, options, &scenario, error);
     scenario_free(&scenario);
     if (is_interrupted)
         *status = 128 + interrupting_signal;

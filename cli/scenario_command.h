@@ -12,8 +12,9 @@ typedef struct {
     bool keeps_partial_results; /* make_results heeds options.interrupt, which Ctrl-C sets */
     Show usual_show;
     FILE *usual_stream;
-} Study;
+} ScenarioCommand;
 
 /* Loads the inputs, makes the results and delivers them. Sets `status` if a signal cut that short.
  */
-bool study_run(Study study, const Options *options, int *status, Error *error);
+bool scenario_command_run(ScenarioCommand command, const Options *options, int *status,
+                          Error *error);

@@ -215,7 +215,7 @@ HOT_INLINE bool execute_op(Turn *turn, Op op) {
     return releases ? release(turn) && work(turn, op, false) : execute_other_op(turn, op);
 }
 
-/* An event that was kept aside is most often a release. */
+/* An event that was kept outside the tree is most often a release. */
 HOT_INLINE void execute_ops(Turn *turn) {
     Op op = turn->cpu->upcoming;
     if (!turn->is_in_tree && LIKELY(op.code == OP_RELEASE)) {
@@ -236,10 +236,10 @@ HOT_INLINE bool take_turn(Turn *turn, uint64_t key, bool is_in_tree) {
     turn->key = key;
     turn->now = time;
     turn->is_in_tree = is_in_tree;
-    turn->aside = is_in_tree ? turn->aside : NO_EVENT;
+    turn->outside_tree = is_in_tree ? turn->outside_tree : NO_EVENT;
     turn->cpu =
-        is_in_tree ? &turn->sim->cpus[event_queue_leaf_of(&turn->events, key)] : turn->aside_cpu;
-    turn->thread = is_in_tree ? turn->cpu->running : turn->aside_thread;
+        is_in_tree ? &turn->sim->cpus[event_queue_leaf_of(&turn->events, key)] : turn->outside_cpu;
+    turn->thread = is_in_tree ? turn->cpu->running : turn->outside_thread;
     if (turn->is_observed)
         turn->sim->now = time;
     execute_ops(turn);
@@ -251,8 +251,8 @@ HOT_INLINE uint32_t execute(Simulation *sim, uint32_t budget, uint32_t cpu_bits,
                  NO_EVENT, .now = sim->now, .is_observed = is_observed};
     turn.events.cpu_bits = cpu_bits;
     uint32_t left = budget;
-    while (left > 0 && (turn.aside < turn.first ? take_turn(&turn, turn.aside, false)
-                                                : take_turn(&turn, turn.first, true)))
+    while (left > 0 && (turn.outside_tree < turn.first ? take_turn(&turn, turn.outside_tree, false)
+                                                       : take_turn(&turn, turn.first, true)))
         left--;
     turn_hand_out(&turn);
     return budget - left;

@@ -4,12 +4,14 @@
 #include <string.h>
 
 #include "cpu/fairness.h"
+#include "cpu/starvation.h"
+#include "results/fields.h"
 
 /* So many commits at one instant mean that time will never pass. */
-enum { LONGEST_LEG = 1 << 22 };
+enum { LARGEST_BATCH = 1 << 22 };
 
 uint64_t measure_commits(const Simulation *sim) {
-    return sim->measurement.commits + sim->measurement.leg - sim->commits_to_milestone;
+    return sim->measurement.commits + sim->measurement.batch - sim->commits_to_milestone;
 }
 
 static void fail_for_lack_of_time(Simulation *sim) {
@@ -31,15 +33,14 @@ static void begin_interval(Simulation *sim) {
 
 static void begin_measuring(Simulation *sim) {
     Run *run = sim->run;
-    run->context_switches = run->ipis = 0;
+    fields_clear_sums(RUN_FIELDS, run);
     for (size_t i = 0; i < run->lock_count; i++) {
-        run->locks[i].suspensions = run->locks[i].cpu_changes = run->locks[i].socket_changes = 0;
-        run->locks[i].contended_cpu_changes = 0;
+        fields_clear_sums(LOCK_FIELDS, &run->locks[i]);
         durations_clear(&sim->durations[2 * i]);
         durations_clear(&sim->durations[2 * i + 1]);
     }
     for (size_t i = 0; i < sim->site_count; i++)
-        sim->sites[i].counted = (Tally){0};
+        sim->sites[i].counted = (SiteCounts){0};
     for (Cpu *cpu = sim->cpus; cpu < sim->cpus + sim->cpu_count; cpu++) {
         memset(cpu->spent, 0, sizeof cpu->spent);
         cpu->spent[cpu->activity] = -sim->now;
@@ -67,7 +68,7 @@ static void collect_sites(Simulation *sim, NamedCounters *interval_rows) {
         counters_add(&site->site_row->counters, counted);
         if (interval_rows)
             counters_add(&interval_rows[site->row - sim->run->locks].counters, counted);
-        site->counted = (Tally){0};
+        site->counted = (SiteCounts){0};
     }
 }
 
@@ -110,7 +111,8 @@ void measure_next_interval(Simulation *sim) {
     begin_interval(sim);
 }
 
-/* Holds and waits that are still open go uncounted, which is only fair while they are short. */
+/* Whether threads did hardly anything, or are left in holds and waits that are long beside the run.
+ */
 static bool has_stragglers(const Simulation *sim) {
     double open_time = 0;
     for (const Thread *thread = sim->threads; thread < sim->threads + sim->thread_count; thread++) {
@@ -130,6 +132,7 @@ void measure_end(Simulation *sim) {
     }
     if (measure_commits(sim) == 0) /* a replay without commit marks is one transaction */
         sim->measurement.commits = 1;
+    starvation_count_open_waits(sim);
     if (sim->experiment->run.interval > 0)
         end_interval(sim);
     collect_sites(sim, NULL);
@@ -162,19 +165,19 @@ static uint64_t commits_at_next_change(const Simulation *sim) {
 
 void measure_milestone(Simulation *sim) {
     Measurement *measurement = &sim->measurement;
-    if (measurement->leg == LONGEST_LEG && measurement->leg_began == sim->now) {
+    if (measurement->batch == LARGEST_BATCH && measurement->batch_began == sim->now) {
         fail_for_lack_of_time(sim);
         return;
     }
-    measurement->commits += measurement->leg;
-    measurement->leg = 0;
+    measurement->commits += measurement->batch;
+    measurement->batch = 0;
     if (!measurement->has_begun && measurement->commits == commits_at_next_change(sim))
         begin_measuring(sim);
     uint64_t to_go = commits_at_next_change(sim) - measurement->commits;
     if (to_go == 0)
         measure_end(sim);
-    sim->commits_to_milestone = measurement->leg = to_go < LONGEST_LEG ? to_go : LONGEST_LEG;
-    measurement->leg_began = sim->now;
+    sim->commits_to_milestone = measurement->batch = to_go < LARGEST_BATCH ? to_go : LARGEST_BATCH;
+    measurement->batch_began = sim->now;
 }
 
 void measure_mind_budget(Simulation *sim) {
@@ -193,7 +196,7 @@ void measure_mind_budget(Simulation *sim) {
         plan->warmup = next_commit;
     else
         return;
-    plan->leg = next_commit - plan->commits;
+    plan->batch = next_commit - plan->commits;
     sim->commits_to_milestone = 1;
 }
 

@@ -19,7 +19,7 @@
 typedef struct {
     uint64_t acquisitions, contentions;
     double hold_total, wait_total;
-} Tally;
+} SiteCounts;
 
 /* A place in a program that takes or releases a lock. */
 typedef struct {
@@ -29,7 +29,7 @@ typedef struct {
     uint32_t member, shards;
     bool is_plain;  /* a `spin` lock that costs and scales nothing, which the hot loop inlines */
     bool is_simple; /* and it has no shards */
-    Tally counted;
+    SiteCounts counted;
     Durations *holds, *waits; /* its row's */
     uint64_t *by_thread;      /* its lock's acquisitions */
     NamedCounters *site_row;
@@ -124,7 +124,7 @@ struct Cpu {
     uint32_t number, leaf;
     uint8_t activity;
     bool has_pending;            /* there is a duty below that it has not begun */
-    Ticks spent[ACTIVITY_COUNT]; /* the current activity's lacks the time now */
+    Ticks spent[ACTIVITY_COUNT]; /* add the time now to get the current activity's total */
 
     Thread *thread, *kernel;
     Duty duty;
@@ -141,8 +141,8 @@ typedef struct {
     uint64_t warmup, transactions; /* as planned, unless the run was cut short */
     Ticks began, interval_began, interval_ends;
     uint64_t commits; /* up to the last milestone */
-    uint64_t leg;     /* the commits between that milestone and the next */
-    Ticks leg_began;
+    uint64_t batch;   /* the commits between that milestone and the next */
+    Ticks batch_began;
     uint64_t commits_before_interval;
 } Measurement;
 

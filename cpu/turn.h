@@ -1,7 +1,7 @@
 /* The hot loop's view of the event queue, and of the CPU whose event it is.
  *
  * Holds are mostly short, so the event that ends one tends to come next. One such event is kept
- * aside, out of the tree. That saves climbing the tree for it, and lets the host tell early which
+ * outside the tree. That saves climbing the tree for it, and lets the host tell early which
  * sort of event is next. Events still happen in the order of their keys. */
 #pragma once
 
@@ -10,10 +10,10 @@
 /* It is a local that never escapes, so the compiler keeps it in registers. */
 typedef struct {
     Simulation *sim;
-    EventQueue events;     /* a copy that shares the simulation's nodes */
-    uint64_t first, aside; /* keys: the tree's earliest, and the one kept out of it */
-    Cpu *aside_cpu;
-    Thread *aside_thread;
+    EventQueue events;            /* a copy that shares the simulation's nodes */
+    uint64_t first, outside_tree; /* keys: the tree's earliest, and the one kept out of it */
+    Cpu *outside_cpu;
+    Thread *outside_thread;
     uint64_t key; /* of the event that is being handled */
     Ticks now;
     Cpu *cpu;
@@ -35,10 +35,10 @@ HOT_INLINE void turn_replace(Turn *turn, uint64_t key) {
         event_queue_store(&turn->events, event_queue_leaf_of(&turn->events, turn->key), key);
 }
 
-HOT_INLINE void turn_set_aside(Turn *turn, uint64_t key, Cpu *cpu, Thread *thread) {
-    turn->aside = key;
-    turn->aside_cpu = cpu;
-    turn->aside_thread = thread;
+HOT_INLINE void turn_keep_out_of_tree(Turn *turn, uint64_t key, Cpu *cpu, Thread *thread) {
+    turn->outside_tree = key;
+    turn->outside_cpu = cpu;
+    turn->outside_thread = thread;
 }
 
 /* Leaves the current CPU with no event. */
@@ -50,8 +50,8 @@ HOT_INLINE void turn_suspend(Turn *turn) {
 /* Gives the current CPU its next event. */
 HOT_INLINE void turn_proceed(Turn *turn, Ticks duration, bool may_be_soon) {
     uint64_t key = event_queue_postpone(&turn->events, turn->key, duration);
-    if (may_be_soon && turn->aside == NO_EVENT) {
-        turn_set_aside(turn, key, turn->cpu, turn->thread);
+    if (may_be_soon && turn->outside_tree == NO_EVENT) {
+        turn_keep_out_of_tree(turn, key, turn->cpu, turn->thread);
         key = NO_EVENT;
     }
     if (turn->is_in_tree)
@@ -63,18 +63,19 @@ HOT_INLINE void turn_proceed(Turn *turn, Ticks duration, bool may_be_soon) {
 /* Gives an event to a CPU that was spinning. */
 HOT_INLINE void turn_rouse(Turn *turn, Cpu *cpu, Thread *thread, Ticks duration) {
     uint64_t key = event_queue_key(&turn->events, cpu->leaf, turn->now + duration);
-    if (turn->aside == NO_EVENT)
-        turn_set_aside(turn, key, cpu, thread);
+    if (turn->outside_tree == NO_EVENT)
+        turn_keep_out_of_tree(turn, key, cpu, thread);
     else
         turn_insert(turn, cpu, key);
 }
 
 /* Brings the simulation up to date for code outside the hot loop, which sees only the tree. */
 HOT_INLINE Simulation *turn_hand_out(Turn *turn) {
-    if (UNLIKELY(turn->aside != NO_EVENT))
-        event_queue_store(&turn->sim->events, event_queue_leaf_of(&turn->events, turn->aside),
-                          turn->aside);
-    turn->aside = NO_EVENT;
+    if (UNLIKELY(turn->outside_tree != NO_EVENT))
+        event_queue_store(&turn->sim->events,
+                          event_queue_leaf_of(&turn->events, turn->outside_tree),
+                          turn->outside_tree);
+    turn->outside_tree = NO_EVENT;
     turn->sim->now = turn->now;
     return turn->sim;
 }

@@ -8,10 +8,10 @@ enum { OPEN, HANDING_OFF };
 
 static LockStep write_line(LockWorld *world, Lock *lock, Contender *self) {
     const Contender *head = lock->queue.first;
-    Crowd watcher = {0};
+    Spinners watcher = {0};
     if (head)
-        watcher =
-            (Crowd){1, .farthest = topology_transfer(&world->cache.topology, head->cpu, self->cpu)};
+        watcher = (Spinners){
+            1, .farthest = topology_transfer(&world->cache.topology, head->cpu, self->cpu)};
     return lock_write_in(world, lock, self, watcher);
 }
 

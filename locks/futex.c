@@ -56,12 +56,13 @@ static LockStep acquire(LockWorld *world, Lock *lock, Contender *self) {
     case PHASE_IN_WAIT_CALL: /* the kernel's look at the word takes the line, as a write does */
         return lock_pause(self, LOCK_SYSCALL, lock_write(world, lock, self).duration,
                           PHASE_CHECKED);
-    default:
+    case PHASE_CHECKED:
         if (lock->word != CONTENDED)
             return mark_contended(world, lock, self);
         lock_wait_in(&lock->sleepers, self);
         return lock_sleep();
     }
+    UNREACHABLE();
 }
 
 static LockStep release(LockWorld *world, Lock *lock, Contender *self) {

@@ -1,8 +1,8 @@
 #include "locks/spinners.h"
 
-HOT_INLINE Crowd survey(LockWorld *world, const Lock *lock, const Contender *viewer) {
+HOT_INLINE Spinners survey(LockWorld *world, const Lock *lock, const Contender *viewer) {
     const Topology *topology = &world->cache.topology;
-    Crowd crowd = {0};
+    Spinners crowd = {0};
     if (!lock->queue.first)
         return crowd;
     uint64_t mark = ++world->last_mark;
@@ -24,7 +24,7 @@ HOT_INLINE Crowd survey(LockWorld *world, const Lock *lock, const Contender *vie
     return crowd;
 }
 
-Crowd spinners_crowd(LockWorld *world, const Lock *lock, const Contender *viewer) {
+Spinners spinners_crowd(LockWorld *world, const Lock *lock, const Contender *viewer) {
     return survey(world, lock, viewer);
 }
 

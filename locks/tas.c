@@ -32,7 +32,7 @@ static LockStep release(LockWorld *world, Lock *lock, Contender *self) {
         race_start(world, lock, next_swap);
         return lock_done_after(0);
     }
-    Crowd swappers = spinners_crowd(world, lock, self);
+    Spinners swappers = spinners_crowd(world, lock, self);
     if (swappers.cores == 0)
         return lock_write_unwatched(world, lock, self);
     /* One swapper has the line and is not in the queue; the leg back to the holder takes its place.

@@ -8,14 +8,14 @@
 
 #include "locks/race.h"
 
-static Crowd part_of(Crowd crowd, double share) {
-    return (Crowd){crowd.cores * share,
-                   round_ticks((double)crowd.farthest * fmin(crowd.cores * share, 1)),
-                   round_ticks((double)crowd.tour * share)};
+static Spinners part_of(Spinners crowd, double share) {
+    return (Spinners){crowd.cores * share,
+                      round_ticks((double)crowd.farthest * fmin(crowd.cores * share, 1)),
+                      round_ticks((double)crowd.tour * share)};
 }
 
-static Crowd watchers(LockWorld *world, const Lock *lock, const Contender *self) {
-    Crowd crowd = spinners_crowd(world, lock, self);
+static Spinners watchers(LockWorld *world, const Lock *lock, const Contender *self) {
+    Spinners crowd = spinners_crowd(world, lock, self);
     if (lock->spec->backoff <= crowd.farthest)
         return crowd;
     return part_of(crowd, (double)crowd.farthest / (double)lock->spec->backoff);
@@ -23,7 +23,7 @@ static Crowd watchers(LockWorld *world, const Lock *lock, const Contender *self)
 
 /* Those who read the lock as free, in the round trip that the first one needs to read and swap it.
  */
-static Crowd herd_among(const LockWorld *world, Crowd crowd) {
+static Spinners herd_among(const LockWorld *world, Spinners crowd) {
     double all_reads = crowd.cores * (double)world->machine->line_read;
     double round_trip = 2 * (double)crowd.farthest;
     return all_reads > round_trip ? part_of(crowd, round_trip / all_reads) : crowd;
@@ -48,7 +48,7 @@ static LockStep acquire(LockWorld *world, Lock *lock, Contender *self) {
         return race_try(lock, self);
     if (self->phase == PHASE_START)
         return lock_write_in(world, lock, self, watchers(world, lock, self));
-    Crowd herd = herd_among(world, watchers(world, lock, self));
+    Spinners herd = herd_among(world, watchers(world, lock, self));
     LockStep step = lock_write_in(world, lock, self, herd);
     cache_occupy(&lock->line, herd.tour);
     return step;

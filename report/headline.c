@@ -112,34 +112,35 @@ static void describe_locks(FILE *out, const Run *run) {
             figure(most.wait_total * run->step_ns / 1e6, 15).text);
 }
 
-ResultsSort results_sort(const Results *results) {
-    if (results->run_count == 0)
-        return SORT_EMPTY;
-    if (results_are_comparison(results))
-        return SORT_COMPARISON;
-    if (results->findings)
-        return SORT_EXPLANATION;
-    if (strcmp(results->source, "analysis") == 0)
-        return SORT_ANALYSIS;
-    return isnan(results->runs[0].throughput) ? SORT_LOCKS : SORT_SWEEP;
+static void describe(FILE *out, const Results *results) {
+    switch (results->sort) {
+    case SORT_COMPARISON:
+        describe_comparison(out, results);
+        return;
+    case SORT_EXPLANATION:
+        describe_findings(out, results);
+        return;
+    case SORT_ANALYSIS:
+        describe_analysis(out, results);
+        return;
+    case SORT_LOCKS:
+        describe_locks(out, &results->runs[0]);
+        return;
+    case SORT_SWEEP: /* it has a verdict instead */
+        break;
+    }
+    UNREACHABLE();
 }
 
 char *headline_of(const Results *results) {
-    ResultsSort sort = results_sort(results);
-    if (sort == SORT_SWEEP)
+    if (results->sort == SORT_SWEEP && results->run_count > 0)
         return verdict_of(results, curve_from(results, 0));
     Prose prose;
     if (!prose_open(&prose))
         return NULL;
     fprintf(prose.out, "%s: ", results->name);
-    if (sort == SORT_COMPARISON)
-        describe_comparison(prose.out, results);
-    else if (sort == SORT_EXPLANATION)
-        describe_findings(prose.out, results);
-    else if (sort == SORT_ANALYSIS)
-        describe_analysis(prose.out, results);
-    else if (sort == SORT_LOCKS)
-        describe_locks(prose.out, &results->runs[0]);
+    if (results->run_count > 0)
+        describe(prose.out, results);
     else
         fputs("there are no runs.", prose.out);
     return prose_close(&prose);

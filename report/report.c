@@ -3,13 +3,26 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "results/formats/json.h"
+#include "results/formats/lock_stat.h"
+
+bool report_as_json(FILE *out, const Results *results, Show show) {
+    (void)show;
+    return json_write(out, results);
+}
+
+bool report_as_lock_stat(FILE *out, const Results *results, Show show) {
+    (void)show;
+    lock_stat_write(out, results);
+    return true;
+}
 
 static const Format FORMATS[] = {
     {"table", ".txt", table_write},
-    {"json", ".json", json_write},
+    {"json", ".json", report_as_json},
     {"csv", ".csv", csv_write},
     {"html", ".html", html_write},
-    {"lock_stat", ".lock_stat", lock_stat_write},
+    {"lock_stat", ".lock_stat", report_as_lock_stat},
 };
 
 const Format *format_named(const char *name, Error *error) {

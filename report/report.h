@@ -19,7 +19,7 @@ typedef enum {
 /* Returns false if memory runs out. Write errors are left on the stream. */
 typedef bool ReportWriter(FILE *out, const Results *results, Show show);
 
-ReportWriter table_write, json_write, csv_write, html_write, lock_stat_write;
+ReportWriter table_write, csv_write, html_write, report_as_json, report_as_lock_stat;
 
 typedef struct {
     const char *name, *extension;

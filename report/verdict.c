@@ -6,14 +6,6 @@
 
 #include "base/layout.h"
 
-Curve curve_from(const Results *results, size_t first_run) {
-    Curve curve = {&results->runs[first_run], 1};
-    while (first_run + curve.count < results->run_count &&
-           strcmp(curve.runs[curve.count].variant, curve.runs[0].variant) == 0)
-        curve.count++;
-    return curve;
-}
-
 /* What the CPUs added since `from` gave, as a share of what they would if the workload scaled. */
 static double efficiency_since(const Run *from, const Run *last) {
     return (last->throughput / from->throughput - 1) / ((double)last->cpus / from->cpus - 1);

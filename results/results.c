@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "results/fields.h"
+
 const char *const ACTIVITY_NAMES[ACTIVITY_COUNT] = {"work", "spin", "overhead", "idle"};
 
 const char *const CAUTION_NAMES[] = {"shielded",    "bursty",  "suspending",
@@ -15,14 +17,20 @@ void counters_add(Counters *into, Counters from) {
     into->wait_total += from.wait_total;
 }
 
+Run run_unknown(const char *variant, double step_ns) {
+    Run run = {.variant = variant};
+    fields_make_unknown(RUN_FIELDS, &run);
+    run.replications = 1;
+    run.step_ns = step_ns;
+    return run;
+}
+
 LockResult lock_result_unknown(const char *name, const char *kind) {
-    return (LockResult){name,
-                        kind,
-                        .suspensions = UNKNOWN_COUNT,
-                        .cpu_changes = UNKNOWN_COUNT,
-                        .contended_cpu_changes = UNKNOWN_COUNT,
-                        .socket_changes = UNKNOWN_COUNT,
-                        .spread = {NAN, NAN, NAN, NAN}};
+    LockResult lock = {.name = name};
+    fields_make_unknown(LOCK_FIELDS, &lock);
+    lock.kind = kind;
+    lock.counters = (Counters){0};
+    return lock;
 }
 
 void lock_result_free(LockResult *lock) {
@@ -44,27 +52,13 @@ double run_transactions_per_second(const Run *run) {
 
 static void add_rows(NamedCounters *into, const NamedCounters *from, size_t count) {
     for (size_t i = 0; i < count; i++)
-        counters_add(&into[i].counters, from[i].counters);
-}
-
-static void move_mean(double *mean, double value, double weight) {
-    *mean += (value - *mean) * weight;
+        fields_merge(COUNTER_FIELDS, &into[i], &from[i], 0);
 }
 
 /* `weight` is the new replication's share of all so far. */
 static bool add_lock(LockResult *into, const LockResult *from, double weight) {
-    move_mean(&into->spread.threads, from->spread.threads, weight);
-    move_mean(&into->spread.fewest, from->spread.fewest, weight);
-    move_mean(&into->spread.most, from->spread.most, weight);
-    move_mean(&into->spread.jain_index, from->spread.jain_index, weight);
-    into->cpu_changes += from->cpu_changes;
-    into->contended_cpu_changes += from->contended_cpu_changes;
-    into->socket_changes += from->socket_changes;
-    counters_add(&into->counters, from->counters);
-    into->suspensions += from->suspensions;
     add_rows(into->sites, from->sites, from->site_count);
-    return histogram_merge(&into->holds, &from->holds) &&
-           histogram_merge(&into->waits, &from->waits);
+    return fields_merge(LOCK_FIELDS, into, from, weight);
 }
 
 static bool absorb_intervals(Run *into, Run *from) {
@@ -77,8 +71,7 @@ static bool absorb_intervals(Run *into, Run *from) {
             continue;
         }
         Interval *sum = &into->intervals.items[i];
-        sum->elapsed += interval->elapsed;
-        sum->transactions += interval->transactions;
+        fields_merge(INTERVAL_FIELDS, sum, interval, 0);
         add_rows(sum->locks, interval->locks, interval->lock_count);
     }
     return true;
@@ -94,16 +87,11 @@ bool run_absorb(Run *into, Run *from) {
         if (!ARRAY_PUSH(into->samples, from->samples.items[i]))
             return false;
     into->replications += from->replications;
-    into->elapsed += from->elapsed;
-    into->transactions += from->transactions;
-    into->context_switches += from->context_switches;
-    into->ipis += from->ipis;
     into->doubts |= from->doubts;
-    for (size_t activity = 0; activity < ACTIVITY_COUNT; activity++)
-        into->cpu_time[activity] += from->cpu_time[activity];
+    double weight = (double)from->replications / into->replications;
+    fields_merge(RUN_FIELDS, into, from, weight);
     for (size_t i = 0; i < from->lock_count; i++)
-        if (!add_lock(&into->locks[i], &from->locks[i],
-                      (double)from->replications / into->replications))
+        if (!add_lock(&into->locks[i], &from->locks[i], weight))
             return false;
     return absorb_intervals(into, from);
 }
@@ -138,7 +126,7 @@ static void sort_rows(NamedCounters *rows, size_t count) {
 static void drop_unused_sites(LockResult *lock) {
     size_t kept = 0;
     for (size_t i = 0; i < lock->site_count; i++)
-        if (lock->sites[i].counters.acquisitions > 0)
+        if (lock->sites[i].counters.acquisitions > 0 || lock->sites[i].counters.contentions > 0)
             lock->sites[kept++] = lock->sites[i];
     lock->site_count = kept;
 }
@@ -203,6 +191,14 @@ bool results_warn(Results *results, const char *format, ...) {
     const char *text = arena_format_list(&results->arena, format, arguments);
     va_end(arguments);
     return results_add_note(results, (Note){text, .is_warning = true});
+}
+
+Curve curve_from(const Results *results, size_t first_run) {
+    Curve curve = {&results->runs[first_run], 1};
+    while (first_run + curve.count < results->run_count &&
+           strcmp(curve.runs[curve.count].variant, curve.runs[0].variant) == 0)
+        curve.count++;
+    return curve;
 }
 
 const Run *results_baseline(const Results *results, const Run *run) {

@@ -133,10 +133,19 @@ typedef struct {
     uint64_t fingerprint;
 } Shard;
 
+typedef enum {
+    SORT_SWEEP,       /* throughput and locks, at one or more CPU counts */
+    SORT_LOCKS,       /* locks with no throughput, as from lock_stat */
+    SORT_ANALYSIS,    /* a trace's own figures, then theory's */
+    SORT_COMPARISON,  /* each run has a baseline */
+    SORT_EXPLANATION, /* there are findings */
+} ResultsSort;
+
 typedef struct {
     const char *source, *name;
     const char *machine; /* NULL unless they were simulated */
     const char *version; /* of the smpsim that made them; NULL for this one */
+    ResultsSort sort;
     bool is_machine_changed, is_partial;
     uint64_t seed;
     Run *runs; /* grouped by variant, CPU counts rising */
@@ -145,13 +154,27 @@ typedef struct {
     size_t note_count;
     Shard shard;
 
-    Advice *advice; /* best first; NULL if none was sought */
+    bool has_advice; /* it was sought, though there may be none to give */
+    Advice *advice;  /* best first */
     size_t advice_count;
     const char *conclusion, *next_limit;
-    Finding *findings; /* by lock; NULL if no explanation was sought */
+    Finding *findings; /* by lock */
     size_t finding_count;
     Arena arena;
 } Results;
+
+/* The runs of one variant, CPU counts rising. */
+typedef struct {
+    const Run *runs;
+    size_t count;
+} Curve;
+
+/* The curve that starts at a run. */
+Curve curve_from(const Results *results, size_t first_run);
+
+static inline const Run *curve_last(Curve curve) {
+    return &curve.runs[curve.count - 1];
+}
 
 static inline double count_as_number(uint64_t count) {
     return count == UNKNOWN_COUNT ? NAN : (double)count;
@@ -165,13 +188,12 @@ static inline size_t shard_run_count(Shard shard) {
     return (shard.sweep_runs + shard.count - shard.index) / shard.count;
 }
 
-static inline bool results_are_comparison(const Results *results) {
-    return results->run_count > 0 && results->runs[0].baseline;
-}
-
 void counters_add(Counters *into, Counters from);
 
-/* A row that knows nothing but its counters and histograms. */
+/* A run of one replication, of which nothing else is known yet. */
+Run run_unknown(const char *variant, double step_ns);
+
+/* A row whose counters and histograms are empty, and whose other figures are unknown. */
 LockResult lock_result_unknown(const char *name, const char *kind);
 void lock_result_free(LockResult *lock);
 
@@ -184,7 +206,7 @@ const LockResult *run_find_lock(const Run *run, const char *name);
  * have been sorted. Returns false if memory runs out. */
 bool run_absorb(Run *into, Run *from);
 
-/* Puts the most waited-for locks and sites first, and drops sites that acquired nothing. */
+/* Puts the most waited-for locks and sites first, and drops sites that never tried. */
 void run_sort(Run *run);
 
 void run_free(Run *run);

@@ -5,12 +5,6 @@
 
 #include "base/text.h"
 
-void script_raise(Script *script) {
-    lua_pushboolean(script->lua, false);
-    lua_error(script->lua);
-    abort(); /* lua_error does not return, but is not declared so */
-}
-
 void script_raise_at(Script *script, const char *place) {
     error_prefix(script->error, "%s: ", place);
     script_raise(script);

@@ -2,13 +2,10 @@
  * jumping out of it, so whatever they allocate belongs to an arena or to the scenario. */
 #pragma once
 
-#include <lauxlib.h>
-#include <lua.h>
-
 #include "script/script.h"
 
 typedef struct {
-    lua_State *lua;
+    struct lua_State *lua;
     const ScenarioRequest *request;
     Scenario *scenario;
     Error *error;
@@ -16,14 +13,10 @@ typedef struct {
 
     const char *running_file;
     size_t lua_bytes;
-    uint64_t instructions;
+    uint64_t instructions, objects_made;
 
     Names locks, members, sites, signals; /* of the model being linked */
 } Script;
-
-static inline Script *script_of(lua_State *lua) {
-    return *(Script **)lua_getextraspace(lua);
-}
 
 /* Fails with the error as it stands. */
 _Noreturn void script_raise(Script *script);

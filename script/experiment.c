@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-#include "locks/kinds.h"
 #include "script/link.h"
 #include "script/lua/programs.h"
 #include "script/machines.h"
@@ -27,36 +26,18 @@ static void resolve_scheduler(Script *script, const Layers *layers, Model *model
     }
 }
 
-static void describe_groups(Script *script, const Model *model, NamedValues *values) {
-    for (uint32_t i = 0; i < model->group_count; i++) {
-        Group group = model->groups[i];
-        if (group_runs_once(&group))
-            group.threads = group.threads_per_cpu = 0;
-        const char *prefix =
-            model->group_count == 1 ? "workload" : SCRATCH_FORMAT(script, "workload[%u]", i + 1);
-        section_describe(script, GROUP_KEYS, prefix, &group, &(Group){.replay = REPLAY_NONE},
-                         values);
-    }
-}
-
-static void describe_locks(Script *script, const Model *model, NamedValues *values) {
-    for (const LockSpec *lock = model->locks; lock < model->locks + model->lock_count; lock++) {
-        LockSpec usual = lock_spec_default(lock->name, lock->kind);
-        const char *prefix = key_place(script, "locks", (Key){.text = lock->name});
-        section_describe(script, LOCK_KEYS, prefix, lock, &usual, values);
-    }
-}
-
-static void describe_model(Script *script, Model *model) {
-    size_t most = 1 + MACHINE_KEYS.count + SCHEDULER_KEYS.count +
-                  GROUP_KEYS.count * model->group_count + LOCK_KEYS.count * model->lock_count;
+static void describe_model(Script *script, Model *model, NamedValues of_groups,
+                           NamedValues of_locks) {
+    size_t most = 1 + MACHINE_KEYS.count + SCHEDULER_KEYS.count + of_groups.count + of_locks.count;
     NamedValues values = {.items = KEPT_NEW(script, NamedValue, most)};
     values.items[values.count++] =
         (NamedValue){"machine.preset", VALUE_TEXT, .text = model->machine.name};
-    section_describe(script, MACHINE_KEYS, "machine", &model->machine, NULL, &values);
-    section_describe(script, SCHEDULER_KEYS, "scheduler", &model->scheduler, NULL, &values);
-    describe_groups(script, model, &values);
-    describe_locks(script, model, &values);
+    section_describe(script, MACHINE_KEYS, "machine", &model->machine, NULL, NULL, &values);
+    section_describe(script, SCHEDULER_KEYS, "scheduler", &model->scheduler, NULL, NULL, &values);
+    for (size_t i = 0; i < of_groups.count; i++)
+        values.items[values.count++] = of_groups.items[i];
+    for (size_t i = 0; i < of_locks.count; i++)
+        values.items[values.count++] = of_locks.items[i];
     model->settings = values;
 }
 
@@ -81,9 +62,11 @@ static void warn_of_few_threads(Script *script, const Model *model, uint32_t cpu
                        group->code.program->threads.count));
 }
 
-static Group *resolve_in_steps(Script *script, const Layers *layers, Model *model) {
+static Group *resolve_in_steps(Script *script, const Layers *layers, Model *model,
+                               NamedValues *described) {
     resolve_scheduler(script, layers, model);
-    Group *groups = workload_resolve(script, layers, model->machine.step_ns, &model->group_count);
+    Group *groups =
+        workload_resolve(script, layers, model->machine.step_ns, &model->group_count, described);
     model->groups = groups;
     return groups;
 }
@@ -93,13 +76,13 @@ const Model *model_build(Script *script, const Layers *layers) {
     Model *model = KEPT_NEW(script, Model, 1);
     model->machine = machine_resolve(script, layers, NULL);
     double step_ns = model->machine.step_ns;
-    Group *groups = resolve_in_steps(script, layers, model);
+    NamedValues of_groups;
+    Group *groups = resolve_in_steps(script, layers, model, &of_groups);
     if (recording_in(model))
         model->machine = machine_resolve(script, layers, recording_in(model)->code.program);
     if (model->machine.step_ns != step_ns)
-        groups = resolve_in_steps(script, layers, model);
-    link_model(script, layers, model, groups);
-    describe_model(script, model);
+        groups = resolve_in_steps(script, layers, model, &of_groups);
+    describe_model(script, model, of_groups, link_model(script, layers, model, groups));
     return model;
 }
 
@@ -117,10 +100,8 @@ void experiment_add(Script *script, const Layers *layers, const Model *model, co
                     MAX_RUNS);
     warn_of_few_threads(script, model, cpus);
     machine_warn_if_extended(script, &model->machine, cpus);
-    Experiment experiment = {variant, cpus, model, run_resolve(script, layers, model, cpus),
-                             .settings.items = KEPT_NEW(script, NamedValue, RUN_KEYS.count)};
-    section_describe(script, RUN_KEYS, "run", &experiment.run, &(RunSpec){.seed = UINT64_MAX},
-                     &experiment.settings);
+    Experiment experiment = {variant, cpus, .model = model};
+    experiment.run = run_resolve(script, layers, model, cpus, &experiment.settings);
     if (!ARRAY_PUSH(scenario->experiments, experiment))
         script_need(script, NULL);
 }

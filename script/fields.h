@@ -1,7 +1,18 @@
 /* Scenario keys as data. One descriptor checks a key's value, stores it, and reports it. */
 #pragma once
 
-#include "script/lua/values.h"
+#include "script/context.h"
+
+/* A duration before the machine's step length is known. */
+typedef struct {
+    double amount;
+    bool is_in_ns;
+} Quantity;
+
+typedef struct {
+    const char *text; /* NULL for a position in a list */
+    long long position;
+} Key;
 
 typedef enum {
     FIELD_NUMBER,   /* double */
@@ -41,17 +52,22 @@ Setting *section_new(Script *script, Section section);
 /* An unknown key is an error. */
 const Field *section_find(Script *script, Section section, Key key, const char *place);
 
-/* Reads the table on top of the stack. */
-Setting *section_read(Script *script, Section section, const char *place, const char *file);
-
 /* `later` may be NULL. */
 void section_overlay(Section section, Setting *settings, const Setting *later);
 
 void section_store(Script *script, Section section, const Setting *settings, double step_ns,
                    void *target);
 
-/* Appends the target's values under `prefix`, except those equal to `usual`'s, if that is given. */
+/* Appends the target's values under `prefix`. If `usual` is not NULL, it leaves out those that
+ * equal `usual`'s and that `given` does not set. */
 void section_describe(Script *script, Section section, const char *prefix, const void *target,
-                      const void *usual, NamedValues *values);
+                      const void *usual, const Setting *given, NamedValues *values);
 
-void setting_push(Script *script, const Setting *setting);
+/* The place of a key inside `parent`, such as "x.lua: locks" and "x.lua: locks.runq". */
+const char *key_place(Script *script, const char *parent, Key key);
+
+/* Converts to ticks, unrounded. */
+double quantity_ticks(Quantity quantity, double step_ns);
+
+/* What is wrong with a duration, or NULL. */
+const char *duration_problem(Script *script, double ticks);

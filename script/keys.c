@@ -5,7 +5,7 @@
 #define SECTION_OF(fields)                                                                         \
     { fields, COUNT_OF(fields) }
 
-static const Field TOP_FIELDS[] = {
+static const Field TOP_KEY_ROWS[] = {
     [TOP_MACHINE] = {"machine", .type = FIELD_ANY},
     [TOP_SCHEDULER] = {"scheduler", .type = FIELD_ANY},
     [TOP_LOCKS] = {"locks", .type = FIELD_ANY},
@@ -16,7 +16,7 @@ static const Field TOP_FIELDS[] = {
     [TOP_VARIANTS] = {"variants", .type = FIELD_ANY},
     [TOP_ADJUST] = {"adjust", .type = FIELD_ANY},
 };
-const Section TOP_KEYS = SECTION_OF(TOP_FIELDS);
+const Section TOP_KEYS = SECTION_OF(TOP_KEY_ROWS);
 
 #define MACHINE_COST(member)                                                                       \
     { #member, FIELD_DURATION, .offset = offsetof(Machine, member) }
@@ -27,7 +27,7 @@ const Section TOP_KEYS = SECTION_OF(TOP_FIELDS);
 static const char *const FILL_ORDERS[] = {"siblings", "cores", "sockets", NULL};
 static const char *const EXTENSIONS[] = {"sockets", "cores", NULL};
 
-static const Field MACHINE_FIELDS[] = {
+static const Field MACHINE_KEY_ROWS[] = {
     [MACHINE_PRESET] = {"preset", .type = FIELD_TEXT},
     [MACHINE_DESCRIPTION] = {"description", .type = FIELD_TEXT},
     [MACHINE_WARNING] = {"warning", .type = FIELD_TEXT},
@@ -51,12 +51,12 @@ static const Field MACHINE_FIELDS[] = {
     {"fill", FIELD_CHOICE, offsetof(Machine, fill), .choices = FILL_ORDERS},
     {"extend", FIELD_CHOICE, offsetof(Machine, extend), .choices = EXTENSIONS},
 };
-const Section MACHINE_KEYS = SECTION_OF(MACHINE_FIELDS);
+const Section MACHINE_KEYS = SECTION_OF(MACHINE_KEY_ROWS);
 
 static const char *const QUEUE_LAYOUTS[] = {"global", "per_cpu", NULL};
 static const char *const NOTIFY_POLICIES[] = {"one", "idle", "all", NULL};
 
-static const Field SCHEDULER_FIELDS[] = {
+static const Field SCHEDULER_KEY_ROWS[] = {
     [PATH_INTERRUPT] = {"interrupt", .type = FIELD_ANY},
     [PATH_WAKE] = {"wake", .type = FIELD_ANY},
     [PATH_DISPATCH] = {"dispatch", .type = FIELD_ANY},
@@ -64,11 +64,11 @@ static const Field SCHEDULER_FIELDS[] = {
     {"notify", FIELD_CHOICE, offsetof(SchedulerSpec, notify), .choices = NOTIFY_POLICIES},
     {"quantum", FIELD_DURATION, offsetof(SchedulerSpec, quantum), .min = 1},
 };
-const Section SCHEDULER_KEYS = SECTION_OF(SCHEDULER_FIELDS);
+const Section SCHEDULER_KEYS = SECTION_OF(SCHEDULER_KEY_ROWS);
 
 static const char *const PREFERENCES[] = {"readers", "writers", "neither", NULL};
 
-static const Field LOCK_FIELDS[] = {
+static const Field LOCK_KEY_ROWS[] = {
     [LOCK_KIND] = {"kind", .type = FIELD_TEXT},
     [LOCK_PREEMPT] = {"preempt", FIELD_FLAG, .offset = offsetof(LockSpec, is_preemptible)},
     [LOCK_SPIN_TIME] = {"spin", FIELD_DURATION, .offset = offsetof(LockSpec, spin)},
@@ -80,11 +80,11 @@ static const Field LOCK_FIELDS[] = {
     {"private", FIELD_FLAG, .offset = offsetof(LockSpec, is_private)},
     {"remove", FIELD_FLAG, .offset = offsetof(LockSpec, is_removed)},
 };
-const Section LOCK_KEYS = SECTION_OF(LOCK_FIELDS);
+const Section LOCK_KEYS = SECTION_OF(LOCK_KEY_ROWS);
 
 static const char *const REPLAYS[] = {"recorded", "clone", NULL};
 
-static const Field GROUP_FIELDS[] = {
+static const Field GROUP_KEY_ROWS[] = {
     [GROUP_NAME] = {"name", .type = FIELD_TEXT},
     [GROUP_TRANSACTION] = {"transaction", .type = FIELD_ANY},
     [GROUP_TRACE] = {"trace", .type = FIELD_ANY},
@@ -96,9 +96,9 @@ static const Field GROUP_FIELDS[] = {
     {"saturated", FIELD_FLAG, .offset = offsetof(Group, is_saturated)},
     {"background", FIELD_FLAG, .offset = offsetof(Group, is_background)},
 };
-const Section GROUP_KEYS = SECTION_OF(GROUP_FIELDS);
+const Section GROUP_KEYS = SECTION_OF(GROUP_KEY_ROWS);
 
-static const Field RUN_FIELDS[] = {
+static const Field RUN_KEY_ROWS[] = {
     [RUN_TRANSACTIONS] = {"transactions", FIELD_COUNT, offsetof(RunSpec, transactions), 1,
                           .max = MAX_REPLICATION_OPS},
     [RUN_WARMUP] = {"warmup", FIELD_COUNT, offsetof(RunSpec, warmup), 0,
@@ -111,4 +111,4 @@ static const Field RUN_FIELDS[] = {
     {"max_replications", FIELD_COUNT, offsetof(RunSpec, max_replications), 2,
      .max = MAX_REPLICATIONS},
 };
-const Section RUN_KEYS = SECTION_OF(RUN_FIELDS);
+const Section RUN_KEYS = SECTION_OF(RUN_KEY_ROWS);

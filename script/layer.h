@@ -37,9 +37,7 @@ typedef struct {
     size_t count;
 } Layers;
 
-/* Reads the table on top of the stack, and pops it. It may use the top-level keys before
- * `key_limit`. Places start with `place`, which at the top level ends in a colon. */
-Layer *layer_read(Script *script, const char *place, const char *file, size_t key_limit);
+void layer_sort_rules(Layer *layer);
 
 /* The rule for exactly this name, or NULL. */
 LockRule *layer_exact_rule(const Layer *layer, const char *name);

@@ -114,7 +114,7 @@ static void apply_rule(LockRule *rule, Setting *options) {
  */
 static void gather_options(const Layers *layers, const LockFacts *facts, Setting *options) {
     memset(options, 0, LOCK_KEYS.count * sizeof *options);
-    options[LOCK_KIND] = facts->default_kind;
+
     for (size_t i = 0; i < layers->count; i++) {
         const Layer *layer = layers->items[i];
         for (size_t k = 0; k < layer->pattern_count; k++)
@@ -134,7 +134,8 @@ static const LockKind *kind_named(Script *script, const Setting *kind) {
 static LockSpec specify_lock(Script *script, const LockFacts *facts, const Setting *options,
                              double step_ns) {
     kind_named(script, &facts->default_kind); /* a trace's mistake is one even if overridden */
-    LockSpec spec = lock_spec_default(facts->name, kind_named(script, &options[LOCK_KIND]));
+    const Setting *kind = options[LOCK_KIND].place ? &options[LOCK_KIND] : &facts->default_kind;
+    LockSpec spec = lock_spec_default(facts->name, kind_named(script, kind));
     spec.members = facts->members;
     spec.lines = facts->default_lines;
     spec.is_private = facts->is_one_clones && !facts->is_anyone_elses;
@@ -148,7 +149,7 @@ static LockSpec specify_lock(Script *script, const LockFacts *facts, const Setti
     if (!facts->is_in_kernel || spec.is_removed)
         return spec;
     if (spec.kind->may_sleep)
-        script_fail(script, options[LOCK_KIND].place,
+        script_fail(script, kind->place,
                     "a kernel path takes \"%s\", so it must be of a spinning kind, not \"%s\"",
                     spec.name, spec.kind->name);
     spec.is_preemptible = false;
@@ -188,14 +189,27 @@ static void note_private_locks(Script *script, const LockFacts *facts, const Loc
                            first, others ? SCRATCH_FORMAT(script, ", and %u more", others) : ""));
 }
 
-static void specify_locks(Linker *linker, const Layers *layers, Model *model) {
+static void describe_lock(Script *script, const LockSpec *lock, const Setting *given,
+                          NamedValues *values) {
+    const char *prefix = key_place(script, "locks", (Key){.text = lock->name});
+    if (given[LOCK_KIND].place)
+        values->items[values->count++] = (NamedValue){KEPT_FORMAT(script, "%s.kind", prefix),
+                                                      VALUE_TEXT, .text = lock->kind->name};
+    LockSpec usual = lock_spec_default(lock->name, lock->kind);
+    section_describe(script, LOCK_KEYS, prefix, lock, &usual, given, values);
+}
+
+static NamedValues specify_locks(Linker *linker, const Layers *layers, Model *model) {
     Script *script = linker->script;
     LockSpec *locks = KEPT_NEW(script, LockSpec, model->lock_count);
     Setting *options = section_new(script, LOCK_KEYS);
+    NamedValues described = {
+        .items = SCRATCH_NEW(script, NamedValue, LOCK_KEYS.count * model->lock_count)};
     uint64_t instances = 0;
     for (uint32_t i = 0; i < model->lock_count; i++) {
         gather_options(layers, &linker->facts[i], options);
         locks[i] = specify_lock(script, &linker->facts[i], options, model->machine.step_ns);
+        describe_lock(script, &locks[i], options, &described);
         instances += locks[i].members * locks[i].shards;
     }
     if (instances > MAX_LOCKS)
@@ -205,6 +219,7 @@ static void specify_locks(Linker *linker, const Layers *layers, Model *model) {
     note_private_locks(script, linker->facts, locks, model->lock_count);
     model->locks = locks;
     link_nestings(script, model, locks);
+    return described;
 }
 
 static Linker new_linker(Script *script, const Model *model) {
@@ -226,7 +241,7 @@ static Linker new_linker(Script *script, const Model *model) {
                     KEPT_NEW(script, const char *, signals)};
 }
 
-void link_model(Script *script, const Layers *layers, Model *model, Group *groups) {
+NamedValues link_model(Script *script, const Layers *layers, Model *model, Group *groups) {
     Linker linker = new_linker(script, model);
     for (uint32_t i = 0; i < model->group_count; i++)
         link_group(&linker, &groups[i]);
@@ -238,7 +253,7 @@ void link_model(Script *script, const Layers *layers, Model *model, Group *group
     model->lock_count = names_count(&script->locks);
     model->site_count = names_count(&script->sites);
     model->signal_count = names_count(&script->signals);
-    specify_locks(&linker, layers, model);
+    return specify_locks(&linker, layers, model);
 }
 
 void link_check_rules_matched(Script *script, const Layer *layer) {

@@ -17,45 +17,45 @@ typedef struct {
     double ops; /* per transaction */
     double rarest_op;
     bool has_recorded; /* a warm-up would swallow such a group */
-} Profile;
+} Load;
 
-static Profile profile_of(const Model *model, uint32_t cpus) {
-    Profile profile = {.rarest_op = 1};
+static Load load_of(const Model *model, uint32_t cpus) {
+    Load load = {.rarest_op = 1};
     for (const Group *group = model->groups; group < model->groups + model->group_count; group++) {
-        profile.has_recorded |= group_runs_once(group);
+        load.has_recorded |= group_runs_once(group);
         if (group_runs_once(group) || group->is_background)
             continue;
         double threads = (double)group_thread_count(group, cpus);
-        profile.threads += threads;
-        profile.ops += threads * group->code.program->ops_per_transaction;
-        profile.rarest_op = fmin(profile.rarest_op, group->code.program->rarest_op);
+        load.threads += threads;
+        load.ops += threads * group->code.program->ops_per_transaction;
+        load.rarest_op = fmin(load.rarest_op, group->code.program->rarest_op);
     }
-    profile.ops /= profile.threads;
-    return profile;
+    load.ops /= load.threads;
+    return load;
 }
 
 static void choose_length(const Model *model, uint32_t cpus, const Setting *given, RunSpec *run) {
-    Profile profile = profile_of(model, cpus);
-    double per_thread = fmax(2, fmin(10 * USUAL_OPS / (profile.ops * profile.threads), 20));
-    double enough = ceil(per_thread * profile.threads);
-    double transactions = fmin(USUAL_OPS / profile.ops, ENOUGH_TRANSACTIONS);
+    Load load = load_of(model, cpus);
+    double per_thread = fmax(2, fmin(10 * USUAL_OPS / (load.ops * load.threads), 20));
+    double enough = ceil(per_thread * load.threads);
+    double transactions = fmin(USUAL_OPS / load.ops, ENOUGH_TRANSACTIONS);
     /* Rare ops, other groups' cycles and time slices may take far longer to show. */
-    if (transactions * profile.rarest_op < 1000 || model->group_count > 1 ||
+    if (transactions * load.rarest_op < 1000 || model->group_count > 1 ||
         model_thread_count(model, cpus) > cpus)
-        transactions = EVENT_BUDGET / profile.ops * 2;
+        transactions = EVENT_BUDGET / load.ops * 2;
     if (!given[RUN_TRANSACTIONS].place) {
         run->transactions = (uint64_t)fmax(transactions, enough);
         run->enough_transactions = (uint64_t)enough;
         run->event_budget = EVENT_BUDGET;
     }
-    if (!given[RUN_WARMUP].place && !profile.has_recorded)
+    if (!given[RUN_WARMUP].place && !load.has_recorded)
         run->warmup =
-            (uint64_t)fmax((double)run->transactions / 10, ceil(per_thread / 4) * profile.threads);
+            (uint64_t)fmax((double)run->transactions / 10, ceil(per_thread / 4) * load.threads);
     run->may_cut_warmup = run->event_budget > 0 && !given[RUN_WARMUP].place;
 }
 
 static void check_length(Script *script, const Model *model, uint32_t cpus, const RunSpec *run) {
-    double ops = profile_of(model, cpus).ops * (double)(run->transactions + run->warmup);
+    double ops = load_of(model, cpus).ops * (double)(run->transactions + run->warmup);
     if (ops > MAX_REPLICATION_OPS)
         script_fail(script, script->scenario->file,
                     "run.transactions: a replication would take %.2g ops, more than the limit of "
@@ -71,7 +71,8 @@ static void allow_for_precision(RunSpec *run) {
     run->replications = run->replications > fewest ? run->replications : fewest;
 }
 
-RunSpec run_resolve(Script *script, const Layers *layers, const Model *model, uint32_t cpus) {
+RunSpec run_resolve(Script *script, const Layers *layers, const Model *model, uint32_t cpus,
+                    NamedValues *described) {
     Setting *given = section_new(script, RUN_KEYS);
     for (size_t i = 0; i < layers->count; i++)
         section_overlay(RUN_KEYS, given, layers->items[i]->run);
@@ -83,9 +84,14 @@ RunSpec run_resolve(Script *script, const Layers *layers, const Model *model, ui
         allow_for_precision(&run);
     if (model_runs_to_end(model)) {
         run.transactions = run.warmup = 0;
+        given[RUN_TRANSACTIONS].place = given[RUN_WARMUP].place = NULL;
     } else {
         choose_length(model, cpus, given, &run);
         check_length(script, model, cpus, &run);
     }
+
+    *described = (NamedValues){.items = KEPT_NEW(script, NamedValue, RUN_KEYS.count)};
+    section_describe(script, RUN_KEYS, "run", &run, &(RunSpec){.seed = UINT64_MAX}, given,
+                     described);
     return run;
 }

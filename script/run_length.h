@@ -3,4 +3,6 @@
 
 #include "script/layer.h"
 
-RunSpec run_resolve(Script *script, const Layers *layers, const Model *model, uint32_t cpus);
+/* `described` gets the settings that the results list. */
+RunSpec run_resolve(Script *script, const Layers *layers, const Model *model, uint32_t cpus,
+                    NamedValues *described);

@@ -1,5 +1,8 @@
 #include "script/workload.h"
 
+#include <string.h>
+
+#include "script/lua/pins.h"
 #include "script/lua/programs.h"
 #include "traces/trace.h"
 
@@ -56,33 +59,6 @@ static void overlay_layer(Script *script, Groups *groups, const Layer *layer) {
     }
 }
 
-static uint32_t read_pin(Script *script, const Setting *pin) {
-    double cpu;
-    if (value_count(script, -1, 0, MAX_THREADS, &cpu))
-        script_fail(script, pin->place, "expected true, false, a CPU's number or a list, not %s",
-                    value_describe(script, -1));
-    return (uint32_t)cpu;
-}
-
-static void read_pins(Script *script, const Setting *pin, Group *group) {
-    lua_State *lua = script->lua;
-    setting_push(script, pin);
-    lua_Integer length = 0;
-    bool is_list = lua_istable(lua, -1) && !value_list_length(script, -1, &length) && length > 0;
-    group->is_spread = lua_isboolean(lua, -1) && lua_toboolean(lua, -1);
-    group->pin_count = is_list ? (uint32_t)length : !lua_isboolean(lua, -1);
-    uint32_t *pins = KEPT_NEW(script, uint32_t, group->pin_count);
-    for (uint32_t i = 0; i < group->pin_count; i++, lua_pop(lua, 1)) {
-        if (is_list)
-            lua_rawgeti(lua, -1, i + 1);
-        else
-            lua_pushvalue(lua, -1);
-        pins[i] = read_pin(script, pin);
-    }
-    group->pins = pins;
-    lua_pop(lua, 1);
-}
-
 static void note_clone(Script *script, const Program *program) {
     script_note(script, "Replay: clone. Copies of the recorded threads fill the machine and draw "
                         "their transactions at random. To run each recorded thread just once, use "
@@ -134,7 +110,7 @@ static Group build_group(Script *script, const GroupLayer *layer, double step_ns
     if (group.threads == 0 && group.threads_per_cpu == 0)
         group.threads_per_cpu = 1;
     if (settings[GROUP_PIN].place)
-        read_pins(script, &settings[GROUP_PIN], &group);
+        pins_read(script, &settings[GROUP_PIN], &group);
     if (settings[GROUP_TRACE].place)
         load_trace(script, settings, step_ns, &group);
     else if (settings[GROUP_REPLAY].place)
@@ -146,7 +122,34 @@ static Group build_group(Script *script, const GroupLayer *layer, double step_ns
     return group;
 }
 
-Group *workload_resolve(Script *script, const Layers *layers, double step_ns, uint32_t *count) {
+/* As --set would give them. */
+static NamedValue describe_pins(Script *script, const char *prefix, const Group *group) {
+    NamedValue value = {KEPT_FORMAT(script, "%s.pin", prefix), VALUE_FLAG,
+                        .number = group->is_spread};
+    if (group->pin_count == 0)
+        return value;
+    char *text = KEPT_NEW(script, char, 3 + (size_t)group->pin_count * strlen("4294967295,"));
+    char *end = text;
+    for (uint32_t i = 0; i < group->pin_count; i++)
+        end += sprintf(end, "%c%u", i > 0 ? ',' : '{', group->pins[i]);
+    *end = '}';
+    return (NamedValue){value.key, VALUE_TEXT, .text = text};
+}
+
+static void describe_group(Script *script, const char *prefix, Group group, Setting *given,
+                           NamedValues *values) {
+    if (group_runs_once(&group)) {
+        group.threads = group.threads_per_cpu = 0;
+        given[GROUP_THREADS].place = given[GROUP_THREADS_PER_CPU].place = NULL;
+    }
+    section_describe(script, GROUP_KEYS, prefix, &group, &(Group){.replay = REPLAY_NONE}, given,
+                     values);
+    if (given[GROUP_PIN].place)
+        values->items[values->count++] = describe_pins(script, prefix, &group);
+}
+
+Group *workload_resolve(Script *script, const Layers *layers, double step_ns, uint32_t *count,
+                        NamedValues *described) {
     Groups merged = {0};
     for (size_t i = 0; i < layers->count; i++)
         if (layers->items[i]->groups)
@@ -155,10 +158,15 @@ Group *workload_resolve(Script *script, const Layers *layers, double step_ns, ui
         script_fail(script, script->scenario->file,
                     "workload: it is missing; add workload = { transaction = { work(1000) } }");
     Group *groups = KEPT_NEW(script, Group, merged.count);
+    *described =
+        (NamedValues){.items = SCRATCH_NEW(script, NamedValue, GROUP_KEYS.count * merged.count)};
     bool is_measured = false;
     for (size_t i = 0; i < merged.count; i++) {
         groups[i] = build_group(script, &merged.items[i], step_ns);
         is_measured |= !groups[i].is_background;
+        const char *prefix =
+            merged.count == 1 ? "workload" : SCRATCH_FORMAT(script, "workload[%zu]", i + 1);
+        describe_group(script, prefix, groups[i], merged.items[i].settings, described);
     }
     if (!is_measured)
         script_fail(script, script->scenario->file,

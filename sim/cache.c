@@ -8,7 +8,7 @@ static Ticks reading_time(const Cache *cache, double cores) {
     return round_ticks(cores * (double)cache->topology.machine->line_read);
 }
 
-Ticks cache_write(Cache *cache, Line *line, uint32_t cpu, Crowd readers) {
+Ticks cache_write(Cache *cache, Line *line, uint32_t cpu, Spinners readers) {
     Ticks cost = cache_write_cost(cache);
     if (line->cpu == cpu && cache->now + cost < line->stays_until) {
         line->written_at = cache->now + cost;

@@ -20,7 +20,7 @@ typedef struct {
     double cores;
     Ticks farthest; /* the dearest transfer from one of them */
     Ticks tour;     /* for the line to visit each; a swap overlaps the next request */
-} Crowd;
+} Spinners;
 
 typedef struct {
     Topology topology;
@@ -38,7 +38,7 @@ static inline void cache_pass_through(const Cache *cache, Line *line, uint32_t c
 }
 
 /* These return how long from now the access takes. */
-Ticks cache_write(Cache *cache, Line *line, uint32_t cpu, Crowd readers);
+Ticks cache_write(Cache *cache, Line *line, uint32_t cpu, Spinners readers);
 
 /* A spinner's read after the last write, behind those of `readers_ahead` other cores. */
 Ticks cache_reread(const Cache *cache, const Line *line, uint32_t cpu, double readers_ahead);

@@ -15,19 +15,20 @@ check() {
 
 check base ''
 check sim 'sim/'
-check results 'sim/|results/|report/'
+check results 'sim/|results/'
 check traces 'sim/|traces/'
 check sched 'sim/|sched/'
 check locks 'sim/|sched/|locks/'
 check cpu 'sim/|results/[a-z_]*\.h|sched/|locks/|cpu/'
 check script 'sim/|traces/|locks/kinds.h|script/'
+check 'script/*.[ch]' 'sim/|traces/|locks/kinds.h|script/[a-z_]*\.h|script/lua/(programs|pins|machine_file).h'
 check analysis 'sim/|results/[a-z_]*\.h|cpu/simulate.h|locks/kinds.h|analysis/'
 check report 'sim/|results/|report/'
 check capture 'sim/|results/[a-z_]*\.h|traces/|capture/'
 check capture/valgrind/tool 'capture/valgrind/tool/|capture/smpsim.h'
 check cli 'sim/|results/|capture/|traces/|locks/kinds.h|script/script.h|script/presets.h|analysis/|report/|cpu/simulate.h|cli/'
 
-if grep -rn --include='*.[ch]' 'include *<l\(ua\|auxlib\|ualib\)\.h>' . | grep -v '^\./script/'; then
+if grep -rn --include='*.[ch]' 'include *<l\(ua\|auxlib\|ualib\)\.h>' . | grep -v '^\./script/lua/'; then
     status=1
 fi
 exit $status

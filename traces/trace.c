@@ -138,7 +138,7 @@ bool trace_is_recognized(const char *path) {
     Error ignored;
     if (!source_open(&source, path, &ignored))
         return false;
-    bool is_trace = !gzdirect(source.file) || trace_is_binary(&source, &(TraceKind){0});
+    bool is_trace = source.is_gzipped || trace_is_binary(&source, &(TraceKind){0});
     for (char *line; !is_trace && source_read_line(&source, &line, &ignored) && line;) {
         line += strspn(line, " \t");
         is_trace = strncasecmp(line, "smpsim-", strlen("smpsim-")) == 0;

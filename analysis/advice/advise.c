@@ -278,6 +278,7 @@ static bool collect(Adviser *adviser, const char *conclusion, Results *results) 
                        "Without %s the workload deadlocks, so there is no upper bound for it.",
                        adviser->needed_lock)))
         return false;
+    results->has_advice = true;
     for (size_t i = 0; i < adviser->outcomes.count; i++)
         results->advice[results->advice_count++] = adviser->outcomes.items[i].advice;
     if (results->run_count > 0)

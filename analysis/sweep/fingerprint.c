@@ -41,26 +41,41 @@ static void mix_program(uint64_t *hash, const Program *program) {
         else
             mix_number(hash, duration->spread);
     }
+    mix_bytes(hash, program->entries.items, program->entries.count * sizeof(uint32_t));
     for (size_t i = 0; i < program->threads.count; i++)
         mix_number(hash, program->threads.items[i].pinned_cpu);
 }
 
-static void mix_model(uint64_t *hash, const Model *model) {
+/* Ops only number their sites and signals, so what those numbers stand for counts as much. */
+static void mix_links(uint64_t *hash, const Scenario *scenario, const LinkedProgram *code) {
+    size_t place = 0;
+    for (const Program *program = scenario->programs; program != code->program;
+         program = program->next)
+        place++;
+    mix_number(hash, (double)place);
+    if (!code->program)
+        return;
+    size_t site_bytes = names_count(&code->program->sites) * sizeof(uint32_t);
+    mix_bytes(hash, code->sites, site_bytes);
+    mix_bytes(hash, code->members, site_bytes);
+    mix_bytes(hash, code->signals, names_count(&code->program->signals) * sizeof(uint32_t));
+}
+
+static void mix_model(uint64_t *hash, const Scenario *scenario, const Model *model) {
     mix_values(hash, model->settings);
     for (uint32_t i = 0; i < model->lock_count; i++) {
         mix_text(hash, model->locks[i].name);
         mix_text(hash, model->locks[i].kind->name);
+        mix_number(hash, model->locks[i].members);
     }
-    for (uint32_t i = 0; i < model->site_count; i++)
+    for (uint32_t i = 0; i < model->site_count; i++) {
         mix_text(hash, model->sites[i].name);
+        mix_number(hash, model->sites[i].lock);
+    }
     for (uint32_t i = 0; i < model->signal_count; i++)
         mix_text(hash, model->signals[i]);
-    for (uint32_t i = 0; i < model->group_count; i++) {
-        mix_number(hash, model->groups[i].is_spread);
-        mix_bytes(hash, model->groups[i].pins, model->groups[i].pin_count * sizeof(uint32_t));
-    }
-    for (size_t path = 0; path < PATH_COUNT; path++)
-        mix_number(hash, model->paths[path].program != NULL);
+    for (size_t i = 0; i < model_program_count(model); i++)
+        mix_links(hash, scenario, model_program(model, i));
 }
 
 uint64_t fingerprint_of(const Scenario *scenario) {
@@ -75,7 +90,7 @@ uint64_t fingerprint_of(const Scenario *scenario) {
         mix_number(&hash, experiment->cpus);
         mix_values(&hash, experiment->settings);
         if (i == 0 || experiment->model != experiment[-1].model)
-            mix_model(&hash, experiment->model);
+            mix_model(&hash, scenario, experiment->model);
     }
     return hash;
 }

@@ -191,6 +191,7 @@ bool analyze(const Scenario *scenario, SweepOptions options, Results *results, E
     if (!results_init(results, scenario, "analysis", 1 + HOLD_MODEL_COUNT * count))
         return FAIL_NO_MEMORY(error);
     results->run_count = 1 + HOLD_MODEL_COUNT * count;
+    results->sort = SORT_ANALYSIS;
     results->machine = NULL;
     results->seed = UNKNOWN_COUNT;
     bool is_done = fill_runs(scenario, count, options, results, error) &&

@@ -130,12 +130,31 @@ static bool find_relatives(Explainer *explainer, const Subject *subject) {
     return has_any;
 }
 
-static Machine without_costs(const Machine *machine) {
-    Machine ideal = *machine;
-    ideal.sibling_transfer = ideal.line_transfer = ideal.cluster_transfer = ideal.socket_transfer =
-        0;
-    ideal.line_read = ideal.line_stay = ideal.lock_cost = 0;
-    return ideal;
+/* What taking a lock costs, as opposed to sleeping on it. */
+#define LOCKING_COST(member)                                                                       \
+    { "machine." #member, offsetof(Machine, member) }
+static const struct {
+    const char *key;
+    size_t offset;
+} LOCKING_COSTS[] = {LOCKING_COST(sibling_transfer), LOCKING_COST(line_transfer),
+                     LOCKING_COST(cluster_transfer), LOCKING_COST(socket_transfer),
+                     LOCKING_COST(line_read),        LOCKING_COST(line_stay),
+                     LOCKING_COST(lock_cost)};
+
+static bool remove_costs(Trials *trials, Trial *trial) {
+    for (size_t i = 0; i < COUNT_OF(LOCKING_COSTS); i++) {
+        *(Ticks *)((char *)&trial->model->machine + LOCKING_COSTS[i].offset) = 0;
+        if (!trial_note_setting(trials, trial, (NamedValue){LOCKING_COSTS[i].key, .number = 0}))
+            return false;
+    }
+    return true;
+}
+
+static bool make_spin(Trials *trials, Trial *trial, LockSpec *lock) {
+    lock_change_kind(lock, lock->kind->admits_readers ? &RWSPIN_LOCK : &SPIN_LOCK);
+    return trial_note_setting(trials, trial,
+                              (NamedValue){lock_option_key(trials->arena, lock->name, "kind"),
+                                           VALUE_TEXT, .text = lock->kind->name});
 }
 
 static unsigned causes_present(Explainer *explainer, const Subject *subject) {
@@ -155,8 +174,9 @@ static unsigned causes_present(Explainer *explainer, const Subject *subject) {
 static bool neutralise_lock(Explainer *explainer, Trial *trial, uint32_t number, unsigned causes) {
     Trials *trials = &explainer->trials;
     LockSpec *lock = &trial->locks[number];
-    if ((causes >> CAUSE_SUSPENSION & 1) && lock->kind->may_sleep)
-        lock_change_kind(lock, lock->kind->admits_readers ? &RWSPIN_LOCK : &SPIN_LOCK);
+    if ((causes >> CAUSE_SUSPENSION & 1) && lock->kind->may_sleep &&
+        !make_spin(trials, trial, lock))
+        return false;
     if (!(causes >> CAUSE_NESTING & 1) || !explainer->is_relative[number])
         return true;
     lock->is_private = true;
@@ -169,8 +189,8 @@ static bool neutralise(Explainer *explainer, Trial *trial, unsigned causes) {
     for (uint32_t i = 0; i < trial->model->lock_count; i++)
         if (!neutralise_lock(explainer, trial, i, causes))
             return false;
-    if (causes >> CAUSE_COSTS & 1)
-        trial->model->machine = without_costs(&trial->model->machine);
+    if ((causes >> CAUSE_COSTS & 1) && !remove_costs(&explainer->trials, trial))
+        return false;
     if (!(causes >> CAUSE_IPIS & 1))
         return true;
     trial->model->scheduler.notify = NOTIFY_ONE;
@@ -228,6 +248,7 @@ static bool collect(Explainer *explainer, Results *results) {
     Trials *trials = &explainer->trials;
     Run *runs = reallocarray(results->runs, trials->items.count, sizeof(Run));
     results->runs = runs ? runs : results->runs;
+    results->sort = SORT_EXPLANATION;
     results->findings = ARENA_NEW(&results->arena, Finding, (size_t)MOST_LOCKS * (CAUSE_COUNT + 2));
     if (!runs || !results->findings)
         return false;

@@ -12,13 +12,13 @@ typedef struct {
     size_t interval;
     uint32_t origin;
     Counters counters;
-} Change;
+} IntervalCounts;
 
 typedef struct {
     const Shared *shared;
     Run *run;
     Counters *before, *now; /* by origin */
-    ARRAY(Change) changes;
+    ARRAY(IntervalCounts) interval_counts;
     uint64_t commits;
     ProgramNames names;
     Names rows;
@@ -31,7 +31,7 @@ static uint32_t origin_of_tally(const Shared *shared, uint32_t tally) {
 }
 
 static Counters counters_of(const Shared *shared, uint32_t number) {
-    const Tally *tally = &shared->tallies[number];
+    const SiteTally *tally = &shared->tallies[number];
     Counters counters = {tally->acquisitions, (double)tally->contentions,
                          .wait_total = (double)tally->wait_total * shared->ns_per_tick};
     double covered = (double)tally->covered;
@@ -52,14 +52,15 @@ static bool end_interval(Monitor *monitor, double now_ns) {
     for (uint32_t origin = 1; origin < origins; origin++) {
         Counters was = monitor->before[origin];
         Counters is = monitor->before[origin] = monitor->now[origin];
-        Change change = {run->intervals.count,
-                         origin,
-                         {is.acquisitions - was.acquisitions, is.contentions - was.contentions,
-                          fmax(is.hold_total - was.hold_total, 0), is.wait_total - was.wait_total}};
+        IntervalCounts counts = {
+            run->intervals.count,
+            origin,
+            {is.acquisitions - was.acquisitions, is.contentions - was.contentions,
+             fmax(is.hold_total - was.hold_total, 0), is.wait_total - was.wait_total}};
         bool has_changed = is.acquisitions > was.acquisitions ||
                            (is.acquisitions == was.acquisitions &&
                             is.hold_total + is.wait_total > was.hold_total + was.wait_total);
-        if (has_changed && !ARRAY_PUSH(monitor->changes, change))
+        if (has_changed && !ARRAY_PUSH(monitor->interval_counts, counts))
             return false;
     }
     uint64_t commits = shared->commits;
@@ -114,11 +115,7 @@ static bool make_rows(Monitor *monitor, const bool *is_used, uint32_t origins) {
         monitor->row_of_origin[origin] = row;
         LockResult *lock = &run->locks[row];
         if (row == run->lock_count)
-            run->locks[run->lock_count++] = (LockResult){.name = name,
-                                                         .suspensions = UNKNOWN_COUNT,
-                                                         .cpu_changes = UNKNOWN_COUNT,
-                                                         .socket_changes = UNKNOWN_COUNT,
-                                                         .spread = {NAN, NAN, NAN, NAN}};
+            run->locks[run->lock_count++] = lock_result_unknown(name, NULL);
         if (!add_histogram(&lock->holds, &monitor->shared->holds[origin]) ||
             !add_histogram(&lock->waits, &monitor->shared->waits[origin]))
             return false;
@@ -157,12 +154,12 @@ static bool fill_rows(Monitor *monitor, const bool *is_used, uint32_t tallies) {
                         monitor->names.sites[shared->tallies[tally].site], counters))
             return false;
     }
-    for (size_t i = 0; i < monitor->changes.count; i++) {
-        const Change *change = &monitor->changes.items[i];
-        Interval *interval = &run->intervals.items[change->interval];
-        if (is_used[change->origin] &&
+    for (size_t i = 0; i < monitor->interval_counts.count; i++) {
+        const IntervalCounts *counts = &monitor->interval_counts.items[i];
+        Interval *interval = &run->intervals.items[counts->interval];
+        if (is_used[counts->origin] &&
             !add_to_row(&interval->locks, &interval->lock_count,
-                        monitor->names.rows[change->origin], change->counters))
+                        monitor->names.rows[counts->origin], counts->counters))
             return false;
     }
     return true;
@@ -226,13 +223,9 @@ bool monitor_run(MonitorOptions options, Results *results, Watch *watch, Error *
     if (!watch_start(watch, options.watch, error))
         return false;
     Run *run = &results->runs[results->run_count++];
-    *run = (Run){.variant = "base",
-                 .cpus = options.watch.cpus,
-                 .replications = 1,
-                 .step_ns = 1,
-                 .ipis = UNKNOWN_COUNT,
-                 .throughput_ci95 = NAN,
-                 .cpu_time = {NAN, NAN, NAN, NAN}};
+    *run = run_unknown("base", 1);
+    run->cpus = options.watch.cpus;
+    run->elapsed = 0;
     Monitor monitor = {.shared = watch->shared, .run = run, .texts = &results->arena};
     bool is_done = watch_intervals(&monitor, watch, options.interval_ns) && collect_locks(&monitor);
     if (is_done) {
@@ -240,7 +233,7 @@ bool monitor_run(MonitorOptions options, Results *results, Watch *watch, Error *
         run->speedup = run->throughput / results->runs[0].throughput;
         add_notes(results, run, options, watch->shared);
     }
-    free(monitor.changes.items);
+    free(monitor.interval_counts.items);
     names_free(&monitor.rows);
     arena_free(&monitor.scratch);
     watch_free(watch);

@@ -122,7 +122,7 @@ typedef struct {
     _Atomic uint64_t contentions, wait_total;
     _Atomic uint64_t hold_total; /* each sample times the acquisitions that it stands for */
     _Atomic uint64_t covered;    /* those acquisitions */
-} Tally;
+} SiteTally;
 
 /* What a tally needs only when a hold is timed. */
 typedef struct {
@@ -130,7 +130,7 @@ typedef struct {
     uint64_t timed_at;
     ObjectType type;
     bool has_skipped;
-} TallyPace;
+} TallySampling;
 
 typedef struct {
     _Atomic uint64_t counts[SHARED_BUCKETS];
@@ -166,8 +166,8 @@ typedef struct {
     Origin origins[MOST_ORIGINS];
     Object objects[MOST_OBJECTS];
     Log logs[MOST_LOGS];
-    Tally tallies[MOST_TALLIES];
-    TallyPace paces[MOST_TALLIES];
+    SiteTally tallies[MOST_TALLIES];
+    TallySampling paces[MOST_TALLIES];
     SharedHistogram holds[MOST_ORIGINS], waits[MOST_ORIGINS];
     Chunk chunks[];
 } Shared;

@@ -14,24 +14,20 @@ static bool make_results(const Scenario *scenario, SweepOptions options, Results
 }
 
 static bool run(const Options *options, int *status, Error *error) {
-    Study study = {make_results, .needs_one_cpu_count = true, .needs_interval = true,
-                   .usual_show = SHOW_ADVICE, .usual_stream = stdout};
-    return study_run(study, options, status, error);
+    ScenarioCommand command = {make_results, .needs_one_cpu_count = true, .needs_interval = true,
+                               .usual_show = SHOW_ADVICE, .usual_stream = stdout};
+    return scenario_command_run(command, options, status, error);
 }
 
 const Command ADVISE_COMMAND = {
-    "advise", SCENARIO_OPTIONS, false, run,
-    "Usage: smpsim advise SCENARIO.lua|TRACE... [--cpus N] [OPTION]...\n"
-    "\n"
-    "Tries shorter holds, shards, other kinds and removal on each lock that matters,\n"
-    "and ranks them by their gain in throughput. Each line is a --set to try again.\n"
-    "\n"
-    "  --cpus N  the CPU count (default: the scenario's largest)\n"
-    "\n"
-    "As for smpsim itself: --machine, --set, --saturated, --seed, --salvage, --jobs,\n"
-    "--format, --show, --output.\n"
-
-    "\n"
-    "Examples:\n"
-    "  smpsim advise app.trace --cpus 32\n"
-    "  smpsim advise app.trace --cpus 88 --machine x86-88 -o advice.html\n"};
+    "advise",
+    FOR_ADVISE,
+    false,
+    run,
+    .help = "Usage: smpsim advise SCENARIO.lua|TRACE... [--cpus N] [OPTION]...\n"
+            "\n"
+            "Tries shorter holds, shards, other kinds and removal on each lock that matters,\n"
+            "and ranks them by their gain in throughput. Each line is a --set to try again.\n",
+    .examples = "Examples:\n"
+                "  smpsim advise app.trace --cpus 32\n"
+                "  smpsim advise app.trace --cpus 88 --machine x86-88 -o advice.html\n"};

@@ -19,13 +19,13 @@ static bool run(const Options *options, int *status, Error *error) {
 }
 
 const Command CALIBRATE_COMMAND = {
-    "calibrate", "output ", false, run,
-    "Usage: smpsim calibrate [-o MACHINE.lua]\n"
-    "\n"
-    "Measures this machine's costs into a machine file. Run it while the machine is\n"
-    "otherwise idle.\n"
-    "\n"
-    "  -o, --output FILE  where to write it (default: standard output)\n"
-    "\n"
-    "Example:\n"
-    "  smpsim calibrate -o here.lua && smpsim app.trace --machine here.lua\n"};
+    "calibrate",
+    FOR_CALIBRATE,
+    false,
+    run,
+    .help = "Usage: smpsim calibrate [-o MACHINE.lua]\n"
+            "\n"
+            "Measures this machine's costs into a machine file. Run it while the machine is\n"
+            "otherwise idle.\n",
+    .examples = "Example:\n"
+                "  smpsim calibrate -o here.lua && smpsim app.trace --machine here.lua\n"};

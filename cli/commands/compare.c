@@ -55,17 +55,15 @@ static bool run(const Options *options, int *status, Error *error) {
 }
 
 const Command COMPARE_COMMAND = {
-    "compare", OUTPUT_OPTIONS, false, run,
-    "Usage: smpsim compare RESULTS RESULTS... [OPTION]...\n"
-    "\n"
-    "Sets results side by side, per lock and per transaction, with ratios to the\n"
-    "first that has the same CPU count. Locks are matched by name. Each file is JSON\n"
-    "from any command, or lock_stat.\n"
-    "\n"
-    "  --show locks  every lock, at every CPU count\n"
-    "\n"
-    "As for smpsim itself: --format, --output.\n"
-    "\n"
-    "Examples:\n"
-    "  smpsim compare before.json after.json\n"
-    "  smpsim compare measured.json simulated.json theory.json -o all.html\n"};
+    "compare",
+    FOR_COMPARE,
+    false,
+    run,
+    .help = "Usage: smpsim compare RESULTS RESULTS... [OPTION]...\n"
+            "\n"
+            "Sets results side by side, per lock and per transaction, with ratios to the\n"
+            "first that has the same CPU count. Locks are matched by name. Each file is JSON\n"
+            "from any command, or lock_stat.\n",
+    .examples = "Examples:\n"
+                "  smpsim compare before.json after.json\n"
+                "  smpsim compare measured.json simulated.json theory.json -o all.html\n"};

@@ -58,7 +58,7 @@ static bool parse_cpus(const char *text, uint32_t *cpus, Error *error) {
 
 /* An analysis also needs its first run, which is the trace itself. */
 static bool keep_runs_on(uint32_t cpus, Results *results, Error *error) {
-    size_t needed = strcmp(results->source, "analysis") == 0;
+    size_t needed = results->sort == SORT_ANALYSIS;
     size_t kept = needed;
     uint32_t most = 0;
     for (size_t i = needed; i < results->run_count; i++) {
@@ -88,7 +88,7 @@ static bool apply_cpus_and_elapsed(const Options *options, Results *results, Err
     const char *path = options->inputs.items[0];
     if (options->elapsed_ns > 0)
         return FAIL(error, ERROR_INPUT, "%s: --elapsed is for lock_stat alone", path);
-    if (cpus && (results->shard.count > 0 || results_are_comparison(results)))
+    if (cpus && (results->shard.count > 0 || results->sort == SORT_COMPARISON))
         return FAIL(error, ERROR_INPUT, "%s: --cpus cannot choose from a shard or a comparison",
                     path);
     return !cpus || keep_runs_on(cpus, results, error);
@@ -138,9 +138,9 @@ static bool is_scenario_wanted(const Options *options) {
 /* With the rows that the command which made them would have shown. */
 static bool write_results(const Options *options, const Results *results, Error *error) {
     Options own = *options;
-    if (own.show == SHOW_SUMMARY && results->advice && results->run_count == 1)
+    if (own.show == SHOW_SUMMARY && results->has_advice && results->run_count == 1)
         own.show = SHOW_ADVICE;
-    if (own.show == SHOW_SUMMARY && results->findings)
+    if (own.show == SHOW_SUMMARY && results->sort == SORT_EXPLANATION)
         own.show = SHOW_FINDINGS;
     return deliver_check(&own, error) && deliver(&own, results, stdout, error);
 }
@@ -171,23 +171,18 @@ static bool run(const Options *options, int *status, Error *error) {
 }
 
 const Command CONVERT_COMMAND = {
-    "convert", OUTPUT_OPTIONS "cpus elapsed salvage ", false, run,
-    "Usage: smpsim convert TRACE [-o FILE] [--format text|binary|locks] [--salvage]\n"
-    "       smpsim convert RESULTS [-o FILE] [--format F] [--show ROWS] [--cpus N]\n"
-    "       smpsim convert LOCK_STAT --cpus N --elapsed TIME -o SCENARIO.lua\n"
-    "\n"
-    "Turns a binary trace into text, or back. Standard output and a FILE that ends\n"
-    "in .txt get text, and one that ends in .bin gets binary. Turns JSON results or\n"
-    "Linux's lock_stat into any format of results, and lock_stat into a scenario.\n"
-    "\n"
-    "  -o, --output F  where to write (default: standard output)\n"
-    "  --format locks  extract the lock trace from an instruction trace\n"
-    "  --salvage       keep the whole part of a damaged trace\n"
-    "  --cpus N        the CPUs of the machine that lock_stat comes from, or the\n"
-    "                  runs to keep of other results\n"
-    "  --elapsed TIME  how long lock_stat counted, like 60s\n"
-    "\n"
-    "Examples:\n"
-    "  smpsim convert app.trace -o app.txt\n"
-    "  smpsim convert oltp.json -o oltp.html\n"
-    "  smpsim convert /proc/lock_stat --cpus 8 --elapsed 60s -o kernel.lua\n"};
+    "convert",
+    FOR_CONVERT,
+    false,
+    run,
+    .help = "Usage: smpsim convert TRACE [-o FILE] [--format text|binary|locks] [--salvage]\n"
+            "       smpsim convert RESULTS [-o FILE] [--format F] [--show ROWS] [--cpus N]\n"
+            "       smpsim convert LOCK_STAT --cpus N --elapsed TIME -o SCENARIO.lua\n"
+            "\n"
+            "Turns a binary trace into text, or back. Standard output and a FILE that ends\n"
+            "in .txt get text, and one that ends in .bin gets binary. Turns JSON results or\n"
+            "Linux's lock_stat into any format of results, and lock_stat into a scenario.\n",
+    .examples = "Examples:\n"
+                "  smpsim convert app.trace -o app.txt\n"
+                "  smpsim convert oltp.json -o oltp.html\n"
+                "  smpsim convert /proc/lock_stat --cpus 8 --elapsed 60s -o kernel.lua\n"};

@@ -16,15 +16,15 @@ static bool run(const Options *options, int *status, Error *error) {
 }
 
 const Command MERGE_COMMAND = {
-    "merge", OUTPUT_OPTIONS, false, run,
-    "Usage: smpsim merge SHARD.json... [OPTION]...\n"
-    "\n"
-    "Joins the shards of a sweep, in any order, into exactly what the whole sweep\n"
-    "would have given. It refuses a shard that is missing, repeated, partial or from\n"
-    "another sweep.\n"
-    "\n"
-    "As for smpsim itself: --format, --show, --output.\n"
-    "\n"
-    "Example:\n"
-    "  parallel smpsim oltp.lua --shard {}/4 -o part{}.json ::: 1 2 3 4\n"
-    "  smpsim merge part*.json -o oltp.json\n"};
+    "merge",
+    FOR_MERGE,
+    false,
+    run,
+    .help = "Usage: smpsim merge SHARD.json... [OPTION]...\n"
+            "\n"
+            "Joins the shards of a sweep, in any order, into exactly what the whole sweep\n"
+            "would have given. It refuses a shard that is missing, repeated, partial or from\n"
+            "another sweep.\n",
+    .examples = "Example:\n"
+                "  parallel smpsim oltp.lua --shard {}/4 -o part{}.json ::: 1 2 3 4\n"
+                "  smpsim merge part*.json -o oltp.json\n"};

@@ -62,18 +62,13 @@ static bool run(const Options *options, int *status, Error *error) {
 }
 
 const Command MONITOR_COMMAND = {
-    "monitor", OUTPUT_OPTIONS "cpus interval exact transactions ", true, run,
-    "Usage: smpsim monitor [OPTION]... -- COMMAND...\n"
-    "\n"
-    "Runs a command and measures its locks. The results go to standard error, unless\n"
-    "-o is given, and the command's exit status is passed on.\n"
-    "\n"
-    "  --cpus LIST       run it once on each of these numbers of real CPUs\n"
-    "  --interval TIME   repeat the counters this often (default 1s)\n"
-    "  --exact           time every hold, not a sample of the busiest locks'\n"
-    "  --transactions N  how many transactions one run of it does\n"
-    "\n"
-    "As for smpsim itself: --format, --show, --output.\n"
-    "\n"
-    "Example:\n"
-    "  smpsim monitor --cpus 1-4 -o measured.json -- ./benchmark\n"};
+    "monitor",
+    FOR_MONITOR,
+    true,
+    run,
+    .help = "Usage: smpsim monitor [OPTION]... -- COMMAND...\n"
+            "\n"
+            "Runs a command and measures its locks. The results go to standard error, unless\n"
+            "-o is given, and the command's exit status is passed on.\n",
+    .examples = "Example:\n"
+                "  smpsim monitor --cpus 1-4 -o measured.json -- ./benchmark\n"};

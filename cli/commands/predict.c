@@ -39,8 +39,9 @@ static bool record_and_simulate(const Options *options, const char *trace, int *
     own.inputs.count = 1;
     if (!record_program(&own, trace, status, error))
         return false;
-    if (study_run((Study){sweep_and_advise, .usual_stream = stderr, .keeps_partial_results = true},
-                  &own, status, error))
+    if (scenario_command_run((ScenarioCommand){sweep_and_advise, .usual_stream = stderr,
+                                               .keeps_partial_results = true},
+                             &own, status, error))
         return options->keep || unlink(trace) == 0 || errno == ENOENT;
     error_append(error, "\nThe recording is kept. To try again: smpsim %s", trace);
     return false;
@@ -66,19 +67,15 @@ static bool run(const Options *options, int *status, Error *error) {
 }
 
 const Command PREDICT_COMMAND = {
-    "predict", SCENARIO_OPTIONS RECORDING_OPTIONS "keep timeline window ", true, run,
-    "Usage: smpsim predict [OPTION]... -- COMMAND...\n"
-    "\n"
-    "Records a command on one CPU, simulates it on more, and ends with the best\n"
-    "advice. The results go to standard error, unless -o is given, and the command's\n"
-    "exit status is passed on.\n"
-    "\n"
-    "  --keep TRACE  keep the trace, to try changes on it\n"
-    "\n"
-    "As for smpsim record: --as-cpus, --delay, --duration.\n"
-    "As for smpsim itself: --cpus, --machine, --set, --saturated, --seed, --salvage,\n"
-    "--jobs, --timeline, --window, --format, --show, --output.\n"
-    "\n"
-    "Examples:\n"
-    "  smpsim predict --as-cpus 16 --cpus 1-16 -- git grep mutex\n"
-    "  smpsim predict --delay 5s --duration 2s --saturated -- ./server\n"};
+    "predict",
+    FOR_PREDICT,
+    true,
+    run,
+    .help = "Usage: smpsim predict [OPTION]... -- COMMAND...\n"
+            "\n"
+            "Records a command on one CPU, simulates it on more, and ends with the best\n"
+            "advice. The results go to standard error, unless -o is given, and the command's\n"
+            "exit status is passed on.\n",
+    .examples = "Examples:\n"
+                "  smpsim predict --as-cpus 16 --cpus 1-16 -- git grep mutex\n"
+                "  smpsim predict --delay 5s --duration 2s --saturated -- ./server\n"};

@@ -81,26 +81,12 @@ static bool run(const Options *options, int *status, Error *error) {
 
 const Command RECORD_COMMAND = {
     "record",
-    RECORDING_OPTIONS
-    "output one-cpu instructions acquire acquire-shared release no-io-delay step ",
-    true, run,
-    "Usage: smpsim record -o TRACE [OPTION]... -- COMMAND...\n"
-    "\n"
-    "Runs a command, records its threads and locks, and passes on its exit status.\n"
-    "\n"
-    "  -o, --output TRACE  the binary trace to write\n"
-    "  --as-cpus N         tell the program that it has N CPUs\n"
-    "  --one-cpu           run it on one CPU, so that contention here is not recorded\n"
-    "  --delay TIME        start recording after this long, like 5s\n"
-    "  --duration TIME     stop recording after this long; the command runs on\n"
-    "\n"
-    "  --instructions      count instructions under valgrind, in place of timing\n"
-    "  --acquire NAME      its own lock routine; NAME:N if argument N is the lock,\n"
-    "                      and NAME:0 if none is\n"
-    "  --acquire-shared NAME, --release NAME  likewise; all three may be repeated\n"
-    "  --no-io-delay       let timers and I/O run ahead of the slowed program\n"
-    "  --step TIME         how long an instruction takes natively, like 0.3ns\n"
-    "\n"
-    "Examples:\n"
-    "  smpsim record -o pigz.trace --as-cpus 32 --one-cpu -- pigz -k big.tar\n"
-    "  smpsim record -o db.trace --instructions --acquire get --release put -- ./db\n"};
+    FOR_RECORD,
+    true,
+    run,
+    .help = "Usage: smpsim record -o TRACE [OPTION]... -- COMMAND...\n"
+            "\n"
+            "Runs a command, records its threads and locks, and passes on its exit status.\n",
+    .examples = "Examples:\n"
+                "  smpsim record -o pigz.trace --as-cpus 32 --one-cpu -- pigz -k big.tar\n"
+                "  smpsim record -o db.trace --instructions --acquire get --release put -- ./db\n"};

@@ -42,7 +42,7 @@ static void put_holdings(FILE *out, const Results *results, size_t most) {
         const LockResult *lock = lock_ranked(results, i);
         double acquisitions = count_as_number(lock->counters.acquisitions);
         put_name(out, 0, lock->name, NAME_WIDTH);
-        put_kind(out, lock->kind);
+        table_put_kind(out, lock->kind);
         fprintf(out, " %11s %11s %11s %11s\n", figure(acquisitions / table_divisor(trace), 11).text,
                 figure(lock->counters.hold_total / table_divisor(trace), 11).text,
                 percentage(lock->counters.hold_total / trace->elapsed).text,

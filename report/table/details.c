@@ -4,17 +4,22 @@
 #include "base/layout.h"
 #include "report/table/parts.h"
 
-enum { HISTOGRAM_BAR = 40 };
+enum { HISTOGRAM_BAR = 40, KIND_WIDTH = 9 };
 
 static void put_counter_heading(FILE *out, const char *first_column) {
     fprintf(out, "%-*s %-9s %11s %11s %11s %11s\n", NAME_WIDTH, first_column, "Kind", "Acquired",
             "Contended", "Held", "Waited");
 }
 
+void table_put_kind(FILE *out, const char *kind) {
+    fputc(' ', out);
+    put_in_column(out, kind ? kind : "-", KIND_WIDTH);
+}
+
 static void put_counters(FILE *out, int indent, const char *name, const char *kind,
                          Counters counters, double divisor) {
     put_name(out, indent, name, NAME_WIDTH);
-    put_kind(out, kind);
+    table_put_kind(out, kind);
     fprintf(out, " %11s %11s %11s %11s\n",
             figure(count_as_number(counters.acquisitions) / divisor, 11).text,
             figure(counters.contentions / divisor, 11).text,

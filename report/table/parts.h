@@ -5,15 +5,16 @@
 
 enum { NAME_WIDTH = 22, MOST_LOCKS_IN_SUMMARY = 8 };
 
-/* table_details.c: inside one run. */
+/* details.c: inside one run. */
 void table_put_locks(FILE *out, const Run *run, size_t most);
 void table_put_details(FILE *out, const Run *run, Show show);
+void table_put_kind(FILE *out, const char *kind);
 void table_put_rest(FILE *out, size_t shown, size_t count);
 
 void table_put_analysis(FILE *out, const Results *results, Show show);
 void table_put_comparison(FILE *out, const Results *results, Show show);
 
-/* table_advice.c: what experiments found. */
+/* advice.c: what experiments found. */
 void table_put_advice(FILE *out, const Results *results, size_t most);
 void table_put_findings(FILE *out, const Results *results);
 

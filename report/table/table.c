@@ -76,8 +76,8 @@ static void put_variant(FILE *out, const Results *results, Curve curve, Show sho
 }
 
 static bool put_curves(FILE *out, const Results *results, Show show) {
-    size_t first =
-        results_sort(results) == SORT_SWEEP ? curve_from(results, 0).count : results->run_count;
+    bool has_verdicts = results->sort == SORT_SWEEP && results->run_count > 0;
+    size_t first = has_verdicts ? curve_from(results, 0).count : results->run_count;
     for (; first < results->run_count; first += curve_from(results, first).count)
         if (!put_verdict(out, verdict_of(results, curve_from(results, first))))
             return false;
@@ -87,8 +87,10 @@ static bool put_curves(FILE *out, const Results *results, Show show) {
 }
 
 static bool put_body(FILE *out, const Results *results, Show show) {
-    ResultsSort sort = results_sort(results);
-    bool is_summary = show == SHOW_SUMMARY || show >= SHOW_ADVICE;
+    ResultsSort sort = results->sort;
+    bool is_summary = show == SHOW_SUMMARY || show == SHOW_ADVICE || show == SHOW_FINDINGS;
+    if (results->run_count == 0)
+        return true;
     if (sort == SORT_ANALYSIS)
         table_put_analysis(out, results, is_summary ? SHOW_SUMMARY : show);
     else if (sort == SORT_COMPARISON && (is_summary || show == SHOW_LOCKS))
@@ -122,13 +124,13 @@ static void put_advice(FILE *out, const Results *results, size_t most) {
 
 /* Advice comes first when it is all that was asked for, and else last. */
 bool table_write(FILE *out, const Results *results, Show show) {
-    bool leads_with_advice = results->advice && show == SHOW_ADVICE;
+    bool leads_with_advice = results->has_advice && show == SHOW_ADVICE;
     if (leads_with_advice)
         put_advice(out, results, SIZE_MAX);
     if (!put_verdict(out, headline_of(results)) || !put_body(out, results, show))
         return false;
     put_notes(out, results);
-    if (results->advice && !leads_with_advice) {
+    if (results->has_advice && !leads_with_advice) {
         fputc('\n', out);
         put_advice(out, results, MOST_ADVICE_IN_SUMMARY);
     }

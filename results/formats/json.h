@@ -9,6 +9,8 @@
 
 enum { RESULTS_VERSION = 1 };
 
+/* These return false if memory runs out. Write errors are left on the stream. */
+bool json_write(FILE *out, const Results *results);
 bool json_write_styled(JsonStyle style, const Results *results);
 
 /* The results own all their texts, and must be freed either way. */

@@ -65,18 +65,13 @@ static void read_advice(const JsonPlace *top, Results *results) {
     JsonPlace list = field_at(top, "advice");
     if (!list.value)
         return;
+    results->has_advice = true;
     results->conclusion = field_text(field_at(top, "conclusion"));
     results->next_limit = field_text(field_at(top, "next_limit"));
     results->advice = field_need(top, ARENA_NEW(&results->arena, Advice, field_length(list)));
     while (results->advice && results->advice_count < field_length(list)) {
         JsonPlace item = item_at(&list, results->advice_count);
-        Advice *advice = &results->advice[results->advice_count++];
-        advice->lock = field_name(&item, "lock");
-        advice->change = field_name(&item, "change");
-        advice->set = field_text(field_at(&item, "set"));
-        advice->gain = field_amount(&item, "gain");
-        advice->gain_ci95 = field_amount(&item, "gain_ci95");
-        advice->is_upper_bound = field_flag(&item, "upper_bound");
+        json_read_fields(&item, ADVICE_FIELDS, &results->advice[results->advice_count++]);
     }
 }
 
@@ -87,14 +82,7 @@ static void read_findings(const JsonPlace *top, Results *results) {
     results->findings = field_need(top, ARENA_NEW(&results->arena, Finding, field_length(list)));
     while (results->findings && results->finding_count < field_length(list)) {
         JsonPlace item = item_at(&list, results->finding_count);
-        Finding *finding = &results->findings[results->finding_count++];
-        finding->lock = field_name(&item, "lock");
-        finding->cause = field_text(field_at(&item, "cause"));
-        finding->model = field_name(&item, "model");
-        finding->variant = field_text(field_at(&item, "variant"));
-        finding->simulated = field_amount(&item, "simulated");
-        finding->theory = field_amount(&item, "theory");
-        finding->explains = field_number(field_at(&item, "share"));
+        json_read_fields(&item, FINDING_FIELDS, &results->findings[results->finding_count++]);
     }
 }
 
@@ -110,15 +98,26 @@ static Shard read_shard(JsonPlace place) {
     return (Shard){(uint32_t)index, (uint32_t)count, runs, fingerprint};
 }
 
+/* A file does not state its sort, which follows from what it holds. */
+static ResultsSort sort_of(const Results *results) {
+    if (results->run_count == 0)
+        return SORT_SWEEP;
+    if (results->runs[0].baseline)
+        return SORT_COMPARISON;
+    if (results->findings)
+        return SORT_EXPLANATION;
+    if (strcmp(results->source, "analysis") == 0)
+        return SORT_ANALYSIS;
+    return isnan(results->runs[0].throughput) ? SORT_LOCKS : SORT_SWEEP;
+}
+
 static void read_results(const JsonPlace *top, Results *results) {
     check_format(top);
     results->source = field_name(top, "source");
     results->name = field_name(top, "name");
-    results->machine = field_text(field_at(top, "machine"));
+
     results->version = field_text(field_at(top, "smpsim_version"));
-    results->is_machine_changed = field_flag(top, "machine_changed");
-    results->is_partial = field_flag(top, "partial");
-    results->seed = field_count(top, "seed", 0x1p53);
+    json_read_fields(top, RESULTS_FIELDS, results);
     results->shard = read_shard(field_at(top, "shard"));
     read_notes(top, results);
     read_advice(top, results);
@@ -131,6 +130,7 @@ static void read_results(const JsonPlace *top, Results *results) {
         JsonPlace run = item_at(&runs, results->run_count);
         json_read_run(&run, field_amount(top, "step_ns"), &results->runs[results->run_count++]);
     }
+    results->sort = sort_of(results);
 }
 
 bool json_read(Source *source, Results *results, Error *error) {

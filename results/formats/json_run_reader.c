@@ -3,8 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/limits.h"
-
 static const double MOST_EVENTS = 0x1p62, LONGEST_STEPS = 1e18;
 
 static void read_buckets(const JsonPlace *rows, Histogram *histogram) {
@@ -29,16 +27,57 @@ static double ticks_of(double steps) {
     return fabs(ticks - round(ticks)) < 1e-14 * ticks ? round(ticks) : ticks;
 }
 
-static double read_durations(const JsonPlace *lock, const char *key, Histogram *histogram) {
-    JsonPlace place = field_at(lock, key);
-    JsonPlace rows = field_at(&place, "histogram");
+static void read_histogram(const JsonPlace *group, Histogram *histogram) {
+    JsonPlace rows = field_at(group, "histogram");
     read_buckets(&rows, histogram);
-    double min = field_amount(&place, "min");
-    double total = field_amount(&place, "total");
+    double min = field_amount(group, "min");
+    double total = field_amount(group, "total");
     histogram->lacks_counts = histogram_samples(histogram) == 0 && (!rows.value || total > 0);
     histogram->min = ticks_of(isnan(min) && !histogram->lacks_counts ? 0 : min);
-    histogram->max = ticks_of(field_amount(&place, "max"));
-    return total;
+    histogram->max = ticks_of(field_amount(group, "max"));
+}
+
+static uint32_t read_size(const JsonPlace *object, const char *key, double most) {
+    uint64_t count = field_count(object, key, most);
+    return count == UNKNOWN_COUNT ? 0 : (uint32_t)count;
+}
+
+static void read_field(const JsonPlace *home, const ResultField *field, void *value) {
+    switch (field->type) {
+    case RESULT_COUNT:
+        *(uint64_t *)value =
+            field_count(home, field->key, field->most > 0 ? field->most : MOST_EVENTS);
+        break;
+    case RESULT_SIZE:
+        *(uint32_t *)value = read_size(home, field->key, field->most);
+        break;
+    case RESULT_AMOUNT:
+        *(double *)value = field_amount(home, field->key);
+        break;
+    case RESULT_NUMBER:
+        *(double *)value = field_number(field_at(home, field->key));
+        break;
+    case RESULT_NAME:
+        *(const char **)value = field_name(home, field->key);
+        break;
+    case RESULT_TEXT:
+        *(const char **)value = field_text(field_at(home, field->key));
+        break;
+    case RESULT_FLAG:
+        *(bool *)value = field_flag(home, field->key);
+        break;
+    case RESULT_HISTOGRAM:
+        read_histogram(home, value);
+        break;
+    }
+}
+
+void json_read_fields(const JsonPlace *object, ResultFields fields, void *owner) {
+    FOR_EACH_FIELD (field, fields) {
+        JsonPlace home = field->group ? field_at(object, field->group) : *object;
+        if (field->key)
+            read_field(&home, field, field_in(field, owner));
+    }
 }
 
 static NamedCounters *read_rows(const JsonPlace *parent, const char *key, size_t *count) {
@@ -46,11 +85,7 @@ static NamedCounters *read_rows(const JsonPlace *parent, const char *key, size_t
     NamedCounters *rows = field_need(&list, calloc(field_length(list) + 1, sizeof *rows));
     for (*count = 0; rows && *count < field_length(list); ++*count) {
         JsonPlace row = item_at(&list, *count);
-        rows[*count].name = field_name(&row, "name");
-        rows[*count].counters.acquisitions = field_count(&row, "acquisitions", MOST_EVENTS);
-        rows[*count].counters.contentions = field_amount(&row, "contentions");
-        rows[*count].counters.hold_total = field_amount(&row, "hold_total");
-        rows[*count].counters.wait_total = field_amount(&row, "wait_total");
+        json_read_fields(&row, COUNTER_FIELDS, &rows[*count]);
     }
     return rows;
 }
@@ -77,34 +112,14 @@ static unsigned read_cautions(JsonPlace list) {
     return bits;
 }
 
-static void read_fairness(JsonPlace place, LockResult *lock) {
-    lock->spread.threads = field_amount(&place, "threads");
-    lock->spread.fewest = field_amount(&place, "fewest");
-    lock->spread.most = field_amount(&place, "most");
-    lock->spread.jain_index = field_amount(&place, "jain_index");
-    lock->cpu_changes = field_count(&place, "cpu_changes", MOST_EVENTS);
-    lock->contended_cpu_changes = field_count(&place, "contended_cpu_changes", MOST_EVENTS);
-    lock->socket_changes = field_count(&place, "socket_changes", MOST_EVENTS);
-}
-
 static void read_lock(JsonPlace place, LockResult *lock) {
-    lock->name = field_name(&place, "name");
-    lock->kind = field_text(field_at(&place, "kind"));
-    lock->counters.acquisitions = field_count(&place, "acquisitions", MOST_EVENTS);
-    lock->counters.contentions = field_amount(&place, "contentions");
-    lock->counters.hold_total = read_durations(&place, "hold", &lock->holds);
-    lock->counters.wait_total = read_durations(&place, "wait", &lock->waits);
-    lock->suspensions = field_count(&place, "suspensions", MOST_EVENTS);
-    read_fairness(field_at(&place, "fairness"), lock);
+    json_read_fields(&place, LOCK_FIELDS, lock);
+    json_read_fields(&place, RATIO_FIELDS, lock);
     lock->sites = read_rows(&place, "sites", &lock->site_count);
     lock->nested_in = read_amounts(&place, "nested_in", "share");
     lock->released_by = read_amounts(&place, "released_by", "releases");
     lock->blocked_by = read_amounts(&place, "blocked_by", "contentions");
     lock->cautions = read_cautions(field_at(&place, "cautions"));
-    JsonPlace ratios = field_at(&place, "ratios");
-    lock->ratios =
-        (Ratios){field_amount(&ratios, "acquisitions"), field_amount(&ratios, "contentions"),
-                 field_amount(&ratios, "hold_total"), field_amount(&ratios, "wait_total")};
 }
 
 static void read_intervals(JsonPlace list, Run *run) {
@@ -113,9 +128,7 @@ static void read_intervals(JsonPlace list, Run *run) {
             return;
         JsonPlace place = item_at(&list, i);
         Interval *interval = &run->intervals.items[i];
-        interval->start = field_amount(&place, "start");
-        interval->elapsed = field_amount(&place, "elapsed");
-        interval->transactions = field_count(&place, "transactions", MOST_EVENTS);
+        json_read_fields(&place, INTERVAL_FIELDS, interval);
         interval->locks = read_rows(&place, "locks", &interval->lock_count);
     }
 }
@@ -140,37 +153,18 @@ static NamedValues read_settings(JsonPlace object) {
     return values;
 }
 
-static uint32_t read_size(const JsonPlace *run, const char *key, double most) {
-    uint64_t count = field_count(run, key, most);
-    return count == UNKNOWN_COUNT ? 0 : (uint32_t)count;
-}
-
 static void read_figures(const JsonPlace *place, double usual_step_ns, Run *run) {
-    run->variant = field_name(place, "variant");
-    run->cpus = read_size(place, "cpus", MAX_THREADS);
-    run->threads = read_size(place, "threads", UINT32_MAX);
-    run->replications = read_size(place, "replications", MAX_REPLICATIONS);
+    json_read_fields(place, RUN_FIELDS, run);
+    json_read_fields(place, BASELINE_FIELDS, run);
     run->doubts = read_size(place, "doubts", UINT8_MAX);
     JsonPlace settings = field_at(place, "settings");
-    run->step_ns = field_amount(place, "step_ns");
+
     run->step_ns = run->step_ns > 0 ? run->step_ns : field_amount(&settings, "machine.step_ns");
     run->step_ns = run->step_ns > 0 ? run->step_ns : usual_step_ns;
     if (!(run->step_ns >= 1e-6 && run->step_ns <= 1e9))
         field_refuse(field_at(place, "step_ns"),
                      "expected a number from 1e-6 to 1e9, here or at the top");
-    run->elapsed = field_amount(place, "elapsed");
-    run->transactions = field_count(place, "transactions", MOST_EVENTS);
-    run->throughput = field_amount(place, "throughput");
-    run->throughput_ci95 = field_amount(place, "throughput_ci95");
-    run->speedup = field_amount(place, "speedup");
-    run->context_switches = field_count(place, "context_switches", MOST_EVENTS);
-    run->ipis = field_count(place, "ipis", MOST_EVENTS);
-    JsonPlace cpu_time = field_at(place, "cpu_time");
-    for (size_t activity = 0; activity < ACTIVITY_COUNT; activity++)
-        run->cpu_time[activity] = field_amount(&cpu_time, ACTIVITY_NAMES[activity]);
-    run->source = field_text(field_at(place, "source"));
-    run->baseline = field_text(field_at(place, "baseline"));
-    run->throughput_ratio = field_amount(place, "throughput_ratio");
+
     run->model_settings = read_settings(settings);
 }
 

@@ -9,6 +9,9 @@
 /* Reads version 0.3 or 0.4 as one run, in steps of 1 ns. The results must be freed either way. */
 bool lock_stat_read(Source *source, Results *results, Error *error);
 
+/* Write errors are left on the stream. */
+void lock_stat_write(FILE *out, const Results *results);
+
 /* The one run that the layout has room for: the first variant's last. */
 const Run *lock_stat_run(const Results *results);
 

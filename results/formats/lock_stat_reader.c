@@ -192,7 +192,8 @@ static bool read_lines(Reader *reader, Source *source, Error *error) {
 }
 
 bool lock_stat_read(Source *source, Results *results, Error *error) {
-    *results = (Results){"lock_stat", .seed = UNKNOWN_COUNT, .runs = calloc(1, sizeof(Run))};
+    *results = (Results){"lock_stat", .sort = SORT_LOCKS, .seed = UNKNOWN_COUNT,
+                         .runs = calloc(1, sizeof(Run))};
     results->name = name_from_path(&results->arena, source->path, "lock_stat");
     if (!results->runs || !results->name)
         return FAIL_NO_MEMORY(error);
@@ -202,19 +203,10 @@ bool lock_stat_read(Source *source, Results *results, Error *error) {
         is_read = (reader.locks.items = calloc(1, sizeof(LockResult))) || FAIL_NO_MEMORY(error);
     free(reader.waiters.items);
     free(reader.holders.items);
-    results->runs[results->run_count++] = (Run){"base",
-                                                .replications = 1,
-                                                .step_ns = 1,
-                                                .elapsed = NAN,
-                                                .transactions = UNKNOWN_COUNT,
-                                                .context_switches = UNKNOWN_COUNT,
-                                                .ipis = UNKNOWN_COUNT,
-                                                .throughput = NAN,
-                                                .throughput_ci95 = NAN,
-                                                .speedup = NAN,
-                                                .cpu_time = {NAN, NAN, NAN, NAN},
-                                                .locks = reader.locks.items,
-                                                .lock_count = reader.locks.count};
-    run_sort(results->runs);
+    Run *run = &results->runs[results->run_count++];
+    *run = run_unknown("base", 1);
+    run->locks = reader.locks.items;
+    run->lock_count = reader.locks.count;
+    run_sort(run);
     return is_read;
 }

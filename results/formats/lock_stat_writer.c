@@ -4,8 +4,6 @@
 #include "base/layout.h"
 #include "base/limits.h"
 #include "base/text.h"
-#include "report/report.h"
-#include "report/verdict.h"
 #include "results/formats/lock_stat.h"
 
 enum { NAME_COLUMNS = 40, FIGURE_COLUMNS = 14, FIGURES = 12 };
@@ -132,11 +130,9 @@ const Run *lock_stat_run(const Results *results) {
     return results->run_count > 0 ? curve_last(curve_from(results, 0)) : NULL;
 }
 
-bool lock_stat_write(FILE *out, const Results *results, Show show) {
-    (void)show;
+void lock_stat_write(FILE *out, const Results *results) {
     const Run *run = lock_stat_run(results);
     put_heading(out);
     for (size_t i = 0; run && i < run->lock_count; i++)
         put_lock(out, run, &run->locks[i]);
-    return true;
 }

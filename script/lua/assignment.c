@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "script/lua/sandbox.h"
+#include "script/lua/values.h"
 
 static const char *push_quoted_key(lua_State *lua, const char *cursor) {
     char quote = *cursor++;

@@ -5,7 +5,9 @@
 #include "script/experiment.h"
 #include "script/link.h"
 #include "script/lua/assignment.h"
+#include "script/lua/layer_reader.h"
 #include "script/lua/sandbox.h"
+#include "script/lua/values.h"
 
 typedef struct {
     const char *name;

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "script/lua/values.h"
 #include "sim/nesting.h"
 #include "traces/trace.h"
 

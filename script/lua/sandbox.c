@@ -7,6 +7,7 @@
 
 #include "base/limits.h"
 #include "base/text.h"
+#include "script/lua/repeatable.h"
 #include "script/lua/vocabulary.h"
 
 /* Lua shortens long file names in its messages, so code runs under this name, which is then
@@ -15,25 +16,10 @@
 
 enum { INSTRUCTIONS_PER_CHECK = 10000, MOST_FILE_BYTES = 64 << 20 };
 
-/* Metatables are left out because finalizers and error handlers run with hooks off. Lua's own order
- * of keys and random seed change from run to run. */
+/* Metatables are left out because finalizers and error handlers run with hooks off. Lua's own
+ * random seed changes from run to run. */
 static const char PRELUDE[] =
-    "local next, type, error, sort, seed = next, type, error, table.sort, math.randomseed\n"
-    "local function before(a, b)\n"
-    "  if type(a) ~= type(b) then return type(a) < type(b) end\n"
-    "  if type(a) == 'boolean' then return b and not a end\n"
-    "  return (type(a) == 'number' or type(a) == 'string') and a < b\n"
-    "end\n"
-    "function pairs(t)\n"
-    "  if type(t) ~= 'table' then error('pairs needs a table, not ' .. type(t), 2) end\n"
-    "  local keys, i = {}, 0\n"
-    "  for key in next, t do keys[#keys + 1] = key end\n"
-    "  sort(keys, before)\n"
-    "  return function()\n"
-    "    repeat i = i + 1 until keys[i] == nil or t[keys[i]] ~= nil\n"
-    "    return keys[i], t[keys[i]]\n"
-    "  end\n"
-    "end\n"
+    "local seed = math.randomseed\n"
     "function math.randomseed(x, y) seed(x or 1, y or 0) end\n"
     "math.randomseed()\n"
     "local allowed = ' _G _VERSION assert error ipairs math next pairs pcall select string table "
@@ -43,19 +29,30 @@ static const char PRELUDE[] =
     "  if not allowed:find(' ' .. name .. ' ', 1, true) then _G[name] = nil end\n"
     "end\n";
 
+void script_raise(Script *script) {
+    lua_pushboolean(script->lua, false);
+    lua_error(script->lua);
+    abort(); /* lua_error does not return, but is not declared so */
+}
+
 static void *allocate(void *owner, void *block, size_t old_size, size_t size) {
     Script *script = owner;
     size_t others = script->lua_bytes - (block ? old_size : 0);
     if (size > ((size_t)MAX_LUA_MEBIBYTES << 20) - others)
         return NULL;
-    void *resized = NULL;
-    if (size == 0)
-        free(block);
-    else
-        resized = realloc(block, size);
-    if (resized || size == 0)
-        script->lua_bytes = others + size;
-    return resized;
+    BlockHeader *header = block ? (BlockHeader *)block - 1 : NULL;
+    if (size == 0) {
+        free(header);
+        script->lua_bytes = others;
+        return NULL;
+    }
+    header = realloc(header, sizeof *header + size);
+    if (!header)
+        return NULL;
+    if (!block && (old_size == LUA_TTABLE || old_size == LUA_TFUNCTION)) /* Lua's way to say so */
+        header->birth = ++script->objects_made;
+    script->lua_bytes = others + size;
+    return header + 1;
 }
 
 static void count_instructions(lua_State *lua, lua_Debug *event) {
@@ -76,7 +73,7 @@ static int print(lua_State *lua) {
     FILE *out = script_of(lua)->request->print_to;
     int count = lua_gettop(lua);
     for (int i = 1; out && i <= count; i++) {
-        fprintf(out, "%s%s", luaL_tolstring(lua, i, NULL), i < count ? "\t" : "");
+        fprintf(out, "%s%s", repeatable_push_text(lua, i), i < count ? "\t" : "");
         lua_pop(lua, 1);
     }
     if (out)
@@ -93,6 +90,7 @@ static void open_libraries(lua_State *lua) {
     for (size_t i = 0; i < COUNT_OF(libraries); i++)
         luaL_requiref(lua, libraries[i].name, libraries[i].func, true);
     lua_settop(lua, 0);
+    repeatable_open(lua);
     if (luaL_loadbuffer(lua, PRELUDE, strlen(PRELUDE), "=sandbox") != LUA_OK)
         lua_error(lua);
     lua_call(lua, 0, 0);

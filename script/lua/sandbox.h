@@ -2,7 +2,7 @@
  * every time, and is limited in memory and instructions. */
 #pragma once
 
-#include "script/context.h"
+#include "script/lua/values.h"
 
 /* Runs `body` in a new sandbox, and frees all that the script owns except the scenario. */
 bool sandbox_run(Script *script, void (*body)(Script *script));

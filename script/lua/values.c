@@ -1,9 +1,9 @@
 #include "script/lua/values.h"
 
-#include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "base/limits.h"
 #include "base/text.h"
@@ -23,7 +23,7 @@ const char *value_describe(Script *script, int index) {
         return SCRATCH_FORMAT(script, "\"%.80s\"", lua_tostring(lua, index));
     case LUA_TUSERDATA:
         return op_node_at(lua, index) ? "an op" : "a distribution";
-    default:
+    default: /* a table or a function */
         return SCRATCH_FORMAT(script, "a %s", luaL_typename(lua, index));
     }
 }
@@ -135,29 +135,66 @@ void key_push_value(Script *script, int table, Key key) {
         lua_rawgeti(script->lua, table, key.position);
 }
 
-static bool is_identifier(const char *text) {
-    for (const char *letter = text; *letter; letter++)
-        if (!isalnum((unsigned char)*letter) && *letter != '_')
-            return false;
-    return !isdigit((unsigned char)*text);
+static void read_choice(Script *script, const Field *field, Setting *setting) {
+    for (size_t i = 0; field->choices[i]; i++) {
+        if (strcasecmp(setting->text, field->choices[i]) == 0) {
+            setting->number.amount = (double)i;
+            return;
+        }
+    }
+    error_set(script->error, ERROR_INPUT, "\"%s\" is not a choice for %s", setting->text,
+              field->key);
+    advise_from_list(script->error, setting->text, field->choices);
+    script_raise_at(script, setting->place);
 }
 
-const char *key_place(Script *script, const char *parent, Key key) {
-    bool is_top = parent[strlen(parent) - 1] == ':';
-    if (!key.text)
-        return SCRATCH_FORMAT(script, "%s%s[%lld]", parent, is_top ? " " : "", key.position);
-    if (is_identifier(key.text))
-        return SCRATCH_FORMAT(script, "%s%s%s", parent, is_top ? " " : ".", key.text);
-    return SCRATCH_FORMAT(script, "%s%s[\"%s\"]", parent, is_top ? " " : "", key.text);
+static const char *read_value(Script *script, const Field *field, Setting *setting) {
+    lua_State *lua = script->lua;
+    switch (field->type) {
+    case FIELD_NUMBER:
+        return value_number(script, -1, field->min, field->max, &setting->number.amount);
+    case FIELD_COUNT:
+        return value_count(script, -1, field->min, field->max, &setting->number.amount);
+    case FIELD_DURATION:
+        return value_quantity(script, -1, &setting->number);
+    case FIELD_FLAG:
+        setting->number.amount = lua_toboolean(lua, -1);
+        return lua_isboolean(lua, -1) ? NULL
+                                      : SCRATCH_FORMAT(script, "expected true or false, not %s",
+                                                       value_describe(script, -1));
+    case FIELD_CHOICE:
+    case FIELD_TEXT:
+        return value_name(script, -1, &setting->text);
+    case FIELD_ANY:
+        lua_pushvalue(lua, -1);
+        setting->reference = luaL_ref(lua, LUA_REGISTRYINDEX);
+        break;
+    }
+    return NULL;
 }
 
-double quantity_ticks(Quantity quantity, double step_ns) {
-    return (quantity.is_in_ns ? quantity.amount / step_ns : quantity.amount) * TICKS_PER_STEP;
+Setting *section_read(Script *script, Section section, const char *place, const char *file) {
+    Setting *settings = section_new(script, section);
+    Keys keys = value_keys(script, -1, place);
+    for (size_t i = 0; i < keys.count; i++) {
+        const char *own_place = key_place(script, place, keys.items[i]);
+        const Field *field = section_find(script, section, keys.items[i], own_place);
+        Setting *setting = &settings[field - section.fields];
+        *setting = (Setting){.place = own_place, .file = file};
+        key_push_value(script, -1, keys.items[i]);
+        const char *problem = read_value(script, field, setting);
+        if (problem)
+            script_fail(script, own_place, "%s", problem);
+        if (field->type == FIELD_CHOICE || field->type == FIELD_TEXT)
+            setting->text = KEPT_FORMAT(script, "%s", setting->text);
+        if (field->type == FIELD_CHOICE)
+            read_choice(script, field, setting);
+        lua_pop(script->lua, 1);
+    }
+    return settings;
 }
 
-const char *duration_problem(Script *script, double ticks) {
-    if (ticks <= MAX_DURATION_STEPS * TICKS_PER_STEP)
-        return NULL;
-    return SCRATCH_FORMAT(script, "%g steps is longer than the limit of %g", ticks / TICKS_PER_STEP,
-                          MAX_DURATION_STEPS);
+void setting_push(Script *script, const Setting *setting) {
+    luaL_checkstack(script->lua, LUA_MINSTACK, NULL);
+    lua_rawgeti(script->lua, LUA_REGISTRYINDEX, setting->reference);
 }

@@ -2,18 +2,14 @@
  * cause for the caller to place. */
 #pragma once
 
-#include "script/context.h"
+#include <lauxlib.h>
+#include <lua.h>
 
-/* A duration before the machine's step length is known. */
-typedef struct {
-    double amount;
-    bool is_in_ns;
-} Quantity;
+#include "script/fields.h"
 
-typedef struct {
-    const char *text; /* NULL for a position in a list */
-    lua_Integer position;
-} Key;
+static inline Script *script_of(lua_State *lua) {
+    return *(Script **)lua_getextraspace(lua);
+}
 
 typedef struct {
     Key *items; /* positions first, then texts, each in order */
@@ -36,9 +32,8 @@ Keys value_keys(Script *script, int index, const char *place);
 
 void key_push_value(Script *script, int table, Key key);
 
-/* The place of a key inside `parent`, such as "x.lua: locks" and "x.lua: locks.runq". */
-const char *key_place(Script *script, const char *parent, Key key);
+/* Reads the table on top of the stack. */
+Setting *section_read(Script *script, Section section, const char *place, const char *file);
 
-/* Converts to ticks, unrounded. */
-double quantity_ticks(Quantity quantity, double step_ns);
-const char *duration_problem(Script *script, double ticks);
+/* For a setting of FIELD_ANY. */
+void setting_push(Script *script, const Setting *setting);

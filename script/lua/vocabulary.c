@@ -57,7 +57,8 @@ static OpNode *push_op(lua_State *lua, NodeType type) {
     *node = (OpNode){.type = type,
                      .code = called_word(lua)->code,
                      .file = script_of(lua)->running_file,
-                     .line = sandbox_current_line(lua)};
+                     .line = sandbox_current_line(lua),
+                     .birth = ++script_of(lua)->objects_made};
     luaL_setmetatable(lua, OP_TYPE);
     return node;
 }
@@ -124,7 +125,8 @@ static int build_choose(lua_State *lua) {
 
 static DistributionNode *push_distribution(lua_State *lua, size_t count) {
     DistributionNode *node = lua_newuserdatauv(lua, sizeof *node + count * sizeof(Quantity), 0);
-    *node = (DistributionNode){.shape = called_word(lua)->shape, .count = count};
+    *node = (DistributionNode){
+        .shape = called_word(lua)->shape, .birth = ++script_of(lua)->objects_made, .count = count};
     luaL_setmetatable(lua, DISTRIBUTION_TYPE);
     return node;
 }

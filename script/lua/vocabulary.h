@@ -20,6 +20,7 @@ typedef struct {
     double number; /* a count or a probability */
     const char *file;
     int line;
+    uint64_t birth; /* its place in the order of objects */
 } OpNode;
 
 /* An op's user values. The body is a duration, ops, or choose's list. */
@@ -28,6 +29,7 @@ enum { NODE_NAME = 1, NODE_BODY, NODE_SITE, NODE_VALUE_COUNT = NODE_SITE };
 typedef struct {
     Shape shape;
     double variation; /* lognormal's */
+    uint64_t birth;
     size_t count;
     Quantity parameters[];
 } DistributionNode;

@@ -11,7 +11,7 @@ static const char *const COMMANDS[] = {"",        "predict", "advise",   "record
 /* The options that the parser knows, from its own table. */
 static const char *list_options(void) {
     return expect(0, format("sed -n 's/^ *{\"\\([a-z-]*\\)\", TAKES.*/--\\1/p' '%s'",
-                            source_path("cli/options.c")))
+                            source_path("cli/option_table.c")))
         .out;
 }
 

@@ -102,7 +102,7 @@ static const char *json_with_jobs(uint32_t jobs) {
     const Outcome *outcome = attempt((ScenarioRequest){.path = "s.lua", .cpus = "1,3,8"}, jobs);
     ck_assert_msg(outcome->error.kind == ERROR_NONE, "%.1500s", outcome->error.message);
     FILE *out = fopen("results.json", "w");
-    ck_assert(out && json_write(out, &outcome->results, SHOW_SUMMARY) && fclose(out) == 0);
+    ck_assert(out && report_as_json(out, &outcome->results, SHOW_SUMMARY) && fclose(out) == 0);
     return read_file("results.json");
 }
 

@@ -44,8 +44,8 @@ static void write_every_way(const Results *results) {
         csv_write(output.stream, results, show);
     }
     html_write(empty(&output), results, SHOW_SUMMARY);
-    lock_stat_write(empty(&output), results, SHOW_SUMMARY);
-    json_write(empty(&output), results, SHOW_SUMMARY);
+    report_as_lock_stat(empty(&output), results, SHOW_SUMMARY);
+    report_as_json(empty(&output), results, SHOW_SUMMARY);
 }
 
 static void copy_and_load(const char *path, bool is_extracted, bool is_binary) {
@@ -84,7 +84,7 @@ void fuzz_trace(const char *path) {
 
 static void read_back(const Results *results) {
     static Scratch stored;
-    json_write(empty(&stored), results, SHOW_SUMMARY);
+    report_as_json(empty(&stored), results, SHOW_SUMMARY);
     fflush(stored.stream);
     Results again;
     Error error;

@@ -64,7 +64,7 @@ START_TEST(csv_gives_the_figures_under_their_names) {
 END_TEST
 
 START_TEST(json_keeps_names_whole) {
-    json_t *top = json_loads(render(json_write, sweep_awkward_names(), SHOW_SUMMARY), 0, NULL);
+    json_t *top = json_loads(render(report_as_json, sweep_awkward_names(), SHOW_SUMMARY), 0, NULL);
     ck_assert_ptr_nonnull(top);
     json_t *locks = json_object_get(json_array_get(json_object_get(top, "runs"), 0), "locks");
     ck_assert_str_eq(json_string_value(json_object_get(json_array_get(locks, 2), "name")),
@@ -76,7 +76,7 @@ END_TEST
 START_TEST(json_keeps_every_field_of_version_1) {
     const char *path = source_path("tests/fixtures/results-v1.lua");
     const Outcome *outcome = attempt((ScenarioRequest){.path = path}, 1);
-    json_t *actual = json_loads(render(json_write, &outcome->results, SHOW_SUMMARY), 0, NULL);
+    json_t *actual = json_loads(render(report_as_json, &outcome->results, SHOW_SUMMARY), 0, NULL);
     json_t *expected = json_load_file(source_path("tests/fixtures/results-v1.json"), 0, NULL);
     ck_assert_ptr_nonnull(expected);
     assert_json_includes(actual, expected, "");

@@ -9,7 +9,7 @@ enum { FIRST_HOLDS = 1000, NS_PER_SAMPLE = 8000, LONGEST_STRIDE = 128, MOST_TIME
 
 typedef struct {
     const volatile void *lock;
-    Tally *tally;
+    SiteTally *tally;
     uint64_t began, weight;
 } TimedHold;
 
@@ -17,18 +17,18 @@ PER_THREAD RecentTally recent_tallies[RECENT_TALLIES];
 PER_THREAD uint32_t timed_hold_count;
 static PER_THREAD TimedHold timed_holds[MOST_TIMED_HOLDS];
 
-/* Tally 0 takes what does not fit. */
-Tally *monitor_add_tally(uint32_t object, ObjectType type, const void *caller) {
+/* SiteTally 0 takes what does not fit. */
+SiteTally *monitor_add_tally(uint32_t object, ObjectType type, const void *caller) {
     uint32_t site = registry_site(caller);
     uint32_t number = object ? shared_claim(&shared->tally_count, MOST_TALLIES) : 0;
-    Tally *tally = &shared->tallies[number];
+    SiteTally *tally = &shared->tallies[number];
     if (number == 0) {
         shared->lost_events++;
         return tally;
     }
     tally->caller = caller;
     tally->site = site;
-    shared->paces[number] = (TallyPace){.object = object, .weight = 1, .type = type};
+    shared->paces[number] = (TallySampling){.object = object, .weight = 1, .type = type};
     uint32_t first = shared->objects[object].counter;
     do
         tally->next = first;
@@ -42,7 +42,7 @@ static void raise_to(_Atomic uint64_t *most, uint64_t value) {
         continue;
 }
 
-static void add_sample(SharedHistogram *by_origin, const Tally *tally, uint64_t ticks) {
+static void add_sample(SharedHistogram *by_origin, const SiteTally *tally, uint64_t ticks) {
     SharedHistogram *histogram =
         &by_origin[shared->objects[shared->paces[tally - shared->tallies].object].origin];
     double duration = (double)ticks * shared->ns_per_tick * TICKS_PER_STEP;
@@ -57,7 +57,7 @@ static uint64_t ticks_since(uint64_t began) {
     return ticks > 0 ? (uint64_t)ticks : 0;
 }
 
-void monitor_note_wait(Tally *tally, uint64_t began) {
+void monitor_note_wait(SiteTally *tally, uint64_t began) {
     uint64_t waited = ticks_since(began);
     tally->contentions++;
     tally->wait_total += waited;
@@ -65,7 +65,7 @@ void monitor_note_wait(Tally *tally, uint64_t began) {
 }
 
 /* Strides are random, so that they do not fall into step with the program. */
-static uint32_t next_stride(const TallyPace *pace, uint64_t count, uint64_t now) {
+static uint32_t next_stride(const TallySampling *pace, uint64_t count, uint64_t now) {
     if (shared->times_every_hold || count < FIRST_HOLDS)
         return 1;
     double spacing_ns = (double)(now - pace->timed_at + 1) * shared->ns_per_tick / pace->weight;
@@ -75,8 +75,8 @@ static uint32_t next_stride(const TallyPace *pace, uint64_t count, uint64_t now)
 }
 
 /* A sample stands for the stride that led to it, which was chosen before its hold was known. */
-void monitor_begin_hold(Tally *tally, const volatile void *lock) {
-    TallyPace *pace = &shared->paces[tally - shared->tallies];
+void monitor_begin_hold(SiteTally *tally, const volatile void *lock) {
+    TallySampling *pace = &shared->paces[tally - shared->tallies];
     uint64_t count = tally->acquisitions;
     uint64_t weight = pace->weight;
     uint64_t now = clock_ticks();

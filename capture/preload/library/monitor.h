@@ -8,12 +8,12 @@
 
 extern PER_THREAD uint32_t timed_hold_count;
 
-Tally *monitor_add_tally(uint32_t object, ObjectType type, const void *caller);
-void monitor_note_wait(Tally *tally, uint64_t began);
-void monitor_begin_hold(Tally *tally, const volatile void *lock);
+SiteTally *monitor_add_tally(uint32_t object, ObjectType type, const void *caller);
+void monitor_note_wait(SiteTally *tally, uint64_t began);
+void monitor_begin_hold(SiteTally *tally, const volatile void *lock);
 void monitor_end_hold(const volatile void *lock);
 
-HOT_INLINE Tally *monitor_tally(uint32_t object, ObjectType type, const void *caller) {
+HOT_INLINE SiteTally *monitor_tally(uint32_t object, ObjectType type, const void *caller) {
     uint32_t number = atomic_load_explicit(&shared->objects[object].counter, memory_order_acquire);
     for (; number;
          number = atomic_load_explicit(&shared->tallies[number].next, memory_order_relaxed))
@@ -27,7 +27,7 @@ typedef struct {
     const volatile void *lock;
     const void *caller;
     uint64_t era;
-    Tally *tally;
+    SiteTally *tally;
 } RecentTally;
 
 enum { RECENT_TALLIES = 32 };
@@ -43,7 +43,7 @@ HOT_INLINE bool monitor_count_quickly(const volatile void *lock, const void *cal
     if (recent->lock != lock || recent->caller != caller ||
         recent->era != atomic_load_explicit(&registry_era, memory_order_relaxed))
         return false;
-    Tally *tally = recent->tally;
+    SiteTally *tally = recent->tally;
     uint64_t count = atomic_load_explicit(&tally->acquisitions, memory_order_relaxed) + 1;
     if (count >= atomic_load_explicit(&tally->next_timed, memory_order_relaxed))
         return false;
@@ -54,7 +54,7 @@ HOT_INLINE bool monitor_count_quickly(const volatile void *lock, const void *cal
 /* `wait_began` is 0 if there was no wait. */
 HOT_INLINE void monitor_acquired(const volatile void *lock, ObjectType type, const void *caller,
                                  bool is_shared, uint64_t wait_began) {
-    Tally *tally = monitor_tally(registry_object(lock), type, caller);
+    SiteTally *tally = monitor_tally(registry_object(lock), type, caller);
     *recent_tally_for(caller) = (RecentTally){
         lock, caller, atomic_load_explicit(&registry_era, memory_order_relaxed), tally};
     uint64_t count = atomic_load_explicit(&tally->acquisitions, memory_order_relaxed) + 1;

@@ -1,4 +1,4 @@
-#include "results/formats/json_fields.h"
+#include "results/formats/json_places.h"
 
 #include "base/text.h"
 #include "results/results.h"
