@@ -74,13 +74,17 @@ libsmpsim_a_SOURCES = \
   report/table/comparison.c report/table/details.c report/table/parts.h report/table/table.c \
   report/timeline.c report/timeline.h report/verdict.c report/verdict.h \
   capture/calibrate.c capture/calibrate.h capture/locate.c capture/locate.h capture/names/naming.c \
-  capture/names/naming.h capture/names/symbols.c capture/names/symbols.h capture/preload/export.c \
-  capture/preload/export.h capture/preload/monitor.c capture/preload/monitor.h \
-  capture/preload/shared.h capture/smpsim.h capture/sync/dependencies.c capture/sync/history.h \
-  capture/sync/holds.c capture/sync/warnings.c capture/sync/warnings.h capture/valgrind/routines.c \
-  capture/valgrind/routines.h capture/valgrind/tracing.c capture/valgrind/tracing.h \
-  capture/valgrind/transcript.c capture/valgrind/transcript.h capture/valgrind/transcript_calls.c \
-  capture/valgrind/transcript_names.c capture/watch.c capture/watch.h
+  capture/names/naming.h capture/names/places.h capture/names/symbols.c capture/names/symbols.h \
+  capture/preload/blind_spots.c capture/preload/blind_spots.h capture/preload/export.c \
+  capture/preload/export.h capture/preload/import.c capture/preload/import.h \
+  capture/preload/monitor.c capture/preload/monitor.h capture/preload/shared.h capture/smpsim.h \
+  capture/sync/dependencies.c capture/sync/event.h capture/sync/history.c capture/sync/history.h \
+  capture/sync/holds.c capture/sync/statements.c capture/sync/statements.h capture/sync/warnings.c \
+  capture/sync/warnings.h capture/valgrind/export.c capture/valgrind/export.h \
+  capture/valgrind/routines.c capture/valgrind/routines.h capture/valgrind/tracing.c \
+  capture/valgrind/tracing.h capture/valgrind/transcript.c capture/valgrind/transcript.h \
+  capture/valgrind/transcript_calls.c capture/valgrind/transcript_names.c capture/watch.c \
+  capture/watch.h
 nodist_libsmpsim_a_SOURCES = embedded_presets.c embedded_page.c
 
 include_HEADERS = capture/smpsim.h
@@ -185,17 +189,18 @@ check_PROGRAMS = tests/run
 tests_run_SOURCES = \
   tests/analysis/advice.c tests/analysis/compare.c tests/analysis/statistics.c \
   tests/analysis/sweeps.c tests/analysis/theory.c tests/base/text.c tests/capture/preload.c \
-  tests/capture/valgrind.c tests/cli/command.c tests/cli/files.c tests/cli/help.c \
-  tests/cli/signals.c tests/cpu/deadlock.c tests/cpu/effects.c tests/cpu/holding.c \
-  tests/cpu/machines.c tests/cpu/properties.c tests/cpu/queueing.c tests/cpu/timing.c \
-  tests/locks/kinds.c tests/main.c tests/report/colour.c tests/report/reports.c \
+  tests/capture/sync.c tests/capture/valgrind.c tests/cli/command.c tests/cli/files.c \
+  tests/cli/help.c tests/cli/signals.c tests/cpu/deadlock.c tests/cpu/effects.c \
+  tests/cpu/holding.c tests/cpu/machines.c tests/cpu/properties.c tests/cpu/queueing.c \
+  tests/cpu/timing.c tests/locks/kinds.c tests/main.c tests/report/colour.c tests/report/reports.c \
   tests/report/timeline.c tests/results/histogram.c tests/results/json.c tests/results/lock_stat.c \
   tests/results/shards.c tests/scenarios/study.c tests/sched/cpu_set.c \
-  tests/script/bad_scenarios.c tests/script/definitions.c tests/script/scenarios.c \
-  tests/sim/distribution.c tests/sim/queues.c tests/support/exclusion.c tests/support/exclusion.h \
-  tests/support/generate.c tests/support/generate.h tests/support/support.c \
-  tests/support/support.h tests/traces/bad_traces.c tests/traces/extraction.c tests/traces/forms.c \
-  tests/traces/replay.c tests/traces/salvage.c
+  tests/script/bad_scenarios.c tests/script/definitions.c tests/script/repeatable.c \
+  tests/script/scenarios.c tests/script/settings.c tests/sim/distribution.c tests/sim/queues.c \
+  tests/support/exclusion.c tests/support/exclusion.h tests/support/generate.c \
+  tests/support/generate.h tests/support/support.c tests/support/support.h \
+  tests/traces/bad_traces.c tests/traces/extraction.c tests/traces/forms.c tests/traces/replay.c \
+  tests/traces/salvage.c
 tests_run_CFLAGS = $(AM_CFLAGS) $(CHECK_CFLAGS)
 tests_run_LDADD = $(LDADD) $(CHECK_LIBS)
 check_DATA = tests/subject tests/static-subject tests/failing_malloc.so

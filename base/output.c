@@ -129,3 +129,29 @@ bool output_commit(Output *output, Error *error) {
     output_discard(output);
     return is_whole;
 }
+
+bool output_finish(Output *output, bool is_whole, Error *error) {
+    if (is_whole)
+        return output_commit(output, error);
+    output_discard(output);
+    return false;
+}
+
+const char *temporary_folder(void) {
+    const char *folder = getenv("TMPDIR");
+    return folder && *folder ? folder : "/tmp";
+}
+
+FILE *output_open_scratch(Error *error) {
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/smpsim-XXXXXX", temporary_folder());
+    int descriptor = mkostemp(path, O_CLOEXEC);
+    FILE *stream = descriptor >= 0 ? fdopen(descriptor, "w") : NULL;
+    if (!stream)
+        fail_to_write(temporary_folder(), error);
+    if (descriptor >= 0)
+        unlink(path);
+    if (descriptor >= 0 && !stream)
+        close(descriptor);
+    return stream;
+}

@@ -18,6 +18,15 @@ bool output_check(const char *path, Error *error);
 /* A NULL path stands for `usual`, which is standard output or standard error. */
 bool output_open(Output *output, const char *path, FILE *usual, Error *error);
 
+/* A file in TMPDIR that vanishes when it is closed. NULL on failure. */
+FILE *output_open_scratch(Error *error);
+
+/* TMPDIR, or else /tmp. */
+const char *temporary_folder(void);
+
 /* Each of these closes the output. */
 bool output_commit(Output *output, Error *error);
 void output_discard(Output *output);
+
+/* Commits it if it `is_whole`. Else the error is set already, and it is discarded. */
+bool output_finish(Output *output, bool is_whole, Error *error);

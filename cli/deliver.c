@@ -83,12 +83,3 @@ bool deliver(const Options *options, const Results *results, FILE *usual, Error 
     output_discard(&output);
     return FAIL_NO_MEMORY(error);
 }
-
-bool finish_trace(TraceWriter *writer, Output *output, bool is_whole, Error *error) {
-    writer->has_failed |= !is_whole; /* so that a stream does not end as if it were whole */
-    Error ignored;
-    if (trace_writer_close(writer, is_whole ? error : &ignored))
-        return output_commit(output, error);
-    output_discard(output);
-    return false;
-}

@@ -3,7 +3,6 @@
 
 #include "base/output.h"
 #include "cli/options.h"
-#include "traces/formats/writer.h"
 
 /* Fails now if delivering would, so that a long run is not wasted. */
 bool deliver_check(const Options *options, Error *error);
@@ -12,6 +11,3 @@ bool deliver(const Options *options, const Results *results, FILE *usual, Error 
 
 /* Fails if -o or --timeline names this input. */
 bool refuse_to_overwrite(const Options *options, const char *input, Error *error);
-
-/* Closes both, and keeps the file only if the trace `is_whole`; else the error is set already. */
-bool finish_trace(TraceWriter *writer, Output *output, bool is_whole, Error *error);

@@ -87,9 +87,7 @@ bool timeline_write(const Options *options, const Scenario *scenario, Error *err
     if (!parse_window(options->window, &window, error) ||
         !output_open(&output, options->timeline, NULL, error))
         return false;
-    if (watch_run(options, experiment, (Window){window.start / step_ns, window.length / step_ns},
-                  output.stream, error))
-        return output_commit(&output, error);
-    output_discard(&output);
-    return false;
+    Window in_steps = {window.start / step_ns, window.length / step_ns};
+    return output_finish(&output, watch_run(options, experiment, in_steps, output.stream, error),
+                         error);
 }

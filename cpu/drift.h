@@ -20,5 +20,5 @@ typedef struct {
 void drift_start(Drift *drift, Ticks now, uint64_t commits);
 void drift_note(Drift *drift, Ticks now, uint64_t commits);
 
-/* The second half's throughput less the first's, over the whole's; 0 if it cannot be told. */
+/* How much faster the second half was than the first, as a share of the mean; 0 if unknown. */
 double drift_until(const Drift *drift, Ticks now, uint64_t commits);

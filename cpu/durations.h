@@ -7,7 +7,7 @@ typedef struct {
     /* The range leaves out the first bucket, and is empty at first. */
     uint64_t shortest, range;
     uint64_t *counts;
-    uint64_t first; /* the bits of the least double in counts[0]'s bucket */
+    uint64_t first; /* the shortest duration in the bucket of counts[0], as a double's bits */
     Histogram *histogram;
 } Durations;
 

@@ -7,7 +7,7 @@
 #include "cpu/starvation.h"
 #include "results/fields.h"
 
-/* So many commits at one instant mean that time will never pass. */
+/* Commits are counted in batches. A whole one at a single instant means that time never passes. */
 enum { LARGEST_BATCH = 1 << 22 };
 
 uint64_t measure_commits(const Simulation *sim) {

@@ -15,7 +15,7 @@
 #include "sim/event_queue.h"
 #include "sim/timers.h"
 
-/* Since the last interval, in ticks. */
+/* What a site has counted since the last interval. Times are ticks. */
 typedef struct {
     uint64_t acquisitions, contentions;
     double hold_total, wait_total;
@@ -23,15 +23,16 @@ typedef struct {
 
 /* A place in a program that takes or releases a lock. */
 typedef struct {
-    Lock *locks; /* its shards; NULL if it is private or removed, and so never makes anyone wait */
+    Lock *locks; /* the lock's shards; NULL if it is private or removed, and so never makes anyone
+                    wait */
     const LockSpec *spec;
     LockResult *row; /* NULL if it is removed */
     uint32_t member, shards;
     bool is_plain;  /* a `spin` lock that costs and scales nothing, which the hot loop inlines */
-    bool is_simple; /* and it has no shards */
+    bool is_simple; /* it is plain, and has no shards */
     SiteCounts counted;
-    Durations *holds, *waits; /* its row's */
-    uint64_t *by_thread;      /* its lock's acquisitions */
+    Durations *holds, *waits; /* those of its lock's row in the results */
+    uint64_t *by_thread;      /* how often each thread has taken its lock */
     NamedCounters *site_row;
     uint64_t *data_copies; /* for each shard, a bit for each CPU that caches its data; or NULL */
 } Site;
@@ -41,7 +42,7 @@ struct Hold {
     Lock *lock;
     Ticks requested, acquired;
     bool is_plain, was_suspended, is_shared;
-    uint32_t acquired_on; /* a CPU, if it had to wait */
+    uint32_t acquired_on; /* the CPU on which it got the lock; only set if it had to wait */
 };
 
 /* An event, which works as a semaphore, or a barrier. */
@@ -71,7 +72,7 @@ typedef struct {
     const Distribution *distributions;
     Hold *holds_end; /* the last hold may be one that it is still acquiring or releasing */
     Sampler sampler;
-    Ticks drawn_work; /* that follows the plain lock that it waits for; drawn early, for speed */
+    Ticks drawn_work; /* the work after the plain lock that it waits for; drawn early, for speed */
     uint8_t stage;
     uint8_t working_as;    /* the Activity of its work */
     uint8_t counted_flags; /* COMMIT_COUNTS, unless it is in the background */
@@ -79,7 +80,7 @@ typedef struct {
 
     Contender contender;
     Cpu *cpu;             /* where it runs, or last ran */
-    const Op *only_entry; /* if it loops over one transaction, which counts */
+    const Op *only_entry; /* its transaction's first op, if it has just one and is measured */
     uint64_t commits;     /* since measuring began */
     const Op *ops;
     uint32_t number;
@@ -97,7 +98,7 @@ typedef struct {
     Ticks paused_with; /* while it is not running: what is left of its step, or NEVER */
     Activity paused_in;
     Signal *awaited;
-    const Cpu *waking_cpu; /* that has yet to make it runnable */
+    const Cpu *waking_cpu; /* the CPU that is about to make it runnable, if one is */
     const LinkedProgram *code;
     const Group *group; /* NULL for a kernel thread */
     uint32_t number_in_group;
@@ -123,7 +124,7 @@ struct Cpu {
     Op upcoming;
     uint32_t number, leaf;
     uint8_t activity;
-    bool has_pending;            /* there is a duty below that it has not begun */
+    bool has_pending;            /* one of the duties below is waiting to begin */
     Ticks spent[ACTIVITY_COUNT]; /* add the time now to get the current activity's total */
 
     Thread *thread, *kernel;

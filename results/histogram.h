@@ -22,7 +22,7 @@ static inline Histogram histogram_of_range(double min, double max) {
         .min = min * TICKS_PER_STEP, .max = max * TICKS_PER_STEP, .lacks_counts = true};
 }
 
-/* A double's exponent and leading bits are just such a bucket, counted from far below a step. */
+/* A double's exponent and leading bits number the same buckets, but start far below one step. */
 enum {
     BUCKETS_BELOW_STEP = ((1023 + TICK_BITS) << OCTAVE_BITS) - 1,
     DROPPED_BITS = 52 - OCTAVE_BITS
@@ -36,7 +36,7 @@ HOT_INLINE uint64_t bits_of_double(double number) {
         .bits;
 }
 
-/* Bounds are inclusive, hence the 1. */
+/* Subtracting 1 from the bits puts a duration that equals a bound into the bucket below it. */
 static inline uint32_t histogram_bucket(double ticks) {
     return ticks > TICKS_PER_STEP
                ? (uint32_t)((bits_of_double(ticks) - 1) >> DROPPED_BITS) - BUCKETS_BELOW_STEP

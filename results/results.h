@@ -47,7 +47,7 @@ typedef enum {
     CAUTION_READERS = 16,
 } Caution;
 
-/* By bit; it ends with NULL. */
+/* Item i names bit i, and the list ends with NULL. */
 extern const char *const CAUTION_NAMES[];
 
 /* A lock's counters over those of its namesake in a baseline run. */
@@ -81,7 +81,7 @@ typedef struct {
 /* One replication. */
 typedef struct {
     double transactions, elapsed;
-    double drift; /* its second half's throughput less its first's, over the whole's */
+    double drift; /* how much faster its second half was than its first, as a share of the mean */
 } Sample;
 
 typedef enum {
@@ -217,8 +217,8 @@ bool results_add_note(Results *results, Note note);
 bool results_add_notes_of(Results *results, const Scenario *scenario);
 bool results_warn(Results *results, const char *format, ...) PRINTF_LIKE(2);
 
-/* What a run is compared with: the first with its CPU count, or, if no other variant has that
- * count, the first variant's last. */
+/* What a run is compared with: the first run that has its CPU count, or, if no other variant has
+ * that count, the last run of the first variant. */
 const Run *results_baseline(const Results *results, const Run *run);
 
 void results_free(Results *results);

@@ -46,7 +46,7 @@ void scheduler_enqueue(Scheduler *scheduler, Task *task) {
     }
     uint32_t home = home_queue(scheduler, task->cpu);
     task_list_push(&scheduler->queues[home].movable, task);
-    cpu_set_add(&scheduler->stocked, home);
+    cpu_set_add(&scheduler->with_movable_tasks, home);
     scheduler->movable_tasks++;
 }
 
@@ -101,7 +101,7 @@ static uint32_t source_queue(const Scheduler *scheduler, uint32_t cpu) {
         return home;
     const RunQueue *own = &scheduler->queues[cpu];
     bool may_steal = own->state != CPU_BUSY && !own->pinned.first;
-    return may_steal ? cpu_set_next(&scheduler->stocked, cpu) : NO_CPU;
+    return may_steal ? cpu_set_next(&scheduler->with_movable_tasks, cpu) : NO_CPU;
 }
 
 bool scheduler_has_task(const Scheduler *scheduler, uint32_t cpu) {
@@ -118,7 +118,7 @@ Task *scheduler_pick(Scheduler *scheduler, uint32_t cpu) {
         return task_list_pop(pinned);
     Task *task = task_list_pop(movable);
     if (!movable->first)
-        cpu_set_remove(&scheduler->stocked, source);
+        cpu_set_remove(&scheduler->with_movable_tasks, source);
     scheduler->movable_tasks--;
     return task;
 }

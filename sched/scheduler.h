@@ -27,8 +27,8 @@ typedef struct {
     uint32_t cpu_count;
     RunQueue *queues;
     CpuSet idle;
-    CpuSet stocked;   /* queues with a movable task */
-    uint32_t seekers; /* CPUs called or looking */
+    CpuSet with_movable_tasks; /* the CPUs whose queues have a movable task */
+    uint32_t seekers;          /* CPUs called or looking */
     uint32_t movable_tasks;
     uint64_t next_turn;
     uint32_t *targets;

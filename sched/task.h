@@ -7,7 +7,7 @@
 
 typedef struct Task {
     struct Task *next;
-    uint64_t queued_as; /* its turn among all runnable tasks */
+    uint64_t queued_as; /* its place in the order in which tasks became runnable */
     uint32_t cpu;       /* where it runs, or last ran */
     bool is_pinned;
 } Task;

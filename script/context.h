@@ -15,7 +15,7 @@ typedef struct {
     size_t lua_bytes;
     uint64_t instructions, objects_made;
 
-    Names locks, members, sites, signals; /* of the model being linked */
+    Names locks, members, sites, signals; /* the names in the model that is being linked */
 } Script;
 
 /* Fails with the error as it stands. */

@@ -12,7 +12,7 @@ typedef struct {
     Setting default_kind;
     uint32_t members, default_lines;
     bool is_read, is_in_kernel, is_in_wake_path, is_in_dispatch_path;
-    bool is_one_clones, is_anyone_elses, has_several_users;
+    bool is_private_to_clones, is_shared_elsewhere, has_several_users;
 } LockFacts;
 
 typedef struct {
@@ -85,10 +85,10 @@ static void link_group(Linker *linker, Group *group) {
     const Program *program = group->code.program;
     for (uint32_t i = 0; i < names_count(&program->locks); i++) {
         LockFacts *facts = learn_lock(linker, program, i);
-        bool is_own = group_is_cloned(group) && program->lock_usage.items[i].is_one_threads;
-        *(is_own ? &facts->is_one_clones : &facts->is_anyone_elses) = true;
+        bool is_own = group_is_cloned(group) && program->lock_usage.items[i].has_one_user;
+        *(is_own ? &facts->is_private_to_clones : &facts->is_shared_elsewhere) = true;
         facts->has_several_users |=
-            !group_runs_once(group) || !program->lock_usage.items[i].is_one_threads;
+            !group_runs_once(group) || !program->lock_usage.items[i].has_one_user;
     }
     link_names(linker, &group->code);
 }
@@ -96,7 +96,7 @@ static void link_group(Linker *linker, Group *group) {
 static void link_path(Linker *linker, LinkedProgram *code, KernelPath path) {
     for (uint32_t i = 0; i < names_count(&code->program->locks); i++) {
         LockFacts *facts = learn_lock(linker, code->program, i);
-        facts->is_in_kernel = facts->is_anyone_elses = facts->has_several_users = true;
+        facts->is_in_kernel = facts->is_shared_elsewhere = facts->has_several_users = true;
         facts->is_in_dispatch_path |= path == PATH_DISPATCH;
         facts->is_in_wake_path |= path == PATH_WAKE;
     }
@@ -138,13 +138,13 @@ static LockSpec specify_lock(Script *script, const LockFacts *facts, const Setti
     LockSpec spec = lock_spec_default(facts->name, kind_named(script, kind));
     spec.members = facts->members;
     spec.lines = facts->default_lines;
-    spec.is_private = facts->is_one_clones && !facts->is_anyone_elses;
+    spec.is_private = facts->is_private_to_clones && !facts->is_shared_elsewhere;
     spec.is_in_kernel = facts->is_in_kernel;
     spec.is_in_wake_path = facts->is_in_wake_path;
     spec.is_in_dispatch_path = facts->is_in_dispatch_path;
     spec.is_read = facts->is_read;
     spec.is_spin_given = options[LOCK_SPIN_TIME].place != NULL;
-    spec.is_one_threads = !facts->has_several_users;
+    spec.has_one_user = !facts->has_several_users;
     section_store(script, LOCK_KEYS, options, step_ns, &spec);
     if (!facts->is_in_kernel || spec.is_removed)
         return spec;
@@ -176,7 +176,7 @@ static void note_private_locks(Script *script, const LockFacts *facts, const Loc
     const char *first = NULL;
     uint32_t others = 0;
     for (uint32_t i = 0; i < count; i++) {
-        if (facts[i].is_one_clones && locks[i].is_private) {
+        if (facts[i].is_private_to_clones && locks[i].is_private) {
             others += first != NULL;
             first = first ? first : locks[i].name;
         }

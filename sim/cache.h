@@ -11,15 +11,15 @@
 
 typedef struct {
     Ticks written_at;  /* when the last write in its queue ends */
-    uint32_t cpu;      /* that write's; NO_CPU if there has been none */
-    Ticks stays_until; /* spinners' reads take a moment to come, though another write does not */
+    uint32_t cpu;      /* that made the last write; NO_CPU if there has been none */
+    Ticks stays_until; /* until then, that CPU can write again before any spinner's read arrives */
 } Line;
 
 /* The other cores that spin on a line, as one CPU sees them. */
 typedef struct {
     double cores;
     Ticks farthest; /* the dearest transfer from one of them */
-    Ticks tour;     /* for the line to visit each; a swap overlaps the next request */
+    Ticks tour;     /* how long the line takes to visit them all, as their swaps overlap */
 } Spinners;
 
 typedef struct {

@@ -31,7 +31,7 @@ static double exponential_by_inversion(Random *random) {
 }
 
 uint64_t ziggurat_draw_edge(const Ziggurat *ziggurat, Random *random, size_t layer, uint64_t x) {
-    if (layer == 0) /* the tail has no memory */
+    if (layer == 0) /* an exponential's tail is another exponential */
         return to_fixed(TAIL_START + exponential_by_inversion(random));
     double bottom = ziggurat->bottom[layer];
     double y = bottom + random_fraction(random) * (ziggurat->bottom[layer + 1] - bottom);

@@ -37,7 +37,7 @@ HOT_INLINE uint64_t event_queue_store(EventQueue *queue, uint32_t cpu, uint64_t 
     return nodes[1] = key;
 }
 
-/* For a CPU that has no event, when the caller knows which key will be first. */
+/* A quicker store, for a CPU that has no event. `first` is the earliest key once it is in. */
 HOT_INLINE void event_queue_insert(EventQueue *queue, uint32_t cpu, uint64_t key, uint64_t first) {
     uint64_t *nodes = queue->nodes;
     size_t node = (size_t)event_queue_leaves(queue) + cpu;
@@ -75,7 +75,7 @@ HOT_INLINE uint64_t event_queue_first(const EventQueue *queue) {
     return queue->nodes[1];
 }
 
-/* NO_EVENT's lies beyond the horizon. */
+/* For NO_EVENT, this gives a time beyond the horizon. */
 HOT_INLINE Ticks event_queue_time_in(const EventQueue *queue, uint64_t key) {
     return (Ticks)(key >> queue->cpu_bits);
 }

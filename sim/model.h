@@ -33,7 +33,7 @@ typedef struct {
     Ticks spin, backoff;
     Preference prefer;
     uint32_t members; /* like locks that share this row and these options */
-    uint64_t shards;  /* of each */
+    uint64_t shards;  /* of each member */
     uint64_t lines;   /* of data that move with the lock */
     double hold_scale;
     bool is_private, is_removed, is_preemptible;
@@ -41,7 +41,7 @@ typedef struct {
     /* What follows from the programs and the scenario, rather than being an option. */
     bool is_in_kernel, is_in_wake_path, is_in_dispatch_path;
     bool is_read, is_spin_given;
-    bool is_one_threads;    /* in a recorded replay, each lock of the row has a single user */
+    bool has_one_user;      /* in a recorded replay, each lock of the row has a single user */
     NamedAmounts nested_in; /* with the share of its acquisitions, if that is known */
 } LockSpec;
 

@@ -18,8 +18,8 @@ typedef struct {
     const char *row;                               /* that it shares with like locks, or NULL */
     uint32_t default_lines;
     uint32_t acquiring_ops, last_nesting;
-    bool is_read;        /* some op takes it shared */
-    bool is_one_threads; /* just one of several recorded threads uses it */
+    bool is_read;      /* some op takes it shared */
+    bool has_one_user; /* just one of several recorded threads uses it */
 } LockUsage;
 
 typedef struct {

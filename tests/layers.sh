@@ -25,6 +25,10 @@ check 'script/*.[ch]' 'sim/|traces/|locks/kinds.h|script/[a-z_]*\.h|script/lua/(
 check analysis 'sim/|results/[a-z_]*\.h|cpu/simulate.h|locks/kinds.h|analysis/'
 check report 'sim/|results/|report/'
 check capture 'sim/|results/[a-z_]*\.h|traces/|capture/'
+check capture/sync 'sim/|traces/record.h|capture/sync/'
+check capture/names 'capture/(names|sync)/'
+check capture/preload 'sim/|results/|traces/|capture/(names/|sync/|preload/|[a-z_]*\.h)'
+check capture/valgrind 'traces/|capture/(names/|sync/|valgrind/|[a-z_]*\.h)'
 check capture/valgrind/tool 'capture/valgrind/tool/|capture/smpsim.h'
 check cli 'sim/|results/|capture/|traces/|locks/kinds.h|script/script.h|script/presets.h|analysis/|report/|cpu/simulate.h|cli/'
 

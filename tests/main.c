@@ -9,6 +9,7 @@
     DO(theory);                                                                                    \
     DO(text);                                                                                      \
     DO(preload);                                                                                   \
+    DO(sync);                                                                                      \
     DO(valgrind);                                                                                  \
     DO(command);                                                                                   \
     DO(files);                                                                                     \
@@ -33,7 +34,9 @@
     DO(cpu_set);                                                                                   \
     DO(bad_scenarios);                                                                             \
     DO(definitions);                                                                               \
+    DO(repeatable);                                                                                \
     DO(scenarios);                                                                                 \
+    DO(settings);                                                                                  \
     DO(distribution);                                                                              \
     DO(queues);                                                                                    \
     DO(bad_traces);                                                                                \

@@ -79,7 +79,7 @@ static bool add_acquire(TraceBuilder *builder, const Record *record, uint64_t li
     if (!tracking->first_user)
         tracking->first_user = (uint32_t)program->threads.count;
     LockUsage *usage = &program->lock_usage.items[lock];
-    usage->is_one_threads = tracking->first_user == program->threads.count;
+    usage->has_one_user = tracking->first_user == program->threads.count;
     OpCode code = STATEMENTS[record->type].op;
     usage->is_read |= OP_TRAITS[code].is_shared;
     return add_lock_op(builder, code, lock, record->detail, error);
@@ -280,7 +280,7 @@ bool builder_finish(TraceBuilder *builder, Error *error) {
         return FAIL(error, ERROR_INPUT,
                     "the trace has no threads; start one with \"thread NAME\" or \"cpu NUMBER\"");
     for (size_t lock = 0; program->threads.count == 1 && lock < program->lock_usage.count; lock++)
-        program->lock_usage.items[lock].is_one_threads = false;
+        program->lock_usage.items[lock].has_one_user = false;
     program->has_commits = builder->commits > 0;
     for (size_t i = 0; !program->has_commits && i < program->threads.count; i++)
         if (!add_entry(program, &program->threads.items[i], program->threads.items[i].first_op,

@@ -29,7 +29,7 @@ typedef struct Pool Pool;
 typedef struct {
     Pool *pool;
     pthread_t thread;
-    uint64_t turn; /* the experiment above the replication */
+    uint64_t turn; /* the experiment's number in the high half, the replication's in the low */
     atomic_bool cancel;
 } Job;
 

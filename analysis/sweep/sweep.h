@@ -12,7 +12,7 @@ typedef struct {
     void (*on_progress)(size_t done, size_t total);
     /* Optional. Once it is set, the sweep ends with the runs that are complete, marked partial. */
     const atomic_bool *interrupt;
-    uint32_t shard, shard_count; /* the first from 1; both 0 for the whole sweep */
+    uint32_t shard, shard_count; /* shards count from 1; both are 0 for the whole sweep */
     bool skips_failures;         /* a run that deadlocks or is refused has no replications */
 } SweepOptions;
 

@@ -167,7 +167,7 @@ static bool add_notes(const Scenario *scenario, Results *results) {
                    "its readers can share it, and theory does not let them.");
 }
 
-/* `adjust` may give each CPU count a workload of its own. The first one's is the `trace` run. */
+/* `adjust` may give each CPU count a workload of its own. The `trace` run shows the first. */
 static bool fill_runs(const Scenario *scenario, size_t count, SweepOptions options,
                       Results *results, Error *error) {
     Profile profile = {0};

@@ -16,7 +16,7 @@ typedef enum { CAUSE_IPIS, CAUSE_NESTING, CAUSE_SUSPENSION, CAUSE_COSTS, CAUSE_C
 static const char *const CAUSE_NAMES[CAUSE_COUNT] = {"IPIs", "nesting", "suspension",
                                                      "machine costs"};
 
-/* A trial is found by a set of causes, as bits; ALL_CAUSES stands for those that are present. */
+/* A subject has a trial without each cause, and one, ALL_CAUSES, without any of them. */
 enum { ALL_CAUSES = CAUSE_COUNT, NO_TRIAL = 0 };
 
 typedef struct {

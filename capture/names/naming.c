@@ -10,10 +10,6 @@
  * makes locks by their own places. More than that are alike. */
 enum { MOST_FIELDS = 4, MOST_MAKERS = 64, LONGEST_NAME = 240 };
 
-const char *kind_of_type(ObjectType type) {
-    return type == OBJECT_SPIN ? "ttas" : type == OBJECT_RWLOCK ? "rwsuspend" : "futex";
-}
-
 char *make_presentable(char *name) {
     size_t length = make_utf8(name) ? strnlen(name, LONGEST_NAME) : 0;
     while (length > 0 && (name[length] & 0xc0) == 0x80) /* inside a character */
@@ -24,8 +20,7 @@ char *make_presentable(char *name) {
 }
 
 static char *name_address(Symbols *symbols, Location location) {
-    const char *module =
-        location.module ? file_name_of(symbols->shared->modules[location.module].path) : "?";
+    const char *module = location.module ? file_name_of(symbols->paths[location.module].path) : "?";
     return arena_format(symbols->arena, "%s+0x%" PRIx64, module, location.offset);
 }
 
@@ -90,6 +85,7 @@ static Draft draft_name(Symbols *symbols, const Origin *origin) {
 }
 
 typedef struct {
+    const ProgramPlaces *places;
     Symbols symbols;
     Names stems, details, rows;
     Draft *drafts;
@@ -99,7 +95,7 @@ typedef struct {
 
 static bool add_draft(Namer *namer, uint32_t origin) {
     Draft *draft = &namer->drafts[origin];
-    *draft = draft_name(&namer->symbols, &namer->symbols.shared->origins[origin]);
+    *draft = draft_name(&namer->symbols, &namer->places->origins[origin]);
     if (!draft->stem || !draft->detail)
         return false;
     draft->stem_number = names_add(&namer->stems, 0, draft->stem);
@@ -134,17 +130,18 @@ static bool fill_names(Namer *namer, const bool *is_used, uint32_t origins, uint
     }
     for (uint32_t site = 0; site < sites; site++) {
         names->sites[site] =
-            make_presentable(name_call(&namer->symbols, namer->symbols.shared->sites[site]));
+            make_presentable(name_call(&namer->symbols, namer->places->sites[site]));
         if (!names->sites[site])
             return false;
     }
     return true;
 }
 
-bool name_program(const Shared *shared, const bool *is_used, Arena *arena, ProgramNames *names) {
-    uint32_t origins = shared->origin_count + 1;
-    uint32_t sites = shared->site_count + 1;
-    Namer namer = {.symbols = {.shared = shared, .arena = arena},
+bool name_program(const ProgramPlaces *places, const bool *is_used, Arena *arena,
+                  ProgramNames *names) {
+    uint32_t origins = places->origin_count;
+    uint32_t sites = places->site_count;
+    Namer namer = {places, .symbols = {.paths = places->modules, .arena = arena},
                    .drafts = ARENA_NEW(arena, Draft, origins),
                    .detail_counts = ARENA_NEW(arena, uint32_t, origins),
                    .row_texts = ARENA_NEW(arena, const char *, origins)};
@@ -157,4 +154,11 @@ bool name_program(const Shared *shared, const bool *is_used, Arena *arena, Progr
     names_free(&namer.details);
     names_free(&namer.rows);
     return is_named;
+}
+
+bool name_history(History *history, const ProgramPlaces *places, ProgramNames *names) {
+    bool *is_used = ARENA_NEW(&history->arena, bool, places->origin_count);
+    for (size_t i = 1; is_used && i < history->objects.count; i++)
+        is_used[history->objects.items[i].origin] |= history->objects.items[i].user != 0;
+    return is_used && name_program(places, is_used, &history->arena, names);
 }

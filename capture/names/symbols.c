@@ -22,7 +22,7 @@ static Dwfl_Module *open_module(Symbols *symbols, uint64_t number) {
     Dwfl *session = symbols->sessions[number] = dwfl_begin(&callbacks);
     if (!session)
         return NULL;
-    const char *path = symbols->shared->modules[number].path;
+    const char *path = symbols->paths[number].path;
     symbols->modules[number] = dwfl_report_elf(session, path, path, -1, 0, true);
     dwfl_report_end(session, NULL, NULL);
     return symbols->modules[number];

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/memory.h"
-#include "capture/preload/shared.h"
+#include "capture/names/places.h"
 
 typedef struct {
     const char *name; /* demangled, without parameters; NULL if unknown */
@@ -13,7 +13,7 @@ typedef struct {
 } Symbol;
 
 typedef struct {
-    const Shared *shared;
+    const Module *paths;
     Arena *arena; /* for the results' texts */
     struct Dwfl *sessions[MOST_MODULES];
     struct Dwfl_Module *modules[MOST_MODULES];

@@ -5,7 +5,7 @@
 
 #include "base/limits.h"
 #include "capture/names/naming.h"
-#include "capture/sync/warnings.h"
+#include "capture/preload/blind_spots.h"
 
 /* What one origin's locks counted in one interval. Names come only at the end. */
 typedef struct {
@@ -175,36 +175,46 @@ static bool collect_locks(Monitor *monitor) {
     for (uint32_t tally = 1; tally <= tallies; tally++)
         is_used[origin_of_tally(shared, tally)] = true;
     is_used[0] = false;
-    return name_program(shared, is_used, monitor->texts, &monitor->names) &&
+    ProgramPlaces places = places_in(shared);
+    return name_program(&places, is_used, monitor->texts, &monitor->names) &&
            make_rows(monitor, is_used, origins) && fill_rows(monitor, is_used, tallies);
 }
 
-static void add_note(Results *results, const char *text, bool is_warning) {
+/* Each run may repeat the last one's. */
+static bool add_note(Results *results, const char *text, bool is_warning) {
     for (size_t i = 0; i < results->note_count; i++)
-        if (results->notes[i].text == text)
-            return;
-    results->notes[results->note_count++] = (Note){text, is_warning};
+        if (strcmp(results->notes[i].text, text) == 0)
+            return true;
+    return results_add_note(results, (Note){arena_format(&results->arena, "%s", text), is_warning});
 }
 
-static void add_notes(Results *results, const Run *run, MonitorOptions options,
+static bool has_sampled(const Shared *shared) {
+    for (uint32_t tally = 1; tally <= shared->tally_count; tally++)
+        if (shared->paces[tally].has_skipped)
+            return true;
+    return false;
+}
+
+static bool add_notes(Results *results, const Run *run, MonitorOptions options,
                       const Shared *shared) {
-    Doubts doubts = doubts_about(options.watch.command[0], shared, run->lock_count > 0);
-    for (size_t i = 0; i < doubts.count; i++)
-        add_note(results, doubts.items[i], true);
-    if (options.transactions == 0 && shared->commits == 0)
-        add_note(results,
-                 "The whole run counts as one transaction. Give their number with --transactions, "
-                 "or mark them with smpsim.h.",
-                 false);
-    for (uint32_t tally = 1; tally <= shared->tally_count; tally++) {
-        if (shared->paces[tally].has_skipped) {
+    Warnings warnings = {0};
+    warn_of_blind_spots(&warnings, options.watch.command[0], shared, run->lock_count > 0);
+    bool is_added = !warnings.has_failed;
+    for (size_t i = 0; is_added && i < warnings.texts.count; i++)
+        is_added = add_note(results, warnings.texts.items[i], true);
+    warnings_free(&warnings);
+    if (is_added && options.transactions == 0 && shared->commits == 0)
+        is_added = add_note(
+            results,
+            "The whole run counts as one transaction. Give their number with --transactions, "
+            "or mark them with smpsim.h.",
+            false);
+    return is_added &&
+           (!has_sampled(shared) ||
             add_note(results,
                      "Holds of the busiest locks were sampled, and their totals scaled up. Counts "
                      "and waits are exact. --exact times every hold.",
-                     false);
-            return;
-        }
-    }
+                     false));
 }
 
 static void complete_run(Run *run, const Watch *watch, uint64_t transactions) {
@@ -231,7 +241,7 @@ bool monitor_run(MonitorOptions options, Results *results, Watch *watch, Error *
     if (is_done) {
         complete_run(run, watch, options.transactions);
         run->speedup = run->throughput / results->runs[0].throughput;
-        add_notes(results, run, options, watch->shared);
+        is_done = add_notes(results, run, options, watch->shared);
     }
     free(monitor.interval_counts.items);
     names_free(&monitor.rows);

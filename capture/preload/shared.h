@@ -10,57 +10,20 @@
 #include <string.h>
 #include <time.h>
 
-#include "base/random.h"
+#include "capture/names/places.h"
+#include "capture/sync/event.h"
 
 #define SHARED_PATH_VARIABLE "SMPSIM_SHARED"
 
 enum {
-    MOST_MODULES = 4096,
     MOST_SITES = 1 << 18,
     MOST_ORIGINS = 1 << 17,
     MOST_OBJECTS = 1 << 22,
     MOST_TALLIES = 1 << 22,
     MOST_LOGS = 1 << 18,
-    ORIGIN_FRAMES = 6,
     CHUNK_EVENTS = 2047,
     SHARED_BUCKETS = 640, /* as in results/histogram.h, up to 18 minutes */
 };
-
-typedef struct {
-    char path[1024];
-} Module;
-
-typedef struct {
-    uint64_t module; /* 0 if the address is in none */
-    uint64_t offset; /* as the module's own symbols have it */
-} Location;
-
-typedef enum {
-    OBJECT_MUTEX,
-    OBJECT_SPIN,
-    OBJECT_RWLOCK,
-    OBJECT_CONDITION,
-    OBJECT_SEMAPHORE,
-    OBJECT_BARRIER,
-} ObjectType;
-
-/* What like objects have in common. It has no padding, since it is hashed. */
-typedef struct {
-    uint64_t was_made;              /* by an init call */
-    Location data;                  /* of a static object */
-    Location frames[ORIGIN_FRAMES]; /* that made it, or first used it; innermost first */
-    char name[96];                  /* that the program gave it */
-} Origin;
-
-/* Never 0. */
-static inline uint64_t origin_hash(const Origin *origin) {
-    uint64_t words[sizeof *origin / sizeof(uint64_t)];
-    memcpy(words, origin, sizeof *origin);
-    uint64_t hash = 0;
-    for (size_t i = 0; i < sizeof words / sizeof *words; i++)
-        hash = scramble(hash + words[i]) | 1;
-    return hash;
-}
 
 typedef struct {
     uint32_t origin;
@@ -68,32 +31,6 @@ typedef struct {
     _Atomic uint32_t counter; /* a barrier's arrivals; under the monitor, a lock's first tally */
     bool is_process_shared;
 } Object;
-
-typedef enum {
-    EVENT_WORK,    /* and nothing else */
-    EVENT_BLOCKED, /* detail: microseconds off the CPU that nothing recorded explains */
-    EVENT_ACQUIRE, /* detail: a site */
-    EVENT_RELEASE,
-    EVENT_COMMIT,
-    EVENT_JOIN,   /* object: a log */
-    EVENT_SIGNAL, /* this and the next five have a serial number as their detail */
-    EVENT_BROADCAST,
-    EVENT_WAIT_BEGIN,
-    EVENT_WAIT_END,
-    EVENT_POST,
-    EVENT_TAKE,
-    EVENT_TIMEOUT, /* detail: microseconds */
-    EVENT_BARRIER, /* detail: the round */
-} EventType;
-
-enum { FLAG_SHARED = 1, FLAG_TRIED = 2 /* would have given up */, FLAG_FIRST_FREE = 4 };
-enum { TYPE_SHIFT = 8 }; /* an acquisition's flags end with its ObjectType */
-
-typedef struct {
-    uint32_t work; /* clock ticks on the CPU since the last event */
-    uint32_t object, detail;
-    uint16_t type, flags;
-} Event;
 
 typedef struct {
     _Alignas(4096) uint32_t next;
@@ -171,6 +108,11 @@ typedef struct {
     SharedHistogram holds[MOST_ORIGINS], waits[MOST_ORIGINS];
     Chunk chunks[];
 } Shared;
+
+static inline ProgramPlaces places_in(const Shared *shared) {
+    return (ProgramPlaces){shared->modules, shared->origins, shared->sites,
+                           shared->origin_count + 1, shared->site_count + 1};
+}
 
 /* Takes the next entry of a table, or returns 0 if it is full. */
 static inline uint32_t shared_claim(_Atomic uint32_t *count, uint32_t capacity) {

@@ -1,91 +1,92 @@
-/* Works out what each thread waited for, so that a replay waits for the cause and not for the time.
- */
+/* Works out what each thread waited for, so that a replay waits for the cause and not the time. */
 #include <stdlib.h>
 
 #include "capture/sync/history.h"
 
+/* An event, taken out of its thread so that it can be sorted among others on its object. */
 typedef struct {
     Event *event;
-    uint32_t log, object;
-    uint32_t order; /* a serial, or a barrier's round */
-    uint32_t began; /* a wait's first serial; for a signal, whether it has woken someone */
-} Mention;
+    uint32_t thread, object;
+    uint32_t order; /* a serial number, or a barrier's round */
+    uint32_t began; /* the serial number at which a wait began */
+    bool has_woken; /* a signal that some wait has claimed */
+} Use;
 
-typedef ARRAY(Mention) Mentions;
+typedef ARRAY(Use) Uses;
 
 typedef struct {
-    Mentions signals, waits, semaphores, barriers;
-} Gathered;
+    Uses signals, waits, semaphores, barriers;
+} UsesByType;
 
-static int compare_mentions(const void *left, const void *right) {
-    const Mention *a = left;
-    const Mention *b = right;
+static int compare_uses(const void *left, const void *right) {
+    const Use *a = left;
+    const Use *b = right;
     if (a->object != b->object)
         return a->object < b->object ? -1 : 1;
     return (a->order > b->order) - (a->order < b->order);
 }
 
-static void sort_mentions(Mentions *mentions) {
-    if (mentions->count > 1)
-        qsort(mentions->items, mentions->count, sizeof(Mention), compare_mentions);
-}
-
-static Mentions *list_for(Gathered *gathered, EventType type) {
+static Uses *list_for(UsesByType *uses, EventType type) {
     switch (type) {
     case EVENT_SIGNAL:
     case EVENT_BROADCAST:
-        return &gathered->signals;
+        return &uses->signals;
     case EVENT_WAIT_END:
-        return &gathered->waits;
+        return &uses->waits;
     case EVENT_POST:
     case EVENT_TAKE:
-        return &gathered->semaphores;
+        return &uses->semaphores;
     case EVENT_BARRIER:
-        return &gathered->barriers;
-    default:
+        return &uses->barriers;
+    case EVENT_WORK:
+    case EVENT_BLOCKED:
+    case EVENT_TIMEOUT:
+    case EVENT_ACQUIRE:
+    case EVENT_RELEASE:
+    case EVENT_COMMIT:
+    case EVENT_SPAWN:
+    case EVENT_JOIN:
+    case EVENT_WAIT_BEGIN:
         return NULL;
     }
+    UNREACHABLE();
 }
 
-static bool gather(const Recording *recording, uint32_t log, Gathered *gathered) {
-    Event begin = {0};
+/* A wait whose beginning was not seen began before every signal that was. */
+static bool gather(const History *history, uint32_t thread, UsesByType *uses) {
+    uint32_t began = 0;
     Event *event;
-    FOR_EACH_EVENT (event, recording, log) {
+    FOR_EACH_EVENT (event, history, thread) {
         if (event->type == EVENT_WAIT_BEGIN)
-            begin = *event;
-        bool ends_wait =
-            event->type == EVENT_WAIT_END || (event->type == EVENT_TIMEOUT && !event->object);
-        event->object = ends_wait ? begin.object : event->object;
-        Mentions *list = list_for(gathered, event->type);
-        Mention mention = {event, log, event->object, event->detail, ends_wait ? begin.detail : 0};
+            began = event->detail;
+        Uses *list = list_for(uses, event->type);
         if (list && !event->object)
             event->flags |= FLAG_DROPPED;
-        else if (list && !ARRAY_PUSH(*list, mention))
+        else if (list && !ARRAY_PUSH(*list, (Use){event, thread, event->object, event->detail,
+                                                  .began = began}))
             return false;
     }
     return true;
 }
 
-/* A thread that polls with a time limit is really waiting for the wake-up that ends its polling. */
-static void merge_timeouts(const Recording *recording, uint32_t log, uint64_t *last_success) {
-    uint64_t place = (uint64_t)log << 40; /* above all of the earlier threads' */
-    Event *event;
-    FOR_EACH_EVENT (event, recording, log)
+/* A thread that polls with a time limit is really waiting for the wake-up that ends its polling.
+ * `woken_later` is by object, and holds the last thread that was. */
+static void merge_timeouts(const History *history, uint32_t thread, uint32_t *woken_later) {
+    const HistoryThread *own = &history->threads.items[thread];
+    for (size_t i = own->events.count; i-- > 0;) {
+        Event *event = &own->events.items[i];
         if (event->type == EVENT_WAIT_END || event->type == EVENT_TAKE)
-            last_success[event->object] = ++place;
-    place = (uint64_t)log << 40;
-    FOR_EACH_EVENT (event, recording, log) {
-        place += event->type == EVENT_WAIT_END || event->type == EVENT_TAKE;
-        if (event->type == EVENT_TIMEOUT && last_success[event->object] > place)
+            woken_later[event->object] = thread;
+        if (event->type == EVENT_TIMEOUT && event->object && woken_later[event->object] == thread)
             event->flags |= FLAG_DROPPED;
     }
 }
 
 /* Shells sleep until SIGCHLD, and only then ask for the child. That sleep was the wait for it. */
-static void merge_waits_for_children(const Recording *recording, uint32_t log) {
+static void merge_waits_for_children(const History *history, uint32_t thread) {
     Event *blocked = NULL;
     Event *event;
-    FOR_EACH_EVENT (event, recording, log) {
+    FOR_EACH_EVENT (event, history, thread) {
         if (blocked && event->type == EVENT_JOIN && (event->flags & FLAG_TRIED))
             blocked->flags |= FLAG_DROPPED;
         if (event->type != EVENT_WORK)
@@ -93,11 +94,11 @@ static void merge_waits_for_children(const Recording *recording, uint32_t log) {
     }
 }
 
-static size_t first_after(const Mentions *signals, Mention start) {
+static size_t first_after(const Uses *signals, Use start) {
     size_t low = 0;
     for (size_t high = signals->count; low < high;) {
         size_t middle = low + (high - low) / 2;
-        if (compare_mentions(&signals->items[middle], &start) <= 0)
+        if (compare_uses(&signals->items[middle], &start) <= 0)
             low = middle + 1;
         else
             high = middle;
@@ -106,12 +107,12 @@ static size_t first_after(const Mentions *signals, Mention start) {
 }
 
 /* The first signal during the wait that has not woken another; else, any; else NULL. */
-static Mention *cause_of(const Mention *wait, Mentions *signals) {
-    Mention *cause = NULL;
-    for (size_t i = first_after(signals, (Mention){.object = wait->object, .order = wait->began});
-         i < signals->count && compare_mentions(&signals->items[i], wait) < 0; i++) {
+static Use *cause_of(const Use *wait, Uses *signals) {
+    Use *cause = NULL;
+    for (size_t i = first_after(signals, (Use){.object = wait->object, .order = wait->began});
+         i < signals->count && compare_uses(&signals->items[i], wait) < 0; i++) {
         cause = &signals->items[i];
-        if (!cause->began || cause->event->type == EVENT_BROADCAST)
+        if (!cause->has_woken || cause->event->type == EVENT_BROADCAST)
             break;
     }
     return cause;
@@ -120,75 +121,77 @@ static Mention *cause_of(const Mention *wait, Mentions *signals) {
 static int compare_wakes(const void *left, const void *right) {
     const Wake *a = left;
     const Wake *b = right;
-    uint64_t first = (uint64_t)a->serial << 32 | a->woken;
-    uint64_t second = (uint64_t)b->serial << 32 | b->woken;
+    uint64_t first = key_of_pair(a->serial, a->woken);
+    uint64_t second = key_of_pair(b->serial, b->woken);
     return (first > second) - (first < second);
 }
 
-static bool match_wakes(Recording *recording, Gathered *gathered) {
-    for (size_t i = 0; i < gathered->waits.count; i++) {
-        const Mention *wait = &gathered->waits.items[i];
-        Mention *cause = cause_of(wait, &gathered->signals);
+static bool match_wakes(History *history, UsesByType *uses) {
+    for (size_t i = 0; i < uses->waits.count; i++) {
+        const Use *wait = &uses->waits.items[i];
+        Use *cause = cause_of(wait, &uses->signals);
         if (!cause) {
             wait->event->flags |= FLAG_DROPPED;
             continue;
         }
-        cause->began = true;
-        wait->event->object = cause->log;
-        if (!ARRAY_PUSH(recording->wakes, (Wake){cause->order, wait->log}))
+        cause->has_woken = true;
+        wait->event->object = cause->thread;
+        if (!ARRAY_PUSH(history->wakes, (Wake){cause->order, wait->thread}))
             return false;
     }
-    if (recording->wakes.count > 1)
-        qsort(recording->wakes.items, recording->wakes.count, sizeof(Wake), compare_wakes);
+    if (history->wakes.count > 1)
+        qsort(history->wakes.items, history->wakes.count, sizeof(Wake), compare_wakes);
     return true;
 }
 
-/* A semaphore starts with what it was given, or more if posts came from outside the recording. */
-static void find_first_values(Recording *recording, const Mentions *uses) {
+/* A semaphore starts with what it was given, or more if posts came from outside the history. */
+static void find_first_values(History *history, const Uses *uses) {
     int64_t shortfall = 0;
     uint32_t takes = 0;
     for (size_t i = 0; i < uses->count; i++) {
-        const Mention *use = &uses->items[i];
+        const Use *use = &uses->items[i];
         if (i == 0 || use[-1].object != use->object)
             shortfall = takes = 0;
         takes += use->event->type == EVENT_TAKE;
         shortfall += use->event->type == EVENT_TAKE ? 1 : -1;
-        uint32_t given = recording->shared->objects[use->object].count;
-        int64_t needed = takes < given ? takes : given;
+
+        SyncObject *semaphore = &history->objects.items[use->object];
+        int64_t needed = takes < semaphore->count ? takes : semaphore->count;
         needed = shortfall > needed ? shortfall : needed;
-        ObjectFacts *facts = &recording->objects[use->object];
-        facts->first_value = needed > facts->first_value ? (uint32_t)needed : facts->first_value;
+        if (needed > semaphore->first_value)
+            semaphore->first_value = (uint32_t)needed;
     }
 }
 
-static void drop_incomplete_rounds(const Recording *recording, const Mentions *arrivals) {
+static void drop_incomplete_rounds(const History *history, const Uses *arrivals) {
     for (size_t first = 0, end = 0; first < arrivals->count; first = end) {
         while (end < arrivals->count &&
-               compare_mentions(&arrivals->items[first], &arrivals->items[end]) == 0)
+               compare_uses(&arrivals->items[first], &arrivals->items[end]) == 0)
             end++;
         bool is_complete =
-            end - first == recording->shared->objects[arrivals->items[first].object].count;
+            end - first == history->objects.items[arrivals->items[first].object].count;
         for (size_t i = first; i < end && !is_complete; i++)
             arrivals->items[i].event->flags |= FLAG_DROPPED;
     }
 }
 
-bool resolve_dependencies(Recording *recording) {
-    Gathered gathered = {0};
-    uint64_t *last_success = ARENA_NEW(&recording->arena, uint64_t, recording->object_count);
-    bool is_resolved = last_success != NULL;
-    for (uint32_t log = 1; is_resolved && log < recording->log_count; log++) {
-        is_resolved = gather(recording, log, &gathered);
-        merge_timeouts(recording, log, last_success);
-        merge_waits_for_children(recording, log);
+bool resolve_dependencies(History *history) {
+    UsesByType uses = {0};
+    uint32_t *woken_later = ARENA_NEW(&history->arena, uint32_t, history->objects.count);
+    bool is_resolved = woken_later != NULL;
+    for (uint32_t thread = 1; is_resolved && thread < history->threads.count; thread++) {
+        is_resolved = gather(history, thread, &uses);
+        merge_timeouts(history, thread, woken_later);
+        merge_waits_for_children(history, thread);
     }
-    Mentions *const lists[] = {&gathered.signals, &gathered.waits, &gathered.semaphores,
-                               &gathered.barriers};
+
+    Uses *const lists[] = {&uses.signals, &uses.waits, &uses.semaphores, &uses.barriers};
     for (size_t i = 0; i < COUNT_OF(lists); i++)
-        sort_mentions(lists[i]);
-    is_resolved = is_resolved && match_wakes(recording, &gathered);
-    find_first_values(recording, &gathered.semaphores);
-    drop_incomplete_rounds(recording, &gathered.barriers);
+        if (lists[i]->count > 1)
+            qsort(lists[i]->items, lists[i]->count, sizeof(Use), compare_uses);
+    is_resolved = is_resolved && match_wakes(history, &uses);
+    find_first_values(history, &uses.semaphores);
+    drop_incomplete_rounds(history, &uses.barriers);
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         free(lists[i]->items);
     return is_resolved;

@@ -1,15 +1,33 @@
-/* A finished recording, on its way to becoming a trace. Each pass leaves its findings in the
- * events' flags, or in the lists here. */
+/* What a program's threads did, whichever back end saw it, on its way to becoming a trace.
+ *
+ * A back end adds threads, objects and events. history_resolve then works out who woke whom and
+ * which holds are safe to replay, and statements.h writes that down. Threads and objects are
+ * numbered from 1, and 0 stands for none. */
 #pragma once
 
-#include "base/memory.h"
-#include "capture/preload/shared.h"
+#include "base/number_map.h"
+#include "capture/sync/event.h"
 
-enum {
-    FLAG_DROPPED = FLAG_FIRST_FREE,
-    FLAG_NOWAIT = FLAG_FIRST_FREE << 1, /* an acquisition that could deadlock the replay */
-    FLAG_NEVER_RELEASED = FLAG_FIRST_FREE << 2,
-};
+typedef struct {
+    const char *name;
+    ARRAY(Event) events;
+    bool is_spawned; /* another thread's events start it */
+} HistoryThread;
+
+#define SEVERAL_USERS UINT32_MAX
+
+typedef struct {
+    uint64_t address;
+    ObjectType type;
+    uint32_t origin;    /* for its name */
+    uint32_t count;     /* a barrier's size; a semaphore's value when it was made */
+    bool is_first_life; /* at its address */
+    /* Resolving sets these. */
+    uint32_t user;        /* the one thread that took the lock, or SEVERAL_USERS */
+    uint32_t first_value; /* the posts that a replay starts with */
+    bool is_handed_over;  /* a lock that one thread takes and another releases */
+    const char *name;     /* in the trace, once the locks are declared */
+} SyncObject;
 
 /* A signal that woke a thread. The wait's own event gets the signaller as its object. */
 typedef struct {
@@ -17,49 +35,42 @@ typedef struct {
 } Wake;
 
 typedef struct {
-    uint32_t user; /* the one thread that took it, or SEVERAL_USERS */
-    uint32_t first_value;
-    uint8_t type;
-} ObjectFacts;
-
-#define SEVERAL_USERS UINT32_MAX
-
-typedef struct {
-    Shared *shared;
-    uint32_t log_count, object_count; /* with entry 0 */
-    uint64_t *event_counts;           /* by log; threads that still run may have more by now */
-    ObjectFacts *objects;
-    ARRAY(Wake) wakes; /* in order of serial */
+    ARRAY(HistoryThread) threads;
+    ARRAY(SyncObject) objects;
+    NumberMap places;        /* addresses, those of cache lines apart */
+    ARRAY(uint32_t) living;  /* by place: the object that is there now, or 0 */
+    bool has_stray_releases; /* only a release with FLAG_FOREIGN is surely of another's hold */
+    ARRAY(Wake) wakes;       /* in order of serial number */
     uint64_t acquisitions, nowait_acquisitions;
     Arena arena;
-} Recording;
+    bool has_failed; /* for lack of memory. Adding to it then does nothing, and gives 0 */
+} History;
 
-typedef struct {
-    Shared *shared;
-    uint32_t chunk, position;
-    uint64_t left;
-} EventCursor;
+void history_init(History *history);
+void history_free(History *history);
 
-static inline EventCursor events_of(const Recording *recording, uint32_t log) {
-    Shared *shared = recording->shared;
-    return (EventCursor){shared, shared->logs[log].first_chunk, 0, recording->event_counts[log]};
+/* Makes sure that the thread, and all with lower numbers, exist. */
+void history_add_thread(History *history, uint32_t thread, const char *name);
+void history_add_event(History *history, uint32_t thread, Event event);
+
+/* An object's identity is its life, from history_new_object, or else its first use, until
+ * history_end_object or the next object at its address. */
+uint32_t history_object_at(History *history, uint64_t address, ObjectType type);
+uint32_t history_new_object(History *history, uint64_t address, ObjectType type);
+void history_end_object(History *history, uint64_t address, ObjectType type);
+
+/* To follow the last event. Returns false if memory has run out. */
+bool history_resolve(History *history);
+
+static inline bool history_has_thread(const History *history, uint32_t thread) {
+    return thread < history->threads.count && history->threads.items[thread].name;
 }
 
-/* Returns NULL after the last. */
-static inline Event *next_event(EventCursor *cursor) {
-    if (cursor->left == 0)
-        return NULL;
-    if (cursor->position == CHUNK_EVENTS) {
-        cursor->chunk = cursor->shared->chunks[cursor->chunk].next;
-        cursor->position = 0;
-    }
-    cursor->left--;
-    return &cursor->shared->chunks[cursor->chunk].events[cursor->position++];
-}
+#define FOR_EACH_EVENT(event, history, thread)                                                     \
+    for (size_t place_ = 0; place_ < (history)->threads.items[thread].events.count &&              \
+                            ((event) = &(history)->threads.items[thread].events.items[place_]);    \
+         place_++)
 
-#define FOR_EACH_EVENT(event, recording, log)                                                      \
-    for (EventCursor cursor = events_of(recording, log); ((event) = next_event(&cursor));)
-
-/* The passes, in order. They return false if memory runs out. */
-bool resolve_dependencies(Recording *recording);
-bool resolve_holds(Recording *recording);
+/* The passes of history_resolve, in order. They return false if memory runs out. */
+bool resolve_dependencies(History *history);
+bool resolve_holds(History *history);

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 #include "base/limits.h"
-#include "base/names.h"
+
 #include "capture/sync/history.h"
 
 typedef struct {
@@ -16,20 +16,22 @@ typedef struct {
 } Nesting;
 
 typedef struct {
-    Recording *recording;
+    History *history;
     Event *held[MAX_HELD_LOCKS];
     size_t held_count;
     ARRAY(Nesting) nestings;
-    Names seen_nestings;
+    NumberMap seen_nestings;
     bool *on_cycle[2]; /* by lock: without nestings that were tried, and with them */
 } Walk;
 
 /* Visits an acquisition made under `outer`. */
 typedef bool NestingVisitor(Walk *walk, const Event *outer, Event *inner);
 
-static bool is_dependency(const Event *event) {
+static bool is_dependency(const Walk *walk, const Event *event) {
     bool waits = event->type == EVENT_WAIT_END || event->type == EVENT_TAKE ||
-                 event->type == EVENT_BARRIER || event->type == EVENT_JOIN;
+                 event->type == EVENT_BARRIER || event->type == EVENT_JOIN ||
+                 (event->type == EVENT_ACQUIRE &&
+                  walk->history->objects.items[event->object].is_handed_over);
     return waits && !(event->flags & FLAG_DROPPED);
 }
 
@@ -37,7 +39,7 @@ static void release(Walk *walk, Event *event) {
     size_t place = walk->held_count;
     while (place > 0 && walk->held[place - 1]->object != event->object)
         place--;
-    if (place == 0) { /* it was taken before the recording, or by another thread */
+    if (place == 0) { /* it was taken before the history began, or too many were held */
         event->flags |= FLAG_DROPPED;
         return;
     }
@@ -46,29 +48,37 @@ static void release(Walk *walk, Event *event) {
 }
 
 static void mark_nowait(Walk *walk, Event *acquisition) {
-    Recording *recording = walk->recording;
-    if (recording->objects[acquisition->object].user != SEVERAL_USERS ||
+    History *history = walk->history;
+    if (history->objects.items[acquisition->object].user != SEVERAL_USERS ||
         (acquisition->flags & FLAG_NOWAIT))
         return;
     acquisition->flags |= FLAG_NOWAIT;
-    recording->nowait_acquisitions++;
+    history->nowait_acquisitions++;
 }
 
-static bool walk_thread(Walk *walk, uint32_t log, NestingVisitor *visit) {
+static bool acquire(Walk *walk, Event *event, NestingVisitor *visit) {
+    if (walk->held_count == MAX_HELD_LOCKS) {
+        event->flags |= FLAG_DROPPED;
+        return true;
+    }
+    if (walk->held_count > 0 && !visit(walk, walk->held[walk->held_count - 1], event))
+        return false;
+    walk->held[walk->held_count++] = event;
+    return true;
+}
+
+static bool walk_thread(Walk *walk, uint32_t thread, NestingVisitor *visit) {
     Event *event;
     walk->held_count = 0;
-    FOR_EACH_EVENT (event, walk->recording, log) {
-        if (event->type == EVENT_RELEASE) {
+    FOR_EACH_EVENT (event, walk->history, thread) {
+        bool is_hold = (event->type == EVENT_ACQUIRE || event->type == EVENT_RELEASE) &&
+                       !(event->flags & FLAG_DROPPED) &&
+                       !walk->history->objects.items[event->object].is_handed_over;
+        if (is_hold && event->type == EVENT_RELEASE)
             release(walk, event);
-        } else if (event->type == EVENT_ACQUIRE &&
-                   (!event->object || walk->held_count == MAX_HELD_LOCKS)) {
-            event->flags |= FLAG_DROPPED;
-        } else if (event->type == EVENT_ACQUIRE) {
-            if (walk->held_count > 0 && !visit(walk, walk->held[walk->held_count - 1], event))
-                return false;
-            walk->held[walk->held_count++] = event;
-        }
-        for (size_t i = 0; is_dependency(event) && i < walk->held_count; i++)
+        else if (is_hold && !acquire(walk, event, visit))
+            return false;
+        for (size_t i = 0; is_dependency(walk, event) && i < walk->held_count; i++)
             mark_nowait(walk, walk->held[i]);
     }
     for (size_t i = 0; i < walk->held_count; i++)
@@ -77,22 +87,20 @@ static bool walk_thread(Walk *walk, uint32_t log, NestingVisitor *visit) {
 }
 
 static bool walk_all(Walk *walk, NestingVisitor *visit) {
-    for (uint32_t log = 1; log < walk->recording->log_count; log++)
-        if (!walk_thread(walk, log, visit))
+    for (uint32_t thread = 1; thread < walk->history->threads.count; thread++)
+        if (!walk_thread(walk, thread, visit))
             return false;
     return true;
 }
 
 static bool note_nesting(Walk *walk, const Event *outer, Event *inner) {
     Nesting nesting = {{outer->object, inner->object}, inner->flags & FLAG_TRIED};
-    char key[8] = {0}; /* the inner lock, seven bits to a letter */
-    for (uint32_t bits = inner->object * 2 + nesting.is_tried, i = 0; bits; bits >>= 7)
-        key[i++] = (char)(bits | 0x80);
-    uint32_t known = names_count(&walk->seen_nestings);
-    uint32_t number =
-        outer->object == inner->object ? 0 : names_add(&walk->seen_nestings, outer->object, key);
-    return number != NO_NAME &&
-           (names_count(&walk->seen_nestings) == known || ARRAY_PUSH(walk->nestings, nesting));
+    if (outer->object == inner->object)
+        return true;
+    uint32_t number = number_map_add(
+        &walk->seen_nestings, key_of_pair(outer->object, inner->object * 2 + nesting.is_tried));
+    return number != NO_NUMBER &&
+           (number < walk->nestings.count || ARRAY_PUSH(walk->nestings, nesting));
 }
 
 static bool mark_if_on_cycle(Walk *walk, const Event *outer, Event *inner) {
@@ -105,13 +113,12 @@ static bool mark_if_on_cycle(Walk *walk, const Event *outer, Event *inner) {
 /* Kahn's algorithm: clears every lock that no cycle leads to, following nestings from end `from`.
  */
 static bool peel(Walk *walk, bool with_tried, size_t from, bool *on_cycle) {
-    Recording *recording = walk->recording;
+    History *history = walk->history;
     const Nesting *nestings = walk->nestings.items;
-    uint32_t *entering = ARENA_NEW(&recording->arena, uint32_t, recording->object_count);
-    uint32_t *first =
-        ARENA_NEW(&recording->arena, uint32_t, recording->object_count); /* plus one */
-    uint32_t *next = ARENA_NEW(&recording->arena, uint32_t, walk->nestings.count);
-    uint32_t *ready = ARENA_NEW(&recording->arena, uint32_t, recording->object_count);
+    uint32_t *entering = ARENA_NEW(&history->arena, uint32_t, history->objects.count);
+    uint32_t *first = ARENA_NEW(&history->arena, uint32_t, history->objects.count); /* plus one */
+    uint32_t *next = ARENA_NEW(&history->arena, uint32_t, walk->nestings.count);
+    uint32_t *ready = ARENA_NEW(&history->arena, uint32_t, history->objects.count);
     if (!entering || !first || !next || !ready)
         return false;
     for (uint32_t i = 0; i < walk->nestings.count; i++) {
@@ -122,7 +129,7 @@ static bool peel(Walk *walk, bool with_tried, size_t from, bool *on_cycle) {
         first[nestings[i].ends[from]] = i + 1;
     }
     size_t count = 0;
-    for (uint32_t lock = 0; lock < recording->object_count; lock++)
+    for (uint32_t lock = 0; lock < history->objects.count; lock++)
         if (entering[lock] == 0)
             ready[count++] = lock;
     while (count > 0) {
@@ -136,33 +143,80 @@ static bool peel(Walk *walk, bool with_tried, size_t from, bool *on_cycle) {
 }
 
 static bool find_cycles(Walk *walk, bool with_tried) {
-    Recording *recording = walk->recording;
+    History *history = walk->history;
     bool *on_cycle = walk->on_cycle[with_tried] =
-        ARENA_NEW(&recording->arena, bool, recording->object_count);
-    for (uint32_t lock = 0; on_cycle && lock < recording->object_count; lock++)
+        ARENA_NEW(&history->arena, bool, history->objects.count);
+    for (uint32_t lock = 0; on_cycle && lock < history->objects.count; lock++)
         on_cycle[lock] = true;
     return on_cycle && peel(walk, with_tried, 0, on_cycle) && peel(walk, with_tried, 1, on_cycle);
 }
 
-static void find_users(Recording *recording, uint32_t log) {
-    const Event *event;
-    FOR_EACH_EVENT (event, recording, log) {
-        if (event->type != EVENT_ACQUIRE || !event->object)
-            continue;
-        ObjectFacts *lock = &recording->objects[event->object];
-        lock->user = lock->user == 0 || lock->user == log ? log : SEVERAL_USERS;
-        lock->type = (uint8_t)(event->flags >> TYPE_SHIFT);
-        recording->acquisitions++;
+/* What one lock's acquisitions and releases come to. */
+typedef struct {
+    uint32_t thread, depth; /* how many times that thread holds it, so far */
+    int64_t excess;         /* of acquisitions over releases, by all threads */
+    bool has_foreign_release, has_open_hold;
+} Balance;
+
+static void balance_event(History *history, uint32_t thread, Event *event, Balance *balance) {
+    if (balance->thread != thread) {
+        balance->has_open_hold |= balance->depth > 0;
+        balance->thread = thread;
+        balance->depth = 0;
+    }
+    balance->excess += event->type == EVENT_ACQUIRE ? 1 : -1;
+    if (event->type == EVENT_ACQUIRE) {
+        SyncObject *lock = &history->objects.items[event->object];
+        lock->user = lock->user == 0 || lock->user == thread ? thread : SEVERAL_USERS;
+        history->acquisitions += balance->depth++ == 0;
+    } else if (balance->depth > 0) {
+        balance->depth--;
+    } else {
+        balance->has_foreign_release |=
+            !history->has_stray_releases || (event->flags & FLAG_FOREIGN);
     }
 }
 
-bool resolve_holds(Recording *recording) {
-    for (uint32_t log = 1; log < recording->log_count; log++)
-        find_users(recording, log);
-    Walk walk = {.recording = recording};
-    bool is_resolved = walk_all(&walk, note_nesting) && find_cycles(&walk, false) &&
-                       find_cycles(&walk, true) && walk_all(&walk, mark_if_on_cycle);
+static void balance_thread(History *history, uint32_t thread, Balance *balances) {
+    bool was_held = true; /* by this thread, at its last release */
+    Event *event;
+    FOR_EACH_EVENT (event, history, thread) {
+        if (event->type != EVENT_ACQUIRE && event->type != EVENT_RELEASE)
+            continue;
+        Balance *balance = &balances[event->object];
+        if (event->type == EVENT_RELEASE)
+            was_held = balance->thread == thread && balance->depth > 0;
+        if (!event->object || ((event->flags & FLAG_RETAKEN) && !was_held))
+            event->flags |= FLAG_DROPPED;
+        else
+            balance_event(history, thread, event, balance);
+    }
+}
+
+/* A lock that one thread takes and another releases is really a semaphore, and replays as one. */
+static bool find_users(History *history) {
+    Balance *balances = calloc(history->objects.count, sizeof *balances);
+    for (uint32_t thread = 1; balances && thread < history->threads.count; thread++)
+        balance_thread(history, thread, balances);
+    for (size_t i = 1; balances && i < history->objects.count; i++) {
+        SyncObject *lock = &history->objects.items[i];
+        lock->is_handed_over =
+            balances[i].has_foreign_release && (balances[i].has_open_hold || balances[i].depth > 0);
+        if (lock->is_handed_over)
+            lock->first_value = balances[i].excess > 1 ? (uint32_t)balances[i].excess : 1;
+    }
+    bool has_memory = balances != NULL;
+    free(balances);
+    return has_memory;
+}
+
+bool resolve_holds(History *history) {
+
+    Walk walk = {.history = history};
+    bool is_resolved = find_users(history) && walk_all(&walk, note_nesting) &&
+                       find_cycles(&walk, false) && find_cycles(&walk, true) &&
+                       walk_all(&walk, mark_if_on_cycle);
     free(walk.nestings.items);
-    names_free(&walk.seen_nestings);
+    number_map_free(&walk.seen_nestings);
     return is_resolved;
 }

@@ -1,83 +1,73 @@
 #include "capture/sync/warnings.h"
 
-#include <link.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
+#include <math.h>
 
-#include "capture/locate.h"
+#include "base/text.h"
 
-void doubts_add(Doubts *doubts, const char *text) {
-    if (text && doubts->count < MOST_DOUBTS)
-        doubts->items[doubts->count++] = text;
+void warnings_add(Warnings *warnings, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    const char *text = make_utf8(arena_format_list(&warnings->arena, format, arguments));
+    va_end(arguments);
+    warnings->has_failed |= !text || !ARRAY_PUSH(warnings->texts, text);
 }
 
-/* An executable's first page has its program headers, and Go's note of its build. */
-typedef union {
-    ElfW(Ehdr) header;
-    char bytes[4096];
-} FirstPage;
-
-static bool has_loader(const FirstPage *page) {
-    for (size_t i = 0; i < page->header.e_phnum; i++) {
-        ElfW(Phdr) part;
-        size_t offset = page->header.e_phoff + i * sizeof part;
-        if (offset > sizeof *page - sizeof part)
-            return true;
-        memcpy(&part, page->bytes + offset, sizeof part);
-        if (part.p_type == PT_INTERP)
-            return true;
+static double longest_blocked_ns(const History *history) {
+    double longest = 0;
+    for (uint32_t thread = 1; thread < history->threads.count; thread++) {
+        double microseconds = 0;
+        const Event *event;
+        FOR_EACH_EVENT (event, history, thread)
+            if ((event->type == EVENT_BLOCKED || event->type == EVENT_TIMEOUT) &&
+                !(event->flags & FLAG_DROPPED))
+                microseconds += event->detail;
+        longest = fmax(longest, 1e3 * microseconds);
     }
-    return false;
+    return longest;
 }
 
-static const char *doubt_about_file(const char *command, bool was_loaded) {
-    char path[4096];
-    locate_command(command, path, sizeof path);
-    struct stat status;
-    if (!was_loaded && stat(path, &status) == 0 && (status.st_mode & (S_ISUID | S_ISGID)))
-        return "The program is setuid or setgid, so the loader kept smpsim's library out. Run a "
-               "copy "
-               "without that bit, as the user that it needs.";
-    FirstPage page = {0};
-    FILE *file = fopen(path, "rbe");
-    bool is_elf =
-        file && fread(&page, 1, sizeof page, file) > 0 && memcmp(page.bytes, ELFMAG, SELFMAG) == 0;
-    if (file)
-        fclose(file);
-    if (is_elf && memmem(page.bytes, sizeof page, "\4\0\0\0Go\0\0", 8))
-        return "This is a Go program, whose own locks do not go through the C library. Use Go's "
-               "mutex profile, and describe its locks in a scenario.";
-    if (is_elf && !has_loader(&page))
-        return "The program is statically linked, so smpsim's library cannot be loaded into it. "
-               "Link it dynamically.";
-    return NULL;
+static void warn_of_hand_overs(Warnings *warnings, const History *history,
+                               const char *const *rows) {
+    const SyncObject *first = NULL;
+    size_t count = 0;
+    for (size_t i = 1; i < history->objects.count; i++)
+        if (history->objects.items[i].is_handed_over && count++ == 0)
+            first = &history->objects.items[i];
+    if (first)
+        warnings_add(
+            warnings,
+            "%s%s is released by another thread than took it, and so replays as a semaphore. "
+            "Threads wait for it as they should, but the table of locks does not show those waits.",
+            count > 1 ? "Among other locks, " : "The lock ", rows[first->origin]);
 }
 
-Doubts doubts_about(const char *command, const Shared *shared, bool has_lock_events) {
-    Doubts doubts = {0};
-    doubts_add(&doubts, doubt_about_file(command, shared->processes > 0));
-    if (doubts.count == 0 && shared->processes == 0)
-        doubts_add(&doubts,
-                   "smpsim's library did not start in the program. Check that it is a 64-bit "
-                   "glibc program without file capabilities, and that ulimit -v is unlimited.");
-    if (doubts.count == 0 && !has_lock_events)
-        doubts_add(&doubts,
-                   "No lock events were seen. Run it with more threads and a real load. Locks "
-                   "of its own, or those of OpenMP, Rust, malloc or stdio, are invisible: "
-                   "describe such locks in a scenario.");
-    if (shared->has_foreign_locks && shared->processes > 1 && shared->mode == WATCH_RECORD)
-        doubts_add(&doubts,
-                   "A mutex is shared between processes other than by fork, and the replay takes "
-                   "it for a separate lock in each. Measure its contention with smpsim monitor.");
-    bool is_any_table_full = shared->object_count + 1 >= MOST_OBJECTS ||
-                             shared->origin_count + 1 >= MOST_ORIGINS ||
-                             shared->log_count + 1 >= MOST_LOGS;
-    if (shared->lost_events > 0 || is_any_table_full)
-        doubts_add(&doubts,
-                   "Events were lost, because the memory for them or a table of locks or "
-                   "threads filled up. Watch a shorter stretch, as with --duration, or raise "
-                   "SMPSIM_RECORD_MIB.");
-    return doubts;
+void warnings_add_for_history(Warnings *warnings, const History *history, const char *const *rows,
+                              const Machine *machine, double duration_ns) {
+    if (longest_blocked_ns(history) > 0.25 * duration_ns)
+        warnings_add(
+            warnings,
+            "A thread was blocked for over a quarter of the recording, on I/O, a sleep or "
+            "something else that no recorded lock explains. The replay waits just as long "
+            "on any number of CPUs. If it was a server's idle time, drop it with --saturated.");
+    if (history->nowait_acquisitions * 100 > history->acquisitions)
+        warnings_add(warnings,
+                     "Over 1%% of the acquisitions are replayed without waiting, since the program "
+                     "takes those locks in both orders or holds them while it waits for another "
+                     "thread. Check their contention with smpsim monitor.");
+    warn_of_hand_overs(warnings, history, rows);
+    if (machine->is_changed)
+        warnings_add(warnings,
+                     "With only one CPU here, the costs between CPUs were assumed. Run smpsim "
+                     "calibrate on a larger machine, and pass its file to --machine.");
+}
+
+void warnings_put(const Warnings *warnings, const Statements *out) {
+    for (size_t i = 0; i < warnings->texts.count; i++)
+        out->put(out->context, (Record){RECORD_WARNING, .name = warnings->texts.items[i]});
+}
+
+void warnings_free(Warnings *warnings) {
+    free(warnings->texts.items);
+    arena_free(&warnings->arena);
+    *warnings = (Warnings){0};
 }

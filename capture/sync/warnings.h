@@ -1,18 +1,29 @@
 /* Reasons not to trust what was seen of a program, each with the next step. */
 #pragma once
 
-#include "base/memory.h"
-#include "capture/preload/shared.h"
-
-enum { MOST_DOUBTS = 8 };
+#include "capture/sync/statements.h"
 
 typedef struct {
-    const char *items[MOST_DOUBTS];
-    size_t count;
-} Doubts;
+    ARRAY(const char *) texts;
+    Arena arena;
+    bool has_failed; /* for lack of memory */
+} Warnings;
 
-/* `text` may be NULL. */
-void doubts_add(Doubts *doubts, const char *text);
+void warnings_add(Warnings *warnings, const char *format, ...) PRINTF_LIKE(2);
 
-/* Those that the recorder and the monitor have in common. */
-Doubts doubts_about(const char *command, const Shared *shared, bool has_lock_events);
+/* Those that follow from a resolved history, whichever back end made it. `rows` names the locks by
+ * origin, and the history covers `duration_ns`. */
+void warnings_add_for_history(Warnings *warnings, const History *history, const char *const *rows,
+                              const Machine *machine, double duration_ns);
+
+/* Writes them into the trace, so that every replay repeats them. */
+void warnings_put(const Warnings *warnings, const Statements *out);
+
+void warnings_free(Warnings *warnings);
+
+/* What a back end has to tell the user about the trace that it wrote. */
+typedef struct {
+    uint32_t threads;
+    uint64_t acquisitions;
+    Warnings warnings;
+} CaptureSummary;

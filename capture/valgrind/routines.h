@@ -1,31 +1,31 @@
 /* The routines that the instruction tracer watches: the C library's, and the user's own. */
 #pragma once
 
-#include "capture/preload/shared.h"
+#include "capture/sync/event.h"
 #include "capture/valgrind/tool/wire.h"
 #include "traces/record.h"
 
 typedef enum {
     DOES_LOCKING, /* as its role says */
-    DOES_MAKE_LOCK,
+    DOES_MAKE,    /* an object of its type */
     DOES_SIGNAL,
     DOES_BROADCAST,
-    DOES_MAKE_SEMAPHORE,
+
     DOES_POST,
     DOES_TAKE,
-    DOES_MAKE_BARRIER,
+
     DOES_BARRIER,
     DOES_JOIN,
     DOES_MARK,
-} Deed;
+} RoutineEffect;
 
 typedef struct {
     char name[256];
-    Deed deed;
+    RoutineEffect effect;
     LockRole role;
     ObjectType type;
     uint8_t position; /* of the argument that is the lock, from 1; or 0 to go by its stores */
-    bool is_own;
+    bool is_own, may_give_up;
 } Routine;
 
 typedef struct {
@@ -36,5 +36,6 @@ typedef struct {
 /* `text` is NAME or NAME:POSITION. The caller puts the place before an error. */
 bool routines_add_own(Routines *routines, const char *text, LockRole role, Error *error);
 
-/* To come last, so that a user's word for a routine wins. */
+/* Call this last, so that a user's --acquire or --release overrides glibc's routine of that name.
+ */
 void routines_add_glibc(Routines *routines);

@@ -8,9 +8,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/output.h"
 #include "capture/locate.h"
-#include "capture/names/naming.h"
-#include "capture/valgrind/transcript.h"
+#include "capture/valgrind/export.h"
 #include "capture/watch.h"
 
 #define TRACER_PLATFORM "-amd64-linux"
@@ -33,7 +33,7 @@ static void *listen_to_tracer(void *argument) {
             return NULL;
         filled += got > 0 ? (size_t)got : 0;
         size_t whole = filled / sizeof(WireMessage);
-        for (size_t i = 0; i < whole && !listener->transcript.has_failed; i++)
+        for (size_t i = 0; i < whole && !listener->transcript.history.has_failed; i++)
             transcript_add(&listener->transcript, &listener->messages[i]);
         filled %= sizeof(WireMessage);
         memmove(bytes, &listener->messages[whole], filled);
@@ -41,9 +41,9 @@ static void *listen_to_tracer(void *argument) {
 }
 
 static char *routine_option(const Routine *routine, Arena *arena) {
-    const char *option = routine->is_own                 ? "own-lock"
-                         : routine->deed == DOES_LOCKING ? "glibc-lock"
-                                                         : "glibc-call";
+    const char *option = routine->is_own                   ? "own-lock"
+                         : routine->effect == DOES_LOCKING ? "glibc-lock"
+                                                           : "glibc-call";
     return arena_format(arena, "--%s=%s", option, routine->name);
 }
 
@@ -115,106 +115,57 @@ static bool run_command(char **command, Listener *listener, int *status, Error *
            FAIL(error, ERROR_SYSTEM, "smpsim: cannot start a thread: %s", strerror(problem));
 }
 
-static bool warn(TracingSummary *summary, TraceWriter *writer, const char *text) {
-    if (text)
-        trace_write(writer, (Record){RECORD_WARNING, .name = text});
-    return text && ARRAY_PUSH(summary->warnings, text);
-}
-
-static bool warn_of_routine(TracingSummary *summary, TraceWriter *writer, const Routine *routine,
-                            const char *doubt) {
-    return !routine || warn(summary, writer,
-                            make_presentable(arena_format(&summary->arena, "The routine %.80s %s",
-                                                          routine->name, doubt)));
-}
-
-static bool warn_of_routines(const Transcript *transcript, TracingSummary *summary) {
-    TraceWriter *writer = transcript->writer;
-    for (uint32_t i = 0; i < transcript->routines->count; i++) {
-        const Routine *routine = &transcript->routines->items[i];
-        if (routine->is_own && !transcript->was_called[i] &&
-            !warn_of_routine(summary, writer, routine,
-                             "was never called. Check its name with nm -C, and that it is not "
-                             "inlined, cloned (as in .constprop.0) or stripped."))
-            return false;
-    }
-    return warn_of_routine(summary, writer, transcript->overlapping,
-                           "returned while another thread held its lock. If it is a try, or its "
-                           "lock is another argument (NAME:N), the holds are wrong.") &&
-           warn_of_routine(summary, writer, transcript->unmatched,
-                           "released a lock that its thread did not hold. Such a hold lasts until "
-                           "its own thread ends, and may deadlock a replay.");
-}
-
-static bool add_warnings(const Transcript *transcript, TracingSummary *summary) {
-    const struct {
-        bool applies;
-        const char *text;
-    } doubts[] = {
-        {transcript->acquisitions == 0,
-         "No lock events were seen. If the program has its own lock routines, name them with "
-         "--acquire and --release. A static program must not be stripped."},
-        {transcript->has_forked,
-         "The command started other processes, which are not traced. If the work is done in one "
-         "of them, run that directly, or with exec."},
-        {transcript->has_own_waits,
-         "Threads waited on futexes of their own, as OpenMP and std::future do. A replay leaves "
-         "those waits out, so it may scale too well."},
-        {transcript->has_timers,
-         "The program set a timerfd or a signal's timer. Those run in real time, so they fire "
-         "too often for the instructions traced."}};
-    for (size_t i = 0; i < COUNT_OF(doubts); i++)
-        if (doubts[i].applies && !warn(summary, transcript->writer, doubts[i].text))
-            return false;
-    return warn_of_routines(transcript, summary);
-}
-
-static bool conclude(Transcript *transcript, TracingSummary *summary, Error *error) {
+static bool conclude(Transcript *transcript, FILE *spool, TracingOptions options,
+                     TracingSummary *summary, Error *error) {
     if (transcript->instructions == 0)
         return FAIL(error, ERROR_SYSTEM,
                     "smpsim: valgrind ended before any instruction was traced; it needs an x86-64 "
                     "program that is not setuid");
-    transcript_finish(transcript);
+    if (fflush(spool) != 0 || ferror(spool))
+        return FAIL(error, ERROR_SYSTEM, "smpsim: cannot write the tracer's temporary file: %s",
+                    strerror(errno));
+    char path[32];
+    snprintf(path, sizeof path, "/proc/self/fd/%d", fileno(spool));
     summary->instructions = transcript->instructions;
-    summary->acquisitions = transcript->acquisitions;
-    summary->threads = (uint32_t)transcript->threads.count - 1;
-    return (!transcript->has_failed && add_warnings(transcript, summary)) || FAIL_NO_MEMORY(error);
+    TracingFacts facts = {options.machine, round(options.step_ns * 1000) / 1000};
+    return export_transcript(transcript, path, &facts, options.out, &summary->capture, error);
 }
 
-static bool trace_through(Listener *listener, TracingOptions options, TracingSummary *summary,
+static bool trace_through(Listener *listener, TracingOptions options, Arena *arena, int *status,
                           Error *error) {
     const char *tool;
-    if (!find_programs(options.command[0], &tool, &summary->arena, error))
+    if (!find_programs(options.command[0], &tool, arena, error))
         return false;
     if (pipe2(listener->pipe, O_CLOEXEC) != 0)
         return FAIL(error, ERROR_SYSTEM, "smpsim: cannot make a pipe: %s", strerror(errno));
     fcntl(listener->pipe[0], F_SETPIPE_SZ, PIPE_BYTES);
-    char **command = make_command(options, tool, listener->pipe[1], &summary->arena);
-    bool is_traced = (command || FAIL_NO_MEMORY(error)) &&
-                     run_command(command, listener, &summary->status, error) &&
-                     conclude(&listener->transcript, summary, error);
+    char **command = make_command(options, tool, listener->pipe[1], arena);
+    bool is_traced =
+        (command || FAIL_NO_MEMORY(error)) && run_command(command, listener, status, error);
     close(listener->pipe[0]);
     if (listener->pipe[1] >= 0)
         close(listener->pipe[1]);
     return is_traced;
 }
 
-bool trace_instructions(TracingOptions options, TraceWriter *writer, TracingSummary *summary,
-                        Error *error) {
+bool trace_instructions(TracingOptions options, TracingSummary *summary, Error *error) {
     *summary = (TracingSummary){0};
-    Listener *listener = malloc(sizeof *listener);
-    if (!listener)
-        return FAIL_NO_MEMORY(error);
-    uint64_t step_ps = (uint64_t)llround(options.step_ns * 1000);
-    bool is_traced = transcript_init(&listener->transcript, writer, options.routines, step_ps)
-                         ? trace_through(listener, options, summary, error)
-                         : FAIL_NO_MEMORY(error);
-    transcript_free(&listener->transcript);
+    FILE *spool = output_open_scratch(error);
+    Listener *listener = spool ? malloc(sizeof *listener) : NULL;
+    bool is_traced = spool && (listener || FAIL_NO_MEMORY(error));
+    if (is_traced) {
+        Transcript *transcript = &listener->transcript;
+        Arena arena = {0};
+        transcript_init(transcript, spool, options.routines);
+        is_traced = trace_through(listener, options, &arena, &summary->status, error);
+        transcript_finish(transcript);
+        is_traced = is_traced && (!transcript->history.has_failed || FAIL_NO_MEMORY(error)) &&
+                    conclude(transcript, spool, options, summary, error);
+        transcript_free(transcript);
+        arena_free(&arena);
+    }
+    if (spool)
+        fclose(spool);
     free(listener);
     return is_traced;
-}
-
-void tracing_summary_free(TracingSummary *summary) {
-    free(summary->warnings.items);
-    arena_free(&summary->arena);
 }

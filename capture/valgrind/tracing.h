@@ -1,8 +1,10 @@
-/* Runs a command under the instruction tracer, and writes its trace while it runs. */
+/* Runs a command under the instruction tracer, and writes its trace. */
 #pragma once
 
+#include <stdio.h>
+
+#include "capture/sync/warnings.h"
 #include "capture/valgrind/routines.h"
-#include "traces/formats/writer.h"
 
 typedef struct {
     char *const *command;
@@ -10,17 +12,15 @@ typedef struct {
     uint32_t told_cpus; /* 0 to tell it the truth */
     double step_ns;     /* how long an instruction takes natively */
     bool delays_io;
+    Machine machine; /* this one */
+    FILE *out;
 } TracingOptions;
 
 typedef struct {
     int status; /* the command's */
-    uint64_t instructions, acquisitions;
-    uint32_t threads;
-    ARRAY(const char *) warnings; /* which the trace carries too */
-    Arena arena;
+    uint64_t instructions;
+    CaptureSummary capture;
 } TracingSummary;
 
-/* The summary must be freed either way. */
-bool trace_instructions(TracingOptions options, TraceWriter *writer, TracingSummary *summary,
-                        Error *error);
-void tracing_summary_free(TracingSummary *summary);
+/* The summary's warnings must be freed either way. */
+bool trace_instructions(TracingOptions options, TracingSummary *summary, Error *error);

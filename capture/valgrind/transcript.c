@@ -4,47 +4,41 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
-#include "base/limits.h"
-
-bool transcript_init(Transcript *transcript, TraceWriter *writer, const Routines *routines,
-                     uint64_t step_ps) {
-    Shared *shared = mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE,
-                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+void transcript_init(Transcript *transcript, FILE *spool, const Routines *routines) {
     *transcript =
-        (Transcript){writer, routines, step_ps, .shared = shared == MAP_FAILED ? NULL : shared,
-                     .symbols = {.shared = shared, .arena = &transcript->arena}};
-    trace_write(writer, (Record){RECORD_MACHINE, "step_ns", .amount = (double)step_ps / 1000});
-    return transcript->shared && ARRAY_PUSH(transcript->threads, (TracedThread){0});
+        (Transcript){.routines = routines, .modules = calloc(MOST_MODULES, sizeof(Module))};
+    History *history = &transcript->history;
+    history_init(history);
+    history->has_stray_releases = true;
+    transcript->symbols = (Symbols){transcript->modules, .arena = &history->arena};
+    trace_writer_open(&transcript->spool, spool, (TraceHeader){TRACE_OF_INSTRUCTIONS, 1}, true);
+    history->has_failed |= !transcript->modules ||
+                           !ARRAY_PUSH(transcript->threads, (TranscribedThread){0}) ||
+                           !ARRAY_PUSH(transcript->objects, (ObjectState){0}) ||
+                           !ARRAY_PUSH(transcript->origins, (Origin){0});
 }
 
 static void put_last_branch(Transcript *transcript) {
     Record *branch = &current_thread(transcript)->last_branch;
     if (branch->type == RECORD_BRANCH)
-        trace_write(transcript->writer, *branch);
+        trace_write(&transcript->spool, *branch);
     branch->type = RECORD_END_OF_FILE;
 }
 
 void transcript_put(Transcript *transcript, Record record) {
     put_last_branch(transcript);
-    trace_write(transcript->writer, record);
+    trace_write(&transcript->spool, record);
 }
 
-static void write_about_thread(Transcript *transcript, RecordType type, uint32_t thread) {
-    char name[24];
-    snprintf(name, sizeof name, "thread%u", thread);
-    trace_write(transcript->writer, (Record){type, .name = name});
-}
-
-void transcript_put_about_thread(Transcript *transcript, RecordType type, uint32_t thread) {
-    put_last_branch(transcript);
-    write_about_thread(transcript, type, thread);
+void transcript_put_event(Transcript *transcript, Event event) {
+    transcript_put(transcript, (Record){.type = SPOOLED_EVENT});
+    history_add_event(&transcript->history, transcript->current, event);
 }
 
 /* A routine that is left by a jump, as on cancellation, still has to return in the trace. */
 static void add_branch(Transcript *transcript, const WireMessage *message) {
-    TracedThread *thread = current_thread(transcript);
+    TranscribedThread *thread = current_thread(transcript);
     uint64_t tag = transcript->program_tag;
     if (thread->is_returning && message->b != thread->return_address)
         transcript_put(transcript, (Record){RECORD_BRANCH, .address = message->a | tag,
@@ -57,35 +51,32 @@ static void add_branch(Transcript *transcript, const WireMessage *message) {
 }
 
 static void switch_to(Transcript *transcript, uint32_t number) {
-    while (number >= transcript->threads.count) {
-        if (!ARRAY_PUSH(transcript->threads, (TracedThread){0})) {
-            transcript->has_failed = true;
-            return;
-        }
-    }
+    History *history = &transcript->history;
+    if (!history_has_thread(history, number))
+        history_add_thread(history, number, arena_format(&history->arena, "thread%u", number));
+    while (!history->has_failed && number >= transcript->threads.count)
+        history->has_failed = !ARRAY_PUSH(transcript->threads, (TranscribedThread){0});
+    if (history->has_failed)
+        return;
     transcript->current = number;
-    write_about_thread(transcript, RECORD_THREAD, number);
-    bool is_new = current_thread(transcript)->number == 0;
-    current_thread(transcript)->number = number;
-    if (is_new && number > 1)
-        write_about_thread(transcript, RECORD_BEGIN, number);
+    trace_write(&transcript->spool, (Record){SPOOLED_THREAD, .amount = number});
 }
 
 static void end_thread(Transcript *transcript) {
-    TracedThread *thread = current_thread(transcript);
+    TranscribedThread *thread = current_thread(transcript);
     if (thread->routine && thread->routine->role != ROLE_NONE)
         transcript_put(transcript, (Record){.type = RECORD_FAILED});
-    transcript_put_about_thread(transcript, RECORD_END, thread->number);
+    transcript_put(
+        transcript,
+        (Record){RECORD_END, .name = transcript->history.threads.items[transcript->current].name});
     thread->has_ended = true;
-    free(thread->held.items);
-    memset(&thread->held, 0, sizeof thread->held);
 }
 
 /* Those that a signal or an exec has killed did not say so. */
 static void end_all_threads(Transcript *transcript) {
     for (uint32_t number = 1; number < transcript->threads.count; number++) {
         if (transcript->threads.items[number].has_ended ||
-            !transcript->threads.items[number].number)
+            !history_has_thread(&transcript->history, number))
             continue;
         switch_to(transcript, number);
         end_thread(transcript);
@@ -95,26 +86,34 @@ static void end_all_threads(Transcript *transcript) {
 static void start_program(Transcript *transcript) {
     transcript->earlier_threads = (uint32_t)transcript->threads.count - 1;
     if (transcript->current > 0)
-        transcript_put_about_thread(transcript, RECORD_SPAWN, transcript->earlier_threads + 1);
+        transcript_put_event(
+            transcript, (Event){.object = transcript->earlier_threads + 1, .type = EVENT_SPAWN});
     end_all_threads(transcript);
     transcript->program_tag = transcript->programs++ << 56;
     transcript->mappings.count = 0;
 }
 
 static void add_exit(Transcript *transcript, uint64_t posix_identity) {
-    TracedObject *identity = object_at(transcript, posix_identity);
-    if (identity)
-        identity->count = transcript->current;
+    uint32_t number = number_map_add(&transcript->posix_identities, posix_identity);
+    if (number < transcript->threads_by_identity.count)
+        transcript->threads_by_identity.items[number] = transcript->current;
+    else if (number == NO_NUMBER ||
+             !ARRAY_PUSH(transcript->threads_by_identity, transcript->current))
+        transcript->history.has_failed = true;
     end_thread(transcript);
 }
 
-/* Time spent waiting for a lock is the simulation's to work out. */
+/* Time spent waiting in a watched routine is the simulation's to work out, unless the wait fails.
+ */
 static void add_blocking(Transcript *transcript, const WireMessage *message) {
-    const Routine *routine = current_thread(transcript)->routine;
-    uint64_t steps = message->a / transcript->step_ps;
-    if (!routine || routine->role == ROLE_NONE || routine->role == ROLE_WAIT)
-        transcript_put(transcript, (Record){message->count ? RECORD_SLEEP : RECORD_IOWAIT,
-                                            .amount = fmin((double)steps, MAX_DURATION_STEPS)});
+    TranscribedThread *thread = current_thread(transcript);
+    uint32_t microseconds = (uint32_t)fmin(round((double)message->a / 1e6), UINT32_MAX);
+    if (thread->routine)
+        thread->timed_out_us = microseconds;
+    else
+        transcript_put_event(transcript,
+                             (Event){.detail = microseconds,
+                                     .type = message->count ? EVENT_TIMEOUT : EVENT_BLOCKED});
 }
 
 static void add_attachment(Transcript *transcript, const WireMessage *message) {
@@ -146,7 +145,7 @@ static void add_message(Transcript *transcript, const WireMessage *message) {
         switch_to(transcript, thread);
         break;
     case WIRE_SPAWN:
-        transcript_put_about_thread(transcript, RECORD_SPAWN, thread);
+        transcript_put_event(transcript, (Event){.object = thread, .type = EVENT_SPAWN});
         break;
     case WIRE_EXIT:
         add_exit(transcript, message->a);
@@ -185,22 +184,21 @@ void transcript_add(Transcript *transcript, const WireMessage *message) {
 }
 
 void transcript_finish(Transcript *transcript) {
-    end_all_threads(transcript);
-    declare_locks(transcript);
+    if (!transcript->history.has_failed)
+        end_all_threads(transcript);
+    transcript->history.has_failed |= !trace_writer_close(&transcript->spool, &(Error){0});
 }
 
 void transcript_free(Transcript *transcript) {
-    for (size_t i = 0; i < transcript->threads.count; i++)
-        free(transcript->threads.items[i].held.items);
     free(transcript->threads.items);
-    free(transcript->mappings.items);
+    free(transcript->threads_by_identity.items);
     free(transcript->objects.items);
-    free(transcript->locks.items);
+    free(transcript->modules);
+    free(transcript->origins.items);
+    free(transcript->mappings.items);
+    number_map_free(&transcript->posix_identities);
     number_map_free(&transcript->declared_code);
-    number_map_free(&transcript->origins);
-    number_map_free(&transcript->object_numbers);
+    number_map_free(&transcript->origin_hashes);
     symbols_free(&transcript->symbols);
-    arena_free(&transcript->arena);
-    if (transcript->shared)
-        munmap(transcript->shared, sizeof(Shared));
+    history_free(&transcript->history);
 }

@@ -1,41 +1,29 @@
-/* Turns the tracer's messages into an instruction trace as they come. It keeps a little for each
- * thread, lock and call site, and nothing for an event. */
+/* Takes the tracer's messages as they come. What threads do to locks and to each other goes into a
+ * history. All else, which is nearly everything, goes into a spool: an instruction trace in which
+ * SPOOLED_EVENT marks the place of the current thread's next event in the history. */
 #pragma once
 
-#include "base/number_map.h"
 #include "capture/names/symbols.h"
+#include "capture/sync/history.h"
 #include "capture/valgrind/routines.h"
 #include "traces/formats/writer.h"
 
-/* A lock, condition variable, semaphore, barrier or pthread_t, under its address. */
-typedef struct {
-    uint64_t identity; /* its address in the trace, which changes when it is made anew */
-    uint32_t origin;
-    uint32_t holder;                    /* the thread that holds it alone, or 0 */
-    uint32_t first_waiter, last_waiter; /* threads */
-    uint32_t count;                     /* a barrier's size; a semaphore's posts; a thread */
-    bool is_listed;
-} TracedObject;
+/* The spool has no other use for these two. A thread's number is the amount. */
+#define SPOOLED_EVENT RECORD_COMMIT
+#define SPOOLED_THREAD RECORD_CPU
 
 typedef struct {
-    uint64_t identity;
-    uint32_t origin;
-    const Routine *routine; /* that first took it */
-} ListedLock;
-
-typedef struct {
-    uint32_t number;
     Record last_branch; /* held back, since a call's has to name the caller rather than a stub */
     bool has_ended;
-    ARRAY(uint64_t) held;
 
     const Routine *routine; /* the watched one that it is in */
     WireCall call;
     uint64_t return_address;
     uint64_t written_lock; /* what the routine's own stores say that its lock is */
     bool is_lock_sure, is_returning;
-    uint32_t next_waiter, woken_by;
-} TracedThread;
+    uint32_t awaited;      /* the object that the routine waits for */
+    uint32_t timed_out_us; /* how long the routine has been blocked for, in vain */
+} TranscribedThread;
 
 typedef struct {
     uint64_t start, end, bias;
@@ -44,47 +32,52 @@ typedef struct {
 } Mapping;
 
 typedef struct {
-    TraceWriter *writer;
-    const Routines *routines;
-    uint64_t step_ps;
+    uint32_t holder;   /* the thread that holds a lock alone, or 0 */
+    uint32_t arrivals; /* at a barrier */
+} ObjectState;
 
+typedef struct {
+    TraceWriter spool;
+    History history;
+    const Routines *routines;
     union {
         WireCall call;
         WireModule module;
     } attachment;
     size_t attached;
 
-    ARRAY(TracedThread) threads; /* from 1 */
+    ARRAY(TranscribedThread) threads; /* numbered as in the history */
     uint32_t current, earlier_threads;
     uint64_t program_tag; /* in the top bits of addresses, so that those after an exec are new */
+    NumberMap posix_identities;
+    ARRAY(uint32_t) threads_by_identity;
+    ARRAY(ObjectState) objects; /* numbered as in the history */
+    uint32_t serial;
 
-    Shared *shared; /* for its tables of modules and origins, from which names are made */
+    Module *modules;
+    uint32_t module_count;
+    ARRAY(Origin) origins;
     Symbols symbols;
-    Arena arena;
     ARRAY(Mapping) mappings;
-    NumberMap declared_code, origins, object_numbers;
-    ARRAY(TracedObject) objects;
-    ARRAY(ListedLock) locks;
+    NumberMap declared_code, origin_hashes;
 
     bool was_called[MOST_WATCHED_ROUTINES];
-    uint64_t instructions, acquisitions, programs;
-    const Routine *overlapping, *unmatched; /* one that took a held lock, or released another's */
+    uint64_t instructions, programs;
+    const Routine *overlapping; /* one that took a lock which another thread held */
     bool has_forked, has_timers, has_own_waits;
-    bool has_failed; /* for lack of memory */
 } Transcript;
 
-/* transcript.c */
-bool transcript_init(Transcript *transcript, TraceWriter *writer, const Routines *routines,
-                     uint64_t step_ps);
+/* transcript.c. If memory runs out, the history says that it has failed. */
+void transcript_init(Transcript *transcript, FILE *spool, const Routines *routines);
 void transcript_add(Transcript *transcript, const WireMessage *message);
 void transcript_finish(Transcript *transcript);
 void transcript_free(Transcript *transcript);
 
-/* Writes a record of the current thread. */
+/* These are about the current thread. */
 void transcript_put(Transcript *transcript, Record record);
-void transcript_put_about_thread(Transcript *transcript, RecordType type, uint32_t thread);
+void transcript_put_event(Transcript *transcript, Event event);
 
-static inline TracedThread *current_thread(Transcript *transcript) {
+static inline TranscribedThread *current_thread(Transcript *transcript) {
     return &transcript->threads.items[transcript->current];
 }
 
@@ -99,8 +92,4 @@ void learn_module(Transcript *transcript, const WireMessage *message);
 bool is_in_glibc(const Transcript *transcript, uint64_t address);
 void declare_routine(Transcript *transcript, const Routine *routine, uint64_t entry);
 void declare_caller(Transcript *transcript, uint64_t return_address);
-void declare_locks(Transcript *transcript);
-
-/* It lasts until the next call. NULL if memory runs out. */
-TracedObject *object_at(Transcript *transcript, uint64_t address);
 uint32_t origin_of_lock(Transcript *transcript, uint64_t address, bool was_made);

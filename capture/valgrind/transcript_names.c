@@ -1,4 +1,4 @@
-/* The trace's symbols. Locks get the names that the recorder and the monitor give them. */
+/* The trace's symbols for code, and the origins from which locks get their names. */
 #include <string.h>
 #include <unistd.h>
 
@@ -7,19 +7,19 @@
 #include "capture/valgrind/transcript.h"
 
 void learn_module(Transcript *transcript, const WireMessage *message) {
-    Shared *shared = transcript->shared;
+
     const WireModule *module = &transcript->attachment.module;
     const char *file = file_name_of(module->path);
     Mapping mapping = {message->a, message->b, module->bias,
-                       shared_claim(&shared->module_count, MOST_MODULES),
+                       transcript->module_count + 1 < MOST_MODULES ? ++transcript->module_count : 0,
                        matches_pattern("libc.so.*", file) || matches_pattern("ld-linux*", file)};
     /* The loader, and so the recorder, knows a library by its link. */
-    char *path = shared->modules[mapping.module].path;
+    char *path = transcript->modules[mapping.module].path;
     snprintf(path, sizeof(Module), "%.*s%s", (int)(file - module->path), module->path,
              module->soname);
     if (!module->soname[0] || access(path, R_OK) != 0)
         memcpy(path, module->path, sizeof(Module) - 1);
-    transcript->has_failed |= !ARRAY_PUSH(transcript->mappings, mapping);
+    transcript->history.has_failed |= !ARRAY_PUSH(transcript->mappings, mapping);
 }
 
 static Mapping mapping_of(const Transcript *transcript, uint64_t address) {
@@ -43,25 +43,26 @@ static Location location_of(const Transcript *transcript, uint64_t address) {
 static bool is_undeclared(Transcript *transcript, uint64_t address) {
     size_t known = transcript->declared_code.keys.count;
     uint32_t number = number_map_add(&transcript->declared_code, address | transcript->program_tag);
-    transcript->has_failed |= number == NO_NUMBER;
+    transcript->history.has_failed |= number == NO_NUMBER;
     return number == known;
 }
 
 static void declare(Transcript *transcript, uint64_t start, uint64_t size, const char *name) {
-    transcript->has_failed |= !name;
+    transcript->history.has_failed |= !name;
     if (name)
-        trace_write(transcript->writer,
+        trace_write(&transcript->spool,
                     (Record){RECORD_SYMBOL, name, .address = start, .count = size});
 }
 
 void declare_routine(Transcript *transcript, const Routine *routine, uint64_t entry) {
     if (!is_undeclared(transcript, entry))
         return;
-    const char *name = make_presentable(arena_format(&transcript->arena, "%s", routine->name));
+    const char *name =
+        make_presentable(arena_format(&transcript->history.arena, "%s", routine->name));
     Symbol symbol = symbols_find_data(&transcript->symbols, location_of(transcript, entry));
     declare(transcript, entry | transcript->program_tag, symbol.size, name);
     if (name)
-        trace_write(transcript->writer,
+        trace_write(&transcript->spool,
                     (Record){RECORD_ROUTINE, name, .detail = ROLE_NAMES[routine->role]});
 }
 
@@ -72,19 +73,6 @@ void declare_caller(Transcript *transcript, uint64_t return_address) {
                 name_caller(&transcript->symbols, location_of(transcript, return_address)));
 }
 
-TracedObject *object_at(Transcript *transcript, uint64_t address) {
-    uint64_t identity = address | transcript->program_tag;
-    uint32_t number =
-        transcript->has_failed ? NO_NUMBER : number_map_add(&transcript->object_numbers, identity);
-    if (number == NO_NUMBER ||
-        (number == transcript->objects.count &&
-         !ARRAY_PUSH(transcript->objects, (TracedObject){.identity = identity}))) {
-        transcript->has_failed = true;
-        return NULL;
-    }
-    return &transcript->objects.items[number];
-}
-
 uint32_t origin_of_lock(Transcript *transcript, uint64_t address, bool was_made) {
     const WireCall *call = &current_thread(transcript)->call;
     Origin origin = {.was_made = was_made};
@@ -93,35 +81,9 @@ uint32_t origin_of_lock(Transcript *transcript, uint64_t address, bool was_made)
         origin.frames[i] = location_of(transcript, call->frames[i]);
     if (!origin.name[0])
         origin.data = location_of(transcript, address);
-    uint32_t number = number_map_add(&transcript->origins, origin_hash(&origin)) + 1;
-    if (number == 0 || number >= MOST_ORIGINS)
-        return 0;
-    if (number > transcript->shared->origin_count) {
-        transcript->shared->origins[number] = origin;
-        transcript->shared->origin_count = number;
-    }
-    return number;
-}
-
-/* Like locks get symbols of one name, which makes them one row. */
-void declare_locks(Transcript *transcript) {
-    bool *is_used = ARENA_NEW(&transcript->arena, bool, MOST_ORIGINS);
-    for (size_t i = 0; is_used && i < transcript->locks.count; i++)
-        is_used[transcript->locks.items[i].origin] = true;
-    ProgramNames names;
-    if (!is_used || !name_program(transcript->shared, is_used, &transcript->arena, &names)) {
-        transcript->has_failed = true;
-        return;
-    }
-    Names rows = {0};
-    for (size_t i = 0; i < transcript->locks.count; i++) {
-        const ListedLock *lock = &transcript->locks.items[i];
-        const char *row = names.rows[lock->origin];
-        declare(transcript, lock->identity, 1, row);
-        uint32_t known = names_count(&rows);
-        if (!lock->routine->is_own && names_add(&rows, 0, row) == known)
-            trace_write(transcript->writer,
-                        (Record){RECORD_LOCK, row, .detail = kind_of_type(lock->routine->type)});
-    }
-    names_free(&rows);
+    uint32_t number = number_map_add(&transcript->origin_hashes, origin_hash(&origin)) + 1;
+    bool is_kept = number > 0 &&
+                   (number < transcript->origins.count || ARRAY_PUSH(transcript->origins, origin));
+    transcript->history.has_failed |= !is_kept;
+    return is_kept ? number : 0;
 }

@@ -43,7 +43,9 @@ static bool write_trace(const Options *options, TraceReader *reader, Error *erro
     bool is_copied = trace_copy(reader, &writer, options->salvages ? &damage : NULL, error);
     if (is_copied && damage.kind != ERROR_NONE)
         fprintf(stderr, "warning: %s\n", damage.message);
-    return finish_trace(&writer, &output, is_copied, error);
+    writer.has_failed |= !is_copied; /* so that a stream does not end as if it were whole */
+    return output_finish(&output, trace_writer_close(&writer, is_copied ? error : &(Error){0}),
+                         error);
 }
 
 static bool parse_cpus(const char *text, uint32_t *cpus, Error *error) {

@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "capture/sync/warnings.h"
 #include "cli/commands/commands.h"
 #include "cli/deliver.h"
 #include "sim/cpu_list.h"
@@ -53,8 +52,8 @@ static bool run(const Options *options, int *status, Error *error) {
                        .name = name_problem(name, strlen(name)) ? "program" : name,
                        .seed = UNKNOWN_COUNT,
                        .runs = calloc(watch_available_cpus(), sizeof(Run))};
-    results.notes = ARENA_NEW(&results.arena, Note, 2 * (size_t)MOST_DOUBTS);
-    bool is_done = ((results.runs && results.notes) || FAIL_NO_MEMORY(error)) &&
+
+    bool is_done = (results.runs || FAIL_NO_MEMORY(error)) &&
                    run_on_each_count(options, &list, &results, status, error) &&
                    deliver(options, &results, stderr, error);
     results_free(&results);

@@ -53,10 +53,9 @@ static bool run(const Options *options, int *status, Error *error) {
         return false;
     if (options->keep)
         return record_and_simulate(options, options->keep, status, error);
-    const char *temporary = getenv("TMPDIR");
+
     char folder[3072];
-    snprintf(folder, sizeof folder, "%s/smpsim-XXXXXX",
-             temporary && *temporary ? temporary : "/tmp");
+    snprintf(folder, sizeof folder, "%s/smpsim-XXXXXX", temporary_folder());
     if (!mkdtemp(folder))
         return FAIL(error, ERROR_SYSTEM, "%s: cannot make it: %s", folder, strerror(errno));
     char trace[4096];

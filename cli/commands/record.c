@@ -22,24 +22,22 @@ static double record_window(const Options *options, Watch *watch) {
 }
 
 static bool write_trace(const char *path, const Watch *watch, const RecordingFacts *facts,
-                        RecordingSummary *summary, Error *error) {
+                        CaptureSummary *summary, Error *error) {
     Output output;
-    if (!output_open(&output, path, NULL, error))
-        return false;
-    TraceWriter writer;
-    trace_writer_open(&writer, output.stream, (TraceHeader){TRACE_OF_LOCKS, 1}, true);
-    bool is_exported = export_recording(watch, facts, &writer, summary, error);
-    return finish_trace(&writer, &output, is_exported, error);
+    return output_open(&output, path, NULL, error) &&
+           output_finish(&output, export_recording(watch, facts, output.stream, summary, error),
+                         error);
 }
 
 static void report(const Options *options, const Watch *watch, const RecordingFacts *facts,
-                   const RecordingSummary *summary) {
+                   const CaptureSummary *summary) {
     if (facts->recorded_ns == 0)
         fputs("warning: The command ended before --delay did, so nothing was recorded.\n", stderr);
     if (!watch->has_ended)
         fputs("smpsim: the recording is complete; waiting for the command to end\n", stderr);
-    for (size_t i = 0; options->command == &RECORD_COMMAND && i < summary->doubts.count; i++)
-        fprintf(stderr, "warning: %s\n", summary->doubts.items[i]);
+    for (size_t i = 0; options->command == &RECORD_COMMAND && i < summary->warnings.texts.count;
+         i++)
+        fprintf(stderr, "warning: %s\n", summary->warnings.texts.items[i]);
     if (options->command == &RECORD_COMMAND && isatty(STDERR_FILENO))
         fprintf(stderr,
                 "smpsim: recorded %" PRIu64 " acquisitions by %u threads; next, try: smpsim %s\n",
@@ -47,7 +45,7 @@ static void report(const Options *options, const Watch *watch, const RecordingFa
 }
 
 bool record_program(const Options *options, const char *trace, int *status, Error *error) {
-    RecordingFacts facts = {.command = options->program[0]};
+    RecordingFacts facts = {options->program[0], .starts_late = options->delay_ns > 0};
     WatchOptions wanted = {
         options->program, WATCH_RECORD, .told_cpus = (uint32_t)options->told_cpus,
         .runs_on_one_cpu = options->runs_on_one_cpu, .is_delayed = options->delay_ns > 0};
@@ -56,10 +54,11 @@ bool record_program(const Options *options, const char *trace, int *status, Erro
         !watch_start(&watch, wanted, error))
         return false;
     facts.recorded_ns = record_window(options, &watch);
-    RecordingSummary summary;
+    CaptureSummary summary = {0};
     bool is_written = write_trace(trace, &watch, &facts, &summary, error);
     if (is_written)
         report(options, &watch, &facts, &summary);
+    warnings_free(&summary.warnings);
     watch_wait(&watch, INFINITY);
     *status = watch.status;
     watch_free(&watch);

@@ -32,29 +32,27 @@ static bool list_routines(const Options *options, Routines *routines, Error *err
 }
 
 static void report(const Options *options, const TracingSummary *summary, double step_ns) {
-    for (size_t i = 0; i < summary->warnings.count; i++)
-        fprintf(stderr, "warning: %s\n", summary->warnings.items[i]);
+    for (size_t i = 0; i < summary->capture.warnings.texts.count; i++)
+        fprintf(stderr, "warning: %s\n", summary->capture.warnings.texts.items[i]);
     if (isatty(STDERR_FILENO))
         fprintf(stderr,
                 "smpsim: traced %" PRIu64 " instructions, taken as %.2g ns each, and %" PRIu64
                 " acquisitions by %u threads; next, try: smpsim analyze %s\n",
-                summary->instructions, step_ns, summary->acquisitions, summary->threads,
-                options->output);
+                summary->instructions, step_ns, summary->capture.acquisitions,
+                summary->capture.threads, options->output);
 }
 
 static bool write_trace(const Options *options, TracingOptions wanted, int *status, Error *error) {
     Output output;
     if (!output_open(&output, options->output, NULL, error))
         return false;
-    TraceWriter writer;
-    trace_writer_open(&writer, output.stream, (TraceHeader){TRACE_OF_INSTRUCTIONS, 1}, true);
+    wanted.out = output.stream;
     TracingSummary summary;
-    bool is_traced = trace_instructions(wanted, &writer, &summary, error);
-    bool is_written = finish_trace(&writer, &output, is_traced, error);
+    bool is_written = output_finish(&output, trace_instructions(wanted, &summary, error), error);
     if (is_written)
         report(options, &summary, wanted.step_ns);
     *status = summary.status;
-    tracing_summary_free(&summary);
+    warnings_free(&summary.capture.warnings);
     return is_written;
 }
 
@@ -69,6 +67,7 @@ bool record_instructions(const Options *options, int *status, Error *error) {
                              options->step_ns > 0 ? options->step_ns : calibrate_instruction_ns(),
                              .delays_io = !options->skips_io_delay};
     bool is_done = (routines || FAIL_NO_MEMORY(error)) && list_routines(options, routines, error) &&
+                   calibrate(QUICK_TRIALS, &wanted.machine, error) &&
                    write_trace(options, wanted, status, error);
     free(routines);
     return is_done;

@@ -1,4 +1,6 @@
 /* smpsim analyze and explain */
+#include <sys/resource.h>
+
 #include "analysis/theory/queueing.h"
 #include "tests/support/support.h"
 
@@ -80,36 +82,50 @@ START_TEST(analysis_finds_nesting_and_flags_what_misleads) {
 }
 END_TEST
 
+static const struct {
+    const char *keys, *lock, *cause;
+} EXPLAIN_NAMES_CASES[] = {
+    {"scheduler = { notify = 'idle', dispatch = hold('q', exp(400)) }, machine = { ipi_latency "
+     "= 300 },"
+     "workload = { transaction = { work(exp(1e5)), iowait(exp(2e5)) } }",
+     "q", "IPIs"},
+    {"workload = { transaction = { work(exp(2000)), hold('o', hold('i', exp(100))) } }", "i",
+     "nesting"},
+    {"machine = { ipi_latency = 500 }, locks = { s = { kind = 'suspend' } },"
+     "workload = { transaction = { work(exp(9000)), hold('s', exp(300)) } }",
+     "s", "suspension"},
+};
+
 /* Each workload has one cause by construction. */
 START_TEST(explain_names_the_cause) {
-    static const struct {
-        const char *keys, *lock, *cause;
-    } cases[] = {
-        {"scheduler = { notify = 'idle', dispatch = hold('q', exp(400)) }, machine = { ipi_latency "
-         "= 300 },"
-         "workload = { transaction = { work(exp(1e5)), iowait(exp(2e5)) } }",
-         "q", "IPIs"},
-        {"workload = { transaction = { work(exp(2000)), hold('o', hold('i', exp(100))) } }", "i",
-         "nesting"},
-        {"machine = { ipi_latency = 500 }, locks = { s = { kind = 'suspend' } },"
-         "workload = { transaction = { work(exp(9000)), hold('s', exp(300)) } }",
-         "s", "suspension"},
-    };
-    write_file("s.lua", format("return { %s }", cases[_i].keys));
+    write_file("s.lua", format("return { %s }", EXPLAIN_NAMES_CASES[_i].keys));
     const Results *results = results_of("explain s.lua --cpus 8");
     const Finding *finding = results->findings;
     while (finding < results->findings + results->finding_count &&
-           (!finding->cause || strcmp(finding->lock, cases[_i].lock) != 0))
+           (!finding->cause || strcmp(finding->lock, EXPLAIN_NAMES_CASES[_i].lock) != 0))
         finding++;
     ck_assert(finding < results->findings + results->finding_count);
-    ck_assert_str_eq(finding->cause, cases[_i].cause);
+    ck_assert_str_eq(finding->cause, EXPLAIN_NAMES_CASES[_i].cause);
     ASSERT_NEAR(finding->explains, 1, 0.15);
 }
 END_TEST
 
+/* Copying the settings once for each of these locks would take 1.6 GB. */
+START_TEST(explain_needs_memory_in_step_with_the_locks) {
+    expect(0,
+           "{ echo smpsim-trace 1; for t in a b; do echo thread $t; seq 10000 | sed 's/.*/acquire "
+           "l&\\nacquire in\\nwork 20\\nrelease in\\nrelease l&\\ncommit/'; done; } >t");
+    expect(0, "smpsim explain t --cpus 4 -j 1 --set run.replications=1");
+    struct rusage usage;
+    getrusage(RUSAGE_CHILDREN, &usage);
+    ck_assert_int_lt(usage.ru_maxrss, 800L * 1024);
+}
+END_TEST
+
 void add_theory_tests(TCase *tests) {
+    ADD_TEST(explain_needs_memory_in_step_with_the_locks);
     ADD_TEST(analysis_gives_the_known_figures_for_table_1);
     ADD_LOOP(theory_is_stable_on_4096_cpus, HOLD_MODEL_COUNT);
     ADD_TEST(analysis_finds_nesting_and_flags_what_misleads);
-    ADD_LOOP(explain_names_the_cause, 3);
+    ADD_LOOP(explain_names_the_cause, COUNT_OF(EXPLAIN_NAMES_CASES));
 }

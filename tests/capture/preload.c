@@ -89,8 +89,10 @@ START_TEST(time_off_the_cpu_is_left_out) {
 }
 END_TEST
 
+static const int DYING_PROGRAM_CASES[] = {SIGKILL, SIGSEGV, SIGINT, SIGTERM};
+
 START_TEST(a_dying_program_keeps_its_recording_and_its_status) {
-    int number = (int[]){SIGKILL, SIGSEGV, SIGINT, SIGTERM}[_i];
+    int number = DYING_PROGRAM_CASES[_i];
     expect(128 + number, format("ulimit -c 0; smpsim record -o t -- \"$SUBJECT\" dies %d", number));
     ck_assert_uint_eq(lock_of(replay("2")->runs, "plain")->counters.acquisitions, 100);
     expect(128 + number,
@@ -131,6 +133,8 @@ START_TEST(the_monitor_times_waits_and_holds) {
                         number_at(run, "elapsed"));
     ck_assert_uint_ge(json_array_size(json_object_get(run, "intervals")), 4);
     ck_assert(json_is_null(json_object_get(lock, "suspensions")));
+    ck_assert(
+        json_is_null(json_object_get(json_object_get(lock, "fairness"), "contended_cpu_changes")));
 }
 END_TEST
 
@@ -145,11 +149,11 @@ END_TEST
 
 #endif
 
+static const char *const REPLAY_WAITS_CASES[] = {"condition", "semaphore", "barrier", "processes",
+                                                 "shells_out"};
+
 START_TEST(a_replay_waits_for_causes_and_not_for_times) {
-    const Run *runs =
-        record((const char *[]){"condition", "semaphore", "barrier", "processes", "shells_out"}[_i],
-               "1,8")
-            ->runs;
+    const Run *runs = record(REPLAY_WAITS_CASES[_i], "1,8")->runs;
     ASSERT_NEAR(runs[0].elapsed, 120e6, 0.12);
     ASSERT_NEAR(runs[1].elapsed, 60e6, 0.12);
 }
@@ -231,13 +235,13 @@ void add_preload_tests(TCase *tests) {
 #ifdef HAVE_LIBDW
     ADD_LOOP(counts_are_exact, 4);
     ADD_LOOP(time_off_the_cpu_is_left_out, 2);
-    ADD_LOOP(a_dying_program_keeps_its_recording_and_its_status, 4);
+    ADD_LOOP(a_dying_program_keeps_its_recording_and_its_status, COUNT_OF(DYING_PROGRAM_CASES));
     ADD_TEST(forks_and_execs_are_followed);
     ADD_TEST(a_window_leaves_out_the_start_and_the_end);
     ADD_TEST(the_monitor_times_waits_and_holds);
     ADD_LOOP(the_monitor_samples_hot_locks_and_says_so, 2);
 #endif
-    ADD_LOOP(a_replay_waits_for_causes_and_not_for_times, 5);
+    ADD_LOOP(a_replay_waits_for_causes_and_not_for_times, COUNT_OF(REPLAY_WAITS_CASES));
     ADD_TEST(blocking_stays_unless_saturated);
     ADD_TEST(locks_taken_in_both_orders_do_not_deadlock_the_replay);
     ADD_LOOP(a_real_program_is_unchanged_and_its_trace_replays, 2);

@@ -67,14 +67,15 @@ START_TEST(a_command_ends_as_documented) {
 }
 END_TEST
 
+static const char *const FAILURE_LEAVES_FAILURES[] = {
+    "smpsim s.lua -o r.json --set 'workload.transaction=wait(\"e\")'",
+    "ulimit -f 1; smpsim s.lua -o r.json",
+};
+
 START_TEST(a_failure_leaves_the_old_output_alone) {
-    static const char *const failures[] = {
-        "smpsim s.lua -o r.json --set 'workload.transaction=wait(\"e\")'",
-        "ulimit -f 1; smpsim s.lua -o r.json",
-    };
     write_scenario();
     write_file("r.json", "old");
-    ck_assert_int_ne(shell(failures[_i]).status, 0);
+    ck_assert_int_ne(shell(FAILURE_LEAVES_FAILURES[_i]).status, 0);
     ck_assert_str_eq(read_file("r.json"), "old");
     ck_assert_str_eq(shell("LC_ALL=C ls -A | xargs").out, ".err .out r.json s.lua\n");
 }
@@ -95,6 +96,6 @@ END_TEST
 void add_command_tests(TCase *tests) {
     ADD_TEST(a_trace_alone_gets_an_answer_first);
     ADD_LOOP(a_command_ends_as_documented, COUNT_OF(COMMANDS));
-    ADD_LOOP(a_failure_leaves_the_old_output_alone, 2);
+    ADD_LOOP(a_failure_leaves_the_old_output_alone, COUNT_OF(FAILURE_LEAVES_FAILURES));
     ADD_TEST(paths_in_a_scenario_are_relative_to_it);
 }

@@ -41,21 +41,22 @@ START_TEST(the_man_page_has_every_command_and_option) {
 }
 END_TEST
 
+static const struct {
+    const char *words, *offers;
+} COMPLETION_OFFERS_CASES[] = {{"ad", "advise"},
+                               {"record --ins", "--instructions"},
+                               {"x.lua --sh", "--shard --show"},
+                               {"x --machine x8", "x86-48 x86-88"},
+                               {"x --format = h", "html"},
+                               {"x --set locks.a.kind = rw", "rwspin rwsuspend"}};
+
 START_TEST(completion_offers_what_fits) {
-    static const struct {
-        const char *words, *offers;
-    } cases[] = {{"ad", "advise"},
-                 {"record --ins", "--instructions"},
-                 {"x.lua --sh", "--shard --show"},
-                 {"x --machine x8", "x86-48 x86-88"},
-                 {"x --format = h", "html"},
-                 {"x --set locks.a.kind = rw", "rwspin rwsuspend"}};
     const char *script =
         format(". '%s'; COMP_WORDS=(smpsim %s); COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); "
                "_smpsim \"$SMPSIM\"; echo -n ${COMPREPLY[*]}",
-               source_path("share/completion/smpsim"), cases[_i].words);
+               source_path("share/completion/smpsim"), COMPLETION_OFFERS_CASES[_i].words);
     write_file("try", script);
-    ck_assert_str_eq(expect(0, "bash try").out, cases[_i].offers);
+    ck_assert_str_eq(expect(0, "bash try").out, COMPLETION_OFFERS_CASES[_i].offers);
 }
 END_TEST
 
@@ -70,6 +71,6 @@ END_TEST
 void add_help_tests(TCase *tests) {
     ADD_LOOP(each_command_has_help_for_all_that_it_takes, COUNT_OF(COMMANDS));
     ADD_TEST(the_man_page_has_every_command_and_option);
-    ADD_LOOP(completion_offers_what_fits, 6);
+    ADD_LOOP(completion_offers_what_fits, COUNT_OF(COMPLETION_OFFERS_CASES));
     ADD_TEST(abbreviations_keep_their_meanings);
 }

@@ -140,7 +140,22 @@ START_TEST(the_inlined_spin_lock_equals_the_general_one) {
 }
 END_TEST
 
+/* Two readers' holds always overlap, so the six writers wait from start to end. */
+START_TEST(a_wait_that_never_ends_is_counted) {
+    const Run *run =
+        run_of("cpus = 8, locks = { l = { kind = 'rwsuspend' } }, run = { transactions = 1000, "
+               "warmup = 100, replications = 1 }, workload = {"
+               "{ threads = 2, transaction = hold_shared('l', uniform(900, 1100)) },"
+               "{ threads = 6, transaction = { work(10), hold('l', 10, 'writer') } } }");
+    const LockResult *lock = lock_of(run, "l");
+    ASSERT_NEAR(lock->counters.wait_total, 6 * run->elapsed, 1e-9);
+    ck_assert_double_eq(lock->counters.contentions, 6);
+    ck_assert_str_eq(lock->sites[0].name, "writer");
+}
+END_TEST
+
 void add_holding_tests(TCase *tests) {
+    ADD_TEST(a_wait_that_never_ends_is_counted);
     ADD_LOOP(only_the_outermost_pair_counts, 2);
     ADD_TEST(locks_may_be_released_in_any_order);
     ADD_TEST(a_hybrid_lock_serves_a_sleeper_before_a_later_spinner);

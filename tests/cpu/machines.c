@@ -5,34 +5,35 @@
 #define DISTANCES                                                                                  \
     "sibling_transfer = 1, line_transfer = 10, cluster_transfer = 100, socket_transfer = 1000, "
 
+static const struct {
+    const char *keys;
+    int cpus, cpu;
+    double cost;
+} TRANSFER_COSTS_CASES[] = {
+    {"", 16, 1, 1},
+    {"", 16, 2, 10},
+    {"", 16, 4, 100},
+    {"", 16, 8, 1000},
+    {"fill = 'cores'", 16, 1, 10},
+    {"fill = 'cores'", 16, 4, 1000},
+    {"fill = 'cores'", 16, 8, 1},
+    {"fill = 'sockets'", 16, 1, 1000},
+    {"fill = 'sockets'", 16, 2, 10},
+    {"extend = 'sockets'", 32, 8, 1000},
+    {"extend = 'cores'", 32, 8, 100},
+};
+
 /* The lock goes from CPU 0 to another, on two sockets of two clusters of two cores of two CPUs. */
 START_TEST(a_transfer_costs_its_distance) {
-    static const struct {
-        const char *keys;
-        int cpus, cpu;
-        double cost;
-    } cases[] = {
-        {"", 16, 1, 1},
-        {"", 16, 2, 10},
-        {"", 16, 4, 100},
-        {"", 16, 8, 1000},
-        {"fill = 'cores'", 16, 1, 10},
-        {"fill = 'cores'", 16, 4, 1000},
-        {"fill = 'cores'", 16, 8, 1},
-        {"fill = 'sockets'", 16, 1, 1000},
-        {"fill = 'sockets'", 16, 2, 10},
-        {"extend = 'sockets'", 32, 8, 1000},
-        {"extend = 'cores'", 32, 8, 100},
-    };
-    write_trace(
-        format("cpu 0\nacquire l\nrelease l\ncpu %d\nwork 5\nacquire l\nrelease l", cases[_i].cpu));
+    write_trace(format("cpu 0\nacquire l\nrelease l\ncpu %d\nwork 5\nacquire l\nrelease l",
+                       TRANSFER_COSTS_CASES[_i].cpu));
     const Run *run =
         run_of(format("cpus = %d, workload = { trace = 't.trace' }, machine = { " DISTANCES
                       "sockets = 2, cores = 4, cluster_cores = 2, smt = 2, %s }",
-                      cases[_i].cpus, cases[_i].keys));
-    ck_assert_double_eq(run->cpu_time[ACTIVITY_OVERHEAD], cases[_i].cost);
+                      TRANSFER_COSTS_CASES[_i].cpus, TRANSFER_COSTS_CASES[_i].keys));
+    ck_assert_double_eq(run->cpu_time[ACTIVITY_OVERHEAD], TRANSFER_COSTS_CASES[_i].cost);
     ck_assert_uint_eq(run->locks[0].cpu_changes, 1);
-    ck_assert_uint_eq(run->locks[0].socket_changes, cases[_i].cost == 1000);
+    ck_assert_uint_eq(run->locks[0].socket_changes, TRANSFER_COSTS_CASES[_i].cost == 1000);
 }
 END_TEST
 
@@ -122,7 +123,7 @@ START_TEST(every_preset_loads_and_says_when_it_is_extended) {
 END_TEST
 
 void add_machines_tests(TCase *tests) {
-    ADD_LOOP(a_transfer_costs_its_distance, 11);
+    ADD_LOOP(a_transfer_costs_its_distance, COUNT_OF(TRANSFER_COSTS_CASES));
     ADD_TEST(a_busy_sibling_slows_work_for_as_long_as_it_is_busy);
     ADD_LOOP(collapse_follows_from_the_queue_for_the_line, 3);
     ADD_LOOP(an_empty_read_section_needs_the_line_once, 2);

@@ -73,24 +73,28 @@ START_TEST(the_interval_covers_the_truth_95_times_in_100) {
 }
 END_TEST
 
+static const struct {
+    const char *duration;
+    double mean, p50, p99;
+} DISTRIBUTIONS_HAVE_KNOWN[] = {
+    {"exp(9)", 9, 6.238, 41.45},
+    {"exp(0.5)", 0.5, 0.58, 2.303}, /* the median is interpolated in the bucket up to 1 */
+    {"uniform(100, '0.3us')", 200, 200, 298},
+    {"lognormal(1000, 1)", 1000, 707.1, 4905},
+    {"empirical{ 16, 16, 16, '1us' }", 262, 16, 1000},
+    {"1234.5", 1234.5, 1234.5, 1234.5},
+};
+
 START_TEST(distributions_have_their_means_and_percentiles) {
-    static const struct {
-        const char *duration;
-        double mean, p50, p99;
-    } known[] = {
-        {"exp(9)", 9, 6.238, 41.45},
-        {"exp(0.5)", 0.5, 0.58, 2.303}, /* the median is interpolated in the bucket up to 1 */
-        {"uniform(100, '0.3us')", 200, 200, 298},
-        {"lognormal(1000, 1)", 1000, 707.1, 4905},
-        {"empirical{ 16, 16, 16, '1us' }", 262, 16, 1000},
-        {"1234.5", 1234.5, 1234.5, 1234.5},
-    };
     const Run *run = run_of(format("cpus = 1, run = { transactions = 200000 },"
                                    "workload = { transaction = { hold('l', %s) } }",
-                                   known[_i].duration));
-    ASSERT_NEAR(per_transaction(run, run->locks[0].counters.hold_total), known[_i].mean, 0.005);
-    ASSERT_NEAR(histogram_quantile(&run->locks[0].holds, 0.5), known[_i].p50, 0.01);
-    ASSERT_NEAR(histogram_quantile(&run->locks[0].holds, 0.99), known[_i].p99, 0.015);
+                                   DISTRIBUTIONS_HAVE_KNOWN[_i].duration));
+    ASSERT_NEAR(per_transaction(run, run->locks[0].counters.hold_total),
+                DISTRIBUTIONS_HAVE_KNOWN[_i].mean, 0.005);
+    ASSERT_NEAR(histogram_quantile(&run->locks[0].holds, 0.5), DISTRIBUTIONS_HAVE_KNOWN[_i].p50,
+                0.01);
+    ASSERT_NEAR(histogram_quantile(&run->locks[0].holds, 0.99), DISTRIBUTIONS_HAVE_KNOWN[_i].p99,
+                0.015);
 }
 END_TEST
 
@@ -100,5 +104,5 @@ void add_queueing_tests(TCase *tests) {
     ADD_TEST(free_suspension_gives_the_same_queue);
     ADD_TEST(the_run_queue_is_a_finite_source_queue);
     ADD_TEST(the_interval_covers_the_truth_95_times_in_100);
-    ADD_LOOP(distributions_have_their_means_and_percentiles, 6);
+    ADD_LOOP(distributions_have_their_means_and_percentiles, COUNT_OF(DISTRIBUTIONS_HAVE_KNOWN));
 }

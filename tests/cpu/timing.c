@@ -122,22 +122,23 @@ static void assert_lock(const Run *run, const char *name, const double expected[
     ck_assert_double_eq((double)lock->suspensions, expected[2]);
 }
 
+static const struct {
+    const char *kind;
+    double elapsed, outer[3], inner[3];
+} NESTED_SAMPLE_ROWS[] = {
+    {"spin", 600, {580, 530, 0}, {490, 50, 0}},
+    {"suspend", 730, {655, 680, 1}, {490, 125, 1}},
+    {"hybrid", 655, {580, 605, 1}, {490, 50, 0}},
+};
+
 START_TEST(the_nested_sample_gives_its_three_rows) {
-    static const struct {
-        const char *kind;
-        double elapsed, outer[3], inner[3];
-    } rows[] = {
-        {"spin", 600, {580, 530, 0}, {490, 50, 0}},
-        {"suspend", 730, {655, 680, 1}, {490, 125, 1}},
-        {"hybrid", 655, {580, 605, 1}, {490, 50, 0}},
-    };
     const Run *run =
         run_of(format(COSTS "cpus = 3, locks = { ['*'] = { kind = '%s', spin = 200 } },"
                             "workload = { trace = '%s' }",
-                      rows[_i].kind, source_path("traces/samples/nested.trace")));
-    ck_assert_double_eq(run->elapsed, rows[_i].elapsed);
-    assert_lock(run, "outer", rows[_i].outer);
-    assert_lock(run, "inner", rows[_i].inner);
+                      NESTED_SAMPLE_ROWS[_i].kind, source_path("traces/samples/nested.trace")));
+    ck_assert_double_eq(run->elapsed, NESTED_SAMPLE_ROWS[_i].elapsed);
+    assert_lock(run, "outer", NESTED_SAMPLE_ROWS[_i].outer);
+    assert_lock(run, "inner", NESTED_SAMPLE_ROWS[_i].inner);
 }
 END_TEST
 
@@ -188,7 +189,7 @@ END_TEST
 
 void add_timing_tests(TCase *tests) {
     ADD_LOOP(a_worked_case_comes_out_exactly, COUNT_OF(CASES));
-    ADD_LOOP(the_nested_sample_gives_its_three_rows, 3);
+    ADD_LOOP(the_nested_sample_gives_its_three_rows, COUNT_OF(NESTED_SAMPLE_ROWS));
     ADD_TEST(interrupts_cannot_use_up_every_slice);
     ADD_TEST(ties_favour_no_cpu);
     ADD_TEST(the_warm_up_is_left_out_and_intervals_add_up);

@@ -169,17 +169,18 @@ START_TEST(an_adaptive_lock_hands_over_to_a_sleeper_that_lost) {
 }
 END_TEST
 
+static const struct {
+    const char *prefer;
+    double reader_wait;
+} PREFERENCES[] = {{"readers", 0}, {"writers", 100}, {"neither", 90}};
+
 /* While "r1" reads until 100, "w" asks at 10 and "r2" at 20; "w2" at 30. */
 START_TEST(a_reader_writer_lock_follows_its_preference) {
-    static const struct {
-        const char *prefer;
-        double reader_wait;
-    } cases[] = {{"readers", 0}, {"writers", 100}, {"neither", 90}};
     const Run *run =
         replay(format("cpus = 4, locks = { l = { kind = '%s', prefer = '%s' } }",
-                      _i < 3 ? "rwspin" : "rwsuspend", cases[_i % 3].prefer),
+                      _i % 2 ? "rwspin" : "rwsuspend", PREFERENCES[_i / 2].prefer),
                READS("r1", 0, 100) WRITES("w", 10, 10) READS("r2", 20, 10) WRITES("w2", 30, 10));
-    ck_assert_double_eq(wait_at(run, "r2"), cases[_i % 3].reader_wait);
+    ck_assert_double_eq(wait_at(run, "r2"), PREFERENCES[_i / 2].reader_wait);
 }
 END_TEST
 
@@ -234,7 +235,7 @@ void add_kinds_tests(TCase *tests) {
     ADD_LOOP(a_futex_spins_as_long_as_it_is_told, 2);
     ADD_TEST(an_adaptive_waiter_spins_only_while_the_owner_runs);
     ADD_TEST(an_adaptive_lock_hands_over_to_a_sleeper_that_lost);
-    ADD_LOOP(a_reader_writer_lock_follows_its_preference, 6);
+    ADD_LOOP(a_reader_writer_lock_follows_its_preference, 2 * COUNT_OF(PREFERENCES));
     ADD_TEST(cna_trades_fairness_for_staying_on_a_socket);
     ADD_TEST(back_off_spares_the_line);
     ADD_LOOP(only_ordered_locks_collapse_when_oversubscribed, 2);

@@ -434,18 +434,34 @@ static void ticks(void) {
     printf("%d\n", tick_count);
 }
 
+static void *meet_once(void *unused) {
+    pthread_barrier_wait(&phase);
+    return unused;
+}
+
+/* One barrier has more lives than a byte can count, and not always the same size. */
+static void rebuilds(void) {
+    for (int life = 0; life < 300; life++) {
+        thread_count = 1 + life % 3;
+        pthread_barrier_init(&phase, NULL, (unsigned)thread_count);
+        run_threads(meet_once, NULL);
+        pthread_barrier_destroy(&phase);
+    }
+}
+
 int main(int argc, char **argv) {
 #define BEHAVIOUR(name)                                                                            \
     { #name, name }
     static const struct {
         const char *name;
         void (*run)(void);
-    } behaviours[] = {
-        BEHAVIOUR(counts),    BEHAVIOUR(holds),      BEHAVIOUR(sleeps),   BEHAVIOUR(contends),
-        BEHAVIOUR(condition), BEHAVIOUR(semaphore),  BEHAVIOUR(barrier),  BEHAVIOUR(child),
-        BEHAVIOUR(processes), BEHAVIOUR(inverts),    BEHAVIOUR(dies),     BEHAVIOUR(phases),
-        BEHAVIOUR(hot),       BEHAVIOUR(shells_out), BEHAVIOUR(abandons), BEHAVIOUR(cpus),
-        BEHAVIOUR(steps),     BEHAVIOUR(ticks),      BEHAVIOUR(escapes),  BEHAVIOUR(blind_spots)};
+    } behaviours[] = {BEHAVIOUR(counts),   BEHAVIOUR(holds),       BEHAVIOUR(sleeps),
+                      BEHAVIOUR(contends), BEHAVIOUR(condition),   BEHAVIOUR(semaphore),
+                      BEHAVIOUR(barrier),  BEHAVIOUR(child),       BEHAVIOUR(processes),
+                      BEHAVIOUR(inverts),  BEHAVIOUR(dies),        BEHAVIOUR(phases),
+                      BEHAVIOUR(hot),      BEHAVIOUR(shells_out),  BEHAVIOUR(abandons),
+                      BEHAVIOUR(cpus),     BEHAVIOUR(steps),       BEHAVIOUR(ticks),
+                      BEHAVIOUR(escapes),  BEHAVIOUR(blind_spots), BEHAVIOUR(rebuilds)};
     program = argv[0];
     thread_count = argc > 2 ? (int)strtol(argv[2], NULL, 10) : thread_count;
     sem_init(&items, 0, 0);

@@ -85,22 +85,23 @@ START_TEST(json_keeps_every_field_of_version_1) {
 }
 END_TEST
 
+static const struct {
+    double throughputs[5];
+    Trend trend;
+    uint32_t knee;
+} VERDICT_FOLLOWS_CURVES[] = {
+    {{1, 2, 4, 8, 16}, TREND_RISING, 16},   {{1, 1.8, 3, 4.5, 6}, TREND_SLOWING, 16},
+    {{1, 2, 3.9, 4, 3.95}, TREND_LEVEL, 4}, {{1, 1, 1, 1, 1}, TREND_LEVEL, 1},
+    {{1, 2, 3, 2, 1}, TREND_FALLING, 4},
+};
+
 START_TEST(the_verdict_follows_the_curve) {
-    static const struct {
-        double throughputs[5];
-        Trend trend;
-        uint32_t knee;
-    } curves[] = {
-        {{1, 2, 4, 8, 16}, TREND_RISING, 16},   {{1, 1.8, 3, 4.5, 6}, TREND_SLOWING, 16},
-        {{1, 2, 3.9, 4, 3.95}, TREND_LEVEL, 4}, {{1, 1, 1, 1, 1}, TREND_LEVEL, 1},
-        {{1, 2, 3, 2, 1}, TREND_FALLING, 4},
-    };
     Run runs[5];
     for (uint32_t i = 0; i < 5; i++)
-        runs[i] = (Run){.cpus = 1U << i, .throughput = curves[_i].throughputs[i]};
+        runs[i] = (Run){.cpus = 1U << i, .throughput = VERDICT_FOLLOWS_CURVES[_i].throughputs[i]};
     CurveShape shape = curve_shape((Curve){runs, 5});
-    ck_assert_int_eq(shape.trend, curves[_i].trend);
-    ck_assert_uint_eq(shape.knee->cpus, curves[_i].knee);
+    ck_assert_int_eq(shape.trend, VERDICT_FOLLOWS_CURVES[_i].trend);
+    ck_assert_uint_eq(shape.knee->cpus, VERDICT_FOLLOWS_CURVES[_i].knee);
 }
 END_TEST
 
@@ -110,5 +111,5 @@ void add_reports_tests(TCase *tests) {
     ADD_TEST(csv_gives_the_figures_under_their_names);
     ADD_TEST(json_keeps_names_whole);
     ADD_TEST(json_keeps_every_field_of_version_1);
-    ADD_LOOP(the_verdict_follows_the_curve, 5);
+    ADD_LOOP(the_verdict_follows_the_curve, COUNT_OF(VERDICT_FOLLOWS_CURVES));
 }

@@ -16,19 +16,20 @@ static void write_awkward_scenario(void) {
                ops));
 }
 
+static const char *const STORED_RESULTS_COMMANDS[] = {"s.lua",
+                                                      "analyze s.lua",
+                                                      "advise s.lua",
+                                                      "explain s.lua",
+                                                      "compare one.json one.lock_stat",
+                                                      "convert one.lock_stat"};
+
 START_TEST(stored_results_read_back_whole) {
-    static const char *const commands[] = {"s.lua",
-                                           "analyze s.lua",
-                                           "advise s.lua",
-                                           "explain s.lua",
-                                           "compare one.json one.lock_stat",
-                                           "convert one.lock_stat"};
     write_awkward_scenario();
     expect(
         0,
         format("smpsim s.lua -o one.json && smpsim s.lua -o one.lock_stat && smpsim %s -o a.json &&"
                "smpsim convert a.json -o b.json && cmp a.json b.json",
-               commands[_i]));
+               STORED_RESULTS_COMMANDS[_i]));
     for (size_t i = 0; i < COUNT_OF(AWKWARD_NAMES); i++)
         lock_of(&results_of("convert b.json")->runs[0], AWKWARD_NAMES[i]);
     expect(0, "for format in table csv html lock_stat; do for rows in summary locks sites "
@@ -50,6 +51,6 @@ START_TEST(results_of_version_1_still_open) {
 END_TEST
 
 void add_json_tests(TCase *tests) {
-    ADD_LOOP(stored_results_read_back_whole, 6);
+    ADD_LOOP(stored_results_read_back_whole, COUNT_OF(STORED_RESULTS_COMMANDS));
     ADD_TEST(results_of_version_1_still_open);
 }

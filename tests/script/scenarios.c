@@ -79,28 +79,30 @@ START_TEST(later_sources_win) {
 }
 END_TEST
 
+static const struct {
+    const char *assignment;
+    double elapsed;
+} ASSIGNMENTS_REACH_CASES[] = {
+    {"locks[\"db.c:120\"].hold_scale=2", 210},
+    {"locks['db.c:120'].hold_scale=3", 310},
+    {"locks[db.c:120].hold_scale=4", 410},
+    {"locks.db.c:120.hold_scale=5", 510},
+    {"name=2024", 110},
+    {"locks.db*.hold_scale=0.5", 60},
+    {"workload.transaction={ work(7), hold('db.c:120', uniform(1, 1)) }", 8},
+    {"workload[1].transaction=hold('db.c:120', 5)", 5},
+    {"machine=m.lua", 117},
+    {"machine.preset=m.lua", 117},
+    {"run.transactions=1e1", 1100},
+};
+
 START_TEST(assignments_reach_every_kind_of_key) {
-    static const struct {
-        const char *assignment;
-        double elapsed;
-    } cases[] = {
-        {"locks[\"db.c:120\"].hold_scale=2", 210},
-        {"locks['db.c:120'].hold_scale=3", 310},
-        {"locks[db.c:120].hold_scale=4", 410},
-        {"locks.db.c:120.hold_scale=5", 510},
-        {"name=2024", 110},
-        {"locks.db*.hold_scale=0.5", 60},
-        {"workload.transaction={ work(7), hold('db.c:120', uniform(1, 1)) }", 8},
-        {"workload[1].transaction=hold('db.c:120', 5)", 5},
-        {"machine=m.lua", 117},
-        {"machine.preset=m.lua", 117},
-        {"run.transactions=1e1", 1100},
-    };
     write_file("m.lua", "return { preset = 'ideal', lock_cost = 7 }");
     write_file("s.lua", "return { " ONCE "cpus = 1, locks = { ['db.c:120'] = { hold_scale = 1 } },"
                         "workload = { transaction = { work(10), hold('db.c:120', 100) } } }");
-    ck_assert_double_eq(run_with(NULL, cases[_i].assignment)->results.runs[0].elapsed,
-                        cases[_i].elapsed);
+    ck_assert_double_eq(
+        run_with(NULL, ASSIGNMENTS_REACH_CASES[_i].assignment)->results.runs[0].elapsed,
+        ASSIGNMENTS_REACH_CASES[_i].elapsed);
 }
 END_TEST
 
@@ -197,7 +199,7 @@ void add_scenarios_tests(TCase *tests) {
     ADD_TEST(a_barrier_without_a_count_takes_all_its_users);
     ADD_TEST(background_threads_load_the_machine_but_do_not_count);
     ADD_TEST(later_sources_win);
-    ADD_LOOP(assignments_reach_every_kind_of_key, 11);
+    ADD_LOOP(assignments_reach_every_kind_of_key, COUNT_OF(ASSIGNMENTS_REACH_CASES));
     ADD_TEST(a_variant_may_count_threads_the_other_way);
     ADD_TEST(the_sandbox_is_closed_and_repeatable);
     ADD_TEST(the_seed_changes_the_draws);

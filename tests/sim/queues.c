@@ -9,8 +9,10 @@
 #include "sim/timers.h"
 #include "tests/support/support.h"
 
+static const uint32_t EVENT_QUEUE_CASES[] = {1, 2, 3, 33, MAX_CPUS};
+
 START_TEST(the_event_queue_agrees_with_a_scan) {
-    const uint32_t cpus = (uint32_t[]){1, 2, 3, 33, MAX_CPUS}[_i];
+    const uint32_t cpus = EVENT_QUEUE_CASES[_i];
     Arena arena = {0};
     EventQueue queue;
     Ticks *times = ARENA_NEW(&arena, Ticks, cpus);
@@ -79,7 +81,7 @@ START_TEST(timers_that_come_and_go_agree_with_a_scan) {
 END_TEST
 
 void add_queues_tests(TCase *tests) {
-    ADD_LOOP(the_event_queue_agrees_with_a_scan, 5);
+    ADD_LOOP(the_event_queue_agrees_with_a_scan, COUNT_OF(EVENT_QUEUE_CASES));
     ADD_TEST(timers_fire_by_time_and_then_in_order);
     ADD_TEST(timers_that_come_and_go_agree_with_a_scan);
 }

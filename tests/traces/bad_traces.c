@@ -53,22 +53,25 @@ START_TEST(a_bad_trace_is_refused) {
 }
 END_TEST
 
+static const BadInput DAMAGED_FILE_DAMAGES[] = {
+    {"head -c 100000 \"$sample\"", "t.trace:", "truncated"},
+    {"head -c -4 \"$sample\"", "t.trace:", "truncated"},
+    {"head -c -8 \"$sample\"; printf 12345678", "t.trace:", "corrupt"},
+    {"echo smpsim-trace 1 | gzip; echo thread b", "t.trace:1: ", "other bytes follow"},
+    {"cat \"$sample\"; printf '\\0\\0x'", "t.trace:", "other bytes follow"},
+    {"printf 'smpsim-trace 1\\ncpu 0\\0'", "t.trace:2: ", "NUL"},
+    {"echo smpsim-trace 1; head -c 300000 /dev/zero | tr '\\0' x", "t.trace:2: ", "longer"},
+    {"echo smpsim-trace 1; echo cpu 0; seq -f 'acquire %g' 5000", "t.trace:4099: ", "limit"},
+};
+
 START_TEST(a_damaged_file_is_refused) {
-    static const BadInput damages[] = {
-        {"head -c 100000 \"$sample\"", "t.trace:", "truncated"},
-        {"head -c -4 \"$sample\"", "t.trace:", "truncated"},
-        {"head -c -8 \"$sample\"; printf 12345678", "t.trace:", "corrupt"},
-        {"printf 'smpsim-trace 1\\ncpu 0\\0'", "t.trace:2: ", "NUL"},
-        {"echo smpsim-trace 1; head -c 300000 /dev/zero | tr '\\0' x", "t.trace:2: ", "longer"},
-        {"echo smpsim-trace 1; echo cpu 0; seq -f 'acquire %g' 5000", "t.trace:4099: ", "limit"},
-    };
     shell(format("sample='%s'; { %s; } >t.trace", source_path("traces/samples/sqlite.trace.gz"),
-                 damages[_i].input));
-    assert_refused(attempt_trace(), ERROR_INPUT, &damages[_i]);
+                 DAMAGED_FILE_DAMAGES[_i].input));
+    assert_refused(attempt_trace(), ERROR_INPUT, &DAMAGED_FILE_DAMAGES[_i]);
 }
 END_TEST
 
 void add_bad_traces_tests(TCase *tests) {
     ADD_LOOP(a_bad_trace_is_refused, COUNT_OF(BAD_TRACES));
-    ADD_LOOP(a_damaged_file_is_refused, 6);
+    ADD_LOOP(a_damaged_file_is_refused, COUNT_OF(DAMAGED_FILE_DAMAGES));
 }

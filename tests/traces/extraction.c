@@ -134,7 +134,21 @@ START_TEST(a_routine_that_never_returns_is_warned_of) {
 }
 END_TEST
 
+START_TEST(nowait_needs_version_2) {
+    const char *fixture = source_path("tests/fixtures/instructions-v2");
+    const char *locks = "smpsim-trace 1\nthread a\nwork 12\nacquire_nowait 0x9000 main\nwork "
+                        "7\nrelease 0x9000 main\nwork 2\n";
+    ck_assert_str_eq(expect(0, format("smpsim convert '%s.trace' --format locks", fixture)).out,
+                     locks);
+    ck_assert_str_eq(expect(0, format("smpsim convert '%s.bin' --format locks", fixture)).out,
+                     locks);
+    ASSERT_CONTAINS(expect(2, format("sed 1s/2/1/ '%s.trace' >t; smpsim t", fixture)).err,
+                    "starts with \"smpsim-instructions 2\"");
+}
+END_TEST
+
 void add_extraction_tests(TCase *tests) {
+    ADD_TEST(nowait_needs_version_2);
     ADD_TEST(a_routine_that_never_returns_is_warned_of);
     ADD_LOOP(extraction_is_exact_in_both_forms, COUNT_OF(CASES));
     ADD_TEST(an_instruction_trace_simulates);

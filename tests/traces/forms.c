@@ -51,14 +51,15 @@ START_TEST(a_saturated_replay_counts_its_skipped_waits) {
 }
 END_TEST
 
+static const char *const CONVERSION_LOSES_TRACES[] = {"tests/fixtures/recorded-v1.trace",
+                                                      "traces/samples/nested.trace",
+                                                      "traces/samples/sqlite.trace.gz"};
+
 START_TEST(conversion_loses_no_statement) {
-    static const char *const traces[] = {"tests/fixtures/recorded-v1.trace",
-                                         "traces/samples/nested.trace",
-                                         "traces/samples/sqlite.trace.gz"};
     Shell result = shell(
         format("smpsim convert '%s' -o b && smpsim convert b -o t && smpsim convert t -o b2 && "
                "cmp b b2 && ! cmp -s b t && gzip -cdf '%s' | grep -v -e '^#' -e '^$' | cmp - t",
-               source_path(traces[_i]), source_path(traces[_i])));
+               source_path(CONVERSION_LOSES_TRACES[_i]), source_path(CONVERSION_LOSES_TRACES[_i])));
     ck_assert_msg(result.status == 0, "%.500s%.500s", result.out, result.err);
 }
 END_TEST
@@ -88,12 +89,20 @@ START_TEST(a_bad_trace_is_not_converted) {
 }
 END_TEST
 
+START_TEST(gzip_members_and_padding_read_as_one_file) {
+    expect(0, "{ printf 'smpsim-trace 1\\nthread a\\nwo' | gzip; gzip </dev/null; echo rk 5 | "
+              "gzip; head -c 70000 /dev/zero; } >t.gz");
+    ck_assert_str_eq(expect(0, "smpsim convert t.gz").out, "smpsim-trace 1\nthread a\nwork 5\n");
+}
+END_TEST
+
 void add_forms_tests(TCase *tests) {
+    ADD_TEST(gzip_members_and_padding_read_as_one_file);
     ADD_LOOP(version_1_opens_in_both_forms, 2);
     ADD_TEST(a_chosen_machine_replaces_the_recorded_one);
     ADD_TEST(clones_ignore_starts_and_joins);
     ADD_TEST(a_saturated_replay_counts_its_skipped_waits);
-    ADD_LOOP(conversion_loses_no_statement, 3);
+    ADD_LOOP(conversion_loses_no_statement, COUNT_OF(CONVERSION_LOSES_TRACES));
     ADD_TEST(every_cut_and_every_flipped_byte_is_caught);
     ADD_TEST(a_bad_trace_is_not_converted);
 }

@@ -44,16 +44,17 @@ static const Results *run_trace(const char *body, const char *cpus) {
     return run_files((const char *[]){"t.trace"}, 1, cpus);
 }
 
+static const char *const DEFAULT_REPLAYS[][2] = {
+    {"thread a\nwork 1\ncommit\nthread b\nwork 1\ncommit", "Replay: clone"},
+    {"cpu 3\nwork 1\ncommit", "Replay: clone"},
+    {"thread a\nwork 1", "recorded, because it has no commit marks"},
+    {"thread a\nwork 1\npost e\ncommit", "recorded, because its threads depend"},
+    {"cpu 0\nwork 1\ncommit\ncpu 1\nwork 1\ncommit", "recorded, because it has several pinned"},
+};
+
 START_TEST(the_default_replay_suits_the_trace) {
-    static const char *const cases[][2] = {
-        {"thread a\nwork 1\ncommit\nthread b\nwork 1\ncommit", "Replay: clone"},
-        {"cpu 3\nwork 1\ncommit", "Replay: clone"},
-        {"thread a\nwork 1", "recorded, because it has no commit marks"},
-        {"thread a\nwork 1\npost e\ncommit", "recorded, because its threads depend"},
-        {"cpu 0\nwork 1\ncommit\ncpu 1\nwork 1\ncommit", "recorded, because it has several pinned"},
-    };
-    const Results *results = run_trace(cases[_i][0], "4");
-    ASSERT_CONTAINS(results->notes[0].text, cases[_i][1]);
+    const Results *results = run_trace(DEFAULT_REPLAYS[_i][0], "4");
+    ASSERT_CONTAINS(results->notes[0].text, DEFAULT_REPLAYS[_i][1]);
     ck_assert_double_eq(results->runs[0].cpu_time[ACTIVITY_IDLE] > 0, _i >= 2);
 }
 END_TEST
@@ -122,15 +123,16 @@ START_TEST(files_for_each_cpu_make_one_trace) {
 }
 END_TEST
 
+static const char *const UNTIDY_FILES_TEXTS[] = {
+    "smpsim-trace 1\r\nthread a\r\nacquire l s\r\nwork 12.5\r\nrelease l\r\n",
+    "smpsim-trace 1\rthread a\racquire l s\rwork 12.5\rrelease l\r",
+    "\xef\xbb\xbfsmpsim-trace 1\nthread a\nacquire l s\nwork 12.5\nrelease l",
+    "\n# hello\n SMPSIM-Trace\t1 \n\n\tUnit STEPS\nLock l SPIN\nThread a#x\nACQUIRE\t\"l\"  "
+    "\"\\u0073\"#\n  Work 1.25e1\n\nRelease l other\n \n",
+};
+
 START_TEST(untidy_files_read_like_clean_ones) {
-    static const char *const texts[] = {
-        "smpsim-trace 1\r\nthread a\r\nacquire l s\r\nwork 12.5\r\nrelease l\r\n",
-        "smpsim-trace 1\rthread a\racquire l s\rwork 12.5\rrelease l\r",
-        "\xef\xbb\xbfsmpsim-trace 1\nthread a\nacquire l s\nwork 12.5\nrelease l",
-        "\n# hello\n SMPSIM-Trace\t1 \n\n\tUnit STEPS\nLock l SPIN\nThread a#x\nACQUIRE\t\"l\"  "
-        "\"\\u0073\"#\n  Work 1.25e1\n\nRelease l other\n \n",
-    };
-    write_file("t.trace", texts[_i]);
+    write_file("t.trace", UNTIDY_FILES_TEXTS[_i]);
     const LockResult *lock = lock_of(run_files((const char *[]){"t.trace"}, 1, "1")->runs, "l");
     ck_assert_double_eq(lock->counters.hold_total, 12.5);
     ck_assert_uint_eq(lock->site_count, 1);
@@ -164,7 +166,7 @@ END_TEST
 void add_replay_tests(TCase *tests) {
     ADD_TEST(sqlite_replays_as_recorded);
     ADD_TEST(cloned_sqlite_levels_off_at_its_bound);
-    ADD_LOOP(the_default_replay_suits_the_trace, 5);
+    ADD_LOOP(the_default_replay_suits_the_trace, COUNT_OF(DEFAULT_REPLAYS));
     ADD_TEST(the_locks_of_a_lone_thread_are_shared_by_its_clones);
     ADD_TEST(clones_keep_the_mix_of_transactions);
     ADD_TEST(clones_that_depend_on_each_other_keep_their_roles);
@@ -172,7 +174,7 @@ void add_replay_tests(TCase *tests) {
     ADD_TEST(a_clone_finishes_a_hold_that_spans_commits);
     ADD_TEST(without_commit_marks_a_cloned_thread_is_a_transaction);
     ADD_TEST(files_for_each_cpu_make_one_trace);
-    ADD_LOOP(untidy_files_read_like_clean_ones, 4);
+    ADD_LOOP(untidy_files_read_like_clean_ones, COUNT_OF(UNTIDY_FILES_TEXTS));
     ADD_LOOP(line_numbers_survive_refills, 8);
     ADD_TEST(the_first_format_version_still_opens);
 }

@@ -18,7 +18,7 @@ typedef struct {
     uint32_t detail;  /* a symbol's name for a lock, else a text; may be NO_NAME */
 } Extracted;
 
-/* How surely a record names an operation's lock. */
+/* What says which lock an operation is on, from the weakest evidence to the strongest. */
 typedef enum { EVIDENCE_NONE, EVIDENCE_STORE, EVIDENCE_ATOMIC, EVIDENCE_ARGUMENT } Evidence;
 
 /* A call of a lock routine that has not returned. */

@@ -20,12 +20,12 @@ PER_THREAD ThreadState thread_state;
 PER_THREAD int thread_id;
 
 void *preload_find_real(const char *name) {
-    Aside aside = aside_begin();
+    Busy busy = busy_begin();
     /* Plain dlsym may give the condition variables of before 2003. */
     bool has_old_version = strncmp(name, "pthread_cond_", strlen("pthread_cond_")) == 0;
     void *real = has_old_version ? dlvsym(RTLD_NEXT, name, "GLIBC_2.3.2") : NULL;
     real = real ? real : dlsym(RTLD_NEXT, name);
-    aside_end(aside);
+    busy_end(busy);
     return real;
 }
 
@@ -60,14 +60,14 @@ static void before_fork(void) {
 }
 
 static void after_fork_in_child(void) {
-    Aside aside = aside_begin();
+    Busy busy = busy_begin();
     shared->processes++;
     shared->threads++;
     thread_id = gettid();
     registry_after_fork();
-    if (aside.state == STATE_RECORD)
+    if (busy.state == STATE_RECORD)
         recorder_begin_thread(forked_log);
-    aside_end(aside);
+    busy_end(busy);
 }
 
 static const void *module_of(const char *function) {
@@ -92,17 +92,15 @@ ThreadState preload_meet_thread(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     if (!environ && !shared) /* a sanitizer's runtime calls in before the C library has started */
         return STATE_PASS;
-    Aside aside = aside_begin();
+    Busy busy = busy_begin();
     thread_id = gettid();
     pthread_once(&once, attach);
-    aside.state = !shared                        ? STATE_PASS
-                  : shared->mode == WATCH_RECORD ? STATE_RECORD
-                                                 : STATE_MONITOR;
+    busy.state = !shared ? STATE_PASS : shared->mode == WATCH_RECORD ? STATE_RECORD : STATE_MONITOR;
     if (shared)
         shared->threads++;
-    if (aside.state == STATE_RECORD && !recorder.log)
+    if (busy.state == STATE_RECORD && !recorder.log)
         recorder_begin_thread(recorder.promised_log);
-    aside_end(aside);
+    busy_end(busy);
     return thread_state;
 }
 

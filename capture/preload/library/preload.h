@@ -33,19 +33,19 @@ HOT_INLINE ThreadState preload_state(void) {
 typedef struct {
     ThreadState state;
     int error_number;
-} Aside;
+} Busy;
 
-static inline Aside aside_begin(void) {
-    Aside aside = {thread_state, errno};
+static inline Busy busy_begin(void) {
+    Busy busy = {thread_state, errno};
     thread_state = STATE_PASS;
     atomic_signal_fence(memory_order_seq_cst);
-    return aside;
+    return busy;
 }
 
-static inline void aside_end(Aside aside) {
+static inline void busy_end(Busy busy) {
     atomic_signal_fence(memory_order_seq_cst);
-    errno = aside.error_number;
-    thread_state = aside.state;
+    errno = busy.error_number;
+    thread_state = busy.state;
 }
 
 void *preload_find_real(const char *name);

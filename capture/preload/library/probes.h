@@ -26,7 +26,7 @@ HOT_INLINE void probe_acquired(ThreadState state, Request request, uint64_t wait
                          wait_began);
     else
         recorder_emit(EVENT_ACQUIRE, registry_object(request.lock), registry_site(request.caller),
-                      request.flags | (int)request.type << TYPE_SHIFT);
+                      request.flags | (int)request.type << 8);
 }
 
 HOT_INLINE void probe_releasing(ThreadState state, const volatile void *lock, ObjectType type) {
@@ -60,7 +60,7 @@ static inline void probe_timed_out(ThreadState state, uint32_t object, uint64_t 
 static inline int probe_made(int result, const volatile void *address, ObjectType type,
                              bool is_process_shared, uint32_t count) {
     ThreadState state = preload_state();
-    if (result != 0 || state == STATE_PASS || (state == STATE_MONITOR && type > OBJECT_RWLOCK))
+    if (result != 0 || state == STATE_PASS || (state == STATE_MONITOR && !object_is_lock(type)))
         return result;
     uint32_t object = registry_add_object(address, true, NULL);
     shared->objects[object].is_process_shared = is_process_shared && object;

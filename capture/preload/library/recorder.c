@@ -92,11 +92,11 @@ static bool may_have_been_absent(uint64_t now) {
 void recorder_resume(void) {
     if (!shared->is_recording)
         return;
-    Aside aside = aside_begin();
+    Busy busy = busy_begin();
     if (may_have_been_absent(clock_ticks()))
         check(true);
     begin_work();
-    aside_end(aside);
+    busy_end(busy);
 }
 
 /* If the thread may have been absent meanwhile, the next check takes that out, and must do so
@@ -138,7 +138,7 @@ static void append(Event event) {
 }
 
 void recorder_emit_slowly(Event event) {
-    Aside aside = aside_begin();
+    Busy busy = busy_begin();
     uint64_t now = clock_ticks();
     uint64_t gap = now - recorder.work_began;
     bool is_known = recorder.longest_gap > 0;
@@ -155,7 +155,7 @@ void recorder_emit_slowly(Event event) {
     if (is_in_doubt || !is_undisturbed_since(now))
         check(!is_in_doubt || absence.total_ns > 0);
     begin_work();
-    aside_end(aside);
+    busy_end(busy);
 }
 
 static void watch_for_switches(void) {

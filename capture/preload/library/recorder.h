@@ -64,7 +64,8 @@ HOT_INLINE void recorder_emit(EventType type, uint32_t object, uint32_t detail, 
     atomic_signal_fence(memory_order_seq_cst);
     uint64_t now = clock_ticks();
     uint64_t gap = now - recorder.work_began;
-    Event event = {(uint32_t)gap, object, detail, (uint16_t)type, (uint16_t)flags};
+    Event event = {(uint32_t)gap, object,         detail,
+                   (uint8_t)type, (uint8_t)flags, (uint8_t)(flags >> 8)};
     if (LIKELY(gap < recorder.longest_gap && *recorder.switches == recorder.seen_switches &&
                recorder.next < recorder.end)) {
         recorder.work_began = now;

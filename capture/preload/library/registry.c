@@ -25,11 +25,11 @@ void registry_unlock(void) {
 }
 
 void registry_set(Map *map, uint64_t key, uint32_t value) {
-    Aside aside = aside_begin();
+    Busy busy = busy_begin();
     registry_lock();
     map_put(map, key, value);
     registry_unlock();
-    aside_end(aside);
+    busy_end(busy);
 }
 
 void registry_forget(const volatile void *address) {
@@ -50,7 +50,7 @@ static void forget_if_unloaded(MapSlot *slot) {
 
 /* The next library may be loaded at the same addresses. */
 void registry_forget_unloaded(void) {
-    Aside aside = aside_begin();
+    Busy busy = busy_begin();
     registry_lock();
     MapTable *objects = objects_by_address.table;
     for (uint64_t i = 0; objects && i <= objects->mask; i++)
@@ -62,7 +62,7 @@ void registry_forget_unloaded(void) {
             forget_if_unloaded(&sites->slots[i]);
     registry_era++;
     registry_unlock();
-    aside_end(aside);
+    busy_end(busy);
 }
 
 /* A child's locks are copies, and so new ones, unless they were made to be shared. */
@@ -165,7 +165,7 @@ static uint32_t store_object(uintptr_t address, uint32_t origin, bool is_new) {
 
 /* The loader's lock is taken before ours, since its holder may be calling in. */
 uint32_t registry_add_object(const volatile void *address, bool is_new, const char *name) {
-    Aside aside = aside_begin();
+    Busy busy = busy_begin();
     uint64_t began = clock_ticks();
     Places places = {.addresses = {(uintptr_t)address}, .count = 1};
     if (!name) {
@@ -179,12 +179,12 @@ uint32_t registry_add_object(const volatile void *address, bool is_new, const ch
         shared->objects[object].origin = origin;
     registry_unlock();
     recorder_leave_out(began);
-    aside_end(aside);
+    busy_end(busy);
     return object;
 }
 
 uint32_t registry_add_site(const void *caller) {
-    Aside aside = aside_begin();
+    Busy busy = busy_begin();
     uint64_t began = clock_ticks();
     Places places = {.addresses = {(uintptr_t)caller}, .count = 1};
     dl_iterate_phdr(place_in_module, &places);
@@ -195,6 +195,6 @@ uint32_t registry_add_site(const void *caller) {
     map_put(&sites_by_caller, (uintptr_t)caller, site);
     registry_unlock();
     recorder_leave_out(began);
-    aside_end(aside);
+    busy_end(busy);
     return site;
 }

@@ -11,17 +11,18 @@ static void emit_in_order(EventType type, const void *address) {
 }
 
 typedef struct {
-    const void *condition;
+    uint32_t condition;
     Request mutex;
     ThreadState state;
     uint64_t began;
 } Wait;
 
 static Wait begin_wait(const void *condition, const void *mutex, const void *caller) {
-    Wait wait = {condition, {mutex, OBJECT_MUTEX, 0, caller}, .state = preload_state()};
+    Wait wait = {0, {mutex, OBJECT_MUTEX, 0, caller}, .state = preload_state()};
     probe_releasing(wait.state, mutex, OBJECT_MUTEX);
     if (wait.state == STATE_RECORD)
-        emit_in_order(EVENT_WAIT_BEGIN, condition);
+        recorder_emit(EVENT_WAIT_BEGIN, wait.condition = registry_object(condition),
+                      recorder_serial(), 0);
     wait.began = clock_ticks();
     return wait;
 }
@@ -30,9 +31,9 @@ static Wait begin_wait(const void *condition, const void *mutex, const void *cal
 static int end_wait(Wait wait, int result) {
     probe_resumed(wait.state);
     if (wait.state == STATE_RECORD && result == 0)
-        recorder_emit(EVENT_WAIT_END, 0, recorder_serial(), 0);
+        recorder_emit(EVENT_WAIT_END, wait.condition, recorder_serial(), 0);
     else
-        probe_timed_out(wait.state, 0, wait.began);
+        probe_timed_out(wait.state, wait.condition, wait.began);
     if (result != EPERM) /* else it never had the mutex */
         probe_acquired(wait.state, wait.mutex, 0);
     return result;

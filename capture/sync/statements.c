@@ -1,0 +1,180 @@
+#include "capture/sync/statements.h"
+
+#include <math.h>
+#include <stdio.h>
+
+#include "base/limits.h"
+#include "base/names.h"
+
+const char *kind_of_type(ObjectType type) {
+    switch (type) {
+    case OBJECT_MUTEX:
+        return "futex";
+    case OBJECT_SPIN:
+        return "ttas";
+    case OBJECT_RWLOCK:
+        return "rwsuspend";
+    case OBJECT_OWN_LOCK:
+    case OBJECT_CONDITION:
+    case OBJECT_SEMAPHORE:
+    case OBJECT_BARRIER:
+    case OBJECT_LINE:
+        return NULL;
+    }
+    UNREACHABLE();
+}
+
+uint32_t statements_version(const History *history, TraceKind kind) {
+    bool needs_nowait = kind == TRACE_OF_INSTRUCTIONS && history->nowait_acquisitions > 0;
+    return needs_nowait ? STATEMENTS[RECORD_NOWAIT].since : 1;
+}
+
+static void put(const Statements *out, Record record) {
+    out->put(out->context, record);
+}
+
+void statements_put_costs(const Statements *out, const Machine *machine) {
+    NamedCost costs[MEASURED_COST_COUNT];
+    list_measured_costs(machine, costs);
+    for (size_t i = 0; i < COUNT_OF(costs); i++)
+        put(out, (Record){RECORD_MACHINE, costs[i].key, .amount = costs[i].nanoseconds});
+}
+
+uint64_t statements_lock_address(const History *history, uint32_t lock) {
+    const uint64_t beyond_any_program = UINT64_C(0xff) << 56;
+    const SyncObject *object = &history->objects.items[lock];
+    return object->is_first_life ? object->address : beyond_any_program | lock;
+}
+
+/* What a lock guards cannot be seen, but it is seldom less than one cache line. */
+static void declare_row(const Statements *out, const char *row, ObjectType type) {
+    if (kind_of_type(type))
+        put(out, (Record){RECORD_LOCK, row, .detail = kind_of_type(type)});
+    put(out, (Record){RECORD_LINES, row, .amount = 1});
+}
+
+/* The first lock of a row has the row's name, and the others a number. Extraction does the same
+ * for locks whose symbols have one name. */
+static bool declare_lock(const Statements *out, uint32_t number, const char *row, Names *declared) {
+    SyncObject *lock = &out->history->objects.items[number];
+    uint32_t known = names_count(declared);
+    uint32_t row_number = names_add(declared, 0, row);
+    lock->name = row_number == known ? row : arena_format(&out->history->arena, "@%u", number);
+    if (row_number == NO_NAME || !lock->name)
+        return false;
+    if (out->kind == TRACE_OF_INSTRUCTIONS)
+        put(out, (Record){RECORD_SYMBOL, row,
+                          .address = statements_lock_address(out->history, number), .count = 1});
+    else if (row_number != known)
+        put(out, (Record){RECORD_GROUP, lock->name, .detail = row});
+    if (row_number == known)
+        declare_row(out, row, lock->type);
+    return true;
+}
+
+bool statements_declare_locks(const Statements *out, const char *const *rows) {
+    const History *history = out->history;
+    Names declared = {0};
+    bool has_memory = true;
+    for (uint32_t lock = 1; has_memory && lock < history->objects.count; lock++)
+        if (history->objects.items[lock].user)
+            has_memory =
+                declare_lock(out, lock, rows[history->objects.items[lock].origin], &declared);
+    names_free(&declared);
+    return has_memory;
+}
+
+static void put_about_object(const Statements *out, RecordType type, uint32_t object) {
+    bool is_barrier = type == RECORD_BARRIER;
+    char name[32];
+    snprintf(name, sizeof name, "%s%u", is_barrier ? "barrier" : "semaphore", object);
+    put(out,
+        (Record){type, name, .amount = is_barrier ? out->history->objects.items[object].count : 0});
+}
+
+static void put_about_thread(const Statements *out, RecordType type, uint32_t thread) {
+    put(out, (Record){type, .name = out->history->threads.items[thread].name});
+}
+
+void statements_begin_thread(const Statements *out, uint32_t thread, bool is_first) {
+    const History *history = out->history;
+    for (uint32_t object = 1; is_first && object < history->objects.count; object++)
+        for (uint32_t i = 0; i < history->objects.items[object].first_value; i++)
+            put_about_object(out, RECORD_POST, object);
+    if (history->threads.items[thread].is_spawned)
+        put_about_thread(out, RECORD_BEGIN, thread);
+}
+
+/* One thread's wake-ups of another come in order, so one event serves the pair. */
+static void put_wake(const Statements *out, RecordType type, uint32_t waker, uint32_t woken) {
+    char name[32];
+    snprintf(name, sizeof name, "wake%u>%u", waker, woken);
+    put(out, (Record){type, .name = name});
+}
+
+static void put_wakes(const Statements *out, uint32_t waker, uint32_t serial) {
+    const Wake *wakes = out->history->wakes.items;
+    size_t count = out->history->wakes.count;
+    size_t first = 0;
+    for (size_t high = count; first < high;) {
+        size_t middle = first + (high - first) / 2;
+        if (wakes[middle].serial < serial)
+            first = middle + 1;
+        else
+            high = middle;
+    }
+    for (; first < count && wakes[first].serial == serial; first++)
+        put_wake(out, RECORD_POST, waker, wakes[first].woken);
+}
+
+static void put_blocking(const Statements *out, RecordType type, uint32_t microseconds) {
+    put(out, (Record){type, .amount = fmin(floor(1e3 * microseconds / out->unit_ns),
+                                           MAX_DURATION_STEPS)});
+}
+
+void statements_put_event(const Statements *out, uint32_t thread, const Event *event) {
+    if (event->flags & FLAG_DROPPED)
+        return;
+    switch ((EventType)event->type) {
+    case EVENT_ACQUIRE:
+    case EVENT_RELEASE:
+        if (out->history->objects.items[event->object].is_handed_over)
+            put_about_object(out, event->type == EVENT_ACQUIRE ? RECORD_WAIT : RECORD_POST,
+                             event->object);
+        break;
+    case EVENT_BLOCKED:
+        put_blocking(out, RECORD_IOWAIT, event->detail);
+        break;
+    case EVENT_TIMEOUT:
+        put_blocking(out, RECORD_SLEEP, event->detail);
+        break;
+    case EVENT_COMMIT:
+        put(out, (Record){.type = RECORD_COMMIT});
+        break;
+    case EVENT_SPAWN:
+        put_about_thread(out, RECORD_SPAWN, event->object);
+        break;
+    case EVENT_JOIN:
+        put_about_thread(out, RECORD_JOIN, event->object);
+        break;
+    case EVENT_SIGNAL:
+    case EVENT_BROADCAST:
+        put_wakes(out, thread, event->detail);
+        break;
+    case EVENT_WAIT_END:
+        put_wake(out, RECORD_WAIT, event->object, thread);
+        break;
+    case EVENT_POST:
+        put_about_object(out, RECORD_POST, event->object);
+        break;
+    case EVENT_TAKE:
+        put_about_object(out, RECORD_WAIT, event->object);
+        break;
+    case EVENT_BARRIER:
+        put_about_object(out, RECORD_BARRIER, event->object);
+        break;
+    case EVENT_WORK:
+    case EVENT_WAIT_BEGIN:
+        break;
+    }
+}
