@@ -18,7 +18,7 @@ smpsim_SOURCES = \
 
 noinst_LIBRARIES = libsmpsim.a
 libsmpsim_a_SOURCES = \
-  base/compiler.h base/error.c base/error.h base/layout.c base/layout.h base/limits.h \
+  base/compiler.h base/doubt.h base/error.c base/error.h base/layout.c base/layout.h base/limits.h \
   base/memory.c base/memory.h base/names.c base/names.h base/number_map.c base/number_map.h \
   base/output.c base/output.h base/random.h base/source.c base/source.h base/text.c base/text.h \
   sim/cache.c sim/cache.h sim/cpu_list.c sim/cpu_list.h sim/distribution.c sim/distribution.h \
@@ -42,9 +42,9 @@ libsmpsim_a_SOURCES = \
   traces/record.h traces/salvage.c traces/salvage.h traces/trace.c traces/trace.h \
   sched/cpu_set.h sched/scheduler.c sched/scheduler.h sched/task.h \
   locks/adaptive.c locks/cna.c locks/fifo.c locks/fifo.h locks/futex.c locks/hybrid.c \
-  locks/kinds.c locks/kinds.h locks/lock.h locks/mcs.c locks/mcs.h locks/race.c locks/race.h \
-  locks/rw.c locks/rw.h locks/rwspin.c locks/rwsuspend.c locks/spin.c locks/spinners.c \
-  locks/spinners.h locks/suspend.c locks/tas.c locks/ticket.c locks/ttas.c \
+  locks/kinds.c locks/kinds.h locks/lock.h locks/mcs.c locks/mcs.h locks/pi.c locks/race.c \
+  locks/race.h locks/rw.c locks/rw.h locks/rwlock.c locks/rwspin.c locks/rwsuspend.c locks/spin.c \
+  locks/spinners.c locks/spinners.h locks/suspend.c locks/tas.c locks/ticket.c locks/ttas.c \
   cpu/blocking.c cpu/blocking.h cpu/deadlock.c cpu/deadlock.h cpu/draw.c cpu/drift.c cpu/drift.h \
   cpu/durations.c cpu/durations.h cpu/execute.c cpu/execute.h cpu/fairness.c cpu/fairness.h \
   cpu/holds.c cpu/holds.h cpu/kernel.c cpu/kernel.h cpu/locking.c cpu/locking.h cpu/measure.c \
@@ -73,11 +73,16 @@ libsmpsim_a_SOURCES = \
   report/report.c report/report.h report/table/advice.c report/table/analysis.c \
   report/table/comparison.c report/table/details.c report/table/parts.h report/table/table.c \
   report/timeline.c report/timeline.h report/verdict.c report/verdict.h \
-  capture/calibrate.c capture/calibrate.h capture/locate.c capture/locate.h capture/names/naming.c \
-  capture/names/naming.h capture/names/places.h capture/names/symbols.c capture/names/symbols.h \
+  capture/calibrate.c capture/calibrate.h capture/clocks.h capture/glibc_types.h capture/locate.c \
+  capture/locate.h capture/names/callers.c capture/names/callers.h capture/names/debug_info.c \
+  capture/names/debug_info.h capture/names/naming.c capture/names/naming.h capture/names/places.h \
+  capture/names/ranges.c capture/names/ranges.h capture/names/symbols.c capture/names/symbols.h \
   capture/preload/blind_spots.c capture/preload/blind_spots.h capture/preload/export.c \
   capture/preload/export.h capture/preload/import.c capture/preload/import.h \
-  capture/preload/monitor.c capture/preload/monitor.h capture/preload/shared.h capture/smpsim.h \
+  capture/preload/lane.h capture/preload/monitor.c capture/preload/monitor.h \
+  capture/preload/sampler.c capture/preload/sampler.h capture/preload/shared.h \
+  capture/preload/shared_memory.c capture/preload/shared_memory.h capture/preload/window.c \
+  capture/preload/window.h capture/smpsim.h capture/stamps.h capture/sync/channels.c \
   capture/sync/dependencies.c capture/sync/event.h capture/sync/history.c capture/sync/history.h \
   capture/sync/holds.c capture/sync/statements.c capture/sync/statements.h capture/sync/warnings.c \
   capture/sync/warnings.h capture/valgrind/export.c capture/valgrind/export.h \
@@ -100,21 +105,36 @@ PLAIN_CC = $(CC) -std=c11 -pthread -D_GNU_SOURCE -I$(srcdir) $(CPPFLAGS) -Wall -
   $(LDFLAGS) -fno-sanitize=all
 
 preload_sources = \
-  capture/preload/library/map.c capture/preload/library/monitor.c \
-  capture/preload/library/preload.c capture/preload/library/recorder.c \
-  capture/preload/library/registry.c capture/preload/library/wrap_cpus.c \
-  capture/preload/library/wrap_locks.c capture/preload/library/wrap_threads.c \
-  capture/preload/library/wrap_waits.c
+  capture/preload/library/attach.c capture/preload/library/channels.c \
+  capture/preload/library/clock.c capture/preload/library/cpus.c \
+  capture/preload/library/launches.c capture/preload/library/monitor.c \
+  capture/preload/library/objects.c capture/preload/library/own_cost.c \
+  capture/preload/library/places.c capture/preload/library/ranges.c capture/preload/library/real.c \
+  capture/preload/library/recorder.c capture/preload/library/table.c \
+  capture/preload/library/threads.c capture/preload/library/unwind.c \
+  capture/preload/library/wrap_blocking.c capture/preload/library/wrap_files.c \
+  capture/preload/library/wrap_guards.c capture/preload/library/wrap_locks.c \
+  capture/preload/library/wrap_memory.c capture/preload/library/wrap_processes.c \
+  capture/preload/library/wrap_threads.c capture/preload/library/wrap_waits.c
 preload_headers = \
-  capture/preload/library/map.h capture/preload/library/monitor.h \
+  capture/preload/library/channels.h capture/preload/library/clock.h \
+  capture/preload/library/cpus.h capture/preload/library/descriptors.h \
+  capture/preload/library/launches.h capture/preload/library/monitor.h \
+  capture/preload/library/objects.h capture/preload/library/places.h \
   capture/preload/library/preload.h capture/preload/library/probes.h \
-  capture/preload/library/recorder.h capture/preload/library/registry.h
+  capture/preload/library/ranges.h capture/preload/library/real.h \
+  capture/preload/library/recorder.h capture/preload/library/table.h \
+  capture/preload/library/threads.h capture/preload/library/unwind.h
 preloaddir = $(pkglibexecdir)
 preload_DATA = smpsim-preload.so
 
 # -fexceptions lets a cancelled thread unwind through the wrappers.
-smpsim-preload.so: $(preload_sources) $(preload_headers) capture/preload/shared.h capture/smpsim.h
+# The linker's flags keep the loader, and its lock, out of them: see real.c and unwind.c.
+smpsim-preload.so: $(preload_sources) $(preload_headers) capture/preload/shared.h \
+    capture/preload/lane.h capture/names/places.h capture/sync/event.h capture/clocks.h \
+    capture/stamps.h capture/glibc_types.h capture/smpsim.h
 	$(AM_V_CCLD)$(PLAIN_CC) -shared -fPIC -fvisibility=hidden -fexceptions -static-libgcc \
+	  -Wl,-z,now,-z,initfirst,-Bsymbolic-functions,--wrap=_Unwind_Find_FDE \
 	  -o $@ `for file in $(preload_sources); do echo $(srcdir)/$$file; done` $(LIBS)
 
 tracer_sources = \
@@ -129,7 +149,8 @@ pkglibexec_SCRIPTS = smpsim-tracer-amd64-linux
 endif
 
 # A valgrind tool is a static program with no C library, so the user's flags do not apply to it.
-smpsim-tracer-amd64-linux: $(tracer_sources) $(tracer_headers) capture/smpsim.h
+smpsim-tracer-amd64-linux: $(tracer_sources) $(tracer_headers) capture/smpsim.h \
+    capture/stamps.h
 	$(AM_V_CCLD)$(CC) -std=gnu11 -O2 -g -Wall -Wextra $(filter -W%,$(CFLAGS)) -I$(srcdir) \
 	  $(VALGRIND_CFLAGS:-I%=-isystem %) -DVGA_amd64 -DVGO_linux -DVGP_amd64_linux \
 	  -fno-pie -fno-builtin -fno-stack-protector -fno-strict-aliasing -U_FORTIFY_SOURCE \
@@ -152,10 +173,10 @@ embedded_page.c: report/html/embed-page.sh $(page_parts) Makefile
 
 manual = \
   docs/accuracy.md docs/advice.md docs/architecture.md docs/binary-trace.md docs/clusters.md \
-  docs/command.md docs/instruction-tracer.md docs/instruction-traces.md docs/limits.md \
-  docs/lock-stat.md docs/locks.md docs/machines.md docs/model.md docs/monitor.md docs/recording.md \
-  docs/report.md docs/report.png docs/results.md docs/scenarios.md docs/speed.md docs/study.md \
-  docs/theory.md docs/traces.md
+  docs/command.md docs/inside-the-program.md docs/instruction-tracer.md docs/instruction-traces.md \
+  docs/limits.md docs/lock-stat.md docs/locks.md docs/machines.md docs/model.md docs/monitor.md \
+  docs/recording.md docs/report.md docs/report.png docs/results.md docs/scenarios.md docs/speed.md \
+  docs/study.md docs/theory.md docs/traces.md
 
 # The scenarios find the samples by relative paths, so they are installed as they lie.
 nobase_dist_doc_DATA = $(presets) \
@@ -167,44 +188,48 @@ nobase_dist_doc_DATA = $(presets) \
 
 EXTRA_DIST = tests/reference.sh tests/reference tests/fixtures \
   $(preload_sources) $(preload_headers) $(tracer_sources) $(tracer_headers) $(page_parts) \
-  quickstart \
+  quickstart capture/preload/library/README.md \
   script/embed-presets.sh \
   report/html/embed-page.sh \
   tests/allocations.sh tests/report/browser.sh tests/installed.sh tests/layers.sh tests/report/perfetto.sh \
   tests/report/browser.js tests/report/perfetto.js \
-  tests/programs/failing_malloc.c tests/programs/subject.c \
+  tests/foreign_suites.sh tests/foreign_differences.txt \
+  tests/programs/behaviour.h tests/programs/failing_malloc.c tests/programs/fragile.c \
+  tests/programs/fragile_library.c tests/programs/lives.c tests/programs/subject.c \
   tests/fuzz/binary_trace.c tests/fuzz/fuzz.c tests/fuzz/fuzz.h tests/fuzz/results.c \
   tests/fuzz/run.sh tests/fuzz/scenario.c tests/fuzz/text_trace.c \
   bench/accuracy.sh bench/advice.sh bench/closed-lock.lua bench/lock-loop.lua bench/lock_pairs.c \
-  bench/nested-lock.lua bench/overhead.sh bench/predictions.sh bench/scale.sh bench/speed.sh \
+  bench/nested-lock.lua bench/overhead.sh bench/predictions.sh bench/recording.sh bench/scale.sh bench/speed.sh \
   bench/sqlite_queries.c bench/timing.sh bench/tracer.sh bench/workloads.sh bench/xeon-e5-2660.lua \
   bench/peers/bare_loop.c bench/peers/lock_model.h bench/peers/simgrid_lock.cpp \
   bench/peers/systemc_lock.cpp
-CLEANFILES = bench/simgrid_lock bench/bare_loop smpsim-preload.so smpsim-tracer-amd64-linux embedded_presets.c embedded_page.c tests/subject tests/static-subject \
-  tests/failing_malloc.so $(fuzz_programs) \
+CLEANFILES = bench/simgrid_lock bench/bare_loop smpsim-preload.so smpsim-tracer-amd64-linux embedded_presets.c embedded_page.c \
+  $(check_DATA) tests/*.dwo $(fuzz_programs) \
   bench/systemc_lock bench/lock_pairs bench/sqlite_queries
 
 if HAVE_CHECK
 check_PROGRAMS = tests/run
 tests_run_SOURCES = \
   tests/analysis/advice.c tests/analysis/compare.c tests/analysis/statistics.c \
-  tests/analysis/sweeps.c tests/analysis/theory.c tests/base/text.c tests/capture/preload.c \
-  tests/capture/sync.c tests/capture/valgrind.c tests/cli/command.c tests/cli/files.c \
-  tests/cli/help.c tests/cli/signals.c tests/cpu/deadlock.c tests/cpu/effects.c \
-  tests/cpu/holding.c tests/cpu/machines.c tests/cpu/properties.c tests/cpu/queueing.c \
-  tests/cpu/timing.c tests/locks/kinds.c tests/main.c tests/report/colour.c tests/report/reports.c \
-  tests/report/timeline.c tests/results/histogram.c tests/results/json.c tests/results/lock_stat.c \
-  tests/results/shards.c tests/scenarios/study.c tests/sched/cpu_set.c \
+  tests/analysis/sweeps.c tests/analysis/theory.c tests/base/text.c tests/capture/harm.c \
+  tests/capture/lives.c tests/capture/preload.c tests/capture/sync.c tests/capture/valgrind.c \
+  tests/cli/command.c tests/cli/files.c tests/cli/help.c tests/cli/signals.c tests/cpu/deadlock.c \
+  tests/cpu/effects.c tests/cpu/holding.c tests/cpu/machines.c tests/cpu/properties.c \
+  tests/cpu/queueing.c tests/cpu/timing.c tests/locks/kinds.c tests/main.c tests/report/colour.c \
+  tests/report/reports.c tests/report/timeline.c tests/results/histogram.c tests/results/json.c \
+  tests/results/lock_stat.c tests/results/shards.c tests/scenarios/study.c tests/sched/cpu_set.c \
   tests/script/bad_scenarios.c tests/script/definitions.c tests/script/repeatable.c \
   tests/script/scenarios.c tests/script/settings.c tests/sim/distribution.c tests/sim/queues.c \
-  tests/support/exclusion.c tests/support/exclusion.h tests/support/generate.c \
-  tests/support/generate.h tests/support/support.c tests/support/support.h \
-  tests/traces/bad_traces.c tests/traces/extraction.c tests/traces/forms.c tests/traces/replay.c \
-  tests/traces/salvage.c
+  tests/support/awkward.c tests/support/awkward.h tests/support/exclusion.c \
+  tests/support/exclusion.h tests/support/generate.c tests/support/generate.h \
+  tests/support/support.c tests/support/support.h tests/traces/bad_traces.c \
+  tests/traces/extraction.c tests/traces/forms.c tests/traces/replay.c tests/traces/salvage.c
 tests_run_CFLAGS = $(AM_CFLAGS) $(CHECK_CFLAGS)
 tests_run_LDADD = $(LDADD) $(CHECK_LIBS)
-check_DATA = tests/subject tests/static-subject tests/failing_malloc.so
-TESTS = tests/run tests/reference.sh tests/layers.sh tests/allocations.sh tests/report/browser.sh tests/report/perfetto.sh
+check_DATA = tests/subject tests/static-subject tests/failing_malloc.so tests/fragile \
+  tests/fragile.so tests/lives tests/split-lives
+TESTS = tests/run tests/reference.sh tests/layers.sh tests/allocations.sh tests/report/browser.sh \
+  tests/report/perfetto.sh
 AM_TESTS_ENVIRONMENT = export SMPSIM='$(abs_builddir)/smpsim' SMPSIM_SOURCE='$(abs_srcdir)' \
   SUBJECT='$(abs_builddir)/tests/subject';
 else
@@ -212,11 +237,27 @@ check-local:
 	@echo 'make check needs libcheck (on Debian: check); install it and configure again' >&2; exit 1
 endif
 
-tests/subject: tests/programs/subject.c capture/smpsim.h
+tests/subject: tests/programs/subject.c tests/programs/behaviour.h capture/smpsim.h
 	$(AM_V_CCLD)$(MKDIR_P) tests && $(PLAIN_CC) -g -rdynamic -o $@ $(srcdir)/tests/programs/subject.c
 
-tests/static-subject: tests/programs/subject.c capture/smpsim.h
+tests/static-subject: tests/programs/subject.c tests/programs/behaviour.h capture/smpsim.h
 	$(AM_V_CCLD)$(MKDIR_P) tests && $(PLAIN_CC) -static -o $@ $(srcdir)/tests/programs/subject.c
+
+# Lazy binding would need more stack than the library that this is a test of.
+tests/fragile: tests/programs/fragile.c tests/programs/behaviour.h
+	$(AM_V_CCLD)$(MKDIR_P) tests && $(PLAIN_CC) -Wl,-z,now -o $@ $(srcdir)/tests/programs/fragile.c
+
+tests/fragile.so: tests/programs/fragile_library.c
+	$(AM_V_CCLD)$(MKDIR_P) tests && $(PLAIN_CC) -shared -fPIC -o $@ \
+	  $(srcdir)/tests/programs/fragile_library.c
+
+tests/lives tests/split-lives: tests/programs/lives.c tests/programs/behaviour.h
+	$(AM_V_CCLD)$(MKDIR_P) tests && $(PLAIN_CC) -g $(if $(findstring split,$@),-gsplit-dwarf) \
+	  -o $@ $(srcdir)/tests/programs/lives.c
+
+.PHONY: foreign-suites
+foreign-suites: all
+	bash $(srcdir)/tests/foreign_suites.sh ./smpsim foreign-suites.d $(SUITES)
 
 tests/failing_malloc.so: tests/programs/failing_malloc.c
 	$(AM_V_CCLD)$(MKDIR_P) tests && $(PLAIN_CC) -shared -fPIC -o $@ \
@@ -283,6 +324,7 @@ accuracy: smpsim
 .PHONY: overhead predictions advice
 overhead: all bench/lock_pairs bench/sqlite_queries tests/subject
 	bash $(srcdir)/bench/overhead.sh ./smpsim bench
+	bash $(srcdir)/bench/recording.sh ./smpsim bench
 	bash $(srcdir)/bench/tracer.sh ./smpsim bench/sqlite_queries tests/subject
 
 predictions: all bench/sqlite_queries

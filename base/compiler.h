@@ -17,4 +17,5 @@
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
 /* For what cannot happen, such as getting past a switch that returns in every case. */
+/* NOLINTNEXTLINE(cert-dcl03-c,misc-static-assert) */
 #define UNREACHABLE() (assert(!"this cannot happen"), abort())

@@ -76,23 +76,29 @@ static int width_of(const char *text, const char *end) {
     return take(NULL, &text, end, INT32_MAX - 2);
 }
 
+/* Writes lines of up to `room` columns, each but the first after an indent. Returns the last's
+ * columns. */
+static int put_folded(FILE *out, const char *text, int room, int indent) {
+    const char *end = text + strlen(text);
+    int used = take(out, &text, end, room);
+    while (text < end) {
+        fprintf(out, "\n%*s", indent, "");
+        used = take(out, &text, end, room);
+    }
+    return used;
+}
+
 void put_name(FILE *out, int indent, const char *name, int width) {
-    const char *end = name + strlen(name);
-    int room = SCREEN_COLUMNS - indent;
-    bool is_cut = width_of(name, end) > room;
     fprintf(out, "%*s", indent, "");
-    int used = indent + take(out, &name, end, is_cut ? room - 3 : room);
+    int used = indent + put_folded(out, name, SCREEN_COLUMNS - indent, indent);
     if (used > width)
-        fprintf(out, "%s\n%*s", is_cut ? "..." : "", width, "");
+        fprintf(out, "\n%*s", width, "");
     else
         fprintf(out, "%*s", width - used, "");
 }
 
-void put_cut(FILE *out, const char *text, int width) {
-    const char *end = text + strlen(text);
-    bool is_cut = width_of(text, end) > width;
-    take(out, &text, end, is_cut ? width - 3 : width);
-    fputs(is_cut ? "..." : "", out);
+void put_rest_of_line(FILE *out, const char *text, int column) {
+    put_folded(out, text, SCREEN_COLUMNS - column, column);
 }
 
 void put_in_column(FILE *out, const char *text, int width) {

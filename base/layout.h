@@ -16,13 +16,15 @@ Figure figure(double number, int width);
 /* A share of 1 as "42%" or "0.3%". */
 Figure percentage(double share);
 
-/* Pads a name to a column. A longer one gets the line to itself, and the row goes on below it. */
+/* Pads a name to a column. A longer one gets lines to itself, and the row goes on below it. */
 void put_name(FILE *out, int indent, const char *name, int width);
 
 /* Pads a text to a width, or cuts it there. */
 void put_in_column(FILE *out, const char *text, int width);
 
-void put_cut(FILE *out, const char *text, int width);
+/* The line has got as far as `column`, and what does not fit goes on from there in the next. */
+void put_rest_of_line(FILE *out, const char *text, int column);
+
 void put_printable(FILE *out, const char *text);
 void put_printable_part(FILE *out, const char *text, const char *end);
 

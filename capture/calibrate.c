@@ -3,13 +3,15 @@
 #include <linux/futex.h>
 #include <math.h>
 #include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "capture/preload/shared.h"
+#include "capture/clocks.h"
 
 enum { ROUND_TRIPS = 100, CALLS = 100, TIME_TO_FALL_ASLEEP_NS = 50000 };
 

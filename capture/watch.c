@@ -5,11 +5,11 @@
 #include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "capture/locate.h"
+#include "capture/preload/sampler.h"
 
 uint32_t watch_available_cpus(void) {
     cpu_set_t allowed;
@@ -34,89 +34,28 @@ static char **make_environment(const Watch *watch, const char *library, Arena *a
     size_t count = 0;
     while (environ[count])
         count++;
-    char **entries = ARENA_NEW(arena, char *, count + 4);
+    char **entries = ARENA_NEW(arena, char *, count + 5);
     if (!entries)
         return NULL;
     const char *others = getenv("LD_PRELOAD");
     entries[0] =
         arena_format(arena, "LD_PRELOAD=%s%s%s", others ? others : "", others ? ":" : "", library);
-    entries[1] = arena_format(arena, SHARED_PATH_VARIABLE "=/proc/%d/fd/%d", getpid(), watch->file);
+    entries[1] =
+        arena_format(arena, SHARED_PATH_VARIABLE "=/proc/%d/fd/%d", getpid(), watch->memory.file);
     const char *options = getenv("ASAN_OPTIONS");
     entries[2] =
         arena_format(arena, "ASAN_OPTIONS=verify_asan_link_order=0:%s", options ? options : "");
-    for (size_t from = 0, to = 3; from < count; from++)
+    size_t to = 3;
+    /* On one CPU, an OpenMP thread that spins only keeps the one that it waits for from running. */
+    static char no_spinning[] = "OMP_WAIT_POLICY=passive";
+    if (watch->shared->runs_on_one_cpu && !getenv("OMP_WAIT_POLICY"))
+        entries[to++] = no_spinning;
+    for (size_t from = 0; from < count; from++)
         if (!is_variable(environ[from], "LD_PRELOAD") &&
             !is_variable(environ[from], "ASAN_OPTIONS") &&
             !is_variable(environ[from], SHARED_PATH_VARIABLE))
             entries[to++] = environ[from];
     return entries[0] && entries[1] && entries[2] ? entries : NULL;
-}
-
-/* The narrowest of a few brackets is the one that nothing interrupted. */
-static void read_both_clocks(uint64_t *ticks, uint64_t *ns) {
-    uint64_t narrowest = UINT64_MAX;
-    for (int attempt = 0; attempt < 20; attempt++) {
-        uint64_t before = clock_ticks();
-        uint64_t time = clock_ns(CLOCK_MONOTONIC_RAW);
-        uint64_t width = clock_ticks() - before;
-        if (attempt == 0 || width < narrowest) {
-            narrowest = width;
-            *ticks = before + width / 2;
-            *ns = time;
-        }
-    }
-}
-
-static void measure_clock(Shared *shared) {
-    uint64_t ticks[2] = {0};
-    uint64_t ns[2] = {0};
-    read_both_clocks(&ticks[0], &ns[0]);
-    nanosleep(&(struct timespec){.tv_nsec = 5000000}, NULL);
-    read_both_clocks(&ticks[1], &ns[1]);
-    shared->ns_per_tick = (double)(ns[1] - ns[0]) / (double)(ticks[1] - ticks[0]);
-    shared->clock_cost = UINT64_MAX;
-    for (int round = 0; round < 20; round++) {
-        uint64_t began = clock_ticks();
-        uint64_t last = began;
-        for (int i = 0; i < 16; i++)
-            last = clock_ticks();
-        if ((last - began) / 16 < shared->clock_cost)
-            shared->clock_cost = (last - began) / 16;
-    }
-}
-
-static uint32_t number_from_environment(const char *name, uint32_t usual) {
-    const char *text = getenv(name);
-    return text ? (uint32_t)strtoul(text, NULL, 10) : usual;
-}
-
-static bool make_shared(Watch *watch, WatchOptions options, Error *error) {
-    uint32_t third_of_memory = (uint32_t)(sysconf(_SC_PHYS_PAGES) / 3 * getpagesize() >> 20);
-    size_t mebibytes = number_from_environment("SMPSIM_RECORD_MIB", third_of_memory);
-    size_t chunks = options.mode == WATCH_RECORD ? (mebibytes << 20) / sizeof(Chunk) : 0;
-    chunks = chunks < UINT32_MAX ? chunks : UINT32_MAX;
-    watch->shared_bytes = sizeof(Shared) + chunks * sizeof(Chunk);
-    watch->file = memfd_create("smpsim", MFD_CLOEXEC);
-    Shared *shared = MAP_FAILED;
-    if (watch->file >= 0 && ftruncate(watch->file, (off_t)watch->shared_bytes) == 0)
-        shared =
-            mmap(NULL, watch->shared_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, watch->file, 0);
-    if (shared == MAP_FAILED)
-        return FAIL(error, ERROR_SYSTEM, "smpsim: cannot share memory with the command: %s",
-                    strerror(errno));
-    watch->shared = shared;
-    shared->layout_size = sizeof(Shared);
-    shared->mode = options.mode;
-    shared->chunk_capacity = (uint32_t)chunks;
-    shared->is_delayed = options.is_delayed;
-    shared->is_recording = !options.is_delayed;
-    shared->times_every_hold = options.times_every_hold;
-    shared->runs_on_one_cpu = options.runs_on_one_cpu;
-    shared->uses_perf_events = number_from_environment("SMPSIM_PERF_EVENTS", 1) != 0;
-    shared->told_cpus = options.told_cpus;
-    sched_getaffinity(0, sizeof shared->real_cpus, &shared->real_cpus);
-    measure_clock(shared);
-    return true;
 }
 
 static sigset_t handled_signals(void) {
@@ -158,8 +97,13 @@ static bool spawn(Watch *watch, WatchOptions options, char **environment, Error 
 static bool spawn_with_library(Watch *watch, WatchOptions options, Error *error) {
     Arena arena = {0};
     const char *library = find_library(&arena, error);
-    bool has_started = library && make_shared(watch, options, error);
+    bool has_started =
+        library && shared_memory_make(&watch->memory, options.mode, options.told_cpus, error);
     if (has_started) {
+        Shared *shared = watch->shared = watch->memory.shared;
+        shared->window = options.is_delayed ? WINDOW_NOT_YET : WINDOW_OPEN;
+        shared->times_every_hold = options.times_every_hold;
+        shared->runs_on_one_cpu = options.runs_on_one_cpu;
         char **environment = make_environment(watch, library, &arena);
         has_started =
             environment ? spawn(watch, options, environment, error) : FAIL_NO_MEMORY(error);
@@ -169,7 +113,7 @@ static bool spawn_with_library(Watch *watch, WatchOptions options, Error *error)
 }
 
 bool watch_start(Watch *watch, WatchOptions options, Error *error) {
-    *watch = (Watch){.file = -1};
+    *watch = (Watch){.memory.file = -1};
     sigset_t handled = handled_signals();
     signal(SIGCHLD, SIG_DFL); /* were it ignored, the command's status would be lost */
     sigprocmask(SIG_BLOCK, &handled, &watch->old_mask);
@@ -193,9 +137,14 @@ static void reap(Watch *watch) {
 bool watch_wait(Watch *watch, double until_ns) {
     sigset_t handled = handled_signals();
     for (reap(watch); !watch->has_ended; reap(watch)) {
-        double left = fmin(until_ns - (double)(clock_ns(CLOCK_MONOTONIC) - watch->began_ns), 1e12);
-        if (left <= 0)
+        double now_ns = (double)(clock_ns(CLOCK_MONOTONIC) - watch->began_ns);
+        if (now_ns >= until_ns)
             return false;
+        if (watch->shared && now_ns >= watch->next_sample_ns)
+            watch->next_sample_ns =
+                now_ns + sample_now_and_then(watch->shared, now_ns - watch->window_began_ns);
+        double left =
+            fmin((watch->shared ? fmin(until_ns, watch->next_sample_ns) : until_ns) - now_ns, 1e12);
         struct timespec patience = {(time_t)(left / 1e9), (long)fmod(left, 1e9)};
         siginfo_t details;
         int number = sigtimedwait(&handled, &details, &patience);
@@ -209,10 +158,7 @@ bool watch_wait(Watch *watch, double until_ns) {
 }
 
 void watch_free(Watch *watch) {
-    if (watch->shared)
-        munmap(watch->shared, watch->shared_bytes);
-    if (watch->file >= 0)
-        close(watch->file);
+    shared_memory_free(&watch->memory);
     sigset_t handled = handled_signals();
     while (sigtimedwait(&handled, NULL, &(struct timespec){0}) > 0)
         continue;

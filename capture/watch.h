@@ -5,7 +5,7 @@
 #include <sys/resource.h>
 
 #include "base/error.h"
-#include "capture/preload/shared.h"
+#include "capture/preload/shared_memory.h"
 
 typedef struct {
     char *const *command;
@@ -16,14 +16,14 @@ typedef struct {
 } WatchOptions;
 
 typedef struct {
-    Shared *shared;
-    size_t shared_bytes;
-    int file;
+    SharedMemory memory;
+    Shared *shared; /* in that memory; NULL with no library */
     pid_t child;
     bool has_ended, was_interrupted;
     int status; /* as a shell would give it */
     struct rusage usage;
     uint64_t began_ns, ended_ns;
+    double window_began_ns, next_sample_ns; /* from its start */
     sigset_t old_mask;
 } Watch;
 

@@ -5,6 +5,7 @@
 
 #include "base/layout.h"
 #include "base/text.h"
+#include "capture/locate.h"
 #include "results/formats/lock_stat.h"
 
 static bool is_same_file(const char *output, const char *input) {
@@ -15,13 +16,71 @@ static bool is_same_file(const char *output, const char *input) {
            read.st_ino == written.st_ino;
 }
 
-bool refuse_to_overwrite(const Options *options, const char *input, Error *error) {
-    if (is_same_file(options->output, input))
-        return FAIL(error, ERROR_INPUT, "-o: %s is an input; choose another name", options->output);
-    if (is_same_file(options->timeline, input))
-        return FAIL(error, ERROR_INPUT, "--timeline: %s is an input; choose another name",
-                    options->timeline);
+typedef struct {
+    const char *option, *path;
+} OutputOption;
+
+enum { OUTPUT_OPTION_COUNT = 3 };
+
+static void list_outputs(const Options *options, OutputOption outputs[OUTPUT_OPTION_COUNT]) {
+    outputs[0] = (OutputOption){"-o", options->output};
+    outputs[1] = (OutputOption){"--timeline", options->timeline};
+    outputs[2] = (OutputOption){"--keep", options->keep};
+}
+
+static bool refuse_file(const Options *options, const char *input, const char *what, Error *error) {
+    OutputOption outputs[OUTPUT_OPTION_COUNT];
+    list_outputs(options, outputs);
+
+    for (size_t i = 0; i < OUTPUT_OPTION_COUNT; i++)
+        if (is_same_file(outputs[i].path, input))
+            return FAIL(error, ERROR_INPUT, "%s: %s is %s; choose another name", outputs[i].option,
+                        outputs[i].path, what);
     return true;
+}
+
+bool refuse_to_overwrite(const Options *options, const char *input, Error *error) {
+    return refuse_file(options, input, "an input", error);
+}
+
+/* Neither need exist yet. */
+static bool are_same_place(const char *a, const char *b) {
+    const char *paths[] = {a, b};
+    struct stat folders[2];
+    for (size_t i = 0; i < 2; i++) {
+        char folder[4096];
+        snprintf(folder, sizeof folder, "%.*s.", (int)(file_name_of(paths[i]) - paths[i]),
+                 paths[i]);
+        if (stat(folder, &folders[i]) != 0)
+            return false;
+    }
+    return strcmp(file_name_of(a), file_name_of(b)) == 0 &&
+           folders[0].st_dev == folders[1].st_dev && folders[0].st_ino == folders[1].st_ino;
+}
+
+static bool refuse_shared_outputs(const Options *options, Error *error) {
+    static const char *const purposes[OUTPUT_OPTION_COUNT] = {"the results", "the timeline"};
+    OutputOption outputs[OUTPUT_OPTION_COUNT];
+    list_outputs(options, outputs);
+    for (size_t i = 0; i < OUTPUT_OPTION_COUNT; i++)
+        for (size_t earlier = 0; outputs[i].path && earlier < i; earlier++)
+            if (outputs[earlier].path && are_same_place(outputs[earlier].path, outputs[i].path))
+                return FAIL(error, ERROR_INPUT, "%s: %s is for %s; choose another name",
+                            outputs[i].option, outputs[i].path, purposes[earlier]);
+    return true;
+}
+
+/* Any word of the command may be the real program, as after env or python3. */
+bool check_output_names(const Options *options, Error *error) {
+    char path[4096];
+    for (char **word = options->program; word && *word; word++) {
+        bool is_first = word == options->program;
+        if ((!is_first && !refuse_file(options, *word, "named in the command", error)) ||
+            (locate_command(*word, path, sizeof path) &&
+             !refuse_file(options, path, "the program itself", error)))
+            return false;
+    }
+    return refuse_shared_outputs(options, error);
 }
 
 static const Format *format_asked_for(const Options *options, Error *error) {

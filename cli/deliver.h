@@ -9,5 +9,8 @@ bool deliver_check(const Options *options, Error *error);
 
 bool deliver(const Options *options, const Results *results, FILE *usual, Error *error);
 
-/* Fails if -o or --timeline names this input. */
+/* Fails if two outputs are one file, or if one would replace the program that is to be run. */
+bool check_output_names(const Options *options, Error *error);
+
+/* Fails if an output would replace this input. */
 bool refuse_to_overwrite(const Options *options, const char *input, Error *error);

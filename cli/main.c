@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "cli/commands/commands.h"
+#include "cli/deliver.h"
 
 static void do_nothing(int number) {
     (void)number;
@@ -18,11 +19,17 @@ static void *allocate_or_exit(size_t size) {
     _exit(ERROR_SYSTEM);
 }
 
+/* So that a write fails with an error, and its half of a file is removed. The commands that smpsim
+ * runs inherit ignoring, but not a handler, and so get what smpsim itself was given. */
+static void survive(int number) {
+    if (signal(number, do_nothing) == SIG_IGN)
+        signal(number, SIG_IGN);
+}
+
 int main(int argc, char **argv) {
-    /* So that a write fails with an error, and its half of a file is removed. A handler, unlike
-     * ignoring, is not handed down to the commands that smpsim runs. */
-    signal(SIGXFSZ, do_nothing);
-    signal(SIGPIPE, do_nothing);
+
+    survive(SIGXFSZ);
+    survive(SIGPIPE);
     json_set_alloc_funcs(allocate_or_exit, free);
     Options options;
     Error error;
@@ -30,7 +37,8 @@ int main(int argc, char **argv) {
     bool is_done =
         options_parse(argc, argv, &options, &error) &&
         (options_ask_question(&options) ? answer_question(&options, &error)
-                                        : options.command->run(&options, &status, &error));
+                                        : check_output_names(&options, &error) &&
+                                              options.command->run(&options, &status, &error));
     options_free(&options);
     if (!is_done)
         fprintf(stderr, "%s\n", error.message);

@@ -1,5 +1,6 @@
 #include "cli/scenario_command.h"
 
+#include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -169,4 +170,40 @@ bool scenario_command_run(ScenarioCommand command, const Options *options, int *
     if (is_interrupted)
         *status = 128 + interrupting_signal;
     return is_done;
+}
+
+static bool check_with_stand_in(Options options, const char *path, Error *error) {
+    options.inputs = (Texts){&path, .count = 1};
+    ScenarioRequest request;
+    Scenario scenario;
+    if (!make_request((ScenarioCommand){0}, &options, &request, error))
+        return false;
+    request.has_stand_in = true;
+    request.print_to = NULL;
+    if (!scenario_load(&request, &scenario, error))
+        return false;
+    bool is_sound = check_plan((ScenarioCommand){0}, &options, &scenario, error);
+    scenario_free(&scenario);
+    return is_sound;
+}
+
+bool scenario_command_check(const Options *options, Error *error) {
+    FILE *stand_in = output_open_scratch(error);
+    if (!stand_in)
+        return false;
+    fputs("smpsim-trace 1\nmachine lock_cost 1\nthread a\nwork 1000\n", stand_in);
+    char path[32];
+    snprintf(path, sizeof path, "/proc/self/fd/%d", fileno(stand_in));
+    bool is_sound =
+        (fflush(stand_in) == 0 || FAIL(error, ERROR_SYSTEM, "%s: cannot write there: %s",
+                                       temporary_folder(), strerror(errno))) &&
+        check_with_stand_in(*options, path, error);
+    fclose(stand_in);
+    if (!is_sound &&
+        strncmp(error->message, path, strlen(path)) == 0) { /* the user knows no such file */
+        Error cause = *error;
+        error_set(error, cause.kind, "smpsim %s%s", options->command->name,
+                  cause.message + strlen(path));
+    }
+    return is_sound;
 }

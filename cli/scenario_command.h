@@ -18,3 +18,6 @@ typedef struct {
  */
 bool scenario_command_run(ScenarioCommand command, const Options *options, int *status,
                           Error *error);
+
+/* Fails now if the options would fail with any trace, so that a recording is not wasted. */
+bool scenario_command_check(const Options *options, Error *error);

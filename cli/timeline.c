@@ -27,29 +27,12 @@ static bool parse_window(const char *text, Window *window, Error *error) {
                 "--window: expected LENGTH or START+LENGTH, like 2ms+500us, not \"%s\"", text);
 }
 
-/* Neither need exist yet. */
-static bool are_same_place(const char *a, const char *b) {
-    const char *paths[] = {a, b};
-    struct stat folders[2];
-    for (size_t i = 0; i < 2; i++) {
-        char folder[4096];
-        snprintf(folder, sizeof folder, "%.*s.", (int)(file_name_of(paths[i]) - paths[i]),
-                 paths[i]);
-        if (stat(folder, &folders[i]) != 0)
-            return false;
-    }
-    return strcmp(file_name_of(a), file_name_of(b)) == 0 &&
-           folders[0].st_dev == folders[1].st_dev && folders[0].st_ino == folders[1].st_ino;
-}
-
 bool timeline_check(const Options *options, Error *error) {
     if (!options->timeline)
         return !options->window || FAIL(error, ERROR_INPUT, "--window: it needs --timeline FILE");
     if (strcmp(options->timeline, "-") == 0)
         return FAIL(error, ERROR_INPUT, "--timeline: it needs a file's name");
-    if (options->output && are_same_place(options->output, options->timeline))
-        return FAIL(error, ERROR_INPUT, "--timeline: %s is for the results; choose another name",
-                    options->timeline);
+
     return parse_window(options->window, &(Window){0}, error) &&
            output_check(options->timeline, error);
 }

@@ -16,7 +16,9 @@
     ROW(FUTEX_LOCK)                                                                                \
     ROW(ADAPTIVE_LOCK)                                                                             \
     ROW(RWSPIN_LOCK)                                                                               \
-    ROW(RWSUSPEND_LOCK)
+    ROW(RWSUSPEND_LOCK)                                                                            \
+    ROW(RWLOCK_LOCK)                                                                               \
+    ROW(PI_LOCK)
 
 #define DECLARE_LOCK_KIND(kind) extern const LockKind kind;
 EACH_LOCK_KIND(DECLARE_LOCK_KIND)

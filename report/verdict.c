@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/doubt.h"
 #include "base/layout.h"
 
 /* What the CPUs added since `from` gave, as a share of what they would if the workload scaled. */
@@ -94,6 +95,8 @@ char *verdict_of(const Results *results, Curve curve) {
         fprintf(out, "%s: ", results->name);
     else
         fprintf(out, "Variant %s: ", curve.runs[0].variant);
+    if (notes_hold_doubt(results->notes, results->note_count))
+        fputs(DOUBT_OPENING ", for the reason in the warning. At best, ", out);
     put_trend(out, curve);
     put_comparison(out, curve_from(results, 0), curve_last(curve));
     put_bottleneck(out, curve_last(curve));

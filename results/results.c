@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/doubt.h"
+
 #include "results/fields.h"
 
 const char *const ACTIVITY_NAMES[ACTIVITY_COUNT] = {"work", "spin", "overhead", "idle"};
@@ -176,6 +178,13 @@ bool results_add_note(Results *results, Note note) {
     if (note.text)
         results->notes[results->note_count++] = note;
     return note.text != NULL;
+}
+
+bool notes_hold_doubt(const Note *notes, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (strncmp(notes[i].text, DOUBT_OPENING, strlen(DOUBT_OPENING)) == 0)
+            return true;
+    return false;
 }
 
 bool results_add_notes_of(Results *results, const Scenario *scenario) {

@@ -217,6 +217,8 @@ bool results_add_note(Results *results, Note note);
 bool results_add_notes_of(Results *results, const Scenario *scenario);
 bool results_warn(Results *results, const char *format, ...) PRINTF_LIKE(2);
 
+bool notes_hold_doubt(const Note *notes, size_t count);
+
 /* What a run is compared with: the first run that has its CPU count, or, if no other variant has
  * that count, the last run of the first variant. */
 const Run *results_baseline(const Results *results, const Run *run);

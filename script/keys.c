@@ -66,14 +66,12 @@ static const Field SCHEDULER_KEY_ROWS[] = {
 };
 const Section SCHEDULER_KEYS = SECTION_OF(SCHEDULER_KEY_ROWS);
 
-static const char *const PREFERENCES[] = {"readers", "writers", "neither", NULL};
-
 static const Field LOCK_KEY_ROWS[] = {
     [LOCK_KIND] = {"kind", .type = FIELD_TEXT},
     [LOCK_PREEMPT] = {"preempt", FIELD_FLAG, .offset = offsetof(LockSpec, is_preemptible)},
     [LOCK_SPIN_TIME] = {"spin", FIELD_DURATION, .offset = offsetof(LockSpec, spin)},
     {"backoff", FIELD_DURATION, .offset = offsetof(LockSpec, backoff)},
-    {"prefer", FIELD_CHOICE, offsetof(LockSpec, prefer), .choices = PREFERENCES},
+    {"prefer", FIELD_CHOICE, offsetof(LockSpec, prefer), .choices = PREFERENCE_NAMES},
     {"lines", FIELD_COUNT, offsetof(LockSpec, lines), 0, .max = 1e6},
     {"shards", FIELD_COUNT, offsetof(LockSpec, shards), 1, .max = MAX_SHARDS},
     {"hold_scale", FIELD_NUMBER, offsetof(LockSpec, hold_scale), 0, .max = 1e6},

@@ -11,6 +11,8 @@ typedef struct {
     const char *name;
     Setting default_kind;
     uint32_t members, default_lines;
+    Preference default_prefer;
+    double default_spin_ns;
     bool is_read, is_in_kernel, is_in_wake_path, is_in_dispatch_path;
     bool is_private_to_clones, is_shared_elsewhere, has_several_users;
 } LockFacts;
@@ -51,6 +53,10 @@ static LockFacts *learn_lock(Linker *linker, const Program *program, uint32_t ow
     facts->is_read |= usage->is_read;
     if (usage->default_lines > 0)
         facts->default_lines = usage->default_lines;
+    if (usage->default_spin_ns > 0)
+        facts->default_spin_ns = usage->default_spin_ns;
+    if (usage->default_prefer != PREFER_READERS)
+        facts->default_prefer = usage->default_prefer;
     if (usage->default_kind)
         facts->default_kind =
             (Setting){.place = usage->default_kind_place, .text = usage->default_kind};
@@ -138,12 +144,15 @@ static LockSpec specify_lock(Script *script, const LockFacts *facts, const Setti
     LockSpec spec = lock_spec_default(facts->name, kind_named(script, kind));
     spec.members = facts->members;
     spec.lines = facts->default_lines;
+    spec.prefer = facts->default_prefer;
+    if (facts->default_spin_ns > 0)
+        spec.spin = ticks_from_steps(facts->default_spin_ns / step_ns);
     spec.is_private = facts->is_private_to_clones && !facts->is_shared_elsewhere;
     spec.is_in_kernel = facts->is_in_kernel;
     spec.is_in_wake_path = facts->is_in_wake_path;
     spec.is_in_dispatch_path = facts->is_in_dispatch_path;
     spec.is_read = facts->is_read;
-    spec.is_spin_given = options[LOCK_SPIN_TIME].place != NULL;
+    spec.is_spin_given = options[LOCK_SPIN_TIME].place != NULL || facts->default_spin_ns > 0;
     spec.has_one_user = !facts->has_several_users;
     section_store(script, LOCK_KEYS, options, step_ns, &spec);
     if (!facts->is_in_kernel || spec.is_removed)
@@ -161,11 +170,12 @@ static void note_serialized_readers(Script *script, const LockSpec *locks, uint3
         const LockSpec *lock = &locks[i];
         if (lock->is_read && !lock->kind->admits_readers && !lock->is_removed &&
             !lock->is_private) {
-            script_warn(script,
-                        SCRATCH_FORMAT(script,
-                                       "Lock \"%s\" is taken shared, but a %s lock admits "
-                                       "one holder at a time; rwspin and rwsuspend admit more.",
-                                       lock->name, lock->kind->name));
+            script_warn(
+                script,
+                SCRATCH_FORMAT(script,
+                               "Lock \"%s\" is taken shared, but a %s lock admits "
+                               "one holder at a time; rwlock, rwspin and rwsuspend admit more.",
+                               lock->name, lock->kind->name));
             return;
         }
     }

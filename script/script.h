@@ -17,6 +17,7 @@ typedef struct {
     size_t assignment_count;
 
     bool needs_interval; /* so even a recorded replay has several replications by default */
+    bool has_stand_in;   /* for a trace that is yet to be recorded, whose locks are not known */
     bool salvages;       /* a damaged trace is used as far as it is whole */
 
     FILE *print_to; /* where Lua's `print` writes; NULL for nowhere */

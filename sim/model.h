@@ -8,7 +8,7 @@ typedef struct LockKind LockKind;
 
 typedef enum { QUEUES_GLOBAL, QUEUES_PER_CPU } QueueLayout;
 typedef enum { NOTIFY_ONE, NOTIFY_IDLE, NOTIFY_ALL } NotifyPolicy;
-typedef enum { PREFER_READERS, PREFER_WRITERS, PREFER_NEITHER } Preference;
+
 typedef enum { PATH_INTERRUPT, PATH_WAKE, PATH_DISPATCH, PATH_COUNT } KernelPath;
 
 typedef struct {

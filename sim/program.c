@@ -4,6 +4,8 @@
 
 #include "base/limits.h"
 
+const char *const PREFERENCE_NAMES[] = {"readers", "writers", "neither", NULL};
+
 Program *program_new(void) {
     Program *program = calloc(1, sizeof *program);
     if (program)

@@ -9,6 +9,11 @@
 #include "sim/op.h"
 #include "sim/ticks.h"
 
+typedef enum { PREFER_READERS, PREFER_WRITERS, PREFER_NEITHER } Preference;
+
+/* Ends with NULL. */
+extern const char *const PREFERENCE_NAMES[];
+
 enum { NOT_PINNED = -1 };
 
 #define UNKNOWN_ROUTINE "(unknown)"
@@ -17,6 +22,8 @@ typedef struct {
     const char *default_kind, *default_kind_place; /* from a trace's `lock` line, or NULL */
     const char *row;                               /* that it shares with like locks, or NULL */
     uint32_t default_lines;
+    uint8_t default_prefer; /* a Preference */
+    float default_spin_ns;
     uint32_t acquiring_ops, last_nesting;
     bool is_read;      /* some op takes it shared */
     bool has_one_user; /* just one of several recorded threads uses it */

@@ -29,7 +29,7 @@ check capture/sync 'sim/|traces/record.h|capture/sync/'
 check capture/names 'capture/(names|sync)/'
 check capture/preload 'sim/|results/|traces/|capture/(names/|sync/|preload/|[a-z_]*\.h)'
 check capture/valgrind 'traces/|capture/(names/|sync/|valgrind/|[a-z_]*\.h)'
-check capture/valgrind/tool 'capture/valgrind/tool/|capture/smpsim.h'
+check capture/valgrind/tool 'capture/valgrind/tool/|capture/(smpsim|stamps).h'
 check cli 'sim/|results/|capture/|traces/|locks/kinds.h|script/script.h|script/presets.h|analysis/|report/|cpu/simulate.h|cli/'
 
 if grep -rn --include='*.[ch]' 'include *<l\(ua\|auxlib\|ualib\)\.h>' . | grep -v '^\./script/lua/'; then

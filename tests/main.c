@@ -1,4 +1,7 @@
 /* CK_RUN_SUITE=timing runs one suite alone. */
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include "tests/support/support.h"
 
 #define EACH_SUITE(DO)                                                                             \
@@ -8,6 +11,8 @@
     DO(sweeps);                                                                                    \
     DO(theory);                                                                                    \
     DO(text);                                                                                      \
+    DO(harm);                                                                                      \
+    DO(lives);                                                                                     \
     DO(preload);                                                                                   \
     DO(sync);                                                                                      \
     DO(valgrind);                                                                                  \
@@ -48,7 +53,10 @@
 #define DECLARE_SUITE(name) void add_##name##_tests(TCase *tests)
 EACH_SUITE(DECLARE_SUITE);
 
-static void add_suite(SRunner *runner, const char *name, void (*add_tests)(TCase *)) {
+static void add_suite(SRunner *runner, const char *name, void (*add_tests)(TCase *),
+                      bool is_wanted) {
+    if (!is_wanted)
+        return;
     Suite *suite = suite_create(name);
     TCase *tests = tcase_create(name);
     tcase_add_checked_fixture(tests, support_setup, support_teardown);
@@ -58,12 +66,31 @@ static void add_suite(SRunner *runner, const char *name, void (*add_tests)(TCase
     srunner_add_suite(runner, suite);
 }
 
-int main(void) {
+typedef enum { PASSED, FAILED, NONE_RAN } Verdict;
+
+static Verdict run_half(int half) {
     SRunner *runner = srunner_create(NULL);
-#define ADD_SUITE(name) add_suite(runner, #name, add_##name##_tests)
+    int number = 0;
+#define ADD_SUITE(name) add_suite(runner, #name, add_##name##_tests, number++ % 2 == half)
     EACH_SUITE(ADD_SUITE);
     srunner_run_all(runner, CK_ENV);
-    bool has_passed = srunner_ntests_run(runner) > 0 && srunner_ntests_failed(runner) == 0;
+    Verdict verdict = srunner_ntests_failed(runner) > 0 ? FAILED
+                      : srunner_ntests_run(runner) > 0  ? PASSED
+                                                        : NONE_RAN;
     srunner_free(runner);
+    return verdict;
+}
+
+/* Two processes share the suites, to halve the wait. */
+int main(void) {
+    pid_t child = fork();
+    if (child == 0)
+        return (int)run_half(1);
+    Verdict own = run_half(0);
+    int status;
+    Verdict other = child > 0 && waitpid(child, &status, 0) == child && WIFEXITED(status)
+                        ? (Verdict)WEXITSTATUS(status)
+                        : FAILED;
+    bool has_passed = (own == PASSED && other == NONE_RAN) || (other == PASSED && own != FAILED);
     return has_passed ? 0 : 1;
 }

@@ -1,10 +1,12 @@
 #include "traces/builder.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/limits.h"
+#include "base/text.h"
 #include "sim/nesting.h"
 
 static bool add_duration(TraceBuilder *builder, OpCode code, double amount, Error *error) {
@@ -223,6 +225,33 @@ static bool set_lines(TraceBuilder *builder, const Record *record, const Source 
     return true;
 }
 
+static bool set_spin(TraceBuilder *builder, const Record *record, const Source *source,
+                     Error *error) {
+    (void)source;
+    uint32_t lock;
+    if (!find_lock(builder, record->name, &lock, error))
+        return false;
+    builder->program->lock_usage.items[lock].default_spin_ns = (float)fmin(record->amount, 1e12);
+    return true;
+}
+
+static bool set_preference(TraceBuilder *builder, const Record *record, const Source *source,
+                           Error *error) {
+    (void)source;
+    uint32_t lock;
+    if (!find_lock(builder, record->name, &lock, error))
+        return false;
+    for (uint8_t preference = 0; PREFERENCE_NAMES[preference]; preference++) {
+        if (strcasecmp(record->detail, PREFERENCE_NAMES[preference]) == 0) {
+            builder->program->lock_usage.items[lock].default_prefer = preference;
+            return true;
+        }
+    }
+    error_set(error, ERROR_INPUT, "\"%.80s\" is not something that a lock prefers", record->detail);
+    advise_from_list(error, record->detail, PREFERENCE_NAMES);
+    return false;
+}
+
 static bool add_cost(TraceBuilder *builder, const Record *record, const Source *source,
                      Error *error) {
     Program *program = builder->program;
@@ -248,8 +277,9 @@ typedef bool Declarer(TraceBuilder *builder, const Record *record, const Source 
                       Error *error);
 
 static Declarer *const DECLARERS[RECORD_END_OF_FILE] = {
-    [RECORD_LOCK] = declare_lock, [RECORD_GROUP] = group_lock,    [RECORD_LINES] = set_lines,
-    [RECORD_MACHINE] = add_cost,  [RECORD_WARNING] = add_warning, [RECORD_UNIT] = set_unit,
+    [RECORD_LOCK] = declare_lock,   [RECORD_GROUP] = group_lock,      [RECORD_LINES] = set_lines,
+    [RECORD_SPIN] = set_spin,       [RECORD_PREFER] = set_preference, [RECORD_MACHINE] = add_cost,
+    [RECORD_WARNING] = add_warning, [RECORD_UNIT] = set_unit,
 };
 
 bool builder_add(TraceBuilder *builder, const Record *record, const Source *source, Error *error) {

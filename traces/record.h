@@ -87,7 +87,12 @@ typedef struct {
         .subject = ABOUT_THE_FILE)                                                                 \
     ROW(RECORD_ROUTINE, 30, "routine", "dn", " acquire|acquire_shared|release|wait NAME",          \
         IN_INSTRUCTIONS, .subject = ABOUT_THE_FILE)                                                \
-    ROW(RECORD_NOWAIT, 31, "nowait", "", "", IN_INSTRUCTIONS, .subject = ABOUT_THE_CODE, .since = 2)
+    ROW(RECORD_NOWAIT, 31, "nowait", "", "", IN_INSTRUCTIONS, .subject = ABOUT_THE_CODE,           \
+        .since = 2)                                                                                \
+    ROW(RECORD_SPIN, 32, "spin", "nt", " LOCK NANOSECONDS", IN_BOTH, .subject = ABOUT_THE_TRACE,   \
+        .since = 2)                                                                                \
+    ROW(RECORD_PREFER, 33, "prefer", "nd", " LOCK readers|writers|neither", IN_BOTH,               \
+        .subject = ABOUT_THE_TRACE, .since = 2)
 
 /* The end of a file comes as a record too, but is never stored. */
 #define NAME_STATEMENT(type, wire_number, ...) type = (wire_number),

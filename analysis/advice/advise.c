@@ -257,12 +257,14 @@ static bool conclude_without_limit(Adviser *adviser, Results *results, const cha
     adviser->outcomes.count = first;
     const Run *base = &trial_at(adviser, 0)->run;
     double capacity = base->elapsed * base->cpus;
-    *conclusion =
-        arena_format(&results->arena,
-                     "no lock is the limit: removing any would gain under 2%%, or nothing "
-                     "certain. The CPUs work for %.0f%% of the time, and are idle for %.0f%%.",
-                     100 * base->cpu_time[ACTIVITY_WORK] / capacity,
-                     100 * base->cpu_time[ACTIVITY_IDLE] / capacity);
+    const Scenario *scenario = adviser->trials.scenario;
+    bool is_in_doubt = notes_hold_doubt(scenario->notes.items, scenario->notes.count);
+    *conclusion = arena_format(
+        &results->arena,
+        "no lock %sis the limit: removing any would gain under 2%%, or nothing "
+        "certain. The CPUs work for %.0f%% of the time, and are idle for %.0f%%.",
+        is_in_doubt ? "that smpsim can see " : "", 100 * base->cpu_time[ACTIVITY_WORK] / capacity,
+        100 * base->cpu_time[ACTIVITY_IDLE] / capacity);
     return true;
 }
 

@@ -49,7 +49,7 @@ static void mix_program(uint64_t *hash, const Program *program) {
 /* Ops only number their sites and signals, so what those numbers stand for counts as much. */
 static void mix_links(uint64_t *hash, const Scenario *scenario, const LinkedProgram *code) {
     size_t place = 0;
-    for (const Program *program = scenario->programs; program != code->program;
+    for (const Program *program = scenario->programs; program && program != code->program;
          program = program->next)
         place++;
     mix_number(hash, (double)place);

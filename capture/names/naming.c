@@ -1,22 +1,25 @@
 #include "capture/names/naming.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "base/names.h"
 #include "base/text.h"
+#include "capture/names/callers.h"
 
 /* A few locks in one variable are told apart by their offsets, and a few users of one routine that
  * makes locks by their own places. More than that are alike. */
-enum { MOST_FIELDS = 4, MOST_MAKERS = 64, LONGEST_NAME = 240 };
+enum { MOST_FIELDS = 4, MOST_MAKERS = 64 };
+
+/* It leaves room for what is added to a row's name. */
+enum { LONGEST_NAME = 3000, HASH_DIGITS = 8 };
 
 char *make_presentable(char *name) {
-    size_t length = make_utf8(name) ? strnlen(name, LONGEST_NAME) : 0;
-    while (length > 0 && (name[length] & 0xc0) == 0x80) /* inside a character */
-        length--;
-    if (name)
-        name[length] = '\0';
-    return name;
+    if (name && strlen(name) > LONGEST_NAME)
+        sprintf(name + LONGEST_NAME - HASH_DIGITS - 1, "~%0*" PRIx32, HASH_DIGITS,
+                (uint32_t)hash_text(name));
+    return make_utf8(name);
 }
 
 static char *name_address(Symbols *symbols, Location location) {
@@ -24,141 +27,253 @@ static char *name_address(Symbols *symbols, Location location) {
     return arena_format(symbols->arena, "%s+0x%" PRIx64, module, location.offset);
 }
 
-static char *name_call(Symbols *symbols, Location location) {
-    Symbol symbol = symbols_find_call(symbols, location);
+static char *name_call(Symbols *symbols, Caller caller) {
+    Symbol symbol = caller.symbol;
     char *place =
         symbol.file ? arena_format(symbols->arena, "%s:%d", file_name_of(symbol.file), symbol.line)
-                    : name_address(symbols, location);
-    return symbol.name && place ? arena_format(symbols->arena, "%.100s (%s)", symbol.name, place)
+                    : name_address(symbols, caller.location);
+    return symbol.name && place ? arena_format(symbols->arena, "%s (%s)", symbol.name, place)
                                 : place;
 }
 
 char *name_caller(Symbols *symbols, Location location) {
-    Symbol symbol = symbols_find_call(symbols, location);
-    return make_presentable(symbol.name ? arena_format(symbols->arena, "%s", symbol.name)
-                                        : name_address(symbols, location));
+    const char *name = caller_at(symbols, location).symbol.name;
+    return make_presentable(name ? arena_format(symbols->arena, "%s", name)
+                                 : name_address(symbols, location));
 }
 
-static bool is_library_code(Symbol symbol) {
-    if (symbol.file)
-        return is_system_header(symbol.file);
-    return symbol.name &&
-           (strncmp(symbol.name, "std::", 5) == 0 || strstr(symbol.name, "__gthread_"));
+/* One lock that does much of its family's work is the one to fix, and sharding the family would
+ * not. */
+static bool is_hot(uint64_t acquisitions, uint64_t family_total, uint32_t family_size) {
+    double mean_of_others = (double)(family_total - acquisitions) / (family_size - 1.0);
+    return family_size > 1 && acquisitions >= 100 && acquisitions >= family_total / 4 &&
+           (double)acquisitions >= 4 * mean_of_others;
 }
 
-/* A name in two parts, of which the second is kept only if it tells a few things apart. */
+/* Something to add to a name, if it tells things of that name apart. */
 typedef struct {
-    const char *stem, *detail;
-    uint32_t most_details;
-    uint32_t stem_number;
+    const char *text;
+    uint32_t most;  /* different ones, beyond which only hot ones are added */
+    bool is_needed; /* even where it tells nothing apart */
+} Detail;
+
+enum { DETAIL_SOURCE, DETAIL_VARIABLE, DETAIL_MEMBER, DETAIL_COUNT };
+
+typedef struct {
+    const char *name;
+    Detail details[DETAIL_COUNT];
 } Draft;
-
-static Draft draft_from_frames(Symbols *symbols, const Origin *origin) {
-    size_t frame = 0;
-    while (frame + 1 < ORIGIN_FRAMES && origin->frames[frame + 1].module &&
-           is_library_code(symbols_find_call(symbols, origin->frames[frame])))
-        frame++;
-    Draft draft = {name_call(symbols, origin->frames[frame]), .detail = ""};
-    const char *detail = NULL;
-    if (origin->was_made && frame + 1 < ORIGIN_FRAMES) {
-        detail = name_call(symbols, origin->frames[frame + 1]);
-        draft.most_details = MOST_MAKERS;
-    } else if (origin->data.module) {
-        detail = name_address(symbols, origin->data);
-        draft.most_details = MOST_FIELDS;
-    }
-    if (detail)
-        draft.detail =
-            arena_format(symbols->arena, origin->was_made ? " from %s" : " at %s", detail);
-    return draft;
-}
-
-static Draft draft_name(Symbols *symbols, const Origin *origin) {
-    if (origin->name[0])
-        return (Draft){arena_format(symbols->arena, "%.95s", origin->name), .detail = ""};
-    Symbol variable = symbols_find_data(symbols, origin->data);
-    if (!variable.name)
-        return draft_from_frames(symbols, origin);
-    const char *offset =
-        variable.offset ? arena_format(symbols->arena, "+0x%" PRIx64, variable.offset) : "";
-    return (Draft){variable.name, offset, .most_details = MOST_FIELDS};
-}
 
 typedef struct {
     const ProgramPlaces *places;
+    const uint64_t *acquisitions;
     Symbols symbols;
-    Names stems, details, rows;
     Draft *drafts;
-    uint32_t *detail_counts; /* by stem */
-    const char **row_texts;
+    ProgramNames *names;
+    uint64_t busiest_stripped;
 } Namer;
 
-static bool add_draft(Namer *namer, uint32_t origin) {
-    Draft *draft = &namer->drafts[origin];
-    *draft = draft_name(&namer->symbols, &namer->places->origins[origin]);
-    if (!draft->stem || !draft->detail)
-        return false;
-    draft->stem_number = names_add(&namer->stems, 0, draft->stem);
-    uint32_t known = names_count(&namer->details);
-    if (draft->stem_number == NO_NAME ||
-        names_add(&namer->details, draft->stem_number, draft->detail) == NO_NAME)
-        return false;
-    namer->detail_counts[draft->stem_number] += names_count(&namer->details) - known;
+static const char *with_prefix(Namer *namer, const char *prefix, const char *text) {
+    return text ? arena_format(namer->symbols.arena, "%s%s", prefix, text) : NULL;
+}
+
+/* Static variables of two files may have one name, and so may those of two functions. */
+static Draft draft_from_variable(Namer *namer, Symbol variable, Location location) {
+    Symbols *symbols = &namer->symbols;
+    const char *source =
+        file_name_of(variable.file ? variable.file : symbols->paths[location.module].path);
+    location.offset -= variable.offset;
+    const char *offset =
+        variable.offset ? arena_format(symbols->arena, "+0x%" PRIx64, variable.offset) : "";
+    return (Draft){
+        variable.name,
+        {{with_prefix(namer, " in ", source), .most = UINT32_MAX},
+         {with_prefix(namer, " at ", name_address(symbols, location)), .most = UINT32_MAX},
+         {offset, .most = MOST_FIELDS}}};
+}
+
+static Draft draft_from_frames(Namer *namer, const Origin *origin, uint64_t acquisitions) {
+    Symbols *symbols = &namer->symbols;
+    Makers makers = origin->was_made ? makers_of(symbols, origin)
+                                     : (Makers){.maker = holder_of(symbols, origin)};
+    Draft draft = {name_call(symbols, makers.maker), {{.text = ""}, {.text = ""}, {.text = ""}}};
+    if (makers.user.location.module)
+        draft.details[DETAIL_SOURCE] =
+            (Detail){with_prefix(namer, " from ", name_call(symbols, makers.user)), MOST_MAKERS,
+                     makers.is_wrapper};
+    if (origin->data.module)
+        draft.details[DETAIL_MEMBER] = (Detail){
+            with_prefix(namer, " at ", name_address(symbols, origin->data)), .most = MOST_FIELDS};
+
+    uint64_t module = makers.maker.location.module;
+    if (!makers.maker.symbol.file && acquisitions > namer->busiest_stripped &&
+        symbols_are_stripped(symbols, module)) {
+        namer->busiest_stripped = acquisitions;
+        namer->names->stripped_module = symbols->paths[module].path;
+    }
+    return draft;
+}
+
+static bool make_draft(Namer *namer, uint32_t number) {
+    const Origin *origin = &namer->places->origins[number];
+    Draft *draft = &namer->drafts[number];
+    Symbol variable = symbols_find_data(&namer->symbols, origin->data);
+    if (origin->name[0])
+        *draft = (Draft){origin->name, {{.text = ""}, {.text = ""}, {.text = ""}}};
+    else if (variable.name)
+        *draft = draft_from_variable(namer, variable, origin->data);
+    else
+        *draft = draft_from_frames(namer, origin, namer->acquisitions[number]);
+    if (origin->stands_for_many)
+        draft->details[DETAIL_MEMBER].text = "";
+    return draft->name && draft->details[0].text && draft->details[1].text &&
+           draft->details[2].text;
+}
+
+/* Things of one name, and how many acquisitions they have. */
+typedef struct {
+    uint64_t acquisitions;
+    uint32_t size;
+} Family;
+
+typedef struct {
+    Names families, members;
+    Family *family_counts, *member_counts;
+} Census;
+
+/* Returns the member's number, or NO_NAME if memory runs out. */
+static uint32_t count_member(Census *census, const char *family_name, const char *member_name,
+                             uint64_t acquisitions) {
+    uint32_t family = names_add(&census->families, 0, family_name);
+    uint32_t member =
+        family == NO_NAME ? NO_NAME : names_add(&census->members, family, member_name);
+    if (member == NO_NAME)
+        return NO_NAME;
+    census->family_counts[family].size += census->member_counts[member].size++ == 0;
+    census->family_counts[family].acquisitions += acquisitions;
+    census->member_counts[member].acquisitions += acquisitions;
+    return member;
+}
+
+static bool is_telling(const Census *census, uint32_t member, Detail detail) {
+    Family family = census->family_counts[names_scope(&census->members, member)];
+    return detail.is_needed || (family.size > 1 && family.size <= detail.most) ||
+           is_hot(census->member_counts[member].acquisitions, family.acquisitions, family.size);
+}
+
+static bool add_details(Namer *namer, size_t which) {
+    uint32_t origins = namer->places->origin_count;
+    Arena scratch = {0};
+    Census census = {.family_counts = ARENA_NEW(&scratch, Family, origins),
+                     .member_counts = ARENA_NEW(&scratch, Family, origins)};
+    uint32_t *members = ARENA_NEW(&scratch, uint32_t, origins);
+    bool has_memory = census.family_counts && census.member_counts && members;
+    for (uint32_t i = 0; has_memory && i < origins; i++)
+        if (namer->acquisitions[i] > 0)
+            has_memory = (members[i] = count_member(&census, namer->drafts[i].name,
+                                                    namer->drafts[i].details[which].text,
+                                                    namer->acquisitions[i])) != NO_NAME;
+    for (uint32_t i = 0; has_memory && i < origins; i++) {
+        Draft *draft = &namer->drafts[i];
+        if (namer->acquisitions[i] > 0 && is_telling(&census, members[i], draft->details[which]))
+            has_memory =
+                (draft->name = with_prefix(namer, draft->name, draft->details[which].text)) != NULL;
+    }
+    names_free(&census.families);
+    names_free(&census.members);
+    arena_free(&scratch);
+    return has_memory;
+}
+
+static bool fill_names(Namer *namer) {
+    const ProgramPlaces *places = namer->places;
+    Symbols *symbols = &namer->symbols;
+    for (uint32_t origin = 0; origin < places->origin_count; origin++)
+        if (namer->acquisitions[origin] > 0 && !make_draft(namer, origin))
+            return false;
+    for (size_t which = 0; which < DETAIL_COUNT; which++)
+        if (!add_details(namer, which))
+            return false;
+    for (uint32_t origin = 0; origin < places->origin_count; origin++) {
+        const char *name = namer->drafts[origin].name;
+        if (!(namer->names->rows[origin] =
+                  name ? make_presentable(arena_format(symbols->arena, "%s", name)) : ""))
+            return false;
+    }
+    for (uint32_t site = 0; site < places->site_count; site++)
+        if (!(namer->names->sites[site] =
+                  make_presentable(name_call(symbols, caller_at(symbols, places->sites[site])))))
+            return false;
     return true;
 }
 
-static const char *final_name(Namer *namer, const Draft *draft) {
-    uint32_t details = namer->detail_counts[draft->stem_number];
-    bool tells_apart = details > 1 && details <= draft->most_details;
-    const char *name = make_presentable(
-        arena_format(namer->symbols.arena, "%s%s", draft->stem, tells_apart ? draft->detail : ""));
-    uint32_t row = name ? names_add(&namer->rows, 0, name) : NO_NAME;
-    if (row == NO_NAME)
-        return NULL;
-    return namer->row_texts[row] ? namer->row_texts[row] : (namer->row_texts[row] = name);
-}
-
-static bool fill_names(Namer *namer, const bool *is_used, uint32_t origins, uint32_t sites,
-                       ProgramNames *names) {
-    for (uint32_t origin = 0; origin < origins; origin++)
-        if (is_used[origin] && !add_draft(namer, origin))
-            return false;
-    for (uint32_t origin = 0; origin < origins; origin++) {
-        names->rows[origin] = is_used[origin] ? final_name(namer, &namer->drafts[origin]) : "";
-        if (!names->rows[origin])
-            return false;
-    }
-    for (uint32_t site = 0; site < sites; site++) {
-        names->sites[site] =
-            make_presentable(name_call(&namer->symbols, namer->places->sites[site]));
-        if (!names->sites[site])
-            return false;
-    }
-    return true;
-}
-
-bool name_program(const ProgramPlaces *places, const bool *is_used, Arena *arena,
+bool name_program(const ProgramPlaces *places, const uint64_t *acquisitions, Arena *arena,
                   ProgramNames *names) {
-    uint32_t origins = places->origin_count;
-    uint32_t sites = places->site_count;
-    Namer namer = {places, .symbols = {.paths = places->modules, .arena = arena},
-                   .drafts = ARENA_NEW(arena, Draft, origins),
-                   .detail_counts = ARENA_NEW(arena, uint32_t, origins),
-                   .row_texts = ARENA_NEW(arena, const char *, origins)};
-    *names = (ProgramNames){ARENA_NEW(arena, const char *, origins),
-                            ARENA_NEW(arena, const char *, sites)};
-    bool is_named = namer.drafts && namer.detail_counts && namer.row_texts && names->rows &&
-                    names->sites && fill_names(&namer, is_used, origins, sites, names);
+    Namer namer = {places,
+                   acquisitions,
+                   {places->modules, .arena = arena},
+                   ARENA_NEW(arena, Draft, places->origin_count),
+                   .names = names};
+    *names = (ProgramNames){ARENA_NEW(arena, const char *, places->origin_count),
+                            .sites = ARENA_NEW(arena, const char *, places->site_count)};
+    bool is_named = namer.drafts && names->rows && names->sites && fill_names(&namer);
     symbols_free(&namer.symbols);
-    names_free(&namer.stems);
-    names_free(&namer.details);
-    names_free(&namer.rows);
     return is_named;
 }
 
+/* A lock that threads share is as hot for being held long as for being taken often. An acquisition
+ * costs about this much, in any back end's unit of work. */
+static uint64_t load_of(const SyncObject *lock) {
+    enum { WORK_OF_ACQUISITION = 100 };
+    bool is_busy = lock->user == SEVERAL_USERS && lock->acquisitions >= 100;
+    return lock->acquisitions + (is_busy ? lock->held_work / WORK_OF_ACQUISITION : 0);
+}
+
+/* Locks on the heap may have nothing else to tell them apart, so a hot one gets its place in its
+ * row. A name that the program gave is left as it is. */
+static bool split_off_hot_locks(History *history, const ProgramPlaces *places) {
+    uint32_t most_rows = places->origin_count;
+    Names rows = {0};
+    Family *families = ARENA_NEW(&history->arena, Family, most_rows);
+    uint32_t *seen = ARENA_NEW(&history->arena, uint32_t, most_rows);
+    SyncObject *end = history->objects.items + history->objects.count;
+    bool has_memory = families && seen;
+    for (SyncObject *lock = history->objects.items; has_memory && lock < end; lock++) {
+        uint32_t row = lock->user ? names_add(&rows, 0, lock->row) : 0;
+        has_memory = row != NO_NAME;
+        if (has_memory && lock->user)
+            families[row] =
+                (Family){families[row].acquisitions + load_of(lock), families[row].size + 1};
+    }
+    for (SyncObject *lock = history->objects.items; has_memory && lock < end; lock++) {
+        uint32_t row = lock->user ? names_find(&rows, 0, lock->row) : 0;
+        seen[row] += lock->user != 0;
+        if (lock->user == SEVERAL_USERS && !places->origins[lock->origin].name[0] &&
+            is_hot(load_of(lock), families[row].acquisitions, families[row].size))
+            has_memory =
+                (lock->row = arena_format(&history->arena, "%s #%u", lock->row, seen[row])) != NULL;
+    }
+    names_free(&rows);
+    return has_memory;
+}
+
 bool name_history(History *history, const ProgramPlaces *places, ProgramNames *names) {
-    bool *is_used = ARENA_NEW(&history->arena, bool, places->origin_count);
-    for (size_t i = 1; is_used && i < history->objects.count; i++)
-        is_used[history->objects.items[i].origin] |= history->objects.items[i].user != 0;
-    return is_used && name_program(places, is_used, &history->arena, names);
+    uint64_t *acquisitions = ARENA_NEW(&history->arena, uint64_t, places->origin_count);
+    for (size_t i = 1; acquisitions && i < history->objects.count; i++)
+        acquisitions[history->objects.items[i].origin] += load_of(&history->objects.items[i]);
+    if (!acquisitions || !name_program(places, acquisitions, &history->arena, names))
+        return false;
+    for (size_t i = 1; i < history->objects.count; i++)
+        history->objects.items[i].row = names->rows[history->objects.items[i].origin];
+    return split_off_hot_locks(history, places);
+}
+
+void warn_of_stripped_module(Warnings *warnings, const ProgramNames *names) {
+    if (names->stripped_module)
+        warnings_add(
+            warnings,
+            "Some locks are named by address, since %s is stripped of its symbols. For names, "
+            "build it with -g, install its debug package (on Debian, the -dbgsym one), or set "
+            "DEBUGINFOD_URLS to your distribution's server, and run this again.",
+            file_name_of(names->stripped_module));
 }

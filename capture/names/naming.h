@@ -2,22 +2,27 @@
 #pragma once
 
 #include "capture/names/symbols.h"
-#include "capture/sync/history.h"
+#include "capture/sync/warnings.h"
 
 typedef struct {
-    const char **rows;  /* by origin; like locks have the same pointer */
-    const char **sites; /* by site */
+    const char **rows;           /* by origin */
+    const char **sites;          /* by site */
+    const char *stripped_module; /* that has the busiest lock with an address for a name; or NULL */
 } ProgramNames;
 
-/* Names the origins that `is_used` marks, and every site. Returns false if memory runs out. */
-bool name_program(const ProgramPlaces *places, const bool *is_used, Arena *arena,
+/* Names every site, and each origin that has `acquisitions`. Returns false if memory runs out. */
+bool name_program(const ProgramPlaces *places, const uint64_t *acquisitions, Arena *arena,
                   ProgramNames *names);
 
-/* The same, for the locks that a resolved history took. The names last as long as it does. */
+/* The same, and gives each lock of a resolved history its row. The names last as long as it does.
+ */
 bool name_history(History *history, const ProgramPlaces *places, ProgramNames *names);
+
+void warn_of_stripped_module(Warnings *warnings, const ProgramNames *names);
 
 /* The routine that a return address is in, or else its module and offset. */
 char *name_caller(Symbols *symbols, Location location);
 
-/* Cuts a name short if need be, and replaces what is not UTF-8. NULL stays NULL. */
+/* Replaces what is not UTF-8. A name that is far too long ends with a hash of the whole. NULL stays
+ * NULL. */
 char *make_presentable(char *name);

@@ -2,11 +2,6 @@
 
 #include <string.h>
 
-bool is_system_header(const char *file) {
-    return file && (strncmp(file, "/usr/include/", strlen("/usr/include/")) == 0 ||
-                    strstr(file, "/include/c++/"));
-}
-
 #ifdef HAVE_LIBDW
 
 #include <dlfcn.h>
@@ -14,18 +9,62 @@ bool is_system_header(const char *file) {
 #include <elfutils/libdwfl.h>
 #include <stdlib.h>
 
-static Dwfl_Module *open_module(Symbols *symbols, uint64_t number) {
+#include "capture/names/debug_info.h"
+
+typedef struct {
+    const char *name, *file;
+} ElfSymbol;
+
+struct ModuleIndex {
+    Dwfl *session;
+    Dwfl_Module *module; /* NULL if it cannot be read */
+    AddressRanges ranges;
+    ARRAY(ElfSymbol) symbols;
+    bool has_local_symbols, has_read_dwarf;
+    Dwarf_Addr bias;
+    DebugInfo debug_info;
+};
+
+/* libdw's own search reads the whole table each time. Local symbols follow their file's name. */
+static void index_symbols(ModuleIndex *index) {
+    const char *file = NULL;
+    for (int i = 1, count = dwfl_module_getsymtab(index->module); i < count; i++) {
+        GElf_Sym symbol;
+        GElf_Addr start;
+        const char *name =
+            dwfl_module_getsym_info(index->module, i, &symbol, &start, NULL, NULL, NULL);
+        int type = name ? GELF_ST_TYPE(symbol.st_info) : STT_SECTION;
+        file = type == STT_FILE ? (*name ? name : NULL) : file;
+        if (type == STT_SECTION || type == STT_FILE || type == STT_TLS || symbol.st_size == 0 ||
+            symbol.st_shndx == SHN_UNDEF)
+            continue;
+        int binding = GELF_ST_BIND(symbol.st_info);
+        index->has_local_symbols |= binding == STB_LOCAL;
+        AddressRange range = {start, start + symbol.st_size, (uint32_t)index->symbols.count,
+                              binding == STB_LOCAL  ? 0
+                              : binding == STB_WEAK ? 1
+                                                    : 2};
+        if (!ARRAY_PUSH(index->symbols, (ElfSymbol){name, binding == STB_LOCAL ? file : NULL}) ||
+            !ARRAY_PUSH(index->ranges, range))
+            break;
+    }
+    ranges_sort(&index->ranges);
+}
+
+/* NULL if nothing can be known of it. */
+static ModuleIndex *open_module(Symbols *symbols, uint64_t number) {
     static const Dwfl_Callbacks callbacks = {.find_debuginfo = dwfl_standard_find_debuginfo,
                                              .section_address = dwfl_offline_section_address};
-    if (number == 0 || symbols->sessions[number])
-        return symbols->modules[number];
-    Dwfl *session = symbols->sessions[number] = dwfl_begin(&callbacks);
-    if (!session)
-        return NULL;
-    const char *path = symbols->paths[number].path;
-    symbols->modules[number] = dwfl_report_elf(session, path, path, -1, 0, true);
-    dwfl_report_end(session, NULL, NULL);
-    return symbols->modules[number];
+    ModuleIndex *index = symbols->indexes[number];
+    if (number > 0 && !index && (index = symbols->indexes[number] = calloc(1, sizeof *index)) &&
+        (index->session = dwfl_begin(&callbacks))) {
+        const char *path = symbols->paths[number].path;
+        index->module = dwfl_report_elf(index->session, path, path, -1, 0, true);
+        dwfl_report_end(index->session, NULL, NULL);
+        if (index->module)
+            index_symbols(index);
+    }
+    return index && index->module ? index : NULL;
 }
 
 static size_t length_without_parameters(const char *name) {
@@ -64,15 +103,13 @@ static const char *readable(Symbols *symbols, const char *raw) {
 }
 
 Symbol symbols_find_data(Symbols *symbols, Location location) {
-    Dwfl_Module *module = open_module(symbols, location.module);
-    GElf_Off offset = 0;
-    GElf_Sym found = {0};
-    const char *name =
-        module ? dwfl_module_addrinfo(module, location.offset, &offset, &found, NULL, NULL, NULL)
-               : NULL;
-    if (!name || offset >= found.st_size)
+    const ModuleIndex *index = open_module(symbols, location.module);
+    const AddressRange *range = index ? ranges_find(&index->ranges, location.offset) : NULL;
+    if (!range)
         return (Symbol){0};
-    return (Symbol){readable(symbols, name), .offset = offset, .size = found.st_size};
+    const ElfSymbol *symbol = &index->symbols.items[range->item];
+    return (Symbol){readable(symbols, symbol->name), location.offset - range->start,
+                    range->end - range->start, .file = symbol->file};
 }
 
 static Dwarf_Word number_of(Dwarf_Die *die, unsigned name) {
@@ -90,48 +127,58 @@ static const char *name_of_inlined(Symbols *symbols, Dwarf_Die *scope) {
     return name ? readable(symbols, name) : NULL;
 }
 
-/* Moves the line out of inlined library code, such as std::lock_guard's, to where that was used,
- * and names the function that the line belongs to. */
-static void look_through_inlining(Symbols *symbols, Dwfl_Module *module, Dwarf_Addr address,
-                                  Symbol *symbol) {
-    Dwarf_Addr bias;
-    Dwarf_Die *unit = dwfl_module_addrdie(module, address, &bias);
-    Dwarf_Files *files;
-    Dwarf_Die *innermost = NULL;
-    Dwarf_Die *scopes = NULL;
-    int count = 0;
-    if (unit && dwarf_getsrcfiles(unit, &files, NULL) == 0 &&
-        dwarf_getscopes(unit, address - bias, &innermost) > 0)
-        count = dwarf_getscopes_die(innermost, &scopes);
-    for (int i = 0; i < count; i++) {
-        if (dwarf_tag(&scopes[i]) != DW_TAG_inlined_subroutine)
-            continue;
-        if (!is_system_header(symbol->file)) {
-            symbol->name = name_of_inlined(symbols, &scopes[i]);
-            break;
-        }
-        symbol->file = dwarf_filesrc(files, number_of(&scopes[i], DW_AT_call_file), NULL, NULL);
-        symbol->line = (int)number_of(&scopes[i], DW_AT_call_line);
-    }
-    free(innermost);
-    free(scopes);
+static DebugUnit *unit_at(Symbols *symbols, Location location, uint64_t *address) {
+    ModuleIndex *index = open_module(symbols, location.module);
+    if (!index)
+        return NULL;
+    if (!index->has_read_dwarf)
+        debug_info_index(&index->debug_info, dwfl_module_getdwarf(index->module, &index->bias));
+    index->has_read_dwarf = true;
+    *address = location.offset - index->bias;
+    return debug_info_unit_at(&index->debug_info, *address);
 }
 
-Symbol symbols_find_call(Symbols *symbols, Location location) {
-    location.offset--; /* into the call itself */
-    Symbol symbol = symbols_find_data(symbols, location);
-    Dwfl_Module *module = open_module(symbols, location.module);
-    Dwfl_Line *line = module ? dwfl_module_getsrc(module, location.offset) : NULL;
-    if (line)
-        symbol.file = dwfl_lineinfo(line, NULL, &symbol.line, NULL, NULL, NULL);
-    if (symbol.file)
-        look_through_inlining(symbols, module, location.offset, &symbol);
-    return symbol;
+/* Each inlined call names the function that it calls, and has the line in the one that calls it. */
+void symbols_find_call(Symbols *symbols, Location return_address, InlineChain *chain) {
+    Location call = {return_address.module, return_address.offset - 1};
+    const char *function = symbols_find_data(symbols, call).name;
+    uint64_t address;
+    DebugUnit *unit = unit_at(symbols, call, &address);
+    Dwarf_Line *line = unit ? dwarf_getsrc_die(&unit->root, address) : NULL;
+    Symbol place = {.file = line ? dwarf_linesrc(line, NULL, NULL) : NULL};
+    Dwarf_Die inlined[MOST_INLINED - 1];
+    Dwarf_Files *files = NULL;
+    size_t depth = 0;
+    if (place.file && dwarf_lineno(line, &place.line) == 0 &&
+        dwarf_getsrcfiles(&unit->root, &files, NULL) == 0)
+        depth = debug_info_inlined_at(unit, address, inlined, COUNT_OF(inlined));
+
+    for (chain->count = 0; depth-- > 0;) {
+        place.name = name_of_inlined(symbols, &inlined[depth]);
+        chain->calls[chain->count++] = place;
+        place.file = dwarf_filesrc(files, number_of(&inlined[depth], DW_AT_call_file), NULL, NULL);
+        place.line = (int)number_of(&inlined[depth], DW_AT_call_line);
+    }
+    place.name = function;
+    chain->calls[chain->count++] = place;
+}
+
+bool symbols_are_stripped(Symbols *symbols, uint64_t module) {
+    const ModuleIndex *index = open_module(symbols, module);
+    return index && !index->has_local_symbols;
 }
 
 void symbols_free(Symbols *symbols) {
-    for (size_t i = 0; i < MOST_MODULES; i++)
-        dwfl_end(symbols->sessions[i]);
+    for (size_t i = 0; i < MOST_MODULES; i++) {
+        ModuleIndex *index = symbols->indexes[i];
+        if (!index)
+            continue;
+        debug_info_free(&index->debug_info);
+        free(index->ranges.items);
+        free(index->symbols.items);
+        dwfl_end(index->session);
+        free(index);
+    }
     if (symbols->cxx_library)
         dlclose(symbols->cxx_library);
 }
@@ -143,8 +190,13 @@ Symbol symbols_find_data(Symbols *symbols, Location location) {
     return (Symbol){0};
 }
 
-Symbol symbols_find_call(Symbols *symbols, Location location) {
-    return symbols_find_data(symbols, location);
+void symbols_find_call(Symbols *symbols, Location return_address, InlineChain *chain) {
+    *chain = (InlineChain){{symbols_find_data(symbols, return_address)}, .count = 1};
+}
+
+bool symbols_are_stripped(Symbols *symbols, uint64_t module) {
+    (void)symbols, (void)module;
+    return false;
 }
 
 void symbols_free(Symbols *symbols) {

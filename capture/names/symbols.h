@@ -8,22 +8,32 @@ typedef struct {
     const char *name; /* demangled, without parameters; NULL if unknown */
     uint64_t offset;  /* within that symbol */
     uint64_t size;
-    const char *file; /* NULL if unknown */
+    const char
+        *file; /* of a call; or the one that a local symbol was compiled from. NULL if unknown */
     int line;
 } Symbol;
+
+typedef struct ModuleIndex ModuleIndex;
 
 typedef struct {
     const Module *paths;
     Arena *arena; /* for the results' texts */
-    struct Dwfl *sessions[MOST_MODULES];
-    struct Dwfl_Module *modules[MOST_MODULES];
+    ModuleIndex *indexes[MOST_MODULES];
     void *cxx_library;
 } Symbols;
 
+enum { MOST_INLINED = 24 };
+
+/* A call, in the function that makes it, and then in each that this was inlined into. */
+typedef struct {
+    Symbol calls[MOST_INLINED];
+    size_t count; /* at least 1 */
+} InlineChain;
+
 Symbol symbols_find_data(Symbols *symbols, Location location);
+void symbols_find_call(Symbols *symbols, Location return_address, InlineChain *chain);
 
-/* For a return address. The line is the innermost outside the system's headers. */
-Symbol symbols_find_call(Symbols *symbols, Location location);
+/* Whether it has lost the symbols of its local functions and variables. */
+bool symbols_are_stripped(Symbols *symbols, uint64_t module);
 
-bool is_system_header(const char *file);
 void symbols_free(Symbols *symbols);

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/doubt.h"
 #include "capture/locate.h"
 
 /* An executable's first page has its program headers, and Go's note of its build. */
@@ -50,27 +51,64 @@ static const char *obstacle_in_file(const char *command, bool was_loaded) {
     return NULL;
 }
 
+static void warn_of_unseen_children(Warnings *warnings, const Shared *shared) {
+    const Launch *first = NULL;
+    uint32_t count = 0;
+    for (const Launch *launch = &shared->launches[1];
+         launch <= &shared->launches[shared->launch_count]; launch++)
+        if (launch->state == LAUNCH_PENDING && launch->is_in_window && count++ == 0)
+            first = launch;
+    if (first)
+        warnings_add(warnings,
+                     "%u child process%s went unrecorded, starting with \"%s\". smpsim's library "
+                     "cannot follow into a program that is static or setuid, runs as another user, "
+                     "has lost LD_PRELOAD or " SHARED_PATH_VARIABLE
+                     " from its environment, as under env -i or sudo, or is held back by ulimit -n "
+                     "or -v. Run that program under smpsim directly.",
+                     count, count == 1 ? "" : "es", first->name);
+}
+
 void warn_of_blind_spots(Warnings *warnings, const char *command, const Shared *shared,
                          bool has_lock_events) {
-    const char *obstacle = obstacle_in_file(command, shared->processes > 0);
+    if (shared->has_sandbox)
+        warnings_add(warnings,
+                     DOUBT_OPENING ": a process set a seccomp filter, which could have killed it "
+                                   "for smpsim's own system calls, so its locks were not watched "
+                                   "from then on. Turn the program's sandbox off for this run.");
+    const char *obstacle = obstacle_in_file(command, shared->image_count > 0);
     if (obstacle)
         warnings_add(warnings, "%s", obstacle);
-    else if (shared->processes == 0)
-        warnings_add(warnings,
-                     "smpsim's library did not start in the program. Check that it is a 64-bit "
-                     "glibc program without file capabilities, and that ulimit -v is unlimited.");
+    else if (shared->image_count == 0)
+        warnings_add(
+            warnings,
+            "smpsim's library did not start in the program. Check that it is a 64-bit "
+            "glibc program without file capabilities, and that ulimit -n leaves it a descriptor.");
     else if (!has_lock_events)
         warnings_add(warnings,
                      "No lock events were seen. Run it with more threads and a real load. Locks "
                      "of its own, or those of OpenMP, Rust, malloc or stdio, are invisible: "
                      "describe such locks in a scenario.");
-    if (shared->has_foreign_locks && shared->processes > 1 && shared->mode == WATCH_RECORD)
+    warn_of_unseen_children(warnings, shared);
+    if (shared->threads_without_start > 0 && shared->mode == WATCH_RECORD)
         warnings_add(warnings,
-                     "A mutex is shared between processes other than by fork, and the replay takes "
-                     "it for a separate lock in each. Measure its contention with smpsim monitor.");
+                     "%u of the threads were started inside the C library, as those of timers and "
+                     "asynchronous I/O are. It is not known what started them, so a replay starts "
+                     "them all at once, and may be too fast.",
+                     shared->threads_without_start);
+    if (shared->file_with_real_cpus)
+        warnings_add(warnings,
+                     "The program read %s, which shows this machine's CPUs and not the %u of "
+                     "--as-cpus. Check that it started the threads that you expect, and if not, "
+                     "ask for them with its own options.",
+                     shared->modules[shared->file_with_real_cpus].path, shared->told_cpus);
+    if (shared->has_merged_lives)
+        warnings_add(
+            warnings,
+            "The program made millions of locks, so later ones that had one address are replayed "
+            "as one lock, and may seem contended. Record a shorter stretch, with --duration.");
     bool is_any_table_full = shared->object_count + 1 >= MOST_OBJECTS ||
                              shared->origin_count + 1 >= MOST_ORIGINS ||
-                             shared->log_count + 1 >= MOST_LOGS;
+                             shared->image_count + 1 >= MOST_IMAGES;
     if (shared->lost_events > 0 || is_any_table_full)
         warnings_add(warnings,
                      "Events were lost, because the memory for them or a table of locks or "

@@ -13,7 +13,8 @@ typedef struct {
     Statements out;
     TraceWriter writer;
     ProgramNames names;
-    double work_ns; /* not yet written */
+    double work_ns;                /* not yet written */
+    double written_ns, missing_ns; /* of work, in all */
 } Exporter;
 
 /* Puts the work so far before the record. Whole nanoseconds store best, so the fraction goes to the
@@ -23,6 +24,7 @@ static void put(void *context, Record record) {
     double work = floor(exporter->work_ns);
     if (work > 0)
         trace_write(&exporter->writer, (Record){RECORD_WORK, .amount = work});
+    exporter->written_ns += fmax(work, 0);
     exporter->work_ns = work > 0 ? exporter->work_ns - work : fmax(exporter->work_ns, -20);
     trace_write(&exporter->writer, record);
 }
@@ -51,7 +53,7 @@ static void put_thread(Exporter *exporter, uint32_t thread, bool is_first) {
 
     const Event *event;
     FOR_EACH_EVENT (event, history, thread) {
-        if (event->type != EVENT_BLOCKED && event->type != EVENT_SPAWN)
+        if (event->work > 0)
             exporter->work_ns += ((double)event->work - shared->event_cost) * shared->ns_per_tick;
         statements_put_event(&exporter->out, thread, event);
         if ((event->type == EVENT_ACQUIRE || event->type == EVENT_RELEASE) &&
@@ -67,10 +69,27 @@ static void put_thread(Exporter *exporter, uint32_t thread, bool is_first) {
 
 /* A program that could not be watched is one thread that works for as long as it did. */
 static void put_stand_in(Exporter *exporter, const struct rusage *usage) {
-    double seconds = (double)(usage->ru_utime.tv_sec + usage->ru_stime.tv_sec) +
-                     (double)(usage->ru_utime.tv_usec + usage->ru_stime.tv_usec) / 1e6;
+
     put(exporter, (Record){RECORD_THREAD, .name = "unseen"});
-    put(exporter, (Record){RECORD_WORK, .amount = fmax(round(seconds * 1e9), 1)});
+    put(exporter, (Record){RECORD_WORK, .amount = fmax((double)cpu_ns_in(usage), 1)});
+}
+
+/* The kernel counts children's time in hundredths of a second, so less than that proves nothing. */
+static void warn_of_missing_time(const Exporter *exporter, const RecordedWindow *window,
+                                 Warnings *warnings) {
+    double expected_ns = exporter->written_ns + exporter->missing_ns;
+    if (exporter->shared->image_count > 0 && exporter->missing_ns > fmax(0.1 * expected_ns, 1e7))
+        warnings_add(warnings,
+                     "%.0f%% of the CPU time is missing from the recording: the kernel charged the "
+                     "command for %.3g s of work, and the trace has %.3g s. The rest ran in "
+                     "processes or threads that were not recorded, so a replay leaves it out.",
+                     100 * exporter->missing_ns / expected_ns, expected_ns / 1e9,
+                     exporter->written_ns / 1e9);
+    if (window->left_running > 0)
+        warnings_add(warnings,
+                     "When the command ended it left %u process%s running, whose later work is not "
+                     "recorded. If it is a daemon, keep it in the foreground.",
+                     window->left_running, window->left_running == 1 ? "" : "es");
 }
 
 static bool put_trace(Exporter *exporter, const Watch *watch, const RecordingFacts *facts,
@@ -78,7 +97,7 @@ static bool put_trace(Exporter *exporter, const Watch *watch, const RecordingFac
     History *history = &exporter->history;
     put(exporter, (Record){RECORD_UNIT, .name = "ns"});
     statements_put_costs(&exporter->out, &facts->machine);
-    if (!statements_declare_locks(&exporter->out, exporter->names.rows))
+    if (!statements_declare_locks(&exporter->out))
         return false;
     for (uint32_t thread = 1; thread < history->threads.count; thread++)
         if (history_has_thread(history, thread))
@@ -87,10 +106,13 @@ static bool put_trace(Exporter *exporter, const Watch *watch, const RecordingFac
         put_stand_in(exporter, &watch->usage);
 
     summary->acquisitions = history->acquisitions;
+    warnings_add_doubts(&summary->warnings, history, facts->window.recorded_ns);
     warn_of_blind_spots(&summary->warnings, facts->command, watch->shared,
                         history->acquisitions > 0);
-    warnings_add_for_history(&summary->warnings, history, exporter->names.rows, &facts->machine,
-                             facts->recorded_ns);
+    warn_of_missing_time(exporter, &facts->window, &summary->warnings);
+    warnings_add_for_history(&summary->warnings, history, &facts->machine,
+                             facts->window.recorded_ns);
+    warn_of_stripped_module(&summary->warnings, &exporter->names);
     warnings_put(&summary->warnings, &exporter->out);
     return !summary->warnings.has_failed;
 }
@@ -102,8 +124,8 @@ bool export_recording(const Watch *watch, const RecordingFacts *facts, FILE *out
                          .out = {&exporter.history, TRACE_OF_LOCKS, .unit_ns = 1, put, &exporter}};
     History *history = &exporter.history;
     history_init(history);
-    history->has_stray_releases = facts->starts_late;
-    import_logs(watch->shared, history);
+    history->starts_late = facts->window.starts_late;
+    exporter.missing_ns = import_logs(watch->shared, &facts->window, history);
 
     ProgramPlaces places = places_in(watch->shared);
     bool is_written = history_resolve(history) && name_history(history, &places, &exporter.names);

@@ -3,14 +3,13 @@
 
 #include <stdio.h>
 
+#include "capture/preload/window.h"
 #include "capture/sync/warnings.h"
-#include "capture/watch.h"
 
 typedef struct {
     const char *command;
     Machine machine;
-    double recorded_ns;
-    bool starts_late;
+    RecordedWindow window;
 } RecordingFacts;
 
 /* Recording must have stopped, though the command may run on. The summary's warnings must be freed

@@ -1,8 +1,9 @@
 /* Takes the events that the library logged into a history. */
 #pragma once
 
-#include "capture/preload/shared.h"
+#include "capture/preload/window.h"
 #include "capture/sync/history.h"
 
-/* A thread keeps its log's number. Recording must have stopped, though the command may run on. */
-void import_logs(Shared *shared, History *history);
+/* Work is in clock ticks. The window has closed, though the command may run on. Returns the CPU
+ * time that the kernel charged, and that is neither in the history nor known to be no work. */
+double import_logs(Shared *shared, const RecordedWindow *window, History *history);

@@ -22,16 +22,18 @@ typedef struct {
     uint64_t commits;
     ProgramNames names;
     Names rows;
+    Names listed; /* in the lists of sites and of intervals */
+    ARRAY(size_t) places_in_lists;
     uint32_t *row_of_origin;
     Arena *texts, scratch;
 } Monitor;
 
 static uint32_t origin_of_tally(const Shared *shared, uint32_t tally) {
-    return shared->objects[shared->paces[tally].object].origin;
+    return shared->objects[monitor_tables(shared)->sampling[tally].object].origin;
 }
 
 static Counters counters_of(const Shared *shared, uint32_t number) {
-    const SiteTally *tally = &shared->tallies[number];
+    const SiteTally *tally = &monitor_tables(shared)->tallies[number];
     Counters counters = {tally->acquisitions, (double)tally->contentions,
                          .wait_total = (double)tally->wait_total * shared->ns_per_tick};
     double covered = (double)tally->covered;
@@ -99,14 +101,14 @@ static bool add_histogram(Histogram *into, const SharedHistogram *from) {
     return end == 0 || histogram_merge(into, &own);
 }
 
-static bool make_rows(Monitor *monitor, const bool *is_used, uint32_t origins) {
+static bool make_rows(Monitor *monitor, const uint64_t *uses, uint32_t origins) {
     Run *run = monitor->run;
     run->locks = calloc(origins, sizeof(LockResult));
     monitor->row_of_origin = ARENA_NEW(&monitor->scratch, uint32_t, MOST_ORIGINS);
     if (!run->locks || !monitor->row_of_origin)
         return false;
     for (uint32_t origin = 1; origin < origins; origin++) {
-        if (!is_used[origin])
+        if (!uses[origin])
             continue;
         const char *name = monitor->names.rows[origin];
         uint32_t row = names_add(&monitor->rows, 0, name);
@@ -116,50 +118,57 @@ static bool make_rows(Monitor *monitor, const bool *is_used, uint32_t origins) {
         LockResult *lock = &run->locks[row];
         if (row == run->lock_count)
             run->locks[run->lock_count++] = lock_result_unknown(name, NULL);
-        if (!add_histogram(&lock->holds, &monitor->shared->holds[origin]) ||
-            !add_histogram(&lock->waits, &monitor->shared->waits[origin]))
+        if (!add_histogram(&lock->holds, &monitor_tables(monitor->shared)->holds[origin]) ||
+            !add_histogram(&lock->waits, &monitor_tables(monitor->shared)->waits[origin]))
             return false;
     }
     return true;
 }
 
-/* Finds or appends a row. A lock's sites, and the locks active in an interval, are few. */
-static bool add_to_row(NamedCounters **rows, size_t *count, const char *name, Counters counters) {
-    size_t index = 0;
-    while (index < *count && (*rows)[index].name != name && strcmp((*rows)[index].name, name) != 0)
-        index++;
-    if (index == *count) {
-        NamedCounters *grown = reallocarray(*rows, index + 1, sizeof *grown);
-        if (!grown)
+/* Finds or appends a row of one of the lists, which `list` numbers. A list doubles when it is full.
+ */
+static bool add_to_row(Monitor *monitor, uint32_t list, NamedCounters **rows, size_t *count,
+                       NamedCounters addition) {
+    uint32_t number = names_add(&monitor->listed, list, addition.name);
+    if (number == NO_NAME)
+        return false;
+    if (number == monitor->places_in_lists.count) {
+        NamedCounters *grown =
+            *count & (*count - 1) ? *rows : reallocarray(*rows, 2 * *count + 1, sizeof *grown);
+        *rows = grown ? grown : *rows;
+        if (!grown || !ARRAY_PUSH(monitor->places_in_lists, *count))
             return false;
-        grown[(*count)++] = (NamedCounters){.name = name};
-        *rows = grown;
+        grown[(*count)++] = (NamedCounters){.name = addition.name};
     }
-    counters_add(&(*rows)[index].counters, counters);
+    counters_add(&(*rows)[monitor->places_in_lists.items[number]].counters, addition.counters);
     return true;
 }
 
-static bool fill_rows(Monitor *monitor, const bool *is_used, uint32_t tallies) {
+static bool fill_rows(Monitor *monitor, const uint64_t *uses, uint32_t tallies) {
     const Shared *shared = monitor->shared;
     Run *run = monitor->run;
     for (uint32_t tally = 1; tally <= tallies; tally++) {
         uint32_t origin = origin_of_tally(shared, tally);
-        if (!is_used[origin])
+        if (!uses[origin])
             continue;
         LockResult *lock = &run->locks[monitor->row_of_origin[origin]];
         Counters counters = counters_of(shared, tally);
-        lock->kind = kind_of_type(shared->paces[tally].type);
+        lock->kind =
+            kind_of_type(shared->objects[monitor_tables(shared)->sampling[tally].object].type);
         counters_add(&lock->counters, counters);
-        if (!add_to_row(&lock->sites, &lock->site_count,
-                        monitor->names.sites[shared->tallies[tally].site], counters))
+        if (!add_to_row(
+                monitor, monitor->row_of_origin[origin], &lock->sites, &lock->site_count,
+                (NamedCounters){monitor->names.sites[monitor_tables(shared)->tallies[tally].site],
+                                counters}))
             return false;
     }
     for (size_t i = 0; i < monitor->interval_counts.count; i++) {
         const IntervalCounts *counts = &monitor->interval_counts.items[i];
         Interval *interval = &run->intervals.items[counts->interval];
-        if (is_used[counts->origin] &&
-            !add_to_row(&interval->locks, &interval->lock_count,
-                        monitor->names.rows[counts->origin], counts->counters))
+        if (uses[counts->origin] &&
+            !add_to_row(monitor, MOST_ORIGINS + (uint32_t)counts->interval, &interval->locks,
+                        &interval->lock_count,
+                        (NamedCounters){monitor->names.rows[counts->origin], counts->counters}))
             return false;
     }
     return true;
@@ -169,15 +178,15 @@ static bool collect_locks(Monitor *monitor) {
     const Shared *shared = monitor->shared;
     uint32_t tallies = shared->tally_count;
     uint32_t origins = shared->origin_count + 1;
-    bool *is_used = ARENA_NEW(&monitor->scratch, bool, MOST_ORIGINS);
-    if (!is_used)
+    uint64_t *uses = ARENA_NEW(&monitor->scratch, uint64_t, MOST_ORIGINS);
+    if (!uses)
         return false;
     for (uint32_t tally = 1; tally <= tallies; tally++)
-        is_used[origin_of_tally(shared, tally)] = true;
-    is_used[0] = false;
+        uses[origin_of_tally(shared, tally)] += counters_of(shared, tally).acquisitions;
+    uses[0] = 0;
     ProgramPlaces places = places_in(shared);
-    return name_program(&places, is_used, monitor->texts, &monitor->names) &&
-           make_rows(monitor, is_used, origins) && fill_rows(monitor, is_used, tallies);
+    return name_program(&places, uses, monitor->texts, &monitor->names) &&
+           make_rows(monitor, uses, origins) && fill_rows(monitor, uses, tallies);
 }
 
 /* Each run may repeat the last one's. */
@@ -190,15 +199,16 @@ static bool add_note(Results *results, const char *text, bool is_warning) {
 
 static bool has_sampled(const Shared *shared) {
     for (uint32_t tally = 1; tally <= shared->tally_count; tally++)
-        if (shared->paces[tally].has_skipped)
+        if (monitor_tables(shared)->sampling[tally].has_skipped)
             return true;
     return false;
 }
 
 static bool add_notes(Results *results, const Run *run, MonitorOptions options,
-                      const Shared *shared) {
+                      const Shared *shared, const ProgramNames *names) {
     Warnings warnings = {0};
     warn_of_blind_spots(&warnings, options.watch.command[0], shared, run->lock_count > 0);
+    warn_of_stripped_module(&warnings, names);
     bool is_added = !warnings.has_failed;
     for (size_t i = 0; is_added && i < warnings.texts.count; i++)
         is_added = add_note(results, warnings.texts.items[i], true);
@@ -223,7 +233,7 @@ static void complete_run(Run *run, const Watch *watch, uint64_t transactions) {
     for (size_t i = 0; run->transactions != commits && i < run->intervals.count; i++)
         run->intervals.items[i].transactions =
             run->intervals.count == 1 ? run->transactions : UNKNOWN_COUNT;
-    run->threads = watch->shared->threads;
+    run->threads = watch->shared->threads_started;
     run->context_switches = (uint64_t)(watch->usage.ru_nvcsw + watch->usage.ru_nivcsw);
     run->throughput = run_transactions_per_second(run);
     run_sort(run);
@@ -241,10 +251,12 @@ bool monitor_run(MonitorOptions options, Results *results, Watch *watch, Error *
     if (is_done) {
         complete_run(run, watch, options.transactions);
         run->speedup = run->throughput / results->runs[0].throughput;
-        is_done = add_notes(results, run, options, watch->shared);
+        is_done = add_notes(results, run, options, watch->shared, &monitor.names);
     }
     free(monitor.interval_counts.items);
     names_free(&monitor.rows);
+    names_free(&monitor.listed);
+    free(monitor.places_in_lists.items);
     arena_free(&monitor.scratch);
     watch_free(watch);
     return is_done || FAIL_NO_MEMORY(error);

@@ -5,67 +5,81 @@
 
 #include <sched.h>
 #include <stdatomic.h>
-#include <stdbool.h>
-#include <stdint.h>
-#include <string.h>
-#include <time.h>
 
-#include "capture/names/places.h"
-#include "capture/sync/event.h"
+#include "base/limits.h"
+#include "capture/preload/lane.h"
 
 #define SHARED_PATH_VARIABLE "SMPSIM_SHARED"
 
 enum {
     MOST_SITES = 1 << 18,
     MOST_ORIGINS = 1 << 17,
-    MOST_OBJECTS = 1 << 22,
+    OBJECT_BITS = 22,
+    MOST_OBJECTS = 1 << OBJECT_BITS,
     MOST_TALLIES = 1 << 22,
-    MOST_LOGS = 1 << 18,
+    MOST_LANES = 1 << 15,
+    MOST_IMAGES = 1 << 19,
+    MOST_AFFINITIES = 1 << 13,
+    TABLE_SLOTS = (1 << 12) + (1 << 15) + (1 << 18) + (1 << 21) + (1 << 23),
     CHUNK_EVENTS = 2047,
     SHARED_BUCKETS = 640, /* as in results/histogram.h, up to 18 minutes */
 };
 
+#define SEVERAL_THREADS UINT32_MAX
+
+/* One life of a lock, condition variable, semaphore or barrier. */
 typedef struct {
+    uint64_t address; /* in the process that first saw it */
+    uint32_t image;   /* of that process */
     uint32_t origin;
     uint32_t count;           /* a barrier's size; a semaphore's first value */
     _Atomic uint32_t counter; /* a barrier's arrivals; under the monitor, a lock's first tally */
+    _Atomic uint32_t user;    /* the one thread that has touched it, or SEVERAL_THREADS */
+    uint8_t type;
     bool is_process_shared;
 } Object;
 
+/* A process, from its fork or its exec to its exit or its next exec. */
 typedef struct {
-    _Alignas(4096) uint32_t next;
-    Event events[CHUNK_EVENTS];
+    _Atomic int32_t process; /* its id; 0 once it has been reaped */
+    uint32_t first_thread;
+    uint32_t name; /* a module, whose path is the program's name */
+    uint32_t exiting_thread;
+    uint64_t cpu_ns_at_exit, cpu_ns_when_reaped; /* with its children's; 0 if they are not known */
+} Image;
+
+typedef enum { LAUNCH_VOID, LAUNCH_PENDING, LAUNCH_ARRIVED } LaunchState;
+
+/* A program that is being started. If it stays pending, the library never got into it. */
+typedef struct {
+    _Atomic LaunchState state;
+    _Atomic int32_t process; /* 0 while it is not known */
+    int32_t parent;          /* 0 for an exec */
+    uint32_t thread;         /* the number that its first thread is to have */
+    uint64_t cpu_ns;         /* that its thread has used already */
+    uint32_t affinity;
+    bool is_in_window;
+    char name[39];
+} Launch;
+
+typedef struct {
+    uint64_t words[MAX_CPUS / 64];
+} Affinity;
+
+typedef struct {
+    _Atomic uint64_t key;
+    _Atomic uint32_t value;
+} TableSlot;
+
+typedef struct {
+    _Alignas(4096) Event events[CHUNK_EVENTS];
+    uint32_t next;
 } Chunk;
 
-/* One thread's recording. */
-typedef struct {
-    _Alignas(64) _Atomic uint64_t event_count;
-    uint64_t parent_events; /* that its parent had when it was started */
-    uint32_t parent, first_chunk;
-    _Atomic int32_t thread_id;
-    char program[16];
-    void (*routine)(void); /* that the thread runs; of use only in its own process */
-    void *argument;
-} Log;
-
-/* The monitor's counters for one lock and call site, alone on a cache line. Times are clock ticks.
- */
-typedef struct {
-    _Alignas(64) const void *caller;
-    _Atomic uint32_t next;
-    uint32_t site;
-    _Atomic uint64_t acquisitions;
-    _Atomic uint64_t next_timed; /* the acquisition whose hold is timed next */
-    _Atomic uint64_t contentions, wait_total;
-    _Atomic uint64_t hold_total; /* each sample times the acquisitions that it stands for */
-    _Atomic uint64_t covered;    /* those acquisitions */
-} SiteTally;
-
-/* What a tally needs only when a hold is timed. */
+/* What the monitor needs of a tally only when a hold is timed. */
 typedef struct {
     uint32_t object, weight;
     uint64_t timed_at;
-    ObjectType type;
     bool has_skipped;
 } TallySampling;
 
@@ -74,13 +88,26 @@ typedef struct {
     _Atomic uint64_t longest, shortest_complement; /* in 1/256 ns; both only grow from 0 */
 } SharedHistogram;
 
+typedef struct {
+    SiteTally tallies[MOST_TALLIES];
+    TallySampling sampling[MOST_TALLIES];
+    SharedHistogram holds[MOST_ORIGINS], waits[MOST_ORIGINS];
+} MonitorTables;
+
 typedef enum { WATCH_FROM_OUTSIDE /* with no library */, WATCH_RECORD, WATCH_MONITOR } WatchMode;
+
+/* The stretch of time that is recorded. It only moves forwards through these. */
+typedef enum { WINDOW_NOT_YET, WINDOW_OPEN, WINDOW_CLOSED, WINDOW_OVERFLOWED } WindowState;
 
 typedef struct {
     /* Set by smpsim. */
     uint64_t layout_size; /* so that a library from another build stays out */
     WatchMode mode;
-    atomic_bool is_recording, is_delayed;
+    _Atomic WindowState window;
+    uint32_t threads_before_window;
+    _Atomic uint32_t last_thread_in_window; /* once it has closed */
+    uint32_t stamp_check; /* random, to tell this run's stamps from a file's older ones */
+    uint64_t pid_namespace;
     bool times_every_hold, runs_on_one_cpu, uses_perf_events;
     uint32_t told_cpus; /* 0 to tell the truth */
     cpu_set_t real_cpus;
@@ -89,25 +116,35 @@ typedef struct {
     uint64_t clock_cost; /* ticks between two readings */
 
     /* Set by the program. */
+    _Atomic uint32_t event_cost, pause_cost; /* ticks that each adds to the work around it */
     _Alignas(64) _Atomic uint64_t commits;
     _Alignas(64) _Atomic uint32_t serial;
     _Alignas(64) _Atomic uint64_t lost_events;
-    atomic_bool has_foreign_locks; /* shared between processes, and made by no ancestor by fork */
-    _Atomic uint32_t processes, threads;
-    _Atomic uint32_t event_cost; /* ticks that an event adds to the work before it */
-    _Atomic uint32_t module_count, site_count, origin_count, object_count;
-    _Atomic uint32_t log_count, chunk_count, tally_count;
+    atomic_bool has_merged_lives;         /* of locks, since the table of objects was filling up */
+    _Atomic uint32_t file_with_real_cpus; /* a module, whose path the program read its CPUs from */
+    atomic_bool has_sandbox;              /* a process has set a seccomp filter */
+    _Atomic uint32_t threads_started, threads_without_start;
+    _Atomic uint32_t thread_count, module_count, site_count, origin_count, object_count;
+    _Atomic uint32_t lane_count, image_count, launch_count, affinity_count, chunk_count,
+        tally_count;
 
+    _Atomic uint32_t threads_on_cpu[MAX_CPUS]; /* that sched_getcpu has told so */
+    _Atomic int32_t lane_users[MOST_LANES];    /* a thread's id, or one of the LANE_ values */
     Module modules[MOST_MODULES];
     Location sites[MOST_SITES];
     Origin origins[MOST_ORIGINS];
     Object objects[MOST_OBJECTS];
-    Log logs[MOST_LOGS];
-    SiteTally tallies[MOST_TALLIES];
-    TallySampling paces[MOST_TALLIES];
-    SharedHistogram holds[MOST_ORIGINS], waits[MOST_ORIGINS];
-    Chunk chunks[];
+    Image images[MOST_IMAGES];
+    Launch launches[MOST_IMAGES];
+    Affinity affinities[MOST_AFFINITIES]; /* the first, entry 0, has all the pretended CPUs */
+    _Alignas(128) TableSlot table[TABLE_SLOTS];
+    Lane lanes[MOST_LANES];
+    Chunk chunks[]; /* or, under the monitor, its tables */
 } Shared;
+
+static inline MonitorTables *monitor_tables(const Shared *shared) {
+    return (MonitorTables *)shared->chunks;
+}
 
 static inline ProgramPlaces places_in(const Shared *shared) {
     return (ProgramPlaces){shared->modules, shared->origins, shared->sites,
@@ -125,19 +162,4 @@ static inline uint32_t shared_claim(_Atomic uint32_t *count, uint32_t capacity) 
 
 static inline uint32_t whole_microseconds(double ns) {
     return ns < 1000.0 * UINT32_MAX ? (uint32_t)(ns / 1000) : UINT32_MAX;
-}
-
-static inline uint64_t clock_ns(clockid_t clock) {
-    struct timespec time;
-    clock_gettime(clock, &time);
-    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
-}
-
-/* The cheapest steady clock. Not rdtscp, which some hypervisors trap. */
-static inline uint64_t clock_ticks(void) {
-#ifdef __x86_64__
-    return __builtin_ia32_rdtsc();
-#else
-    return clock_ns(CLOCK_MONOTONIC);
-#endif
 }

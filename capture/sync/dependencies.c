@@ -47,6 +47,12 @@ static Uses *list_for(UsesByType *uses, EventType type) {
     case EVENT_SPAWN:
     case EVENT_JOIN:
     case EVENT_WAIT_BEGIN:
+    case EVENT_UNSEEN_WAIT:
+    case EVENT_CALL:
+    case EVENT_READY:
+    case EVENT_SEND:
+    case EVENT_RECEIVE:
+    case EVENT_BYTES:
         return NULL;
     }
     UNREACHABLE();
@@ -82,15 +88,34 @@ static void merge_timeouts(const History *history, uint32_t thread, uint32_t *wo
     }
 }
 
-/* Shells sleep until SIGCHLD, and only then ask for the child. That sleep was the wait for it. */
+/* A timed lock that is tried again until it succeeds is one wait for that lock. */
+static void merge_retries(const History *history, uint32_t thread) {
+    const HistoryThread *own = &history->threads.items[thread];
+    uint32_t taken_next = 0;
+    for (size_t i = own->events.count; i-- > 0;) {
+        Event *event = &own->events.items[i];
+        if (event->type == EVENT_TIMEOUT && event->object && event->object == taken_next)
+            event->flags |= FLAG_DROPPED;
+        else if (!event_only_marks(event))
+            taken_next = event->type == EVENT_ACQUIRE ? event->object : 0;
+    }
+}
+
+/* Shells sleep until SIGCHLD, or until a child closes its output, and only then ask for the child.
+ * That sleep was the wait for it. */
 static void merge_waits_for_children(const History *history, uint32_t thread) {
     Event *blocked = NULL;
+    bool has_met_end = false;
     Event *event;
     FOR_EACH_EVENT (event, history, thread) {
-        if (blocked && event->type == EVENT_JOIN && (event->flags & FLAG_TRIED))
+        bool is_at_end_of_file = event->type == EVENT_BYTES && event->detail == 0;
+        has_met_end |= is_at_end_of_file;
+        if (blocked && event->type == EVENT_JOIN && (has_met_end || (event->flags & FLAG_TRIED)))
             blocked->flags |= FLAG_DROPPED;
-        if (event->type != EVENT_WORK)
-            blocked = event->type == EVENT_BLOCKED ? event : NULL;
+        if (event_only_marks(event) || event->type == EVENT_RECEIVE || is_at_end_of_file)
+            continue;
+        blocked = event->type == EVENT_BLOCKED ? event : NULL;
+        has_met_end = false;
     }
 }
 
@@ -163,6 +188,24 @@ static void find_first_values(History *history, const Uses *uses) {
     }
 }
 
+/* A history that starts late has posts by threads that held the semaphore already. What they held
+ * was not there to be taken. */
+static void leave_out_held_units(History *history, const Uses *uses) {
+    int64_t surplus = 0;
+    uint32_t whole = 0;
+    for (size_t i = 0; i < uses->count; i++) {
+        const Use *use = &uses->items[i];
+        SyncObject *semaphore = &history->objects.items[use->object];
+        if (i == 0 || use[-1].object != use->object) {
+            surplus = 0;
+            whole = semaphore->count;
+        }
+        surplus += use->event->type == EVENT_POST ? 1 : -1;
+        if (whole - surplus < semaphore->count)
+            semaphore->count = whole > surplus ? (uint32_t)(whole - surplus) : 0;
+    }
+}
+
 static void drop_incomplete_rounds(const History *history, const Uses *arrivals) {
     for (size_t first = 0, end = 0; first < arrivals->count; first = end) {
         while (end < arrivals->count &&
@@ -182,6 +225,7 @@ bool resolve_dependencies(History *history) {
     for (uint32_t thread = 1; is_resolved && thread < history->threads.count; thread++) {
         is_resolved = gather(history, thread, &uses);
         merge_timeouts(history, thread, woken_later);
+        merge_retries(history, thread);
         merge_waits_for_children(history, thread);
     }
 
@@ -190,6 +234,8 @@ bool resolve_dependencies(History *history) {
         if (lists[i]->count > 1)
             qsort(lists[i]->items, lists[i]->count, sizeof(Use), compare_uses);
     is_resolved = is_resolved && match_wakes(history, &uses);
+    if (history->starts_late)
+        leave_out_held_units(history, &uses.semaphores);
     find_first_values(history, &uses.semaphores);
     drop_incomplete_rounds(history, &uses.barriers);
     for (size_t i = 0; i < COUNT_OF(lists); i++)

@@ -92,5 +92,5 @@ bool history_resolve(History *history) {
         return false;
     for (uint32_t thread = 1; thread < history->threads.count; thread++)
         resolve_starts(history, thread);
-    return resolve_dependencies(history) && resolve_holds(history);
+    return resolve_channels(history) && resolve_dependencies(history) && resolve_holds(history);
 }

@@ -23,13 +23,16 @@ typedef struct {
     uint32_t count;     /* a barrier's size; a semaphore's value when it was made */
     bool is_first_life; /* at its address */
     /* Resolving sets these. */
-    uint32_t user;        /* the one thread that took the lock, or SEVERAL_USERS */
+    uint32_t user; /* the one thread that took the lock, or SEVERAL_USERS */
+    uint64_t acquisitions, held_work;
     uint32_t first_value; /* the posts that a replay starts with */
     bool is_handed_over;  /* a lock that one thread takes and another releases */
+    const char *row;      /* once the locks are named */
     const char *name;     /* in the trace, once the locks are declared */
 } SyncObject;
 
-/* A signal that woke a thread. The wait's own event gets the signaller as its object. */
+/* A signal or a send that a thread waited for. A wait's own event gets the signaller as its object.
+ */
 typedef struct {
     uint32_t serial, woken;
 } Wake;
@@ -37,10 +40,12 @@ typedef struct {
 typedef struct {
     ARRAY(HistoryThread) threads;
     ARRAY(SyncObject) objects;
-    NumberMap places;        /* addresses, those of cache lines apart */
-    ARRAY(uint32_t) living;  /* by place: the object that is there now, or 0 */
-    bool has_stray_releases; /* only a release with FLAG_FOREIGN is surely of another's hold */
-    ARRAY(Wake) wakes;       /* in order of serial number */
+    NumberMap places;       /* addresses, those of cache lines apart */
+    ARRAY(uint32_t) living; /* by place: the object that is there now, or 0 */
+
+    bool starts_late; /* the program was already running */
+
+    ARRAY(Wake) wakes; /* in order of serial number */
     uint64_t acquisitions, nowait_acquisitions;
     Arena arena;
     bool has_failed; /* for lack of memory. Adding to it then does nothing, and gives 0 */
@@ -72,5 +77,6 @@ static inline bool history_has_thread(const History *history, uint32_t thread) {
          place_++)
 
 /* The passes of history_resolve, in order. They return false if memory runs out. */
+bool resolve_channels(History *history);
 bool resolve_dependencies(History *history);
 bool resolve_holds(History *history);

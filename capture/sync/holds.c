@@ -19,6 +19,7 @@ typedef struct {
     History *history;
     Event *held[MAX_HELD_LOCKS];
     size_t held_count;
+    bool counts_work; /* under the innermost lock. Only the first walk does */
     ARRAY(Nesting) nestings;
     NumberMap seen_nestings;
     bool *on_cycle[2]; /* by lock: without nestings that were tried, and with them */
@@ -29,7 +30,8 @@ typedef bool NestingVisitor(Walk *walk, const Event *outer, Event *inner);
 
 static bool is_dependency(const Walk *walk, const Event *event) {
     bool waits = event->type == EVENT_WAIT_END || event->type == EVENT_TAKE ||
-                 event->type == EVENT_BARRIER || event->type == EVENT_JOIN ||
+                 event->type == EVENT_RECEIVE || event->type == EVENT_BARRIER ||
+                 event->type == EVENT_JOIN ||
                  (event->type == EVENT_ACQUIRE &&
                   walk->history->objects.items[event->object].is_handed_over);
     return waits && !(event->flags & FLAG_DROPPED);
@@ -74,6 +76,9 @@ static bool walk_thread(Walk *walk, uint32_t thread, NestingVisitor *visit) {
         bool is_hold = (event->type == EVENT_ACQUIRE || event->type == EVENT_RELEASE) &&
                        !(event->flags & FLAG_DROPPED) &&
                        !walk->history->objects.items[event->object].is_handed_over;
+        if (walk->counts_work && walk->held_count > 0)
+            walk->history->objects.items[walk->held[walk->held_count - 1]->object].held_work +=
+                event->work;
         if (is_hold && event->type == EVENT_RELEASE)
             release(walk, event);
         else if (is_hold && !acquire(walk, event, visit))
@@ -90,6 +95,7 @@ static bool walk_all(Walk *walk, NestingVisitor *visit) {
     for (uint32_t thread = 1; thread < walk->history->threads.count; thread++)
         if (!walk_thread(walk, thread, visit))
             return false;
+    walk->counts_work = false;
     return true;
 }
 
@@ -168,12 +174,12 @@ static void balance_event(History *history, uint32_t thread, Event *event, Balan
     if (event->type == EVENT_ACQUIRE) {
         SyncObject *lock = &history->objects.items[event->object];
         lock->user = lock->user == 0 || lock->user == thread ? thread : SEVERAL_USERS;
+        lock->acquisitions++;
         history->acquisitions += balance->depth++ == 0;
     } else if (balance->depth > 0) {
         balance->depth--;
     } else {
-        balance->has_foreign_release |=
-            !history->has_stray_releases || (event->flags & FLAG_FOREIGN);
+        balance->has_foreign_release |= (event->flags & FLAG_FOREIGN) != 0;
     }
 }
 
@@ -212,7 +218,7 @@ static bool find_users(History *history) {
 
 bool resolve_holds(History *history) {
 
-    Walk walk = {.history = history};
+    Walk walk = {.history = history, .counts_work = true};
     bool is_resolved = find_users(history) && walk_all(&walk, note_nesting) &&
                        find_cycles(&walk, false) && find_cycles(&walk, true) &&
                        walk_all(&walk, mark_if_on_cycle);

@@ -9,24 +9,50 @@
 const char *kind_of_type(ObjectType type) {
     switch (type) {
     case OBJECT_MUTEX:
+    case OBJECT_ADAPTIVE_MUTEX:
         return "futex";
+    case OBJECT_PI_MUTEX:
+        return "pi";
     case OBJECT_SPIN:
         return "ttas";
     case OBJECT_RWLOCK:
-        return "rwsuspend";
+    case OBJECT_WRITERS_RWLOCK:
+        return "rwlock";
     case OBJECT_OWN_LOCK:
     case OBJECT_CONDITION:
     case OBJECT_SEMAPHORE:
     case OBJECT_BARRIER:
+    case OBJECT_CHANNEL:
     case OBJECT_LINE:
         return NULL;
     }
     UNREACHABLE();
 }
 
+/* glibc spins on an adaptive mutex for up to 100 `pause` instructions, which take 10 to 40 ns each.
+ */
+enum { ADAPTIVE_SPIN_NS = 2000 };
+
+/* What a lock's attributes add to its kind; RECORD_END_OF_FILE if nothing. */
+static Record option_of(const char *row, ObjectType type) {
+    if (type == OBJECT_ADAPTIVE_MUTEX)
+        return (Record){RECORD_SPIN, row, .amount = ADAPTIVE_SPIN_NS};
+    if (type == OBJECT_WRITERS_RWLOCK)
+        return (Record){RECORD_PREFER, row, .detail = "writers"};
+    return (Record){.type = RECORD_END_OF_FILE};
+}
+
 uint32_t statements_version(const History *history, TraceKind kind) {
-    bool needs_nowait = kind == TRACE_OF_INSTRUCTIONS && history->nowait_acquisitions > 0;
-    return needs_nowait ? STATEMENTS[RECORD_NOWAIT].since : 1;
+    uint32_t version = 1;
+    if (kind == TRACE_OF_INSTRUCTIONS && history->nowait_acquisitions > 0)
+        version = STATEMENTS[RECORD_NOWAIT].since;
+    for (size_t i = 1; i < history->objects.count; i++) {
+        const SyncObject *lock = &history->objects.items[i];
+        RecordType type = option_of(lock->row, lock->type).type;
+        if (lock->user && STATEMENTS[type].since > version)
+            version = STATEMENTS[type].since;
+    }
+    return version;
 }
 
 static void put(const Statements *out, Record record) {
@@ -50,6 +76,8 @@ uint64_t statements_lock_address(const History *history, uint32_t lock) {
 static void declare_row(const Statements *out, const char *row, ObjectType type) {
     if (kind_of_type(type))
         put(out, (Record){RECORD_LOCK, row, .detail = kind_of_type(type)});
+    if (option_of(row, type).type != RECORD_END_OF_FILE)
+        put(out, option_of(row, type));
     put(out, (Record){RECORD_LINES, row, .amount = 1});
 }
 
@@ -72,14 +100,13 @@ static bool declare_lock(const Statements *out, uint32_t number, const char *row
     return true;
 }
 
-bool statements_declare_locks(const Statements *out, const char *const *rows) {
+bool statements_declare_locks(const Statements *out) {
     const History *history = out->history;
     Names declared = {0};
     bool has_memory = true;
     for (uint32_t lock = 1; has_memory && lock < history->objects.count; lock++)
         if (history->objects.items[lock].user)
-            has_memory =
-                declare_lock(out, lock, rows[history->objects.items[lock].origin], &declared);
+            has_memory = declare_lock(out, lock, history->objects.items[lock].row, &declared);
     names_free(&declared);
     return has_memory;
 }
@@ -112,7 +139,16 @@ static void put_wake(const Statements *out, RecordType type, uint32_t waker, uin
     put(out, (Record){type, .name = name});
 }
 
-static void put_wakes(const Statements *out, uint32_t waker, uint32_t serial) {
+/* Each reader of a channel has an event of its own, so that none can take another's posts. */
+static void put_delivery(const Statements *out, RecordType type, uint32_t channel,
+                         uint32_t reader) {
+    char name[32];
+    snprintf(name, sizeof name, "pipe%u>%u", channel, reader);
+    put(out, (Record){type, .name = name});
+}
+
+static void put_wakes(const Statements *out, uint32_t waker, const Event *cause) {
+    uint32_t serial = cause->detail;
     const Wake *wakes = out->history->wakes.items;
     size_t count = out->history->wakes.count;
     size_t first = 0;
@@ -124,7 +160,10 @@ static void put_wakes(const Statements *out, uint32_t waker, uint32_t serial) {
             high = middle;
     }
     for (; first < count && wakes[first].serial == serial; first++)
-        put_wake(out, RECORD_POST, waker, wakes[first].woken);
+        if (cause->type == EVENT_SEND)
+            put_delivery(out, RECORD_POST, cause->object, wakes[first].woken);
+        else
+            put_wake(out, RECORD_POST, waker, wakes[first].woken);
 }
 
 static void put_blocking(const Statements *out, RecordType type, uint32_t microseconds) {
@@ -159,7 +198,8 @@ void statements_put_event(const Statements *out, uint32_t thread, const Event *e
         break;
     case EVENT_SIGNAL:
     case EVENT_BROADCAST:
-        put_wakes(out, thread, event->detail);
+    case EVENT_SEND:
+        put_wakes(out, thread, event);
         break;
     case EVENT_WAIT_END:
         put_wake(out, RECORD_WAIT, event->object, thread);
@@ -173,8 +213,17 @@ void statements_put_event(const Statements *out, uint32_t thread, const Event *e
     case EVENT_BARRIER:
         put_about_object(out, RECORD_BARRIER, event->object);
         break;
+
+    case EVENT_RECEIVE:
+        for (uint32_t i = 0; i < event->detail; i++)
+            put_delivery(out, RECORD_WAIT, event->object, thread);
+        break;
     case EVENT_WORK:
     case EVENT_WAIT_BEGIN:
+    case EVENT_UNSEEN_WAIT:
+    case EVENT_CALL:
+    case EVENT_READY:
+    case EVENT_BYTES:
         break;
     }
 }

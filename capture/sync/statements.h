@@ -19,9 +19,9 @@ uint32_t statements_version(const History *history, TraceKind kind);
 
 void statements_put_costs(const Statements *out, const Machine *machine);
 
-/* Names each lock that was taken, and gives its row a kind. `rows` is by origin. Returns false if
+/* Names each lock that was taken, and gives its row a kind.  Returns false if
  * memory runs out. */
-bool statements_declare_locks(const Statements *out, const char *const *rows);
+bool statements_declare_locks(const Statements *out);
 
 /* To follow the thread's first `thread` statement. */
 void statements_begin_thread(const Statements *out, uint32_t thread, bool is_first);

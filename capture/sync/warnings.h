@@ -11,10 +11,10 @@ typedef struct {
 
 void warnings_add(Warnings *warnings, const char *format, ...) PRINTF_LIKE(2);
 
-/* Those that follow from a resolved history, whichever back end made it. `rows` names the locks by
- * origin, and the history covers `duration_ns`. */
-void warnings_add_for_history(Warnings *warnings, const History *history, const char *const *rows,
-                              const Machine *machine, double duration_ns);
+/* Those that follow from a resolved history, whichever back end made it. Its locks
+ * are named, and it covers `duration_ns`. */
+void warnings_add_for_history(Warnings *warnings, const History *history, const Machine *machine,
+                              double duration_ns);
 
 /* Writes them into the trace, so that every replay repeats them. */
 void warnings_put(const Warnings *warnings, const Statements *out);
@@ -27,3 +27,6 @@ typedef struct {
     uint64_t acquisitions;
     Warnings warnings;
 } CaptureSummary;
+
+/* Warns of what a replay leaves out. These go before all other warnings. */
+void warnings_add_doubts(Warnings *warnings, const History *history, double duration_ns);

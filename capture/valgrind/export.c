@@ -107,12 +107,12 @@ static bool put_trace(Exporter *exporter, const Transcript *transcript, const ch
     statements_put_costs(&exporter->out, &facts->machine);
     if (!put_spool(exporter, spool, error))
         return false;
-    if (!name_history(history, &places, &names) ||
-        !statements_declare_locks(&exporter->out, names.rows))
+    if (!name_history(history, &places, &names) || !statements_declare_locks(&exporter->out))
         return FAIL_NO_MEMORY(error);
     warn_of_blind_spots(warnings, transcript);
-    warnings_add_for_history(warnings, history, names.rows, &facts->machine,
+    warnings_add_for_history(warnings, history, &facts->machine,
                              (double)transcript->instructions * facts->step_ns);
+    warn_of_stripped_module(warnings, &names);
     warnings_put(warnings, &exporter->out);
     return !warnings->has_failed || FAIL_NO_MEMORY(error);
 }

@@ -10,7 +10,7 @@ void transcript_init(Transcript *transcript, FILE *spool, const Routines *routin
         (Transcript){.routines = routines, .modules = calloc(MOST_MODULES, sizeof(Module))};
     History *history = &transcript->history;
     history_init(history);
-    history->has_stray_releases = true;
+
     transcript->symbols = (Symbols){transcript->modules, .arena = &history->arena};
     trace_writer_open(&transcript->spool, spool, (TraceHeader){TRACE_OF_INSTRUCTIONS, 1}, true);
     history->has_failed |= !transcript->modules ||

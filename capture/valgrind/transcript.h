@@ -34,6 +34,7 @@ typedef struct {
 typedef struct {
     uint32_t holder;   /* the thread that holds a lock alone, or 0 */
     uint32_t arrivals; /* at a barrier */
+    bool is_stamped;
 } ObjectState;
 
 typedef struct {
@@ -93,3 +94,5 @@ bool is_in_glibc(const Transcript *transcript, uint64_t address);
 void declare_routine(Transcript *transcript, const Routine *routine, uint64_t entry);
 void declare_caller(Transcript *transcript, uint64_t return_address);
 uint32_t origin_of_lock(Transcript *transcript, uint64_t address, bool was_made);
+
+void note_release(Transcript *transcript, uint32_t origin);

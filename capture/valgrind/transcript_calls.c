@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "base/limits.h"
+#include "capture/glibc_types.h"
 #include "capture/smpsim.h"
 #include "capture/valgrind/transcript.h"
 
@@ -93,7 +94,9 @@ static void acquire(Transcript *transcript, int flags) {
     const Routine *routine = thread->routine;
     uint32_t lock = object_at(transcript, lock_address(thread));
     SyncObject *object = &transcript->history.objects.items[lock];
-    object->type = routine->type;
+    object->type = routine->type == OBJECT_MUTEX    ? type_of_mutex(thread->call.attributes)
+                   : routine->type == OBJECT_RWLOCK ? type_of_rwlock(thread->call.attributes)
+                                                    : routine->type;
     if (!object->origin)
         object->origin = origin_of_lock(transcript, lock_address(thread), false);
 
@@ -112,6 +115,7 @@ static void acquire(Transcript *transcript, int flags) {
 static void release(Transcript *transcript) {
     uint32_t lock = object_at(transcript, lock_address(current_thread(transcript)));
     ObjectState *state = state_of(transcript, lock);
+    note_release(transcript, transcript->history.objects.items[lock].origin);
     /* Only a lock that someone holds can be handed over: pthread_spin_init looks like a release. */
     int flags = state->holder ? FLAG_FOREIGN : 0;
     if (state->holder == transcript->current || !current_thread(transcript)->routine->is_own)
@@ -158,8 +162,22 @@ static void end_lock_operation(Transcript *transcript, int result) {
         acquire(transcript, 0);
     } else {
         transcript_put(transcript, (Record){.type = RECORD_FAILED});
-        put_timeout(transcript, 0);
+        put_timeout(transcript,
+                    lock_address(thread) ? object_at(transcript, lock_address(thread)) : 0);
     }
+}
+
+/* An init call zeroes the stamp too, but that life has been noted already. */
+static void notice_new_life(Transcript *transcript) {
+    const TranscribedThread *thread = current_thread(transcript);
+    if (!thread->call.is_unstamped)
+        return;
+    uint32_t lock = object_at(transcript, lock_address(thread));
+    if (state_of(transcript, lock)->is_stamped)
+        lock =
+            history_new_object(&transcript->history, lock_address(thread) | transcript->program_tag,
+                               thread->routine->type);
+    state_of(transcript, lock)->is_stamped = true;
 }
 
 static void begin_routine(Transcript *transcript, uint64_t entry) {
@@ -167,6 +185,7 @@ static void begin_routine(Transcript *transcript, uint64_t entry) {
     const WireCall *call = &thread->call;
     switch (thread->routine->effect) {
     case DOES_LOCKING:
+        notice_new_life(transcript);
         put_branch_from_caller(transcript, entry);
         if (thread->routine->role == ROLE_WAIT)
             begin_wait(transcript);

@@ -76,7 +76,7 @@ void declare_caller(Transcript *transcript, uint64_t return_address) {
 uint32_t origin_of_lock(Transcript *transcript, uint64_t address, bool was_made) {
     const WireCall *call = &current_thread(transcript)->call;
     Origin origin = {.was_made = was_made};
-    memcpy(origin.name, call->name, sizeof origin.name - 1);
+    origin_set_name(&origin, call->name);
     for (size_t i = 0; !origin.name[0] && i < ORIGIN_FRAMES; i++)
         origin.frames[i] = location_of(transcript, call->frames[i]);
     if (!origin.name[0])
@@ -86,4 +86,13 @@ uint32_t origin_of_lock(Transcript *transcript, uint64_t address, bool was_made)
                    (number < transcript->origins.count || ARRAY_PUSH(transcript->origins, origin));
     transcript->history.has_failed |= !is_kept;
     return is_kept ? number : 0;
+}
+
+/* The tracer only sends the frames of a lock's first release. */
+void note_release(Transcript *transcript, uint32_t origin) {
+    const WireCall *call = &current_thread(transcript)->call;
+    Location *frames = transcript->origins.items[origin].release_frames;
+    for (size_t i = frames[0].module || !call->frames[1] ? ORIGIN_FRAMES : 0; i < ORIGIN_FRAMES;
+         i++)
+        frames[i] = location_of(transcript, call->frames[i]);
 }

@@ -9,15 +9,6 @@
 #include "cli/commands/commands.h"
 #include "cli/deliver.h"
 #include "cli/scenario_command.h"
-#include "cli/timeline.h"
-#include "sim/cpu_list.h"
-
-static bool check_cpus(const Options *options, Error *error) {
-    if (!options->cpus || cpu_list_parse(&(CpuList){0}, options->cpus, error))
-        return true;
-    error_prefix(error, "--cpus: ");
-    return false;
-}
 
 static bool sweep_and_advise(const Scenario *scenario, SweepOptions options, Results *results,
                              Error *error) {
@@ -37,6 +28,7 @@ static bool record_and_simulate(const Options *options, const char *trace, int *
     own.runs_on_one_cpu = true;
     own.inputs.items = &trace;
     own.inputs.count = 1;
+    own.keep = NULL; /* it is an input from here on */
     if (!record_program(&own, trace, status, error))
         return false;
     if (scenario_command_run((ScenarioCommand){sweep_and_advise, .usual_stream = stderr,
@@ -48,8 +40,7 @@ static bool record_and_simulate(const Options *options, const char *trace, int *
 }
 
 static bool run(const Options *options, int *status, Error *error) {
-    if (!check_cpus(options, error) || !deliver_check(options, error) ||
-        !timeline_check(options, error))
+    if (!scenario_command_check(options, error))
         return false;
     if (options->keep)
         return record_and_simulate(options, options->keep, status, error);

@@ -8,19 +8,6 @@
 #include "cli/commands/commands.h"
 #include "cli/deliver.h"
 
-/* Returns how long it recorded. */
-static double record_window(const Options *options, Watch *watch) {
-    if (options->delay_ns > 0 && !watch_wait(watch, options->delay_ns)) {
-        watch->shared->is_delayed = false;
-        watch->shared->is_recording = true;
-    }
-    watch_wait(watch,
-               options->duration_ns > 0 ? options->delay_ns + options->duration_ns : INFINITY);
-    watch->shared->is_delayed = true; /* so that a process that starts later does not turn it on */
-    watch->shared->is_recording = false;
-    return fmax((double)(clock_ns(CLOCK_MONOTONIC) - watch->began_ns) - options->delay_ns, 0);
-}
-
 static bool write_trace(const char *path, const Watch *watch, const RecordingFacts *facts,
                         CaptureSummary *summary, Error *error) {
     Output output;
@@ -31,7 +18,7 @@ static bool write_trace(const char *path, const Watch *watch, const RecordingFac
 
 static void report(const Options *options, const Watch *watch, const RecordingFacts *facts,
                    const CaptureSummary *summary) {
-    if (facts->recorded_ns == 0)
+    if (facts->window.recorded_ns == 0)
         fputs("warning: The command ended before --delay did, so nothing was recorded.\n", stderr);
     if (!watch->has_ended)
         fputs("smpsim: the recording is complete; waiting for the command to end\n", stderr);
@@ -45,7 +32,7 @@ static void report(const Options *options, const Watch *watch, const RecordingFa
 }
 
 bool record_program(const Options *options, const char *trace, int *status, Error *error) {
-    RecordingFacts facts = {options->program[0], .starts_late = options->delay_ns > 0};
+    RecordingFacts facts = {.command = options->program[0]};
     WatchOptions wanted = {
         options->program, WATCH_RECORD, .told_cpus = (uint32_t)options->told_cpus,
         .runs_on_one_cpu = options->runs_on_one_cpu, .is_delayed = options->delay_ns > 0};
@@ -53,7 +40,7 @@ bool record_program(const Options *options, const char *trace, int *status, Erro
     if (!output_check(trace, error) || !calibrate(QUICK_TRIALS, &facts.machine, error) ||
         !watch_start(&watch, wanted, error))
         return false;
-    facts.recorded_ns = record_window(options, &watch);
+    facts.window = record_window(&watch, options->delay_ns, options->duration_ns);
     CaptureSummary summary = {0};
     bool is_written = write_trace(trace, &watch, &facts, &summary, error);
     if (is_written)

@@ -82,7 +82,7 @@ static void put_relation(FILE *out, const char *relation, const char *name, doub
     if (strcmp(name, UNKNOWN_ROUTINE) == 0)
         return;
     fprintf(out, "  %-12s %5s  ", relation, percentage(share).text);
-    put_cut(out, name, SCREEN_COLUMNS - 22);
+    put_rest_of_line(out, name, 22);
     fputc('\n', out);
 }
 

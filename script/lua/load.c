@@ -200,7 +200,8 @@ static void load(Script *script) {
     read_variants(&sources, &sources.assignments->top[TOP_VARIANTS], 1);
     for (size_t i = 0; i < sources.variant_count; i++)
         add_variant(&sources, &sources.variants[i]);
-    check_rules_matched(&sources);
+    if (!script->request->has_stand_in)
+        check_rules_matched(&sources);
 }
 
 bool scenario_load(const ScenarioRequest *request, Scenario *scenario, Error *error) {

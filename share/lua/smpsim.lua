@@ -22,7 +22,11 @@
 ---| "futex" # glibc's mutex
 ---| "adaptive" # Spins while the holder runs
 ---| "rwspin" # Readers share; waiters spin
----| "rwsuspend" # Readers share; waiters sleep
+---| "rwsuspend" # Readers share; waiters sleep, as in glibc up to 2.24
+---| "rwlock" # Today's glibc reader-writer lock
+---| "pi" # glibc's priority-inheriting mutex
+---| "rwlock" # Today's glibc reader-writer lock
+---| "pi" # glibc's priority-inheriting mutex
 
 ---@alias smpsim.Preset "ideal"|"x86-48"|"x86-88"|"graviton2"|"xeon-8375c"|"epyc-7r13"|string
 

@@ -54,7 +54,7 @@ START_TEST(counts_are_exact) {
                  {"tried", "futex", 1},
                  {"recursive", "futex", 1},
                  {"spinning", "ttas", 1},
-                 {"table", "rwsuspend", 1},
+                 {"table", "rwlock", 1},
                  {"standard", "futex", 1},
                  {"make_buckets (subject.c:", "futex", 1},
                  {"my \"own\" name", "futex", 1}};

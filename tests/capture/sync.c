@@ -146,7 +146,7 @@ START_TEST(only_the_try_in_an_inverted_order_goes_without_waiting) {
     ck_assert_uint_eq(statements_version(&history, TRACE_OF_INSTRUCTIONS), 2);
 
     Warnings warnings = {0};
-    warnings_add_for_history(&warnings, &history, (const char *[]){"row"}, &(Machine){0}, 1);
+    warnings_add_for_history(&warnings, &history, &(Machine){0}, 1);
     ck_assert_uint_eq(warnings.texts.count, 1);
     ASSERT_CONTAINS(warnings.texts.items[0], "Over 1% of the acquisitions");
     warnings_free(&warnings);
@@ -157,9 +157,9 @@ END_TEST
 /* With _i, the history starts in the middle of the first thread's hold, and ends in another. */
 START_TEST(a_lock_that_another_thread_releases_is_a_semaphore) {
     start(2);
-    history.has_stray_releases = _i;
+
     uint32_t lock = object(A, OBJECT_MUTEX);
-    add(1, EVENT_RELEASE, lock, 0, 0);
+    add(1, EVENT_RELEASE, lock, 0, _i ? 0 : FLAG_FOREIGN);
     add(2, EVENT_ACQUIRE, lock, 0, 0);
     ck_assert(history_resolve(&history));
     ck_assert_str_eq(statements_of(1), _i ? "" : "post semaphore1; post semaphore1; ");
@@ -169,7 +169,60 @@ START_TEST(a_lock_that_another_thread_releases_is_a_semaphore) {
 }
 END_TEST
 
+static void transfer(uint32_t thread, EventType type, uint32_t serial, uint32_t bytes) {
+    add(thread, type, object(A, OBJECT_CHANNEL), serial, 0);
+    add(thread, EVENT_BYTES, 0, bytes, 0);
+}
+
+/* The first read takes one send and a half, the second the rest, and the third comes from outside.
+ */
+START_TEST(a_reader_waits_for_the_senders_of_its_bytes) {
+    start(3);
+    transfer(1, EVENT_SEND, 1, 10);
+    transfer(2, EVENT_SEND, 2, 10);
+    add(3, EVENT_BLOCKED, 0, 500, 0);
+    add(3, EVENT_READY, 0, 0, 0);
+    transfer(3, EVENT_RECEIVE, 3, 15);
+    transfer(3, EVENT_RECEIVE, 4, 5);
+    add(3, EVENT_BLOCKED, 0, 700, 0);
+    transfer(3, EVENT_RECEIVE, 5, 1);
+    ck_assert(history_resolve(&history));
+    ck_assert_str_eq(statements_of(1), "post pipe1>3; ");
+    ck_assert_str_eq(statements_of(2), "post pipe1>3; ");
+    ck_assert_str_eq(statements_of(3), "wait pipe1>3; wait pipe1>3; iowait 700; ");
+    history_free(&history);
+}
+END_TEST
+
+/* Its one unit was held when the window opened, so the replay must not start with another. */
+START_TEST(a_late_start_adds_no_unit_to_a_semaphore) {
+    start(2);
+    history.starts_late = true;
+    uint32_t turn = object(A, OBJECT_SEMAPHORE);
+    history.objects.items[turn].count = 1;
+    add(1, EVENT_POST, turn, 1, 0);
+    add(2, EVENT_TAKE, turn, 2, 0);
+    ck_assert(history_resolve(&history));
+    ck_assert_str_eq(statements_of(1), "post semaphore1; ");
+    history_free(&history);
+}
+END_TEST
+
+START_TEST(a_send_counts_though_its_thread_never_returned) {
+    start(2);
+    add(1, EVENT_SEND, object(A, OBJECT_CHANNEL), 1, 0);
+    add(2, EVENT_BLOCKED, 0, 500, 0);
+    transfer(2, EVENT_RECEIVE, 2, 8);
+    ck_assert(history_resolve(&history));
+    ck_assert_str_eq(statements_of(2), "wait pipe1>2; ");
+    history_free(&history);
+}
+END_TEST
+
 void add_sync_tests(TCase *tests) {
+    ADD_TEST(a_send_counts_though_its_thread_never_returned);
+    ADD_TEST(a_late_start_adds_no_unit_to_a_semaphore);
+    ADD_TEST(a_reader_waits_for_the_senders_of_its_bytes);
     ADD_TEST(an_identity_lasts_for_one_life);
     ADD_TEST(a_cache_line_is_an_object_apart_from_its_lock);
     ADD_TEST(a_wait_depends_on_the_signal_that_ended_it);

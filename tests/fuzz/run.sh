@@ -24,6 +24,7 @@ text_trace)
     ;;
 binary_trace)
     records_of 0 "$fixtures/recorded-v1.bin" >locks
+    records_of 0 "$fixtures/recorded-v2.bin" >options
     records_of 1 "$fixtures/instructions-v1.bin" >instructions
     ;;
 results)

@@ -174,13 +174,15 @@ static const struct {
     double reader_wait;
 } PREFERENCES[] = {{"readers", 0}, {"writers", 100}, {"neither", 90}};
 
+static const char *const SHARED_KINDS[] = {"rwspin", "rwsuspend", "rwlock"};
+
 /* While "r1" reads until 100, "w" asks at 10 and "r2" at 20; "w2" at 30. */
 START_TEST(a_reader_writer_lock_follows_its_preference) {
     const Run *run =
         replay(format("cpus = 4, locks = { l = { kind = '%s', prefer = '%s' } }",
-                      _i % 2 ? "rwspin" : "rwsuspend", PREFERENCES[_i / 2].prefer),
+                      SHARED_KINDS[_i % 3], PREFERENCES[_i / 3].prefer),
                READS("r1", 0, 100) WRITES("w", 10, 10) READS("r2", 20, 10) WRITES("w2", 30, 10));
-    ck_assert_double_eq(wait_at(run, "r2"), PREFERENCES[_i / 2].reader_wait);
+    ck_assert_double_eq(wait_at(run, "r2"), PREFERENCES[_i / 3].reader_wait);
 }
 END_TEST
 
@@ -222,7 +224,17 @@ START_TEST(only_ordered_locks_collapse_when_oversubscribed) {
 }
 END_TEST
 
+/* a releases at 100 and asks again at once, but the lock is b's by then. */
+START_TEST(nobody_barges_past_a_pi_waiter) {
+    const Run *run = replay("cpus = 2, locks = { l = { kind = 'pi', spin = 0 } }",
+                            WRITES("a", 0, 100) "acquire l again\nrelease l\n" WRITES("b", 1, 10));
+    ck_assert_double_eq(wait_at(run, "b"), 99);
+    ck_assert_double_eq(wait_at(run, "again"), 10);
+}
+END_TEST
+
 void add_kinds_tests(TCase *tests) {
+    ADD_TEST(nobody_barges_past_a_pi_waiter);
     ADD_LOOP(it_excludes, LOCK_KIND_COUNT);
     ADD_LOOP(it_loses_no_waiter, LOCK_KIND_COUNT);
     ADD_LOOP(on_the_ideal_machine_it_is_the_exact_queue, LOCK_KIND_COUNT);
@@ -235,7 +247,8 @@ void add_kinds_tests(TCase *tests) {
     ADD_LOOP(a_futex_spins_as_long_as_it_is_told, 2);
     ADD_TEST(an_adaptive_waiter_spins_only_while_the_owner_runs);
     ADD_TEST(an_adaptive_lock_hands_over_to_a_sleeper_that_lost);
-    ADD_LOOP(a_reader_writer_lock_follows_its_preference, 2 * COUNT_OF(PREFERENCES));
+    ADD_LOOP(a_reader_writer_lock_follows_its_preference,
+             COUNT_OF(PREFERENCES) * COUNT_OF(SHARED_KINDS));
     ADD_TEST(cna_trades_fairness_for_staying_on_a_socket);
     ADD_TEST(back_off_spares_the_line);
     ADD_LOOP(only_ordered_locks_collapse_when_oversubscribed, 2);

@@ -17,6 +17,7 @@
 #include <unistd.h>
 
 #include "capture/smpsim.h"
+#include "tests/programs/behaviour.h"
 
 enum { ROUNDS = 500, BUCKETS = 1000, MOST_THREADS = 256 };
 
@@ -31,24 +32,6 @@ static sem_t items;
 static mtx_t standard;
 static int thread_count = 4, ready;
 static const char *program;
-
-static double cpu_ms(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-    return (double)time.tv_sec * 1e3 + (double)time.tv_nsec / 1e6;
-}
-
-static void work_ms(double length) {
-    for (double end = cpu_ms() + length; cpu_ms() < end;)
-        continue;
-}
-
-static struct timespec in_ms(long length) {
-    struct timespec time;
-    clock_gettime(CLOCK_REALTIME, &time);
-    long ns = time.tv_nsec + length * 1000000;
-    return (struct timespec){time.tv_sec + ns / 1000000000, ns % 1000000000};
-}
 
 static void take_plain(int times) {
     for (int i = 0; i < times; i++) {
@@ -450,26 +433,19 @@ static void rebuilds(void) {
 }
 
 int main(int argc, char **argv) {
-#define BEHAVIOUR(name)                                                                            \
-    { #name, name }
-    static const struct {
-        const char *name;
-        void (*run)(void);
-    } behaviours[] = {BEHAVIOUR(counts),   BEHAVIOUR(holds),       BEHAVIOUR(sleeps),
-                      BEHAVIOUR(contends), BEHAVIOUR(condition),   BEHAVIOUR(semaphore),
-                      BEHAVIOUR(barrier),  BEHAVIOUR(child),       BEHAVIOUR(processes),
-                      BEHAVIOUR(inverts),  BEHAVIOUR(dies),        BEHAVIOUR(phases),
-                      BEHAVIOUR(hot),      BEHAVIOUR(shells_out),  BEHAVIOUR(abandons),
-                      BEHAVIOUR(cpus),     BEHAVIOUR(steps),       BEHAVIOUR(ticks),
-                      BEHAVIOUR(escapes),  BEHAVIOUR(blind_spots), BEHAVIOUR(rebuilds)};
+    static const Behaviour behaviours[] = {BEHAVIOUR(counts),    BEHAVIOUR(holds),
+                                           BEHAVIOUR(sleeps),    BEHAVIOUR(contends),
+                                           BEHAVIOUR(condition), BEHAVIOUR(semaphore),
+                                           BEHAVIOUR(barrier),   BEHAVIOUR(child),
+                                           BEHAVIOUR(processes), BEHAVIOUR(inverts),
+                                           BEHAVIOUR(dies),      BEHAVIOUR(phases),
+                                           BEHAVIOUR(hot),       BEHAVIOUR(shells_out),
+                                           BEHAVIOUR(abandons),  BEHAVIOUR(cpus),
+                                           BEHAVIOUR(steps),     BEHAVIOUR(ticks),
+                                           BEHAVIOUR(escapes),   BEHAVIOUR(blind_spots),
+                                           BEHAVIOUR(rebuilds),  {0}};
     program = argv[0];
     thread_count = argc > 2 ? (int)strtol(argv[2], NULL, 10) : thread_count;
     sem_init(&items, 0, 0);
-    for (size_t i = 0; argc > 1 && i < sizeof behaviours / sizeof *behaviours; i++) {
-        if (strcmp(argv[1], behaviours[i].name) == 0) {
-            behaviours[i].run();
-            return 0;
-        }
-    }
-    return 64;
+    return behave(behaviours, argv[1]);
 }

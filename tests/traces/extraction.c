@@ -136,7 +136,7 @@ END_TEST
 
 START_TEST(nowait_needs_version_2) {
     const char *fixture = source_path("tests/fixtures/instructions-v2");
-    const char *locks = "smpsim-trace 1\nthread a\nwork 12\nacquire_nowait 0x9000 main\nwork "
+    const char *locks = "smpsim-trace 2\nthread a\nwork 12\nacquire_nowait 0x9000 main\nwork "
                         "7\nrelease 0x9000 main\nwork 2\n";
     ck_assert_str_eq(expect(0, format("smpsim convert '%s.trace' --format locks", fixture)).out,
                      locks);

@@ -51,9 +51,9 @@ START_TEST(a_saturated_replay_counts_its_skipped_waits) {
 }
 END_TEST
 
-static const char *const CONVERSION_LOSES_TRACES[] = {"tests/fixtures/recorded-v1.trace",
-                                                      "traces/samples/nested.trace",
-                                                      "traces/samples/sqlite.trace.gz"};
+static const char *const CONVERSION_LOSES_TRACES[] = {
+    "tests/fixtures/recorded-v1.trace", "tests/fixtures/recorded-v2.trace",
+    "traces/samples/nested.trace", "traces/samples/sqlite.trace.gz"};
 
 START_TEST(conversion_loses_no_statement) {
     Shell result = shell(
@@ -96,7 +96,19 @@ START_TEST(gzip_members_and_padding_read_as_one_file) {
 }
 END_TEST
 
+/* c waits from 20 to 110 behind the writer b, and b then spins for 490 ns without sleeping. */
+START_TEST(version_2_has_the_options_of_locks) {
+    const Run *run = run_of(format(
+        "cpus = 3, workload = { trace = '%s' }",
+        source_path(_i ? "tests/fixtures/recorded-v2.bin" : "tests/fixtures/recorded-v2.trace")));
+    ck_assert_double_eq(per_transaction(run, lock_of(run, "table")->counters.wait_total), 90 + 90);
+    ck_assert_double_eq(per_transaction(run, lock_of(run, "queue")->counters.wait_total), 490);
+    ck_assert_uint_eq(lock_of(run, "queue")->suspensions, 0);
+}
+END_TEST
+
 void add_forms_tests(TCase *tests) {
+    ADD_LOOP(version_2_has_the_options_of_locks, 2);
     ADD_TEST(gzip_members_and_padding_read_as_one_file);
     ADD_LOOP(version_1_opens_in_both_forms, 2);
     ADD_TEST(a_chosen_machine_replaces_the_recorded_one);

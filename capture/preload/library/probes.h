@@ -1,8 +1,6 @@
 /* What the wrappers tell the recorder or the monitor about a lock. */
 #pragma once
 
-#include <pthread.h>
-
 #include "capture/preload/library/monitor.h"
 #include "capture/preload/library/recorder.h"
 
@@ -13,72 +11,66 @@ typedef struct {
     const void *caller;
 } Request;
 
-/* Only the outermost pair of a recursive mutex counts. To be asked while holding it. */
-HOT_INLINE bool is_reentered(const volatile void *lock, ObjectType type) {
-    return type == OBJECT_MUTEX && ((const volatile pthread_mutex_t *)lock)->__data.__count > 1;
+HOT_INLINE const volatile struct __pthread_mutex_s *mutex_in(Request request) {
+    return request.type == OBJECT_MUTEX ? &((const volatile pthread_mutex_t *)request.lock)->__data
+                                        : NULL;
 }
 
+/* Only the outermost pair of a recursive mutex counts. To be asked while holding it. */
+HOT_INLINE bool is_reentered(Request request) {
+    return mutex_in(request) && mutex_in(request)->__count > 1;
+}
+
+/* `wait_began` is 0 if there was no wait. */
 HOT_INLINE void probe_acquired(ThreadState state, Request request, uint64_t wait_began) {
-    if (state == STATE_PASS || is_reentered(request.lock, request.type))
+    if (state == STATE_PASS || is_reentered(request))
         return;
-    if (state == STATE_MONITOR)
+    if (state == STATE_MONITOR) {
         monitor_acquired(request.lock, request.type, request.caller, request.flags & FLAG_SHARED,
                          wait_began);
-    else
-        recorder_emit(EVENT_ACQUIRE, registry_object(request.lock), registry_site(request.caller),
-                      request.flags | (int)request.type << 8);
-}
-
-HOT_INLINE void probe_releasing(ThreadState state, const volatile void *lock, ObjectType type) {
-    if (state == STATE_PASS || is_reentered(lock, type))
         return;
+    }
+    uint32_t object = object_of(request.lock, request.type, request.caller);
+    recorder_emit(EVENT_ACQUIRE, object, recent_call(request.caller)->site, request.flags);
+}
+
+/* The release may be one that fails, of a lock that is not held or not even initialised. So it
+ * begins no object's life. */
+HOT_INLINE void probe_releasing(ThreadState state, Request request) {
+    if (state == STATE_PASS || is_reentered(request))
+        return;
+    if (state == STATE_MONITOR && this_thread.timed_holds > 0)
+        monitor_end_hold(request.lock);
+    if (UNLIKELY(this_thread.lane->first_hold_count > 0))
+        origin_note_release(request.lock, request.caller);
     if (state == STATE_MONITOR)
-        monitor_releasing(lock);
-    else
-        recorder_emit(EVENT_RELEASE, registry_object(lock), 0, 0);
+        return;
+    const volatile struct __pthread_mutex_s *mutex = mutex_in(request);
+    bool is_foreign = mutex && mutex->__owner != this_thread.id && mutex->__owner != 0;
+    if (UNLIKELY(is_foreign) && mutex_checks_its_owner(mutex->__kind))
+        return;
+    recorder_emit(EVENT_RELEASE, object_find(request.lock, request.type), 0,
+                  is_foreign ? FLAG_FOREIGN : 0);
 }
 
-/* Brackets a call that may wait. Returns when it began. */
-static inline uint64_t probe_waiting(ThreadState state) {
-    if (state == STATE_RECORD)
-        recorder_emit(EVENT_WORK, 0, 0, 0);
-    return clock_ticks();
-}
-
-static inline void probe_resumed(ThreadState state) {
-    if (state == STATE_RECORD)
-        recorder_resume();
-}
-
-static inline void probe_timed_out(ThreadState state, uint32_t object, uint64_t began) {
-    if (state == STATE_RECORD)
-        recorder_emit(EVENT_TIMEOUT, object,
-                      whole_microseconds((double)(clock_ticks() - began) * shared->ns_per_tick), 0);
+/* Ends the pause of a wait. If it has timed out, it replays as a sleep. */
+static inline void probe_resumed(ThreadState state, bool has_timed_out, uint32_t object) {
+    uint32_t microseconds = recorder_resume();
+    if (state == STATE_RECORD && has_timed_out && microseconds > 0)
+        recorder_emit(EVENT_TIMEOUT, object, microseconds, 0);
 }
 
 /* To follow an init call, whose result it passes on. */
-static inline int probe_made(int result, const volatile void *address, ObjectType type,
-                             bool is_process_shared, uint32_t count) {
+static inline int probe_made(int result, Sighting sighting) {
     ThreadState state = preload_state();
-    if (result != 0 || state == STATE_PASS || (state == STATE_MONITOR && !object_is_lock(type)))
-        return result;
-    uint32_t object = registry_add_object(address, true, NULL);
-    shared->objects[object].is_process_shared = is_process_shared && object;
-    shared->objects[object].count = count;
+    sighting.is_being_made = true;
+    if (result == 0 &&
+        (state == STATE_RECORD || (state == STATE_MONITOR && object_is_lock(sighting.type))))
+        object_begin_life(&sighting);
     return result;
 }
 
-static inline int probe_destroyed(int result, const volatile void *address) {
-    if (result == 0 && preload_state() != STATE_PASS)
-        registry_forget(address);
-    return result;
+/* A signal handler may have forked during a wait, so the state is asked for again after one. */
+static inline ThreadState state_after_wait(ThreadState before) {
+    return before == STATE_PASS ? STATE_PASS : preload_state();
 }
-
-/* Whether an init call's attributes, which may be NULL, ask for sharing between processes. */
-#define IS_PROCESS_SHARED(getter, attributes)                                                      \
-    (__extension__({                                                                               \
-        int sharing = PTHREAD_PROCESS_PRIVATE;                                                     \
-        if (attributes)                                                                            \
-            getter(attributes, &sharing);                                                          \
-        sharing == PTHREAD_PROCESS_SHARED;                                                         \
-    }))

@@ -1,80 +1,91 @@
-/* Appends a thread's events to its log, each with the time that the thread spent on the CPU before
- * it.
- *
- * That time comes from the cheap clock. The thread's CPU clock costs a microsecond, so it is read
- * only when the thread may have been off the CPU: when the kernel has touched a perf event's page,
- * or, where perf events are refused, after a gap of 3 microseconds. */
+/* Appends a thread's events to its lane's log, each with the work that came before it. */
 #pragma once
 
-#include "capture/preload/library/preload.h"
+#include "capture/preload/library/clock.h"
 
 #pragma GCC visibility push(hidden)
 
-typedef struct {
-    Event *next, *end;
-    Log *log;
-    uint64_t event_count;
-    uint64_t work_began;
-    uint64_t longest_gap; /* that needs no check; 0 while the work's start is not known */
-    const volatile uint32_t *switches;
-    uint32_t seen_switches;
+/* Gets a lane ready for a new thread, in this process. */
+void recorder_take_over(Lane *lane, bool was_abandoned);
 
-    uint32_t chunk, promised_log;
-    void *perf_page;
-    uint64_t checked_at, cpu_ns, queued_ns, sleeps; /* at the last check */
-} Recorder;
+/* The thread is paused after the first of these, and must be busy during both. */
+void recorder_begin_thread(Lane *lane, uint64_t base_ns, uint64_t cpu_ns);
+void recorder_end_thread(Lane *lane);
 
-extern PER_THREAD Recorder recorder;
-
-void recorder_begin_process(void);
 void recorder_measure_own_cost(void);
 
-/* Makes a log for a thread or process that this thread is about to start. */
-uint32_t recorder_prepare_child(void);
+/* Ends the recording for all threads alike, since something is full. */
+void recorder_overflow(void);
 
-/* `log` is 0 for a thread whose start was not seen. */
-void recorder_begin_thread(uint32_t log);
+/* These bracket time that is not work: the library's own, or a call that waits or wakes, whose time
+ * is the simulator's to work out. They do nothing unless the thread's state is STATE_RECORD. The
+ * second returns the microseconds for which the thread was blocked meanwhile. */
+void recorder_pause(void);
+uint32_t recorder_resume(void);
 
-/* The log of a process's first thread, or 0. */
-uint32_t recorder_log_of_process(int process);
+/* The same as recorder_pause, for a call that sleeps, and so uses little CPU time itself. */
+void recorder_pause_to_wait(void);
+
+/* Keeps the work since the last event, but not any blocking. That follows calls such as
+ * pthread_create, which only block when another thread is preempted inside the kernel. */
+void recorder_forgive_blocking(void);
 
 void recorder_emit_slowly(Event event);
-
-/* To follow a call that waits or wakes: its time is the simulator's to work out. */
-void recorder_resume(void);
-
-/* Takes the time since `began` out of the current work. */
-void recorder_leave_out(uint64_t began);
 
 static inline uint32_t recorder_serial(void) {
     return ++shared->serial;
 }
 
-HOT_INLINE void recorder_append(Event event) {
-    *recorder.next++ = event;
-    atomic_store_explicit(&recorder.log->event_count, ++recorder.event_count, memory_order_release);
+HOT_INLINE bool is_window_open(void) {
+    return atomic_load_explicit(&shared->window, memory_order_relaxed) == WINDOW_OPEN;
 }
 
-HOT_INLINE void recorder_emit(EventType type, uint32_t object, uint32_t detail, int flags) {
-    if (UNLIKELY(!atomic_load_explicit(&shared->is_recording, memory_order_relaxed))) {
-        recorder.longest_gap = 0;
+static inline bool is_recording(void) {
+    return known_state() == STATE_RECORD && is_window_open();
+}
+
+/* Then a call can only come from a signal handler, and must leave the wait as it is. */
+static inline bool is_inside_wait(void) {
+    return is_recording() && this_thread.lane->clock.is_waiting;
+}
+
+/* The thread's state is STATE_RECORD. */
+HOT_INLINE void recorder_emit(unsigned type, uint32_t object, uint32_t detail, int flags) {
+    if (UNLIKELY(!is_window_open()))
         return;
-    }
-    thread_state = STATE_PASS;
+    this_thread.state = STATE_PASS;
     atomic_signal_fence(memory_order_seq_cst);
+    Lane *lane = this_thread.lane;
+    ThreadClock *clock = &lane->clock;
     uint64_t now = clock_ticks();
-    uint64_t gap = now - recorder.work_began;
-    Event event = {(uint32_t)gap, object,         detail,
-                   (uint8_t)type, (uint8_t)flags, (uint8_t)(flags >> 8)};
-    if (LIKELY(gap < recorder.longest_gap && *recorder.switches == recorder.seen_switches &&
-               recorder.next < recorder.end)) {
-        recorder.work_began = now;
-        recorder_append(event);
+    uint64_t work = now - clock->mark + (uint64_t)clock->work;
+    Event event = {(uint32_t)work, object, detail, (uint8_t)type, (uint8_t)flags};
+    Event *next = lane->next;
+    if (LIKELY(next < lane->end && !clock->is_paused && work <= UINT32_MAX &&
+               clock_is_sure(clock, now))) {
+        clock->mark = now;
+        clock->work = 0;
+        *next = event;
+        lane->next = next + 1;
+        uint64_t count = atomic_load_explicit(&lane->event_count, memory_order_relaxed);
+        atomic_store_explicit(&lane->event_count, count + 1, memory_order_release);
     } else {
         recorder_emit_slowly(event);
     }
     atomic_signal_fence(memory_order_seq_cst);
-    thread_state = STATE_RECORD;
+    this_thread.state = STATE_RECORD;
+}
+
+/* Brackets the library's own slow work, so that it neither counts as the program's nor is
+ * re-entered. */
+static inline Busy own_work_begin(void) {
+    recorder_pause();
+    return busy_begin();
+}
+
+static inline void own_work_end(Busy busy) {
+    busy_end(busy);
+    recorder_resume();
 }
 
 #pragma GCC visibility pop

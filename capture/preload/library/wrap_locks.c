@@ -5,7 +5,6 @@
 
 #include "capture/preload/library/probes.h"
 
-enum { KIND_ROBUST = 16, KIND_PROCESS_SHARED = 128 }; /* bits of a glibc mutex's kind */
 enum { UNTRIED_BUT_FREE = -1 };
 
 /* EOWNERDEAD comes with a robust mutex. */
@@ -19,23 +18,36 @@ HOT_INLINE int after_try(int result, Request request) {
     return result;
 }
 
-static int after_wait(int result, ThreadState state, Request request, uint64_t began) {
-    probe_resumed(state);
+static int after_wait(int result, bool has_timed_out, Request request, uint64_t began) {
+    ThreadState state = preload_state();
+    probe_resumed(state, has_timed_out,
+                  has_timed_out && state == STATE_RECORD ? object_find(request.lock, request.type)
+                                                         : 0);
     if (has_lock(result))
         probe_acquired(state, request, began);
     return result;
 }
 
+/* Some calls refuse a bad deadline even when the lock is free, so those are not tried first. */
+static bool is_valid(clockid_t clock, const struct timespec *deadline) {
+    const struct timespec *volatile given = deadline; /* glibc allows NULL, though it says not to */
+    return (clock == CLOCK_REALTIME || clock == CLOCK_MONOTONIC) && given &&
+           deadline->tv_nsec >= 0 && deadline->tv_nsec < 1000000000;
+}
+
+#define TRY_IF_VALID(clock, try_call) (is_valid(clock, deadline) ? (try_call) : UNTRIED_BUT_FREE)
+
 /* The body of a wrapper. The two calls are evaluated only when their turn comes. */
 #define TRY_THEN_WAIT(request, try_call, wait_call)                                                \
-    ThreadState state = preload_state();                                                           \
-    if (state == STATE_PASS)                                                                       \
+    if (preload_state() == STATE_PASS)                                                             \
         return wait_call;                                                                          \
-    int result = try_call;                                                                         \
-    if (LIKELY(has_lock(result)))                                                                  \
-        return after_try(result, request);                                                         \
-    uint64_t began = probe_waiting(state);                                                         \
-    return after_wait(wait_call, state, request, result == UNTRIED_BUT_FREE ? 0 : began)
+    int tried = try_call;                                                                          \
+    if (LIKELY(has_lock(tried)))                                                                   \
+        return after_try(tried, request);                                                          \
+    recorder_pause();                                                                              \
+    uint64_t began = tried == UNTRIED_BUT_FREE ? 0 : clock_ticks();                                \
+    int result = wait_call;                                                                        \
+    return after_wait(result, result == ETIMEDOUT || result == thrd_timedout, request, began)
 
 #define MUTEX(flags) ((Request){mutex, OBJECT_MUTEX, flags, CALLER})
 #define SPIN(flags) ((Request){lock, OBJECT_SPIN, flags, CALLER})
@@ -52,17 +64,14 @@ HOT_INLINE bool take_plain_mutex(pthread_mutex_t *mutex) {
     else if (!__atomic_compare_exchange_n(&mutex->__data.__lock, &free, 1, false, __ATOMIC_ACQUIRE,
                                           __ATOMIC_RELAXED))
         return false;
-    mutex->__data.__owner = thread_id;
+    mutex->__data.__owner = this_thread.id;
     mutex->__data.__nusers++;
     return true;
 }
 
 /* A failed trylock can leave an unrecoverable mutex locked, so a robust one is only looked at. */
 static int try_mutex(pthread_mutex_t *mutex) {
-    int kind = mutex->__data.__kind;
-    if ((kind & KIND_PROCESS_SHARED) && !map_get(&objects_by_address, (uintptr_t)mutex))
-        shared->has_foreign_locks = true;
-    if (kind & KIND_ROBUST)
+    if (mutex->__data.__kind & KIND_ROBUST)
         return mutex->__data.__lock == 0 ? UNTRIED_BUT_FREE : EBUSY;
     return REAL(pthread_mutex_trylock)(mutex);
 }
@@ -78,7 +87,7 @@ __attribute__((noinline)) static int after_plain_lock(pthread_mutex_t *mutex, co
 
 /* The commonest case under the monitor makes no call, and so needs no stack frame. */
 EXPORTED int pthread_mutex_lock(pthread_mutex_t *mutex) {
-    ThreadState state = thread_state;
+    ThreadState state = known_state();
     if (UNLIKELY((state != STATE_MONITOR && state != STATE_RECORD) || !take_plain_mutex(mutex)))
         return lock_slowly(mutex, CALLER);
     if (state == STATE_MONITOR && LIKELY(monitor_count_quickly(mutex, CALLER)))
@@ -97,15 +106,19 @@ EXPORTED int pthread_mutex_timedlock(pthread_mutex_t *mutex, const struct timesp
 
 EXPORTED int pthread_mutex_clocklock(pthread_mutex_t *mutex, clockid_t clock,
                                      const struct timespec *deadline) {
-    TRY_THEN_WAIT(MUTEX(FLAG_TRIED), try_mutex(mutex),
+    TRY_THEN_WAIT(MUTEX(FLAG_TRIED), TRY_IF_VALID(clock, try_mutex(mutex)),
                   REAL(pthread_mutex_clocklock)(mutex, clock, deadline));
 }
 
 /* With waiters, the unlock calls the kernel, and that is no part of the work that follows. */
-HOT_INLINE bool begin_unlock(pthread_mutex_t *mutex) {
+HOT_INLINE bool begin_unlock(pthread_mutex_t *mutex, const void *caller) {
     ThreadState state = preload_state();
-    probe_releasing(state, mutex, OBJECT_MUTEX);
-    return state == STATE_RECORD && mutex->__data.__lock == 2;
+    probe_releasing(state, (Request){mutex, OBJECT_MUTEX, 0, caller});
+    int word = mutex->__data.__lock;
+    bool wakes = state == STATE_RECORD && (word == 2 || word < 0); /* the sign is FUTEX_WAITERS */
+    if (UNLIKELY(wakes))
+        recorder_pause();
+    return wakes;
 }
 
 static int after_waking(int result) {
@@ -113,25 +126,21 @@ static int after_waking(int result) {
     return result;
 }
 
-__attribute__((noinline)) static int unlock_slowly(pthread_mutex_t *mutex) {
-    if (UNLIKELY(begin_unlock(mutex)))
+__attribute__((noinline)) static int unlock_slowly(pthread_mutex_t *mutex, const void *caller) {
+    if (UNLIKELY(begin_unlock(mutex, caller)))
         return after_waking(REAL(pthread_mutex_unlock)(mutex));
     return REAL(pthread_mutex_unlock)(mutex);
 }
 
 EXPORTED int pthread_mutex_unlock(pthread_mutex_t *mutex) {
-    if (LIKELY(thread_state == STATE_MONITOR && timed_hold_count == 0))
+    if (LIKELY(this_thread.state == STATE_MONITOR && this_thread.timed_holds == 0))
         return REAL(pthread_mutex_unlock)(mutex);
-    return unlock_slowly(mutex);
+    return unlock_slowly(mutex, CALLER);
 }
 
 EXPORTED int pthread_mutex_init(pthread_mutex_t *mutex, const pthread_mutexattr_t *attributes) {
-    return probe_made(REAL(pthread_mutex_init)(mutex, attributes), mutex, OBJECT_MUTEX,
-                      IS_PROCESS_SHARED(pthread_mutexattr_getpshared, attributes), 0);
-}
-
-EXPORTED int pthread_mutex_destroy(pthread_mutex_t *mutex) {
-    return probe_destroyed(REAL(pthread_mutex_destroy)(mutex), mutex);
+    return probe_made(REAL(pthread_mutex_init)(mutex, attributes),
+                      (Sighting){mutex, OBJECT_MUTEX, .caller = CALLER});
 }
 
 /* In glibc, a C11 mutex is a POSIX one, and success is 0 for both. */
@@ -149,18 +158,14 @@ EXPORTED int mtx_timedlock(mtx_t *mutex, const struct timespec *deadline) {
 }
 
 EXPORTED int mtx_unlock(mtx_t *mutex) {
-    if (UNLIKELY(begin_unlock((pthread_mutex_t *)mutex)))
+    if (UNLIKELY(begin_unlock((pthread_mutex_t *)mutex, CALLER)))
         return after_waking(REAL(mtx_unlock)(mutex));
     return REAL(mtx_unlock)(mutex);
 }
 
 EXPORTED int mtx_init(mtx_t *mutex, int type) {
-    return probe_made(REAL(mtx_init)(mutex, type), mutex, OBJECT_MUTEX, false, 0);
-}
-
-EXPORTED void mtx_destroy(mtx_t *mutex) {
-    REAL(mtx_destroy)(mutex);
-    probe_destroyed(0, mutex);
+    return probe_made(REAL(mtx_init)(mutex, type),
+                      (Sighting){mutex, OBJECT_MUTEX, .caller = CALLER});
 }
 
 EXPORTED int pthread_spin_lock(pthread_spinlock_t *lock) {
@@ -172,16 +177,13 @@ EXPORTED int pthread_spin_trylock(pthread_spinlock_t *lock) {
 }
 
 EXPORTED int pthread_spin_unlock(pthread_spinlock_t *lock) {
-    probe_releasing(preload_state(), lock, OBJECT_SPIN);
+    probe_releasing(preload_state(), SPIN(0));
     return REAL(pthread_spin_unlock)(lock);
 }
 
 EXPORTED int pthread_spin_init(pthread_spinlock_t *lock, int is_shared) {
-    return probe_made(REAL(pthread_spin_init)(lock, is_shared), lock, OBJECT_SPIN, is_shared, 0);
-}
-
-EXPORTED int pthread_spin_destroy(pthread_spinlock_t *lock) {
-    return probe_destroyed(REAL(pthread_spin_destroy)(lock), lock);
+    return probe_made(REAL(pthread_spin_init)(lock, is_shared),
+                      (Sighting){lock, OBJECT_SPIN, CALLER, .may_be_shared = is_shared});
 }
 
 /* The four ways to take one side of a reader-writer lock. */
@@ -195,12 +197,14 @@ EXPORTED int pthread_spin_destroy(pthread_spinlock_t *lock) {
     }                                                                                              \
     EXPORTED int pthread_rwlock_timed##side(pthread_rwlock_t *lock,                                \
                                             const struct timespec *deadline) {                     \
-        TRY_THEN_WAIT(RWLOCK((flags) | FLAG_TRIED), REAL(pthread_rwlock_try##side)(lock),          \
+        TRY_THEN_WAIT(RWLOCK((flags) | FLAG_TRIED),                                                \
+                      TRY_IF_VALID(CLOCK_REALTIME, REAL(pthread_rwlock_try##side)(lock)),          \
                       REAL(pthread_rwlock_timed##side)(lock, deadline));                           \
     }                                                                                              \
     EXPORTED int pthread_rwlock_clock##side(pthread_rwlock_t *lock, clockid_t clock,               \
                                             const struct timespec *deadline) {                     \
-        TRY_THEN_WAIT(RWLOCK((flags) | FLAG_TRIED), REAL(pthread_rwlock_try##side)(lock),          \
+        TRY_THEN_WAIT(RWLOCK((flags) | FLAG_TRIED),                                                \
+                      TRY_IF_VALID(clock, REAL(pthread_rwlock_try##side)(lock)),                   \
                       REAL(pthread_rwlock_clock##side)(lock, clock, deadline));                    \
     }
 
@@ -208,15 +212,11 @@ WRAP_RWLOCK(rdlock, FLAG_SHARED)
 WRAP_RWLOCK(wrlock, 0)
 
 EXPORTED int pthread_rwlock_unlock(pthread_rwlock_t *lock) {
-    probe_releasing(preload_state(), lock, OBJECT_RWLOCK);
+    probe_releasing(preload_state(), RWLOCK(0));
     return REAL(pthread_rwlock_unlock)(lock);
 }
 
 EXPORTED int pthread_rwlock_init(pthread_rwlock_t *lock, const pthread_rwlockattr_t *attributes) {
-    return probe_made(REAL(pthread_rwlock_init)(lock, attributes), lock, OBJECT_RWLOCK,
-                      IS_PROCESS_SHARED(pthread_rwlockattr_getpshared, attributes), 0);
-}
-
-EXPORTED int pthread_rwlock_destroy(pthread_rwlock_t *lock) {
-    return probe_destroyed(REAL(pthread_rwlock_destroy)(lock), lock);
+    return probe_made(REAL(pthread_rwlock_init)(lock, attributes),
+                      (Sighting){lock, OBJECT_RWLOCK, .caller = CALLER});
 }

@@ -1,79 +1,114 @@
-/* The starts and ends of threads, processes and libraries, and the marks of smpsim.h. */
+/* The starts and joins of threads, the unloading of libraries, and the marks of smpsim.h. */
 #include <dlfcn.h>
-#include <stdlib.h>
-#include <sys/wait.h>
 #include <threads.h>
-#include <unistd.h>
 
+#include "capture/preload/library/cpus.h"
 #include "capture/preload/library/probes.h"
+#include "capture/preload/library/threads.h"
 #include "capture/smpsim.h"
 
-/* The new thread finds what to run in its log. */
-static Log *prepare(void (*routine)(void), void *argument) {
-    uint32_t number = preload_state() == STATE_RECORD ? recorder_prepare_child() : 0;
+/* The new thread finds what to run in its lane. NULL if it is not to be watched. */
+static Lane *prepare(void (*routine)(void), void *argument, const pthread_attr_t *attributes) {
+    uint32_t number = thread_announce_child();
     if (number == 0)
         return NULL;
-    shared->logs[number].routine = routine;
-    shared->logs[number].argument = argument;
-    return &shared->logs[number];
+    Busy busy = own_work_begin();
+    Lane *lane = lane_reserve(number);
+    if (lane) {
+        lane->routine = routine;
+        lane->argument = argument;
+        lane->affinity = cpus_affinity_for_child(attributes);
+    }
+    own_work_end(busy);
+    return lane;
 }
 
-static void begin(const Log *log) {
-    recorder.promised_log = (uint32_t)(log - shared->logs);
+/* A signal handler may have run on the thread first, and have found it a lane of its own. */
+static void begin(Lane *lane) {
+    this_thread.affinity = lane->affinity;
+    Lane *none = NULL;
+    if (!__atomic_compare_exchange_n(&this_thread.lane, &none, lane, false, __ATOMIC_SEQ_CST,
+                                     __ATOMIC_SEQ_CST))
+        lane_release(lane);
     preload_state();
 }
 
-static void *run_posix_thread(void *argument) {
-    const Log *log = argument;
-    begin(log);
-    return ((void *(*)(void *))log->routine)(log->argument);
+static void *run_posix_thread(void *context) {
+    Lane *lane = context;
+    void *(*routine)(void *) = (void *(*)(void *))lane->routine;
+    void *argument = lane->argument;
+    begin(lane);
+    return routine(argument);
 }
 
-static int run_c11_thread(void *argument) {
-    const Log *log = argument;
-    begin(log);
-    return ((thrd_start_t)log->routine)(log->argument);
+static int run_c11_thread(void *context) {
+    Lane *lane = context;
+    thrd_start_t routine = (thrd_start_t)lane->routine;
+    void *argument = lane->argument;
+    begin(lane);
+    return routine(argument);
 }
 
-static int after_create(int result, const pthread_t *thread, const Log *log) {
-    if (result == 0)
-        registry_set(&logs_by_thread, *thread, (uint32_t)(log - shared->logs));
+static int after_create(int result, Lane *lane) {
+    if (result != 0)
+        lane_release(lane);
+    recorder_forgive_blocking();
     return result;
 }
 
 EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
                             void *(*routine)(void *), void *argument) {
-    Log *log = prepare((void (*)(void))routine, argument);
-    if (!log)
+    Lane *lane = prepare((void (*)(void))routine, argument, attributes);
+    if (!lane)
         return REAL(pthread_create)(thread, attributes, routine, argument);
-    return after_create(REAL(pthread_create)(thread, attributes, run_posix_thread, log), thread,
-                        log);
+    return after_create(REAL(pthread_create)(thread, attributes, run_posix_thread, lane), lane);
 }
 
 EXPORTED int thrd_create(thrd_t *thread, thrd_start_t routine, void *argument) {
-    Log *log = prepare((void (*)(void))routine, argument);
-    if (!log)
+    Lane *lane = prepare((void (*)(void))routine, argument, NULL);
+    if (!lane)
         return REAL(thrd_create)(thread, routine, argument);
-    return after_create(REAL(thrd_create)(thread, run_c11_thread, log), thread, log);
+    return after_create(REAL(thrd_create)(thread, run_c11_thread, lane), lane);
 }
 
-static void after_join(uint32_t log, int flags) {
-    recorder_resume();
-    if (log)
-        recorder_emit(EVENT_JOIN, log, 0, flags);
+/* Each thread enters its own number under its pthread_t and its id, once it starts. The first is
+ * given to a new thread as soon as the join is over, and the second only much later. So a thread
+ * that has ended is looked up by the first before the join, and any other by the second after it.
+ */
+typedef struct {
+    int32_t id;
+    uint32_t number;
+} Joined;
+
+static Joined begin_join(pthread_t thread) {
+    recorder_pause_to_wait();
+    int32_t id = thread_id_of(thread);
+    return (Joined){id, id ? 0 : table_get(process_key(KEY_POSIX_THREAD, thread))};
+}
+
+static int end_join(Joined joined, int result) {
+    uint32_t number = joined.id && result == 0
+                          ? table_get(process_key(KEY_THREAD_ID, (uint64_t)joined.id))
+                          : joined.number;
+    ThreadState state = preload_state();
+    probe_resumed(state, result == ETIMEDOUT, 0);
+    if (result == 0 && number && state == STATE_RECORD)
+        recorder_emit(EVENT_JOIN, number, 0, 0);
+    return result;
 }
 
 #define JOIN_THREAD(call)                                                                          \
     if (preload_state() != STATE_RECORD)                                                           \
         return call;                                                                               \
-    uint32_t log = map_get(&logs_by_thread, thread);                                               \
-    probe_waiting(STATE_RECORD);                                                                   \
-    int outcome = call;                                                                            \
-    after_join(outcome == 0 ? log : 0, 0);                                                         \
-    return outcome
+    Joined joined = begin_join(thread);                                                            \
+    return end_join(joined, call)
 
 EXPORTED int pthread_join(pthread_t thread, void **result) {
     JOIN_THREAD(REAL(pthread_join)(thread, result));
+}
+
+EXPORTED int pthread_tryjoin_np(pthread_t thread, void **result) {
+    JOIN_THREAD(REAL(pthread_tryjoin_np)(thread, result));
 }
 
 EXPORTED int pthread_timedjoin_np(pthread_t thread, void **result,
@@ -81,78 +116,25 @@ EXPORTED int pthread_timedjoin_np(pthread_t thread, void **result,
     JOIN_THREAD(REAL(pthread_timedjoin_np)(thread, result, deadline));
 }
 
+EXPORTED int pthread_clockjoin_np(pthread_t thread, void **result, clockid_t clock,
+                                  const struct timespec *deadline) {
+    JOIN_THREAD(REAL(pthread_clockjoin_np)(thread, result, clock, deadline));
+}
+
 EXPORTED int thrd_join(thrd_t thread, int *result) {
     JOIN_THREAD(REAL(thrd_join)(thread, result));
 }
 
-/* The wait for a child that was not recorded stays in the trace as blocking. */
-static void after_child(pid_t child, int flags) {
-    uint32_t log = recorder_log_of_process(child);
-    if (log == 0)
-        return;
-    shared->logs[log].thread_id = 0; /* the number may be used again */
-    after_join(log, flags);
-}
-
-EXPORTED pid_t wait4(pid_t process, int *status, int options, struct rusage *usage) {
-    if (preload_state() != STATE_RECORD)
-        return REAL(wait4)(process, status, options, usage);
-    int own_status = 0;
-    status = status ? status : &own_status;
-    probe_waiting(STATE_RECORD);
-    pid_t child = REAL(wait4)(process, status, options, usage);
-    bool has_ended = child > 0 && (WIFEXITED(*status) || WIFSIGNALED(*status));
-    if (has_ended)
-        after_child(child, options & WNOHANG ? FLAG_TRIED : 0);
-    return child;
-}
-
-/* glibc waits for the shell without passing here. The shell is the process's first new child. */
-EXPORTED int system(const char *command) {
-    if (preload_state() != STATE_RECORD)
-        return REAL(system)(command);
-    probe_waiting(STATE_RECORD);
-    uint32_t log = shared->log_count + 1;
-    uint32_t process = recorder_log_of_process(getpid());
-    int status = REAL(system)(command);
-    while (log <= shared->log_count &&
-           (shared->logs[log].parent != process || shared->logs[log].routine))
-        log++;
-    if (log <= shared->log_count && shared->logs[log].thread_id)
-        after_child(shared->logs[log].thread_id, 0);
-    return status;
-}
-
-EXPORTED pid_t wait3(int *status, int options, struct rusage *usage) {
-    return wait4(-1, status, options, usage);
-}
-
-EXPORTED pid_t waitpid(pid_t process, int *status, int options) {
-    return wait4(process, status, options, NULL);
-}
-
-EXPORTED pid_t wait(int *status) {
-    return wait4(-1, status, 0, NULL);
-}
-
-/* The child of a vfork has its parent's memory, and must leave its log alone. */
-EXPORTED void _exit(int status) {
-    if (thread_state == STATE_RECORD && recorder.log->thread_id == gettid())
-        recorder_emit(EVENT_WORK, 0, 0, 0);
-    for (;;)
-        REAL(_exit)(status);
-}
-
+/* The next library may be loaded at the same addresses. */
 EXPORTED int dlclose(void *library) {
     int result = REAL(dlclose)(library);
-    if (preload_state() != STATE_PASS)
-        registry_forget_unloaded();
+    process.era++;
     return result;
 }
 
 static void name_lock(const void *const *lock_and_name) {
     if (lock_and_name[0] && lock_and_name[1])
-        registry_add_object(lock_and_name[0], false, lock_and_name[1]);
+        object_give_name(lock_and_name[0], lock_and_name[1]);
 }
 
 EXPORTED size_t confstr(int name, char *buffer, size_t size) {

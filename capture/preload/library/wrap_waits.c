@@ -5,43 +5,37 @@
 
 #include "capture/preload/library/probes.h"
 
-static void emit_in_order(EventType type, const void *address) {
-    uint32_t object = registry_object(address);
-    recorder_emit(type, object, recorder_serial(), 0);
-}
-
 typedef struct {
-    uint32_t condition;
     Request mutex;
     ThreadState state;
-    uint64_t began;
+    uint32_t condition;
 } Wait;
 
 static Wait begin_wait(const void *condition, const void *mutex, const void *caller) {
-    Wait wait = {0, {mutex, OBJECT_MUTEX, 0, caller}, .state = preload_state()};
-    probe_releasing(wait.state, mutex, OBJECT_MUTEX);
-    if (wait.state == STATE_RECORD)
-        recorder_emit(EVENT_WAIT_BEGIN, wait.condition = registry_object(condition),
-                      recorder_serial(), 0);
-    wait.began = clock_ticks();
+    Wait wait = {{mutex, OBJECT_MUTEX, 0, caller}, .state = preload_state()};
+    probe_releasing(wait.state, wait.mutex);
+    if (wait.state == STATE_RECORD) {
+        wait.condition = object_of(condition, OBJECT_CONDITION, NULL);
+        recorder_emit(EVENT_WAIT_BEGIN, wait.condition, recorder_serial(), 0);
+        recorder_pause_to_wait();
+    }
     return wait;
 }
 
 /* The condition may have been destroyed by now, so it is not looked up again. */
-static int end_wait(Wait wait, int result) {
-    probe_resumed(wait.state);
-    if (wait.state == STATE_RECORD && result == 0)
-        recorder_emit(EVENT_WAIT_END, wait.condition, recorder_serial(), 0);
-    else
-        probe_timed_out(wait.state, wait.condition, wait.began);
-    if (result != EPERM) /* else it never had the mutex */
-        probe_acquired(wait.state, wait.mutex, 0);
+static int end_wait(const Wait *wait, int result) {
+    ThreadState state = state_after_wait(wait->state);
+    probe_resumed(state, result != 0, wait->condition);
+    if (state == STATE_RECORD && result == 0)
+        recorder_emit(EVENT_WAIT_END, wait->condition, recorder_serial(), 0);
+    if (result != EPERM && result != ENOTRECOVERABLE) /* else it does not have the mutex */
+        probe_acquired(state, wait->mutex, 0);
     return result;
 }
 
 #define WAIT_FOR_CONDITION(call)                                                                   \
     Wait wait = begin_wait(condition, mutex, CALLER);                                              \
-    return end_wait(wait, call)
+    return end_wait(&wait, call)
 
 EXPORTED int pthread_cond_wait(pthread_cond_t *condition, pthread_mutex_t *mutex) {
     WAIT_FOR_CONDITION(REAL(pthread_cond_wait)(condition, mutex));
@@ -65,12 +59,21 @@ EXPORTED int cnd_timedwait(cnd_t *condition, mtx_t *mutex, const struct timespec
     WAIT_FOR_CONDITION(REAL(cnd_timedwait)(condition, mutex, deadline));
 }
 
+static void begin_waking(EventType event, const void *address, ObjectType type) {
+    uint32_t object = object_of(address, type, NULL);
+    recorder_emit(event, object, recorder_serial(), 0);
+    recorder_pause();
+}
+
 #define WAKE(event, address, call)                                                                 \
     if (preload_state() != STATE_RECORD)                                                           \
         return call;                                                                               \
-    emit_in_order(event, address);                                                                 \
+    bool was_waiting = is_inside_wait();                                                           \
+    begin_waking(event, address, (event) == EVENT_POST ? OBJECT_SEMAPHORE : OBJECT_CONDITION);     \
     int result = call;                                                                             \
     recorder_resume();                                                                             \
+    if (was_waiting)                                                                               \
+        recorder_pause_to_wait();                                                                  \
     return result
 
 EXPORTED int pthread_cond_signal(pthread_cond_t *condition) {
@@ -89,34 +92,24 @@ EXPORTED int cnd_broadcast(cnd_t *condition) {
     WAKE(EVENT_BROADCAST, condition, REAL(cnd_broadcast)(condition));
 }
 
-EXPORTED int pthread_cond_init(pthread_cond_t *condition, const pthread_condattr_t *attributes) {
-    return probe_made(REAL(pthread_cond_init)(condition, attributes), condition, OBJECT_CONDITION,
-                      IS_PROCESS_SHARED(pthread_condattr_getpshared, attributes), 0);
-}
-
-EXPORTED int pthread_cond_destroy(pthread_cond_t *condition) {
-    return probe_destroyed(REAL(pthread_cond_destroy)(condition), condition);
-}
-
 EXPORTED int sem_post(sem_t *semaphore) {
     WAKE(EVENT_POST, semaphore, REAL(sem_post)(semaphore));
 }
 
-static int after_take(int result, uint32_t semaphore, uint64_t began) {
-    recorder_resume();
-    if (result == 0)
+static int after_take(int result, uint32_t semaphore) {
+    ThreadState state = preload_state();
+    probe_resumed(state, result != 0 && errno == ETIMEDOUT, semaphore);
+    if (result == 0 && state == STATE_RECORD)
         recorder_emit(EVENT_TAKE, semaphore, recorder_serial(), 0);
-    else if (errno == ETIMEDOUT)
-        probe_timed_out(STATE_RECORD, semaphore, began);
     return result;
 }
 
 #define TAKE_SEMAPHORE(call)                                                                       \
     if (preload_state() != STATE_RECORD)                                                           \
         return call;                                                                               \
-    uint32_t object = registry_object(semaphore);                                                  \
-    uint64_t began = probe_waiting(STATE_RECORD);                                                  \
-    return after_take(call, object, began)
+    uint32_t object = object_of(semaphore, OBJECT_SEMAPHORE, NULL);                                \
+    recorder_pause_to_wait();                                                                      \
+    return after_take(call, object)
 
 EXPORTED int sem_wait(sem_t *semaphore) {
     TAKE_SEMAPHORE(REAL(sem_wait)(semaphore));
@@ -135,20 +128,17 @@ EXPORTED int sem_clockwait(sem_t *semaphore, clockid_t clock, const struct times
 }
 
 EXPORTED int sem_init(sem_t *semaphore, int is_shared, unsigned value) {
-    return probe_made(REAL(sem_init)(semaphore, is_shared, value), semaphore, OBJECT_SEMAPHORE,
-                      is_shared, value);
-}
-
-EXPORTED int sem_destroy(sem_t *semaphore) {
-    return probe_destroyed(REAL(sem_destroy)(semaphore), semaphore);
+    return probe_made(REAL(sem_init)(semaphore, is_shared, value),
+                      (Sighting){semaphore, OBJECT_SEMAPHORE, .may_be_shared = is_shared});
 }
 
 EXPORTED int pthread_barrier_wait(pthread_barrier_t *barrier) {
     if (preload_state() != STATE_RECORD)
         return REAL(pthread_barrier_wait)(barrier);
-    uint32_t number = registry_object(barrier);
+    uint32_t number = object_of(barrier, OBJECT_BARRIER, NULL);
     Object *object = &shared->objects[number];
     recorder_emit(EVENT_BARRIER, number, object->count ? object->counter++ / object->count : 0, 0);
+    recorder_pause_to_wait();
     int result = REAL(pthread_barrier_wait)(barrier);
     recorder_resume();
     return result;
@@ -156,11 +146,11 @@ EXPORTED int pthread_barrier_wait(pthread_barrier_t *barrier) {
 
 EXPORTED int pthread_barrier_init(pthread_barrier_t *barrier,
                                   const pthread_barrierattr_t *attributes, unsigned count) {
-    return probe_made(REAL(pthread_barrier_init)(barrier, attributes, count), barrier,
-                      OBJECT_BARRIER, IS_PROCESS_SHARED(pthread_barrierattr_getpshared, attributes),
-                      count);
-}
-
-EXPORTED int pthread_barrier_destroy(pthread_barrier_t *barrier) {
-    return probe_destroyed(REAL(pthread_barrier_destroy)(barrier), barrier);
+    int sharing = PTHREAD_PROCESS_PRIVATE;
+    if (attributes)
+        pthread_barrierattr_getpshared(attributes, &sharing);
+    return probe_made(REAL(pthread_barrier_init)(barrier, attributes, count),
+                      (Sighting){barrier, OBJECT_BARRIER,
+                                 .may_be_shared = sharing == PTHREAD_PROCESS_SHARED,
+                                 .count = count});
 }

@@ -8,6 +8,7 @@
 #include <pub_tool_threadstate.h>
 
 #include "capture/smpsim.h"
+#include "capture/stamps.h"
 
 enum { REMEMBERED_OBJECTS = 1 << 16, REMEMBERED_MODULES = 1021 };
 
@@ -50,10 +51,10 @@ void announce_module_of(Addr address) {
     send(WIRE_MODULE, start, data_end > end ? data_end : end, 0);
 }
 
-/* Unwinding is slow, so it is only done for objects that smpsim may not know. */
-static Bool may_be_new(Addr object) {
+/* Unwinding is slow, so it is only done when a routine may not have had that object before. */
+static Bool may_be_new(Addr object, UInt routine) {
     static Addr seen[REMEMBERED_OBJECTS];
-    Addr *slot = &seen[object / sizeof(Addr) % REMEMBERED_OBJECTS];
+    Addr *slot = &seen[(object / sizeof(Addr) + 257 * (Addr)routine) % REMEMBERED_OBJECTS];
     Bool is_new = *slot != object;
     *slot = object;
     return is_new;
@@ -77,6 +78,21 @@ static Bool add_lock_name(WireCall *call) {
     return True;
 }
 
+/* See capture/stamps.h. Here a stamp only has to show that it is the lock's own. */
+static void stamp_lock(const HChar *routine, WireCall *call) {
+    Bool is_rwlock = VG_(strstr)(routine, "rwlock") != NULL;
+    Addr lock = call->arguments[VG_(strstr)(routine, "wait") ? 1 : 0];
+    if (VG_(strstr)(routine, "spin") ||
+        !VG_(am_is_valid_for_client)(lock, is_rwlock ? RWLOCK_BYTES : MUTEX_BYTES, VKI_PROT_WRITE))
+        return;
+    call->attributes =
+        *(const Int *)(lock + (is_rwlock ? RWLOCK_PREFERENCE_OFFSET : MUTEX_KIND_OFFSET));
+    UInt *stamp = (UInt *)(lock + (Addr)(is_rwlock ? RWLOCK_STAMP_OFFSET
+                                                   : mutex_stamp_offset(call->attributes)));
+    call->is_unstamped = *stamp != (UInt)(lock | 1);
+    *stamp = (UInt)(lock | 1);
+}
+
 static void send_call(ThreadId thread, Addr entry, UInt number) {
     static const PtrdiffT registers[WIRE_ARGUMENTS] = {REGISTER(RDI), REGISTER(RSI), REGISTER(RDX),
                                                        REGISTER(RCX), REGISTER(R8),  REGISTER(R9)};
@@ -86,7 +102,9 @@ static void send_call(ThreadId thread, Addr entry, UInt number) {
         call.arguments[i] = get_register(thread, registers[i]);
     SizeT length = offsetof(WireCall, frames);
     Bool makes_lock = !routine->takes_lock && VG_(strstr)(routine->name, "_init");
-    if (may_be_new(call.arguments[0]) || makes_lock) {
+    if (routine->takes_lock && routine->is_glibcs)
+        stamp_lock(routine->name, &call);
+    if (may_be_new(call.arguments[0], number) || makes_lock || call.is_unstamped) {
         add_frames(thread, &call);
         length = offsetof(WireCall, name);
     }

@@ -27,14 +27,16 @@ typedef struct {
     uint32_t count, type;
 } WireMessage;
 
-enum { WIRE_ARGUMENTS = 6, WIRE_FRAMES = 6, MOST_WATCHED_ROUTINES = 256 };
+enum { WIRE_ARGUMENTS = 6, WIRE_FRAMES = 8, MOST_WATCHED_ROUTINES = 256 };
 
 /* Only as much as is known is sent; the rest is zero. */
 typedef struct {
     uint64_t arguments[WIRE_ARGUMENTS];
     uint64_t stack;
+    uint32_t is_unstamped;        /* the C library's lock has not been seen since it was zeroed */
+    int32_t attributes;           /* a mutex's kind, or a reader-writer lock's preference */
     uint64_t frames[WIRE_FRAMES]; /* return addresses, if the first argument may be new */
-    char name[96];                /* from smpsim_name_lock, whose lock is the third argument */
+    char name[256];               /* from smpsim_name_lock, whose lock is the third argument */
 } WireCall;
 
 typedef struct {

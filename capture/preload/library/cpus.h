@@ -1,0 +1,16 @@
+/* The study's pseudo-multiprocessor mode: the program is told of CPUs that it does not run on. */
+#pragma once
+
+#include <pthread.h>
+
+#include "capture/preload/library/preload.h"
+
+#pragma GCC visibility push(hidden)
+
+/* The attributes may be NULL. */
+uint32_t cpus_affinity_for_child(const pthread_attr_t *attributes);
+
+/* For a thread that is ending. */
+void cpus_forget_thread(void);
+
+#pragma GCC visibility pop

@@ -1,0 +1,49 @@
+/* The C library's own versions of the functions that this library stands in for. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/compiler.h"
+
+#pragma GCC visibility push(hidden)
+
+/* clang-format off */
+#define EACH_WRAPPED_FUNCTION(F) \
+    F(__libc_start_main) F(_Fork) F(_exit) F(confstr) F(dlclose) F(execv) F(execve) F(execveat) \
+    F(execvp) F(execvpe) F(fexecve) F(popen) F(posix_spawn) F(posix_spawnp) F(system) F(vfork) \
+    F(wait4) F(waitid) F(fopen) F(fopen64) F(open) F(open64) F(openat) F(openat64) F(mlockall) \
+    F(prlimit64) F(get_nprocs) F(get_nprocs_conf) F(getcpu) F(sched_getaffinity) F(sched_getcpu) \
+    F(sched_setaffinity) F(syscall) F(sysconf) F(pthread_attr_getaffinity_np) \
+    F(pthread_attr_init) F(pthread_attr_setaffinity_np) F(pthread_getaffinity_np) \
+    F(pthread_setaffinity_np) F(pthread_create) F(pthread_join) F(pthread_tryjoin_np) \
+    F(pthread_timedjoin_np) F(pthread_clockjoin_np) F(thrd_create) F(thrd_join) \
+    F(pthread_mutex_init) F(pthread_mutex_lock) F(pthread_mutex_trylock) \
+    F(pthread_mutex_timedlock) F(pthread_mutex_clocklock) F(pthread_mutex_unlock) F(mtx_init) \
+    F(mtx_lock) F(mtx_trylock) F(mtx_timedlock) F(mtx_unlock) F(pthread_spin_init) \
+    F(pthread_spin_lock) F(pthread_spin_trylock) F(pthread_spin_unlock) F(pthread_rwlock_init) \
+    F(pthread_rwlock_unlock) F(pthread_rwlock_rdlock) F(pthread_rwlock_tryrdlock) \
+    F(pthread_rwlock_timedrdlock) F(pthread_rwlock_clockrdlock) F(pthread_rwlock_wrlock) \
+    F(pthread_rwlock_trywrlock) F(pthread_rwlock_timedwrlock) F(pthread_rwlock_clockwrlock) \
+    F(pthread_cond_wait) F(pthread_cond_timedwait) F(pthread_cond_clockwait) \
+    F(pthread_cond_signal) F(pthread_cond_broadcast) F(cnd_wait) F(cnd_timedwait) F(cnd_signal) \
+    F(cnd_broadcast) F(sem_init) F(sem_post) F(sem_wait) F(sem_trywait) F(sem_timedwait) \
+    F(sem_clockwait) F(pthread_barrier_init) F(pthread_barrier_wait) F(write) F(writev) F(send) \
+    F(sendmsg) F(read) F(__read_chk) F(readv) F(recv) F(recvmsg) F(poll) F(ppoll) F(select) \
+    F(epoll_wait) F(epoll_pwait) F(sleep) F(usleep) F(nanosleep) F(clock_nanosleep) F(socketpair) \
+    F(dup2) F(dup3) F(close_range) F(prctl) F(pthread_getattr_np)
+/* clang-format on */
+
+#define NUMBER_FUNCTION(name) REAL_##name,
+enum { EACH_WRAPPED_FUNCTION(NUMBER_FUNCTION) REAL_COUNT };
+
+extern void *real_functions[REAL_COUNT];
+extern bool is_next_to_glibc; /* no other library, such as a sanitizer, stands in for its locks */
+
+/* Finds them all, and returns one. */
+void *real_find(unsigned function);
+
+#define REAL(name)                                                                                 \
+    ((__typeof__(name) *)(LIKELY(real_functions[REAL_##name]) ? real_functions[REAL_##name]        \
+                                                              : real_find(REAL_##name)))
+
+#pragma GCC visibility pop

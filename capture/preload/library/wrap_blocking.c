@@ -1,0 +1,139 @@
+/* Calls that block in the kernel. Each blocking is logged in its place, and what goes through a
+ * channel is logged too, so that a replay can wait for the sender and not for the clock. */
+#undef _FORTIFY_SOURCE
+#include <poll.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <sys/select.h>
+#include <sys/socket.h>
+#include <sys/uio.h>
+
+#include "capture/preload/library/channels.h"
+#include "capture/preload/library/recorder.h"
+
+/* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+ssize_t __read_chk(int file, void *data, size_t size, size_t room);
+
+static bool is_logged(void) {
+    return is_recording() && !is_inside_wait();
+}
+
+static void begin_call(EventType type, uint32_t channel) {
+    if (!is_logged())
+        return;
+    recorder_emit(type, channel, channel ? recorder_serial() : 0, 0);
+    this_thread.lane->is_in_known_call = true;
+}
+
+static void end_call(EventType type, uint32_t channel, uint32_t detail) {
+    if (!is_logged())
+        return;
+    recorder_emit(type, channel, detail, 0);
+    this_thread.lane->is_in_known_call = false;
+}
+
+static Channel begin_transfer(int file, bool is_sending) {
+    Channel channel = is_logged() ? channel_of(file, is_sending) : (Channel){0};
+    if (channel.object)
+        begin_call(is_sending ? EVENT_SEND : EVENT_CALL, channel.object);
+    return channel;
+}
+
+static ssize_t end_sending(Channel channel, ssize_t bytes) {
+    if (channel.object)
+        end_call(EVENT_BYTES, 0, bytes > 0 ? (uint32_t)bytes : 0);
+    return bytes;
+}
+
+static ssize_t end_receiving(Channel channel, ssize_t bytes, int flags) {
+    if (!channel.object || !is_logged())
+        return bytes;
+    if (bytes < 0 || (flags & MSG_PEEK)) {
+        end_call(bytes < 0 ? EVENT_WORK : EVENT_READY, 0, 0);
+        return bytes;
+    }
+    end_call(EVENT_RECEIVE, channel.object, recorder_serial());
+    end_call(EVENT_BYTES, 0, channel.is_counter ? UINT32_MAX : (uint32_t)bytes);
+    return bytes;
+}
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): the lists bring their own */
+#define WRAP_SEND(name, parameters, arguments)                                                     \
+    EXPORTED ssize_t name parameters {                                                             \
+        Channel channel = begin_transfer(file, true);                                              \
+        return end_sending(channel, REAL(name) arguments);                                         \
+    }
+
+#define WRAP_RECEIVE(name, parameters, arguments, flags)                                           \
+    EXPORTED ssize_t name parameters {                                                             \
+        Channel channel = begin_transfer(file, false);                                             \
+        return end_receiving(channel, REAL(name) arguments, flags);                                \
+    }
+
+#define WRAP_POLL(name, parameters, arguments)                                                     \
+    EXPORTED int name parameters {                                                                 \
+        begin_call(EVENT_CALL, 0);                                                                 \
+        int ready = REAL(name) arguments;                                                          \
+        end_call(ready > 0 ? EVENT_READY : EVENT_WORK, 0, 0);                                      \
+        return ready;                                                                              \
+    }
+
+#define WRAP_SLEEP(type, name, parameters, arguments)                                              \
+    EXPORTED type name parameters {                                                                \
+        begin_call(EVENT_CALL, 0);                                                                 \
+        type result = REAL(name) arguments;                                                        \
+        end_call(EVENT_WORK, 0, 0);                                                                \
+        return result;                                                                             \
+    }
+
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+/* clang-format off */
+WRAP_SEND(write, (int file, const void *data, size_t size), (file, data, size))
+WRAP_SEND(writev, (int file, const struct iovec *parts, int count), (file, parts, count))
+WRAP_SEND(send, (int file, const void *data, size_t size, int flags), (file, data, size, flags))
+WRAP_SEND(sendmsg, (int file, const struct msghdr *message, int flags), (file, message, flags))
+
+WRAP_RECEIVE(read, (int file, void *data, size_t size), (file, data, size), 0)
+/* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+WRAP_RECEIVE(__read_chk, (int file, void *data, size_t size, size_t room),
+             (file, data, size, room), 0)
+WRAP_RECEIVE(readv, (int file, const struct iovec *parts, int count), (file, parts, count), 0)
+WRAP_RECEIVE(recv, (int file, void *data, size_t size, int flags), (file, data, size, flags), flags)
+WRAP_RECEIVE(recvmsg, (int file, struct msghdr *message, int flags), (file, message, flags), flags)
+
+WRAP_POLL(poll, (struct pollfd *files, nfds_t count, int limit), (files, count, limit))
+WRAP_POLL(ppoll,
+          (struct pollfd *files, nfds_t count, const struct timespec *limit, const sigset_t *mask),
+          (files, count, limit, mask))
+WRAP_POLL(select, (int count, fd_set *in, fd_set *out, fd_set *other, struct timeval *limit),
+          (count, in, out, other, limit))
+WRAP_POLL(epoll_wait, (int set, struct epoll_event *events, int count, int limit),
+          (set, events, count, limit))
+WRAP_POLL(epoll_pwait,
+          (int set, struct epoll_event *events, int count, int limit, const sigset_t *mask),
+          (set, events, count, limit, mask))
+
+WRAP_SLEEP(unsigned, sleep, (unsigned seconds), (seconds))
+WRAP_SLEEP(int, usleep, (useconds_t microseconds), (microseconds))
+WRAP_SLEEP(int, nanosleep, (const struct timespec *time, struct timespec *left), (time, left))
+WRAP_SLEEP(int, clock_nanosleep,
+           (clockid_t clock, int flags, const struct timespec *time, struct timespec *left),
+           (clock, flags, time, left))
+/* clang-format on */
+
+EXPORTED int eventfd_write(int file, eventfd_t value) {
+    return write(file, &value, sizeof value) == sizeof value ? 0 : -1;
+}
+
+EXPORTED int eventfd_read(int file, eventfd_t *value) {
+    return read(file, value, sizeof *value) == sizeof *value ? 0 : -1;
+}
+
+/* A pair that is made before a window opens may be used inside it. */
+EXPORTED int socketpair(int domain, int type, int protocol, int files[2]) {
+    int result = REAL(socketpair)(domain, type, protocol, files);
+    if (result == 0 && known_state() == STATE_RECORD)
+        channels_pair_sockets(files);
+    return result;
+}

@@ -1,0 +1,15 @@
+/* Makes the memory that smpsim shares with the program. */
+#pragma once
+
+#include "base/error.h"
+#include "capture/preload/shared.h"
+
+typedef struct {
+    Shared *shared; /* NULL if there is none */
+    size_t bytes;
+    int file;
+} SharedMemory;
+
+/* The caller fills in its options. It must be freed either way. */
+bool shared_memory_make(SharedMemory *memory, WatchMode mode, uint32_t told_cpus, Error *error);
+void shared_memory_free(SharedMemory *memory);

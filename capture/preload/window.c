@@ -1,0 +1,67 @@
+#include "capture/preload/window.h"
+
+#include <math.h>
+
+#include "capture/preload/sampler.h"
+
+static double now_ns(const Watch *watch) {
+    return (double)(clock_ns(CLOCK_MONOTONIC) - watch->began_ns);
+}
+
+static double charged_ns(const Watch *watch, uint32_t *living_processes) {
+    double ended_ns = watch->has_ended ? (double)cpu_ns_in(&watch->usage) : 0;
+    return ended_ns +
+           cpu_ns_of_living(watch->shared, watch->has_ended ? 0 : watch->child, living_processes);
+}
+
+/* The library measures its own cost first, in a window of its own. Returns false if the command
+ * ends. */
+static bool wait_to_open(Watch *watch, double delay_ns) {
+    enum { STEP_NS = 1000000 };
+    bool has_ended = watch_wait(watch, delay_ns);
+    while (!has_ended && watch->shared->image_count > 0 && watch->shared->event_cost == 0 &&
+           now_ns(watch) < delay_ns + 1e9)
+        has_ended = watch_wait(watch, now_ns(watch) + STEP_NS);
+    return !has_ended;
+}
+
+/* Each thread's first work is what it does from this sample on. */
+static void open_window(Watch *watch) {
+    Shared *shared = watch->shared;
+    shared->threads_before_window = shared->thread_count;
+    sample_threads(shared);
+    for (Lane *lane = &shared->lanes[1]; lane <= &shared->lanes[shared->lane_count]; lane++)
+        if (lane->thread <= shared->threads_before_window)
+            lane->clock.base_ns = lane_sample_ns(lane);
+    watch->window_began_ns = watch->next_sample_ns = now_ns(watch);
+    shared->window = WINDOW_OPEN;
+}
+
+static void close_window(const Watch *watch) {
+    Shared *shared = watch->shared;
+    shared->last_thread_in_window = shared->window == WINDOW_OPEN ? shared->thread_count : 0;
+    if (shared->window != WINDOW_OVERFLOWED)
+        shared->window = WINDOW_CLOSED;
+    sample_threads(shared);
+    for (uint32_t image = shared->image_count; watch->has_ended && image > 0; image--)
+        if (shared->images[image].process == watch->child)
+            shared->images[image].cpu_ns_when_reaped = cpu_ns_in(&watch->usage);
+}
+
+RecordedWindow record_window(Watch *watch, double delay_ns, double duration_ns) {
+    RecordedWindow window = {.starts_late = delay_ns > 0};
+    if (window.starts_late && !wait_to_open(watch, delay_ns)) {
+        close_window(watch);
+        return window;
+    }
+    uint32_t living = 0;
+    double charged_before_ns = window.starts_late ? charged_ns(watch, &living) : 0;
+    if (window.starts_late)
+        open_window(watch);
+    watch_wait(watch, duration_ns > 0 ? watch->window_began_ns + duration_ns : INFINITY);
+    window.recorded_ns = now_ns(watch) - watch->window_began_ns;
+    close_window(watch);
+    window.charged_ns = charged_ns(watch, &living) - charged_before_ns;
+    window.left_running = watch->has_ended ? living : 0;
+    return window;
+}

@@ -1,0 +1,123 @@
+/* Matches what threads received through pipes and the like with what other threads sent.
+ *
+ * A reader depends on each sender whose bytes it took, whether or not it blocked in the recording.
+ * A sender never waits for room, so in a replay it may run further ahead than it really could. */
+#include <stdlib.h>
+
+#include "capture/sync/history.h"
+
+typedef struct {
+    Event *event;              /* a send or a receive */
+    Event *blocking, *polling; /* in the call itself, and in a poll before it; or NULL */
+    uint32_t thread, serial;
+    uint32_t bytes;       /* of a send, those that have not been received */
+    uint32_t last_reader; /* of a send */
+} Transfer;
+
+typedef ARRAY(Transfer) Transfers;
+
+/* A send whose thread was killed before it could say how many bytes went has sent at least one. */
+static bool gather(const History *history, uint32_t thread, Transfers *transfers) {
+    Event *blocking = NULL; /* since the present call began */
+    Event *polling = NULL;
+    size_t first = transfers->count;
+    Event *event;
+    FOR_EACH_EVENT (event, history, thread) {
+        bool is_transfer = event->type == EVENT_SEND || event->type == EVENT_RECEIVE;
+        if (event->type == EVENT_READY)
+            polling = blocking;
+        if (is_transfer && !ARRAY_PUSH(*transfers, (Transfer){event, blocking, polling, thread,
+                                                              .serial = event->detail, .bytes = 1}))
+            return false;
+        if (event->type == EVENT_BYTES && transfers->count > first) {
+            Transfer *last = &transfers->items[transfers->count - 1];
+            last->bytes = event->detail;
+            last->blocking = last->event->type == EVENT_SEND ? blocking : last->blocking;
+        }
+        if (event->type != EVENT_WORK)
+            blocking = event->type == EVENT_BLOCKED ? event : NULL;
+    }
+    return true;
+}
+
+static int compare_transfers(const void *left, const void *right) {
+    const Transfer *a = left;
+    const Transfer *b = right;
+    uint64_t first = key_of_pair(a->event->object, a->serial);
+    uint64_t second = key_of_pair(b->event->object, b->serial);
+    return (first > second) - (first < second);
+}
+
+static void drop(Event *blocking) {
+    if (blocking)
+        blocking->flags |= FLAG_DROPPED;
+}
+
+/* Takes a receive's bytes from the sends before it, of which `*oldest` is the first with any left.
+ */
+static bool match_receive(History *history, Transfer *receive, Transfer **oldest) {
+    receive->event->detail = 0;
+    for (uint32_t wanted = receive->bytes; wanted > 0 && *oldest < receive;) {
+        Transfer *send = *oldest;
+        uint32_t taken = send->event->type != EVENT_SEND ? 0
+                         : send->bytes < wanted          ? send->bytes
+                                                         : wanted;
+        if (taken == 0) {
+            ++*oldest;
+            continue;
+        }
+        send->bytes -= taken;
+        wanted -= taken;
+        if (send->thread == receive->thread)
+            continue;
+        drop(send->blocking);
+        drop(receive->blocking);
+        drop(receive->polling);
+        if (send->last_reader == receive->thread)
+            continue;
+        send->last_reader = receive->thread;
+        receive->event->detail++;
+        if (!ARRAY_PUSH(history->wakes, (Wake){send->serial, receive->thread}))
+            return false;
+    }
+    if (receive->event->detail == 0)
+        receive->event->flags |= FLAG_DROPPED;
+    return true;
+}
+
+static bool match_all(History *history, const Transfers *transfers) {
+    Transfer *oldest = transfers->items;
+    uint32_t last_sender = 0;
+    for (size_t i = 0; i < transfers->count; i++) {
+        Transfer *transfer = &transfers->items[i];
+        if (transfer->event->object != oldest->event->object) {
+            oldest = transfer;
+            last_sender = 0;
+        }
+        if (transfer->event->type == EVENT_SEND) {
+            last_sender = transfer->thread;
+            continue;
+        }
+        bool is_closed_by_sender =
+            transfer->bytes == 0 && last_sender && last_sender != transfer->thread;
+        if (is_closed_by_sender) {
+            drop(transfer->blocking);
+            drop(transfer->polling);
+        }
+        if (!match_receive(history, transfer, &oldest))
+            return false;
+    }
+    return true;
+}
+
+bool resolve_channels(History *history) {
+    Transfers transfers = {0};
+    bool is_resolved = true;
+    for (uint32_t thread = 1; is_resolved && thread < history->threads.count; thread++)
+        is_resolved = gather(history, thread, &transfers);
+    if (transfers.count > 1)
+        qsort(transfers.items, transfers.count, sizeof(Transfer), compare_transfers);
+    is_resolved = is_resolved && match_all(history, &transfers);
+    free(transfers.items);
+    return is_resolved;
+}

@@ -1,0 +1,62 @@
+/* A watched program ends as it does alone, and a mistake is refused before it runs. */
+#include "tests/support/support.h"
+
+static const char *const FRAGILE[] = {"loads",
+                                      "forks",
+                                      "forks_among_threads",
+                                      "keeps_errors",
+                                      "frees_at_once",
+                                      "has_little_stack",
+                                      "locks_memory",
+                                      "is_interrupted",
+                                      "is_cancelled",
+                                      "owns_its_descriptors",
+                                      "forbids_opening",
+                                      "has_the_first_key"};
+
+START_TEST(a_fragile_program_survives) {
+    const char *command =
+        format("\"${SUBJECT%%/*}/fragile\" %s \"${SUBJECT%%/*}/fragile.so\"", FRAGILE[_i]);
+    expect(0, command);
+    expect(0, format("smpsim record -o t -- %s && smpsim t --cpus 2", command));
+    expect(0, format("smpsim monitor -o m.json -- %s", command));
+}
+END_TEST
+
+static const struct {
+    const char *command, *err_part;
+} REFUSALS[] = {
+    {"smpsim predict --machine absent.lua -- ./program", "absent.lua"},
+    {"smpsim predict --set machine.wake_cots=1 -- ./program", "wake_cots"},
+    {"smpsim predict -o absent/r.json -- ./program", "absent/r.json"},
+    {"smpsim predict --keep absent/t -- ./program", "absent/t"},
+    {"smpsim monitor -o absent/r.json -- ./program", "absent/r.json"},
+    {"SMPSIM_RECORD_MIB=lots \"$SMPSIM\" record -o t -- ./program", "SMPSIM_RECORD_MIB"},
+    {"smpsim record -o program -- ./program", "program"},
+    {"ln -s program link; smpsim predict --keep link -- ./program", "link"},
+    {"ulimit -f 64; smpsim record -o t -- ./program", "ulimit -f"},
+};
+
+START_TEST(a_mistake_is_refused_before_the_program_runs) {
+    const char *script = "#!/bin/sh\necho ran\n";
+    write_file("program", script);
+    Shell result = shell(format("chmod +x program; %s", REFUSALS[_i].command));
+    ck_assert_int_ne(result.status, 0);
+    ck_assert_str_eq(result.out, "");
+    ASSERT_CONTAINS(result.err, REFUSALS[_i].err_part);
+    ck_assert_str_eq(read_file("program"), script);
+}
+END_TEST
+
+START_TEST(what_a_program_inherits_is_passed_on) {
+    expect(0, "trap '' PIPE; smpsim record -o t -- sh -c 'kill -PIPE $$'");
+    ck_assert_str_eq(expect(0, "smpsim record --as-cpus 32 -o t -- taskset -c 4-7 nproc").out,
+                     "4\n");
+}
+END_TEST
+
+void add_harm_tests(TCase *tests) {
+    ADD_TEST(what_a_program_inherits_is_passed_on);
+    ADD_LOOP(a_fragile_program_survives, COUNT_OF(FRAGILE));
+    ADD_LOOP(a_mistake_is_refused_before_the_program_runs, COUNT_OF(REFUSALS));
+}

@@ -1,0 +1,138 @@
+/* A recording holds all of a program's time, and each of its locks once, as what it is. The
+ * programs are in tests/programs/lives.c. */
+#include "base/doubt.h"
+#include "tests/support/support.h"
+
+#define LIVES "\"${SUBJECT%/*}/lives\""
+
+static Shell record(int status, const char *options, const char *behaviour) {
+    return expect(status, format("smpsim record --one-cpu --as-cpus 4 %s -o t -- %s %s", options,
+                                 LIVES, behaviour));
+}
+
+static const Run *replay_saturated(void) {
+    return run_of("cpus = 8, workload = { trace = 't', saturated = true }");
+}
+
+/* Each does 100 ms of work, in four parts. */
+static const struct {
+    const char *behaviour;
+    int status;
+    bool sleeps;
+    double elapsed_ms;
+} TIMES[] = {
+    {"pool_on_pipe", 0, false, 25},        {"pool_on_sockets", 0, false, 25},
+    {"pool_on_eventfd", 0, false, 25},     {"is_killed", 137, true, 25},
+    {"makes_many_locks", 0, false, 25},    {"reuses_an_address", 0, true, 25},
+    {"copies_by_fork", 0, false, 25},      {"locks_by_cpu", 0, false, 25},
+    {"has_handler_in_wait", 0, false, 25}, {"leaves_wait_early", 0, false, 25},
+    {"shares_by_name", 0, false, 100},     {"shares_by_file", 0, false, 100},
+};
+
+START_TEST(all_work_is_kept_and_only_real_locks_hold_it_up) {
+    Shell result = record(TIMES[_i].status, "", TIMES[_i].behaviour);
+    ck_assert_ptr_null(strstr(result.err, "missing"));
+    ck_assert_ptr_null(strstr(result.err, "lost"));
+    const Run *run =
+        TIMES[_i].sleeps ? replay_saturated() : run_of("cpus = 8, workload = { trace = 't' }");
+    ck_assert_double_eq_tol(run->cpu_time[ACTIVITY_WORK], 107e6, 13e6);
+    ck_assert_double_eq_tol(run->elapsed, 1e6 * TIMES[_i].elapsed_ms + 7e6, 12e6);
+}
+END_TEST
+
+START_TEST(a_thread_that_outlives_the_window_keeps_its_work) {
+    record(137, "--duration 200ms", "is_killed");
+    ck_assert_double_gt(replay_saturated()->cpu_time[ACTIVITY_WORK], 10e6);
+}
+END_TEST
+
+START_TEST(an_unseen_wait_makes_the_result_a_bound) {
+    record(0, "", "sleeps_on_own_futex");
+    ASSERT_CONTAINS(expect(0, "smpsim t --cpus 1,2").out, "t: " DOUBT_OPENING);
+    ASSERT_CONTAINS(expect(0, "smpsim advise t --cpus 2").out, "no lock that smpsim can see");
+    ck_assert_ptr_null(strstr(record(0, "", "pool_on_pipe").err, DOUBT_OPENING));
+}
+END_TEST
+
+START_TEST(an_unrecorded_child_is_reported) {
+    Shell result =
+        expect(0, "smpsim record -o t -- sh -c 'env -i \"$0\" pool_on_pipe; true' " LIVES);
+    ASSERT_CONTAINS(result.err, "1 child process went unrecorded, starting with \"lives\"");
+    ASSERT_CONTAINS(result.err, "of the CPU time is missing");
+}
+END_TEST
+
+START_TEST(a_timed_lock_that_fails_still_waits) {
+    record(0, "", "times_out");
+    ck_assert_double_gt(run_of("cpus = 2, workload = { trace = 't' }")->elapsed, 80e6);
+}
+END_TEST
+
+START_TEST(memory_goes_by_living_threads) {
+    ck_assert_int_lt(strtol(record(0, "", "has_many_threads").out, NULL, 10), 10000);
+}
+END_TEST
+
+START_TEST(real_cpus_in_a_file_are_reported) {
+    ASSERT_CONTAINS(expect(0, "smpsim record --as-cpus 9 -o t -- cat /proc/cpuinfo").err,
+                    "read /proc/cpuinfo");
+}
+END_TEST
+
+#ifdef HAVE_LIBDW
+
+START_TEST(attributes_are_recorded) {
+    record(0, "", "has_attributes");
+    const char *trace = expect(0, "smpsim convert t | sed 's/\\.[0-9]* / /'").out;
+    ASSERT_CONTAINS(trace, "spin adaptive 2000\n");
+    ASSERT_CONTAINS(trace, "lock inheriting pi\n");
+    ASSERT_CONTAINS(trace, "lock for_writers rwlock\nprefer for_writers writers\n");
+}
+END_TEST
+
+static const char *const WAYS_TO_WATCH[] = {
+    "record -o t -- " LIVES " uses_wrappers && smpsim t --cpus 1",
+    "record -o t --delay 50ms -- " LIVES " uses_wrappers && smpsim t --cpus 1",
+    "record -o t -- \"${SUBJECT%/*}/split-lives\" uses_wrappers && smpsim t --cpus 1",
+    "monitor -o /dev/stdout -- " LIVES " uses_wrappers"};
+
+START_TEST(names_look_past_wrappers) {
+    const char *table = expect(0, format("smpsim %s", WAYS_TO_WATCH[_i])).out;
+    ASSERT_CONTAINS(table, "use_cache (lives.c:");
+    ASSERT_CONTAINS(table, "use_journal (lives.c:");
+}
+END_TEST
+
+START_TEST(a_hot_member_has_a_row_of_its_own) {
+    record(0, "", _i ? "has_slow_member" : "has_hot_member");
+    const Run *run = run_of("cpus = 4, workload = { trace = 't' }");
+    ck_assert_uint_eq(run->lock_count, 2);
+    ck_assert_uint_eq(lock_of(run, _i ? "fields+0x78" : "stripes+0x78")->counters.acquisitions,
+                      _i ? 512 : 4868);
+}
+END_TEST
+
+START_TEST(a_stripped_program_gets_a_hint) {
+    ASSERT_CONTAINS(
+        expect(0, "strip -o bare " LIVES " && smpsim record -o t -- ./bare has_hot_member").err,
+        "symbols");
+}
+END_TEST
+
+#endif
+
+void add_lives_tests(TCase *tests) {
+    ADD_LOOP(all_work_is_kept_and_only_real_locks_hold_it_up, COUNT_OF(TIMES));
+    ADD_TEST(a_thread_that_outlives_the_window_keeps_its_work);
+    ADD_TEST(an_unseen_wait_makes_the_result_a_bound);
+    ADD_TEST(an_unrecorded_child_is_reported);
+    ADD_TEST(a_timed_lock_that_fails_still_waits);
+    ADD_TEST(memory_goes_by_living_threads);
+    ADD_TEST(real_cpus_in_a_file_are_reported);
+#ifdef HAVE_LIBDW
+    ADD_TEST(attributes_are_recorded);
+    ADD_LOOP(names_look_past_wrappers, COUNT_OF(WAYS_TO_WATCH));
+    ADD_LOOP(a_hot_member_has_a_row_of_its_own, 2);
+    ADD_TEST(a_stripped_program_gets_a_hint);
+#endif
+}
