@@ -2,14 +2,6 @@
 #include "analysis/theory/queueing.h"
 #include "tests/support/support.h"
 
-static const Run *run_named(const Results *results, const char *variant, uint32_t cpus) {
-    for (const Run *run = results->runs; run < results->runs + results->run_count; run++)
-        if (strcmp(run->variant, variant) == 0 && run->cpus == cpus)
-            return run;
-    ck_abort_msg("there is no run of %s on %u CPUs", variant, cpus);
-    return NULL;
-}
-
 /* The second has steps twice as long, and a lock that the first lacks. */
 START_TEST(compare_matches_locks_by_name_and_converts_steps) {
     write_file(

@@ -4,18 +4,6 @@
 #include "analysis/theory/queueing.h"
 #include "tests/support/support.h"
 
-static const Run *run_named(const Results *results, const char *variant, uint32_t cpus) {
-    for (const Run *run = results->runs; run < results->runs + results->run_count; run++)
-        if (strcmp(run->variant, variant) == 0 && run->cpus == cpus)
-            return run;
-    ck_abort_msg("there is no run of %s on %u CPUs", variant, cpus);
-    return NULL;
-}
-
-static double wait_of(const Run *run, const char *lock) {
-    return per_transaction(run, lock_of(run, lock)->counters.wait_total);
-}
-
 /* Table 1's counts and shares. The waits were worked out apart from smpsim, to a tenth of a step.
  */
 START_TEST(analysis_gives_the_known_figures_for_table_1) {

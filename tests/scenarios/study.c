@@ -2,18 +2,6 @@
 #include "analysis/theory/queueing.h"
 #include "tests/support/support.h"
 
-static const Run *run_named(const Results *results, const char *variant, uint32_t cpus) {
-    for (const Run *run = results->runs; run < results->runs + results->run_count; run++)
-        if (strcmp(run->variant, variant) == 0 && run->cpus == cpus)
-            return run;
-    ck_abort_msg("there is no run of %s on %u CPUs", variant, cpus);
-    return NULL;
-}
-
-static double wait_of(const Run *run, const char *lock) {
-    return per_transaction(run, lock_of(run, lock)->counters.wait_total);
-}
-
 START_TEST(the_scenario_gives_table_2) {
     static const double table[3][4] = {
         {7.95, 1.49, 3884, 1252}, {1.76, 0.13, 3460, 222}, {24.49, 0.50, 212, 44}};

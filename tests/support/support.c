@@ -157,3 +157,15 @@ const Results *results_of(const char *arguments) {
                   outcome->error.message);
     return &outcome->results;
 }
+
+const Run *run_named(const Results *results, const char *variant, uint32_t cpus) {
+    for (const Run *run = results->runs; run < results->runs + results->run_count; run++)
+        if (strcmp(run->variant, variant) == 0 && run->cpus == cpus)
+            return run;
+    ck_abort_msg("there is no run of %s on %u CPUs", variant, cpus);
+    return NULL;
+}
+
+double wait_of(const Run *run, const char *lock) {
+    return per_transaction(run, lock_of(run, lock)->counters.wait_total);
+}

@@ -57,6 +57,10 @@ void write_trace(const char *body);
 const LockResult *find_lock(const Run *run, const char *name);
 const LockResult *lock_of(const Run *run, const char *name);
 double per_transaction(const Run *run, double total);
+const Run *run_named(const Results *results, const char *variant, uint32_t cpus);
+
+/* Per transaction. */
+double wait_of(const Run *run, const char *lock);
 
 typedef struct {
     int status;
