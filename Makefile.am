@@ -4,7 +4,7 @@ AM_CPPFLAGS = -D_GNU_SOURCE -DDOCUMENTATION_FOLDER='"$(docdir)"' \
 # Fused multiply-adds would make results differ between hosts.
 # Packing pairs of stores into vectors only slows the hot loop.
 AM_CFLAGS = -std=c11 -pthread -ffp-contract=off -fno-tree-slp-vectorize -Wall -Wextra
-LDADD = libsmpsim.a $(LUA_LIBS) $(ZLIB_LIBS) $(JANSSON_LIBS) $(LIBDW_LIBS) -lm
+LDADD = libsmpsim.a $(LUA_LIBS) $(ZLIB_LIBS) $(JANSSON_LIBS) $(LIBDW_LIBS) $(ZYDIS_LIBS) -lm
 
 bin_PROGRAMS = smpsim
 smpsim_SOURCES = \
@@ -31,12 +31,13 @@ libsmpsim_a_SOURCES = \
   results/formats/json_run_reader.h results/formats/json_text.c results/formats/json_text.h \
   results/formats/load.c results/formats/load.h results/formats/lock_stat.h \
   results/formats/lock_stat_reader.c results/formats/lock_stat_scenario.c \
-  results/formats/lock_stat_writer.c results/histogram.c results/histogram.h results/merge.c \
-  results/merge.h results/observer.h results/results.c results/results.h \
-  traces/builder.c traces/builder.h traces/formats/binary.h traces/formats/binary_reader.c \
-  traces/formats/binary_writer.c traces/formats/reader.c traces/formats/reader.h \
-  traces/formats/text_reader.c traces/formats/text_reader.h traces/formats/words.c \
-  traces/formats/words.h traces/formats/writer.c traces/formats/writer.h \
+  results/formats/lock_stat_writer.c results/histogram.c results/histogram.h results/limit_text.c \
+  results/limit_text.h results/merge.c results/merge.h results/observer.h results/results.c \
+  results/results.h \
+  traces/builder.c traces/builder.h traces/declarations.c traces/formats/binary.h \
+  traces/formats/binary_reader.c traces/formats/binary_writer.c traces/formats/reader.c \
+  traces/formats/reader.h traces/formats/text_reader.c traces/formats/text_reader.h \
+  traces/formats/words.c traces/formats/words.h traces/formats/writer.c traces/formats/writer.h \
   traces/instructions/extractor.c traces/instructions/extractor.h traces/instructions/playback.c \
   traces/instructions/symbol_table.c traces/instructions/symbol_table.h traces/record.c \
   traces/record.h traces/salvage.c traces/salvage.h traces/trace.c traces/trace.h \
@@ -47,10 +48,10 @@ libsmpsim_a_SOURCES = \
   locks/spinners.c locks/spinners.h locks/suspend.c locks/tas.c locks/ticket.c locks/ttas.c \
   cpu/blocking.c cpu/blocking.h cpu/deadlock.c cpu/deadlock.h cpu/draw.c cpu/drift.c cpu/drift.h \
   cpu/durations.c cpu/durations.h cpu/execute.c cpu/execute.h cpu/fairness.c cpu/fairness.h \
-  cpu/holds.c cpu/holds.h cpu/kernel.c cpu/kernel.h cpu/locking.c cpu/locking.h cpu/measure.c \
-  cpu/measure.h cpu/observe.c cpu/observe.h cpu/replay.c cpu/replay.h cpu/setup.c cpu/setup.h \
-  cpu/simulate.c cpu/simulate.h cpu/smt.c cpu/smt.h cpu/starvation.c cpu/starvation.h cpu/state.h \
-  cpu/turn.h cpu/watchdog.c cpu/watchdog.h \
+  cpu/holds.c cpu/holds.h cpu/kernel.c cpu/kernel.h cpu/limit.c cpu/limit.h cpu/locking.c \
+  cpu/locking.h cpu/measure.c cpu/measure.h cpu/observe.c cpu/observe.h cpu/replay.c cpu/replay.h \
+  cpu/setup.c cpu/setup.h cpu/simulate.c cpu/simulate.h cpu/smt.c cpu/smt.h cpu/starvation.c \
+  cpu/starvation.h cpu/state.h cpu/turn.h cpu/watchdog.c cpu/watchdog.h \
   script/context.c script/context.h script/experiment.c script/experiment.h script/fields.c \
   script/fields.h script/keys.c script/keys.h script/layer.c script/layer.h script/link.c \
   script/link.h script/lua/assignment.c script/lua/assignment.h script/lua/compile.c \
@@ -60,15 +61,16 @@ libsmpsim_a_SOURCES = \
   script/lua/sandbox.c script/lua/sandbox.h script/lua/values.c script/lua/values.h \
   script/lua/vocabulary.c script/lua/vocabulary.h script/machines.c script/machines.h \
   script/nestings.c script/nestings.h script/presets.h script/run_length.c script/run_length.h \
-  script/script.h script/workload.c script/workload.h \
+  script/script.h script/skews.c script/skews.h script/workload.c script/workload.h \
   analysis/advice/advise.c analysis/advice/advise.h analysis/advice/changes.c \
   analysis/advice/changes.h analysis/compare.c analysis/compare.h analysis/lock_index.c \
-  analysis/lock_index.h analysis/statistics.c analysis/statistics.h analysis/sweep/fingerprint.c \
-  analysis/sweep/fingerprint.h analysis/sweep/jobs.c analysis/sweep/replications.c \
-  analysis/sweep/replications.h analysis/sweep/sweep.c analysis/sweep/sweep.h \
-  analysis/theory/analyze.c analysis/theory/analyze.h analysis/theory/explain.c \
-  analysis/theory/explain.h analysis/theory/profile.c analysis/theory/profile.h \
-  analysis/theory/queueing.c analysis/theory/queueing.h analysis/trials.c analysis/trials.h \
+  analysis/lock_index.h analysis/reality.c analysis/reality.h analysis/statistics.c \
+  analysis/statistics.h analysis/sweep/fingerprint.c analysis/sweep/fingerprint.h \
+  analysis/sweep/jobs.c analysis/sweep/replications.c analysis/sweep/replications.h \
+  analysis/sweep/sweep.c analysis/sweep/sweep.h analysis/theory/analyze.c \
+  analysis/theory/analyze.h analysis/theory/explain.c analysis/theory/explain.h \
+  analysis/theory/profile.c analysis/theory/profile.h analysis/theory/queueing.c \
+  analysis/theory/queueing.h analysis/trials.c analysis/trials.h \
   report/csv.c report/headline.c report/html/html.c report/machine_file.c report/machine_file.h \
   report/report.c report/report.h report/table/advice.c report/table/analysis.c \
   report/table/comparison.c report/table/details.c report/table/parts.h report/table/table.c \
@@ -77,14 +79,22 @@ libsmpsim_a_SOURCES = \
   capture/locate.h capture/names/callers.c capture/names/callers.h capture/names/debug_info.c \
   capture/names/debug_info.h capture/names/naming.c capture/names/naming.h capture/names/places.h \
   capture/names/ranges.c capture/names/ranges.h capture/names/symbols.c capture/names/symbols.h \
-  capture/preload/blind_spots.c capture/preload/blind_spots.h capture/preload/export.c \
-  capture/preload/export.h capture/preload/import.c capture/preload/import.h \
-  capture/preload/lane.h capture/preload/monitor.c capture/preload/monitor.h \
-  capture/preload/sampler.c capture/preload/sampler.h capture/preload/shared.h \
-  capture/preload/shared_memory.c capture/preload/shared_memory.h capture/preload/window.c \
-  capture/preload/window.h capture/smpsim.h capture/stamps.h capture/sync/channels.c \
-  capture/sync/dependencies.c capture/sync/event.h capture/sync/history.c capture/sync/history.h \
-  capture/sync/holds.c capture/sync/statements.c capture/sync/statements.h capture/sync/warnings.c \
+  capture/preload/blind_spots.c capture/preload/blind_spots.h capture/preload/doubts.c \
+  capture/preload/doubts.h capture/preload/export.c capture/preload/export.h \
+  capture/preload/import.c capture/preload/import.h capture/preload/lane.h \
+  capture/preload/monitor.c capture/preload/monitor.h capture/preload/sampler.c \
+  capture/preload/sampler.h capture/preload/shared.h capture/preload/shared_memory.c \
+  capture/preload/shared_memory.h capture/preload/window.c capture/preload/window.h \
+  capture/profile/findings.c capture/profile/findings.h capture/profile/instructions.c \
+  capture/profile/instructions.h capture/profile/memory_map.c capture/profile/memory_map.h \
+  capture/profile/profile.c capture/profile/profile.h capture/profile/profiler.c \
+  capture/profile/profiler.h capture/rerun.c capture/rerun.h capture/smpsim.h capture/stamps.h \
+  capture/sync/channels.c capture/sync/dependencies.c capture/sync/event.h \
+  capture/sync/flag_locks.c capture/sync/gatherings.c capture/sync/history.c \
+  capture/sync/history.h capture/sync/holds.c capture/sync/idling.c capture/sync/links.c \
+  capture/sync/passes.h capture/sync/peer_waits.c capture/sync/pools.c capture/sync/queues.c \
+  capture/sync/sections.c capture/sync/sections.h capture/sync/semaphores.c \
+  capture/sync/statements.c capture/sync/statements.h capture/sync/users.c capture/sync/warnings.c \
   capture/sync/warnings.h capture/valgrind/export.c capture/valgrind/export.h \
   capture/valgrind/routines.c capture/valgrind/routines.h capture/valgrind/tracing.c \
   capture/valgrind/tracing.h capture/valgrind/transcript.c capture/valgrind/transcript.h \
@@ -115,14 +125,15 @@ preload_sources = \
   capture/preload/library/wrap_blocking.c capture/preload/library/wrap_files.c \
   capture/preload/library/wrap_guards.c capture/preload/library/wrap_locks.c \
   capture/preload/library/wrap_memory.c capture/preload/library/wrap_processes.c \
+  capture/preload/library/wrap_signals.c capture/preload/library/wrap_syscall.c \
   capture/preload/library/wrap_threads.c capture/preload/library/wrap_waits.c
 preload_headers = \
-  capture/preload/library/channels.h capture/preload/library/clock.h \
-  capture/preload/library/cpus.h capture/preload/library/descriptors.h \
-  capture/preload/library/launches.h capture/preload/library/monitor.h \
-  capture/preload/library/objects.h capture/preload/library/places.h \
-  capture/preload/library/preload.h capture/preload/library/probes.h \
-  capture/preload/library/ranges.h capture/preload/library/real.h \
+  capture/preload/library/calls.h capture/preload/library/channels.h \
+  capture/preload/library/clock.h capture/preload/library/cpus.h \
+  capture/preload/library/descriptors.h capture/preload/library/launches.h \
+  capture/preload/library/monitor.h capture/preload/library/objects.h \
+  capture/preload/library/places.h capture/preload/library/preload.h \
+  capture/preload/library/probes.h capture/preload/library/ranges.h capture/preload/library/real.h \
   capture/preload/library/recorder.h capture/preload/library/table.h \
   capture/preload/library/threads.h capture/preload/library/unwind.h
 preloaddir = $(pkglibexecdir)
@@ -132,9 +143,10 @@ preload_DATA = smpsim-preload.so
 # The linker's flags keep the loader, and its lock, out of them: see real.c and unwind.c.
 smpsim-preload.so: $(preload_sources) $(preload_headers) capture/preload/shared.h \
     capture/preload/lane.h capture/names/places.h capture/sync/event.h capture/clocks.h \
-    capture/stamps.h capture/glibc_types.h capture/smpsim.h
+    capture/stamps.h capture/glibc_types.h capture/smpsim.h capture/preload/library/versions.map
 	$(AM_V_CCLD)$(PLAIN_CC) -shared -fPIC -fvisibility=hidden -fexceptions -static-libgcc \
 	  -Wl,-z,now,-z,initfirst,-Bsymbolic-functions,--wrap=_Unwind_Find_FDE \
+	  -Wl,--version-script=$(srcdir)/capture/preload/library/versions.map \
 	  -o $@ `for file in $(preload_sources); do echo $(srcdir)/$$file; done` $(LIBS)
 
 tracer_sources = \
@@ -188,7 +200,7 @@ nobase_dist_doc_DATA = $(presets) \
 
 EXTRA_DIST = tests/reference.sh tests/reference tests/fixtures \
   $(preload_sources) $(preload_headers) $(tracer_sources) $(tracer_headers) $(page_parts) \
-  quickstart capture/preload/library/README.md \
+  quickstart capture/preload/library/README.md capture/preload/library/versions.map \
   script/embed-presets.sh \
   report/html/embed-page.sh \
   tests/allocations.sh tests/report/browser.sh tests/installed.sh tests/layers.sh tests/report/perfetto.sh \

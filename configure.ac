@@ -27,6 +27,9 @@ PKG_CHECK_MODULES([LUA], [$lua_module >= 5.4 $lua_module < 5.5], [],
 PKG_CHECK_MODULES([LIBDW], [libdw], [AC_DEFINE([HAVE_LIBDW], [1])],
   [AC_MSG_WARN([libdw is missing, so recorded locks are named by module and offset only; on Debian, install libdw-dev])])
 AC_SEARCH_LIBS([dlsym], [dl])
+AC_CHECK_LIB([Zydis], [ZydisDecoderDecodeFull], [AC_DEFINE([HAVE_ZYDIS], [1]) ZYDIS_LIBS=-lZydis],
+  [AC_MSG_WARN([Zydis 4 is missing, so every recording will have low confidence; on Debian, install libzydis-dev])])
+AC_SUBST([ZYDIS_LIBS])
 
 dnl The tracer knows the registers and system calls of x86-64 alone.
 PKG_CHECK_MODULES([VALGRIND], [valgrind >= 3.18], [], [:])

@@ -48,6 +48,8 @@ static bool move_runs(Results *input, const char *label, Results *results) {
             !results_warn(results, "%s: %s", label, input->notes[i].text))
             return false;
     results->is_partial |= input->is_partial;
+    if (input->confidence && (!results->confidence || strcmp(input->confidence, "low") == 0))
+        results->confidence = input->confidence;
     return true;
 }
 
@@ -90,6 +92,22 @@ static bool set_ratios(Run *run, const Run *baseline) {
     return is_indexed;
 }
 
+/* A rate means something only in what the inputs count alike. */
+static bool check_transactions(const Results *inputs, const char *const *labels, size_t count,
+                               Results *results) {
+    results->transaction = inputs[0].transaction;
+    for (size_t i = 1; results->transaction && i < count; i++) {
+        if (!inputs[i].transaction || strcmp(inputs[i].transaction, results->transaction) == 0)
+            continue;
+        results->transaction = NULL;
+        return results_warn(
+            results,
+            "A transaction is %s in %s, but %s in %s, so their throughputs cannot be compared.",
+            inputs[0].transaction, labels[0], inputs[i].transaction, labels[i]);
+    }
+    return true;
+}
+
 static bool fill(Results *inputs, const char *const *labels, size_t count, Results *results) {
     for (size_t i = 0; i < count; i++) {
         results->name = i == 0 ? labels[0]
@@ -113,5 +131,6 @@ bool compare(Results *inputs, const char *const *labels, size_t count, Results *
                          .sort = SORT_COMPARISON,
                          .seed = UNKNOWN_COUNT,
                          .runs = calloc(runs + 1, sizeof(Run))};
-    return results->runs && fill(inputs, labels, count, results);
+    return results->runs && fill(inputs, labels, count, results) &&
+           check_transactions(inputs, labels, count, results);
 }

@@ -3,3 +3,6 @@
 #pragma once
 
 #define DOUBT_OPENING "smpsim cannot tell how this scales"
+
+/* A hint that opens with these is dropped from results that something else holds back. */
+#define FEW_THREADS_OPENING "The recording has fewer threads"

@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdlib.h>
 
 #include "base/compiler.h"
 
@@ -38,3 +39,10 @@ bool array_grow(void *items, size_t *capacity, size_t item_size);
     (((array).count < (array).capacity ||                                                          \
       array_grow(&(array).items, &(array).capacity, sizeof *(array).items)) &&                     \
      ((array).items[(array).count++] = (__VA_ARGS__), true))
+
+/* For comparisons: -1, 0 or 1. */
+#define ORDER_OF(a, b) (((a) > (b)) - ((a) < (b)))
+
+#define ARRAY_SORT(array, compare)                                                                 \
+    ((array).count > 1 ? qsort((array).items, (array).count, sizeof *(array).items, compare)       \
+                       : (void)0)

@@ -5,15 +5,17 @@
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
+#include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/compiler.h"
 #include "capture/clocks.h"
 
-enum { ROUND_TRIPS = 100, CALLS = 100, TIME_TO_FALL_ASLEEP_NS = 50000 };
+enum { ROUND_TRIPS = 100, CALLS = 100, TIME_TO_FALL_ASLEEP_NS = 50000, REST_NS = 1000000 };
 
 /* An experiment between two threads, each kept to one CPU. */
 typedef struct Trial {
@@ -203,7 +205,8 @@ static Ticks time_transfer(Bench *bench, int partner, Ticks otherwise) {
                : ticks_of(run_trials(bench, partner, ask_spinning, answer_spinning).first / 2);
 }
 
-static void measure(Bench *bench, Machine *machine) {
+/* Returns the CPU that it measured against, or -1. */
+static int measure(Bench *bench, Machine *machine) {
     int partners[DISTANCE_COUNT] = {-1, -1, -1};
     survey(bench->home, partners, machine);
     int other = partners[NEIGHBOUR] >= 0 ? partners[NEIGHBOUR] : partners[STRANGER];
@@ -224,19 +227,76 @@ static void measure(Bench *bench, Machine *machine) {
     machine->syscall_cost = ticks_of(call);
     machine->context_switch = ticks_of(context_switch);
     machine->wake_cost = ticks_of(wake.first - call);
+    machine->local_wake_cost = machine->syscall_cost; /* the rally has the rest in its switch */
     machine->ipi_latency = ticks_of(wake.second - wake.first - context_switch);
+    return other;
 }
 
-bool calibrate(int trials, Machine *machine, Error *error) {
-    *machine = (Machine){.step_ns = 1};
+/* Each round starts from the other CPU, after a rest, so that the host places the two afresh. */
+bool calibrate_rounds(Calibration *calibration, size_t rounds, int trials, Error *error) {
     cpu_set_t allowed;
     Bench bench = {.trials = trials, .home = sched_getcpu()};
     if (bench.home < 0 || sched_getaffinity(0, sizeof allowed, &allowed) != 0)
         return FAIL(error, ERROR_SYSTEM, "smpsim: cannot tell which CPUs it may use");
-    measure(&bench, machine);
+    for (size_t i = 0; i < rounds && calibration->count < MOST_ROUNDS && bench.problem == 0; i++) {
+        Machine machine = {.step_ns = 1};
+        int other = measure(&bench, &machine);
+        bench.home = other < 0 ? bench.home : other;
+        if (bench.problem == 0)
+            calibration->rounds[calibration->count++] = machine;
+        nanosleep(&(struct timespec){.tv_nsec = REST_NS}, NULL);
+    }
     sched_setaffinity(0, sizeof allowed, &allowed);
     return bench.problem == 0 ||
            FAIL(error, ERROR_SYSTEM, "smpsim: cannot start a thread: %s", strerror(bench.problem));
+}
+
+/* A cost, and which of its sorted rounds are the usual, the cheap and the dear one. */
+typedef struct {
+    size_t offset;
+    double usual, cheap, dear;
+} Choice;
+
+/* Most pairs of a large machine's CPUs are far apart, so a transfer is taken at its far cost. */
+#define TRANSFER(member)                                                                           \
+    { offsetof(Machine, member), 0.9, 0.1, 0.9 }
+#define OTHER_COST(member)                                                                         \
+    { offsetof(Machine, member), 0.5, 0.25, 0.75 }
+
+static const Choice CHOICES[] = {
+    TRANSFER(sibling_transfer), TRANSFER(line_transfer),   TRANSFER(cluster_transfer),
+    TRANSFER(socket_transfer),  TRANSFER(line_read),       OTHER_COST(lock_cost),
+    OTHER_COST(syscall_cost),   OTHER_COST(wake_cost),     OTHER_COST(local_wake_cost),
+    OTHER_COST(ipi_latency),    OTHER_COST(context_switch)};
+
+static void set_cost(Machine *machine, size_t offset, const double *sorted, size_t count,
+                     double share) {
+    Ticks cost = (Ticks)sorted[lround(share * (double)(count - 1))];
+    memcpy((char *)machine + offset, &cost, sizeof cost);
+}
+
+CostRange calibration_range(const Calibration *calibration) {
+    CostRange range = {calibration->rounds[0], calibration->rounds[0], calibration->rounds[0]};
+    size_t count = calibration->count;
+    for (const Choice *choice = CHOICES; choice < CHOICES + COUNT_OF(CHOICES); choice++) {
+        double costs[MOST_ROUNDS] = {0};
+        for (size_t i = 0; i < count; i++)
+            costs[i] =
+                (double)*(const Ticks *)((const char *)&calibration->rounds[i] + choice->offset);
+        qsort(costs, count, sizeof *costs, compare_doubles);
+        set_cost(&range.usual, choice->offset, costs, count, choice->usual);
+        set_cost(&range.cheap, choice->offset, costs, count, choice->cheap);
+        set_cost(&range.dear, choice->offset, costs, count, choice->dear);
+    }
+    return range;
+}
+
+bool calibrate(int trials, Machine *machine, Error *error) {
+    Calibration calibration = {.count = 0};
+    if (!calibrate_rounds(&calibration, MOST_ROUNDS, trials, error))
+        return false;
+    *machine = calibration_range(&calibration).usual;
+    return true;
 }
 
 /* Dependent additions take a cycle each on any processor. */

@@ -4,10 +4,25 @@
 #include "base/error.h"
 #include "sim/machine.h"
 
-/* Each cost is the median of this many trials. The quick count takes some tens of milliseconds. */
-enum { QUICK_TRIALS = 41, FULL_TRIALS = 1001 };
+/* A round takes the median of this many trials of each cost. The quick ones take 3 ms. */
+enum { QUICK_TRIALS = 7, FULL_TRIALS = 101, MOST_ROUNDS = 24 };
 
-/* With only one CPU, the costs between CPUs are assumed, and the machine is marked as changed. */
+/* A virtual machine's CPUs move about on their host, and so its costs change within milliseconds.
+ */
+typedef struct {
+    Machine rounds[MOST_ROUNDS];
+    size_t count;
+} Calibration;
+
+/* With only one CPU, the costs between CPUs are assumed, and the machines are marked as changed. */
+typedef struct {
+    Machine usual, cheap, dear;
+} CostRange;
+
+bool calibrate_rounds(Calibration *calibration, size_t rounds, int trials, Error *error);
+CostRange calibration_range(const Calibration *calibration);
+
+/* All the rounds at once, for the usual costs. */
 bool calibrate(int trials, Machine *machine, Error *error);
 
 /* A guess at how long an instruction takes: this machine's measured cycle, and a usual program's

@@ -1,6 +1,7 @@
 #include "capture/watch.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <math.h>
 #include <spawn.h>
 #include <stdlib.h>
@@ -29,12 +30,23 @@ static bool is_variable(const char *entry, const char *name) {
     return strncmp(entry, name, strlen(name)) == 0 && entry[strlen(name)] == '=';
 }
 
+static bool has_arena_limit(void) {
+    const char *tunables = getenv("GLIBC_TUNABLES");
+    return getenv("MALLOC_ARENA_MAX") || (tunables && strstr(tunables, "arena_max"));
+}
+
+/* What malloc would allow on the CPUs that the program is told of. It counts them by itself. */
+static uint32_t arena_limit(const Shared *shared) {
+    enum { ARENAS_PER_CPU = 8 };
+    return ARENAS_PER_CPU * (shared->told_cpus ? shared->told_cpus : watch_available_cpus());
+}
+
 /* AddressSanitizer would refuse to start behind a preloaded library. */
 static char **make_environment(const Watch *watch, const char *library, Arena *arena) {
     size_t count = 0;
     while (environ[count])
         count++;
-    char **entries = ARENA_NEW(arena, char *, count + 5);
+    char **entries = ARENA_NEW(arena, char *, count + 6);
     if (!entries)
         return NULL;
     const char *others = getenv("LD_PRELOAD");
@@ -48,8 +60,12 @@ static char **make_environment(const Watch *watch, const char *library, Arena *a
     size_t to = 3;
     /* On one CPU, an OpenMP thread that spins only keeps the one that it waits for from running. */
     static char no_spinning[] = "OMP_WAIT_POLICY=passive";
-    if (watch->shared->runs_on_one_cpu && !getenv("OMP_WAIT_POLICY"))
+    bool has_fewer_cpus = watch->shared->runs_on_one_cpu || watch->shared->mode == WATCH_PRETEND;
+    if (has_fewer_cpus && !getenv("OMP_WAIT_POLICY"))
         entries[to++] = no_spinning;
+    if (has_fewer_cpus && !has_arena_limit() &&
+        !(entries[to++] = arena_format(arena, "MALLOC_ARENA_MAX=%u", arena_limit(watch->shared))))
+        return NULL;
     for (size_t from = 0; from < count; from++)
         if (!is_variable(environ[from], "LD_PRELOAD") &&
             !is_variable(environ[from], "ASAN_OPTIONS") &&
@@ -82,16 +98,30 @@ static bool spawn(Watch *watch, WatchOptions options, char **environment, Error 
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setsigmask(&attributes, &watch->old_mask);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    if (options.discards_output)
+        posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
     cpu_set_t all;
     sched_getaffinity(0, sizeof all, &all);
     keep_to_first_cpus(&all, options.cpus);
     watch->began_ns = clock_ns(CLOCK_MONOTONIC);
-    int problem = posix_spawnp(&watch->child, options.command[0], NULL, &attributes,
+    int problem = posix_spawnp(&watch->child, options.command[0], &actions, &attributes,
                                options.command, environment);
     keep_to_first_cpus(&all, 0);
+    posix_spawn_file_actions_destroy(&actions);
     posix_spawnattr_destroy(&attributes);
     return problem == 0 || FAIL(error, problem == ENOENT ? ERROR_NO_COMMAND : ERROR_CANNOT_RUN,
                                 "%s: cannot run it: %s", options.command[0], strerror(problem));
+}
+
+static void start_profiler(Watch *watch, WatchOptions options) {
+    const Shared *shared = watch->shared;
+    cpu_set_t cpus = options.runs_on_one_cpu ? the_one_cpu(shared) : shared->real_cpus;
+    if (shared->uses_perf_events)
+        profiler_open(&watch->profiler, &cpus, !options.is_delayed);
+    else
+        watch->profiler.obstacle = "SMPSIM_PERF_EVENTS is 0. Record it again without that";
 }
 
 static bool spawn_with_library(Watch *watch, WatchOptions options, Error *error) {
@@ -104,6 +134,8 @@ static bool spawn_with_library(Watch *watch, WatchOptions options, Error *error)
         shared->window = options.is_delayed ? WINDOW_NOT_YET : WINDOW_OPEN;
         shared->times_every_hold = options.times_every_hold;
         shared->runs_on_one_cpu = options.runs_on_one_cpu;
+        if (options.mode == WATCH_RECORD)
+            start_profiler(watch, options);
         char **environment = make_environment(watch, library, &arena);
         has_started =
             environment ? spawn(watch, options, environment, error) : FAIL_NO_MEMORY(error);
@@ -141,8 +173,8 @@ bool watch_wait(Watch *watch, double until_ns) {
         if (now_ns >= until_ns)
             return false;
         if (watch->shared && now_ns >= watch->next_sample_ns)
-            watch->next_sample_ns =
-                now_ns + sample_now_and_then(watch->shared, now_ns - watch->window_began_ns);
+            watch->next_sample_ns = now_ns + sample_now_and_then(watch->shared, &watch->profiler,
+                                                                 now_ns - watch->window_began_ns);
         double left =
             fmin((watch->shared ? fmin(until_ns, watch->next_sample_ns) : until_ns) - now_ns, 1e12);
         struct timespec patience = {(time_t)(left / 1e9), (long)fmod(left, 1e9)};
@@ -158,6 +190,7 @@ bool watch_wait(Watch *watch, double until_ns) {
 }
 
 void watch_free(Watch *watch) {
+    profiler_free(&watch->profiler);
     shared_memory_free(&watch->memory);
     sigset_t handled = handled_signals();
     while (sigtimedwait(&handled, NULL, &(struct timespec){0}) > 0)

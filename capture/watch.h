@@ -6,18 +6,20 @@
 
 #include "base/error.h"
 #include "capture/preload/shared_memory.h"
+#include "capture/profile/profiler.h"
 
 typedef struct {
     char *const *command;
     WatchMode mode;
     uint32_t cpus;      /* that it may run on; 0 for all that we may */
     uint32_t told_cpus; /* 0 to tell it the truth */
-    bool runs_on_one_cpu, times_every_hold, is_delayed;
+    bool runs_on_one_cpu, times_every_hold, is_delayed, discards_output;
 } WatchOptions;
 
 typedef struct {
     SharedMemory memory;
-    Shared *shared; /* in that memory; NULL with no library */
+    Shared *shared;    /* in that memory; NULL with no library */
+    Profiler profiler; /* for a recording */
     pid_t child;
     bool has_ended, was_interrupted;
     int status; /* as a shell would give it */

@@ -17,6 +17,8 @@ const Option ALL_OPTIONS[] = {
         "the binary trace to write", .letter = 'o'},
     {"keep", TAKES_TEXT, IN(keep), FOR_PREDICT, "TRACE",
         .help = "keep the trace, to try changes on it"},
+    {"check", TAKES_NOTHING, IN(checks), FOR_PREDICT,
+        .help = "run the command twice more, on one real CPU and on all, and compare"},
     {"as-cpus", TAKES_COUNT, IN(told_cpus), FOR_RECORDINGS, "N",
         "tell the program that it has N CPUs", .limit = MAX_CPUS, .stem = "a"},
     {"one-cpu", TAKES_NOTHING, IN(runs_on_one_cpu), FOR_RECORD,

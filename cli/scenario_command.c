@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "analysis/reality.h"
 #include "base/limits.h"
 #include "base/text.h"
 #include "cli/deliver.h"
@@ -132,6 +133,8 @@ static bool run_scenario(ScenarioCommand command, const Options *options, const 
     bool has_run = command.keeps_partial_results
                        ? run_until_interrupted(command, scenario, sweep, &results, error)
                        : command.make_results(scenario, sweep, &results, error);
+    if (has_run && command.check.cpus > 0 && !is_interrupted)
+        has_run = add_reality_check(scenario, sweep, command.check, &results, error);
     if (has_terminal)
         fprintf(stderr, "\r%64s\r", "");
     Options own = *options;

@@ -12,6 +12,7 @@ typedef struct {
     bool keeps_partial_results; /* make_results heeds options.interrupt, which Ctrl-C sets */
     Show usual_show;
     FILE *usual_stream;
+    RealityCheck check; /* a real run to set beside the results, if its CPUs are not 0 */
 } ScenarioCommand;
 
 /* Loads the inputs, makes the results and delivers them. Sets `status` if a signal cut that short.

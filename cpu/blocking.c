@@ -4,12 +4,13 @@
 #include "cpu/measure.h"
 #include "cpu/replay.h"
 
-static bool wake_first(Cpu *cpu, Signal *signal) {
+static bool wake_first(Simulation *sim, Cpu *cpu, Signal *signal) {
     Task *task = task_list_pop(&signal->waiters);
     if (!task)
         return false;
     Thread *waiter = thread_of_task(task);
     waiter->awaited = NULL;
+    limit_note_wake(sim, cpu->running, waiter);
     kernel_request_wake(cpu, waiter);
     return true;
 }
@@ -32,7 +33,7 @@ static void await(Simulation *sim, Cpu *cpu, Thread *thread, Signal *signal) {
 void blocking_post(Simulation *sim, Cpu *cpu, Thread *thread, Op op) {
     Signal *event = signal_of(sim, thread, op);
     if (!replay_skips_event(thread, op))
-        event->level += !wake_first(cpu, event);
+        event->level += !wake_first(sim, cpu, event);
     go_on(sim, cpu, thread);
 }
 
@@ -56,7 +57,7 @@ void blocking_meet(Simulation *sim, Cpu *cpu, Thread *thread, Op op) {
     }
     barrier->level = 0;
     while (barrier->waiters.first)
-        wake_first(cpu, barrier);
+        wake_first(sim, cpu, barrier);
     go_on(sim, cpu, thread);
 }
 
@@ -73,6 +74,7 @@ void blocking_wait_for_timer(Simulation *sim, Cpu *cpu, Thread *thread, Op op, T
     }
     Ticks due = sim->now + draw_duration(sim, thread, op.value);
     kernel_set_timer(sim, due, timer, thread->number);
+    limit_note_timer(sim, thread);
     kernel_block(sim, cpu);
 }
 

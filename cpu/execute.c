@@ -167,6 +167,11 @@ static void execute_slow_op(Simulation *sim, Cpu *cpu, Thread *thread, Op op) {
     case OP_BARRIER:
         blocking_meet(sim, cpu, thread, op);
         return;
+    case OP_ITEM:
+    case OP_LEAVE:
+        replay_take_item(thread, op);
+        cpu_proceed(sim, cpu, thread->working_as, 0);
+        return;
     case OP_END:
         end_program(sim, cpu, thread);
         return;

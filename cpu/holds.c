@@ -11,8 +11,8 @@ void hold_move_to_top(Thread *thread, const Site *site) {
     *top = moved;
 }
 
-void thread_rescale_work(Thread *thread) {
-    thread->work_scale = thread->slowdown;
+void thread_rescale_work(const Simulation *sim, Thread *thread) {
+    thread->work_scale = thread->slowdown / sim->model->machine.core_speed;
     for (const Hold *hold = thread->holds; hold < thread->holds_end; hold++)
         thread->work_scale *= hold->site->spec->hold_scale;
     thread->is_scaled = thread->work_scale != 1;

@@ -7,7 +7,7 @@
 /* Moves the thread's hold on a site's lock to the top of its stack. */
 void hold_move_to_top(Thread *thread, const Site *site);
 
-void thread_rescale_work(Thread *thread);
+void thread_rescale_work(const Simulation *sim, Thread *thread);
 
 /* Starts a request. The hold is right as it stands if the lock comes at once and for free. */
 HOT_INLINE Hold *hold_open(Thread *thread, Site *site, Ticks now) {
@@ -16,7 +16,8 @@ HOT_INLINE Hold *hold_open(Thread *thread, Site *site, Ticks now) {
         .site = site, .lock = site->locks, .requested = now, .acquired = now, .is_plain = true};
     if (UNLIKELY(!site->is_simple)) {
         hold->is_plain = site->is_plain;
-        if (site->shards > 1)
+        if (site->shards > 1 &&
+            (site->skew == 0 || random_bits(&thread->shard_random) >> 32 > site->skew))
             hold->lock += random_below(&thread->shard_random, site->shards);
     }
     return hold;

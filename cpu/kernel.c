@@ -31,6 +31,7 @@ static void begin_slice(Simulation *sim, Cpu *cpu) {
 }
 
 HOT_INLINE void assign(Simulation *sim, Cpu *cpu, Thread *thread) {
+    limit_note_switch(sim, cpu->thread, thread);
     if (cpu->thread)
         locking_note_switch(sim, cpu->thread, false);
     cpu->thread = thread;
@@ -88,6 +89,38 @@ HOT_INLINE Duty next_duty(const Simulation *sim, Cpu *cpu) {
     return DUTY_NONE;
 }
 
+/* Most of a wake-up's cost is in rousing a CPU that is idle. */
+HOT_INLINE Ticks cost_of_waking(const Simulation *sim, const Task *task) {
+    const Machine *machine = &sim->model->machine;
+    bool is_local = machine->local_wake_cost < machine->wake_cost &&
+                    (sim->cpu_count == 1 || scheduler_must_queue(&sim->scheduler, task));
+    return is_local ? machine->local_wake_cost : machine->wake_cost;
+}
+
+/* As in Linux, a thread that has slept for longer than it ran is owed the CPU. One that another
+ * thread woke leaves the running thread a quarter of a slice, so that the two do not thrash. */
+static bool may_preempt(const Simulation *sim, const Thread *woken) {
+    if (!sim->model->scheduler.wakes_preempt || woken->stage != STAGE_READY ||
+        sim->now - woken->switched_at <= woken->last_burst ||
+        !scheduler_must_queue(&sim->scheduler, &woken->task))
+        return false;
+    const Thread *running = cpu_numbered(sim, woken->task.cpu)->thread;
+    return woken->path.state == STRETCH_BLOCKED ||
+           sim->now - running->switched_at >= sim->model->scheduler.quantum / 4;
+}
+
+HOT_INLINE void wake(Simulation *sim, Cpu *cpu, Thread *thread) {
+    thread->waking_cpu = NULL;
+    if (LIKELY(!may_preempt(sim, thread))) {
+        send_ipis(sim, cpu, scheduler_wake(&sim->scheduler, &thread->task, cpu->number));
+        return;
+    }
+    Cpu *target = cpu_numbered(sim, thread->task.cpu);
+    target->slice_end = sim->now;
+    cpu->must_dispatch |= target == cpu;
+    send_ipis(sim, cpu, scheduler_preempt(&sim->scheduler, &thread->task, cpu->number));
+}
+
 /* Gives the duty its effect, and returns the one that follows. */
 HOT_INLINE Duty finish_duty(Simulation *sim, Cpu *cpu) {
     switch (cpu->duty) {
@@ -97,9 +130,7 @@ HOT_INLINE Duty finish_duty(Simulation *sim, Cpu *cpu) {
     case DUTY_WAKE_COST:
         return DUTY_WAKE_PATH;
     case DUTY_WAKE_PATH:
-        thread_of_task(cpu->to_wake.first)->waking_cpu = NULL;
-        send_ipis(sim, cpu,
-                  scheduler_wake(&sim->scheduler, task_list_pop(&cpu->to_wake), cpu->number));
+        wake(sim, cpu, thread_of_task(task_list_pop(&cpu->to_wake)));
         break;
     case DUTY_DISPATCH:
         if (switch_threads(sim, cpu))
@@ -149,7 +180,7 @@ HOT_INLINE bool start_duty(Simulation *sim, Cpu *cpu) {
     case DUTY_INTERRUPT:
         return run_path(sim, cpu, PATH_INTERRUPT);
     case DUTY_WAKE_COST:
-        return pay(sim, cpu, sim->model->machine.wake_cost);
+        return pay(sim, cpu, cost_of_waking(sim, cpu->to_wake.first));
     case DUTY_WAKE_PATH:
         return run_path(sim, cpu, PATH_WAKE);
     case DUTY_DISPATCH:

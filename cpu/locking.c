@@ -41,7 +41,7 @@ static void finish_acquire(Simulation *sim, Cpu *cpu, Thread *thread) {
     if (!thread->contender.has_contended)
         hold->requested = sim->now;
     if (hold->site->spec->hold_scale != 1)
-        thread_rescale_work(thread);
+        thread_rescale_work(sim, thread);
     if (hold->site->data_copies && hold->lock) {
         thread->stage = STAGE_FETCHED;
         take_step(sim, cpu, ACTIVITY_OVERHEAD, fetch_data(sim, cpu, hold));
@@ -56,7 +56,7 @@ static void finish_acquire(Simulation *sim, Cpu *cpu, Thread *thread) {
 static void finish_release(Simulation *sim, Cpu *cpu, Thread *thread) {
     thread->holds_end--;
     if (thread->holds_end->site->spec->hold_scale != 1)
-        thread_rescale_work(thread);
+        thread_rescale_work(sim, thread);
     locking_finish_op(sim, cpu, thread);
 }
 

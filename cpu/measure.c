@@ -48,6 +48,7 @@ static void begin_measuring(Simulation *sim) {
     for (uint32_t i = 0; i < sim->thread_count; i++)
         sim->threads[i].commits = 0;
     fairness_reset(sim);
+    limit_reset(sim);
     drift_start(&sim->drift, sim->now, measure_commits(sim));
     sim->measurement.has_begun = true;
     sim->measurement.began = sim->now;
@@ -147,6 +148,7 @@ void measure_end(Simulation *sim) {
         for (size_t activity = 0; activity < ACTIVITY_COUNT; activity++)
             run->cpu_time[activity] += steps_from_ticks(spent[activity]);
     }
+    run->limit = limit_find(sim);
     if (sim->observer)
         observe_measuring(sim, true);
     Sample sample = {(double)run->transactions, run->elapsed,

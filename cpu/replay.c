@@ -54,14 +54,39 @@ static int64_t pinned_cpu(const Thread *thread) {
     return original ? original->pinned_cpu : NOT_PINNED;
 }
 
-void replay_start_group(Simulation *sim, const Group *group, Site *sites, Thread *threads,
+/* A clone does the items that its original did. */
+void replay_take_item(Thread *thread, Op op) {
+    const Program *program = thread->code->program;
+    if (replay_loops(thread))
+        return;
+    if (!thread->after_pool)
+        thread->after_pool = thread->ops + op.value + 1;
+    uint32_t *next = &thread->next_items[op.operand];
+    if (*next < program->pool_items.count && program->pool_items.items[*next].pool == op.operand) {
+        thread->next_op = thread->ops + program->pool_items.items[(*next)++].first_op;
+        return;
+    }
+    thread->next_op = thread->after_pool;
+    thread->after_pool = NULL;
+}
+
+static uint32_t *find_first_items(Simulation *sim, const Program *program) {
+    uint32_t *first = ARENA_NEW(&sim->arena, uint32_t, names_count(&program->pools));
+    for (size_t i = program->pool_items.count; first && i-- > 0;)
+        first[program->pool_items.items[i].pool] = (uint32_t)i;
+    return first;
+}
+
+bool replay_start_group(Simulation *sim, const Group *group, Site *sites, Thread *threads,
                         uint32_t count) {
     bool has_roles = group_role_count(group) > 0;
     const RecordedThread *role = NULL;
+    uint32_t *next_items = find_first_items(sim, group->code.program);
     for (Thread *thread = threads; thread < threads + count; thread++) {
         role = has_roles ? next_role(group->code.program, role) : NULL;
         thread_load(thread, &group->code, sites);
         choose_first_op(sim, thread, role);
+        thread->next_items = next_items;
         thread->counted_flags = group->is_background ? 0 : COMMIT_COUNTS;
         sim->unfinished += !group->is_background;
 
@@ -69,4 +94,5 @@ void replay_start_group(Simulation *sim, const Group *group, Site *sites, Thread
         thread->task.is_pinned = pin != NOT_PINNED;
         thread->task.cpu = (pin != NOT_PINNED ? (uint32_t)pin : thread->number) % sim->cpu_count;
     }
+    return next_items != NULL;
 }

@@ -1,11 +1,12 @@
-/* Decides what a thread runs next: its own recorded ops, a transaction drawn from a trace, or a
- * scenario's transaction again. Nothing else in cpu/ knows how a group is replayed. */
+/* Decides what a thread runs next: its own recorded ops, a pool's item, a transaction drawn from a
+ * trace, or a scenario's transaction again. Nothing else in cpu/ knows how a group is replayed. */
 #pragma once
 
 #include "cpu/state.h"
 
-/* Loads each of a group's threads with its first ops, and gives it its first CPU. */
-void replay_start_group(Simulation *sim, const Group *group, Site *sites, Thread *threads,
+/* Loads each of a group's threads with its first ops, and gives it its first CPU. Returns false if
+ * memory runs out. */
+bool replay_start_group(Simulation *sim, const Group *group, Site *sites, Thread *threads,
                         uint32_t count);
 
 /* The recorded thread that this one replays, or NULL if it is no single one. */
@@ -13,6 +14,9 @@ const RecordedThread *replay_original(const Thread *thread);
 
 /* Whether an I/O wait or a sleep that a saturated thread skips ends a transaction. */
 bool replay_commits_at_skipped_wait(const Thread *thread);
+
+/* At the edge of an item: moves the thread to its pool's next one, or else out of the pool. */
+void replay_take_item(Thread *thread, Op op);
 
 HOT_INLINE bool replay_loops(const Thread *thread) {
     return thread->entry_count > 0;

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "cpu/fairness.h"
+#include "cpu/holds.h"
 #include "cpu/kernel.h"
 #include "cpu/locking.h"
 #include "cpu/replay.h"
@@ -114,6 +115,9 @@ static Site *make_sites(Setup *setup, const LinkedProgram *code) {
         sites[i] = setup->lock_templates[sim->model->sites[code->sites[i]].lock];
         sites[i].site_row = setup->site_rows[code->sites[i]];
         sites[i].member = code->members[i];
+        const LockSpec *spec = sites[i].spec;
+        if (spec->skews && !spec->spreads_evenly)
+            sites[i].skew = (uint32_t)(spec->skews[sites[i].member] * UINT32_MAX);
         size_t first_shard = (size_t)sites[i].member * sites[i].shards;
         if (sites[i].locks)
             sites[i].locks += first_shard;
@@ -131,9 +135,10 @@ static bool init_thread(Simulation *sim, Thread *thread, Random family, uint32_t
     Random own = random_stream(family.state, thread->number_in_group);
     thread->sampler = sampler_new(own, &sim->ziggurat);
     thread->shard_random = random_stream(own.state, 0);
-    thread->work_scale = thread->slowdown = 1;
+    thread->slowdown = 1;
     thread->holds_end = thread->holds = ARENA_NEW(&sim->arena, Hold, most_held);
     thread->rounds_end = thread->rounds = ARENA_NEW(&sim->arena, uint32_t, deepest_loop);
+    thread_rescale_work(sim, thread);
     return thread->holds && thread->rounds_end;
 }
 
@@ -149,12 +154,12 @@ static bool make_group(Setup *setup, const Group *group, Thread *threads, uint32
         if (!init_thread(sim, &threads[i], family, program->most_held, program->deepest_loop))
             return false;
     }
-    replay_start_group(sim, group, sites, threads, count);
+
     for (uint32_t i = 0; i < names_count(&program->signals); i++) {
         sim->signals[group->code.signals[i]].users += count;
         sim->signals[group->code.signals[i]].number = group->code.signals[i];
     }
-    return true;
+    return replay_start_group(sim, group, sites, threads, count);
 }
 
 static bool make_workload(Setup *setup) {

@@ -24,7 +24,7 @@ static void update_pace(Simulation *sim, Cpu *cpu) {
     event_queue_set(&sim->events, cpu->leaf,
                     sim->now + round_ticks(left * slowdown / thread->slowdown));
     thread->slowdown = slowdown;
-    thread_rescale_work(thread);
+    thread_rescale_work(sim, thread);
 }
 
 void smt_update(Simulation *sim, Cpu *cpu) {

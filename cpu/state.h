@@ -7,6 +7,7 @@
 
 #include "cpu/drift.h"
 #include "cpu/durations.h"
+#include "cpu/limit.h"
 #include "cpu/observe.h"
 #include "cpu/simulate.h"
 #include "cpu/smt.h"
@@ -28,7 +29,8 @@ typedef struct {
     const LockSpec *spec;
     LockResult *row; /* NULL if it is removed */
     uint32_t member, shards;
-    bool is_plain;  /* a `spin` lock that costs and scales nothing, which the hot loop inlines */
+    uint32_t skew; /* in 2^-32: how often a request is for the hot key, which has the first shard */
+    bool is_plain; /* a `spin` lock that costs and scales nothing, which the hot loop inlines */
     bool is_simple; /* it is plain, and has no shards */
     SiteCounts counted;
     Durations *holds, *waits; /* those of its lock's row in the results */
@@ -66,7 +68,7 @@ typedef enum {
 } Stage;
 
 /* The hot loop needs only the first two cache lines. */
-typedef struct {
+struct Thread {
     _Alignas(64) const Op *next_op;
     Site *sites;
     const Distribution *distributions;
@@ -88,7 +90,7 @@ typedef struct {
 
     const uint32_t *entries;
     bool is_asleep;    /* on a lock */
-    double work_scale; /* the product of its locks' scales and its slowdown */
+    double work_scale; /* by the core's speed, its locks' scales and its slowdown */
     double slowdown;   /* by an SMT sibling, as applied to its current step */
     Hold *holds;
     uint32_t *rounds, *rounds_end; /* a stack of the rounds that each open loop has left */
@@ -102,8 +104,13 @@ typedef struct {
     const LinkedProgram *code;
     const Group *group; /* NULL for a kernel thread */
     uint32_t number_in_group;
+    uint32_t *next_items;          /* its group's: by pool, the first item that nobody has taken */
+    const Op *after_pool;          /* while it does a pool's items: where its own ops go on */
+    Ticks switched_at, last_burst; /* when it last came on or off a CPU, and for how long it ran */
+    Ticks time_on_cpus;            /* up to then, since measuring began */
+    CriticalPath path;
     uint64_t visited; /* for the search for deadlocks */
-} Thread;
+};
 
 typedef enum {
     DUTY_NONE,
@@ -188,6 +195,7 @@ struct Simulation {
 
     Measurement measurement;
     Drift drift;
+    Vacancy vacancy;
     Watchdog watchdog;
     Random tie_random;
     bool has_stopped;

@@ -110,6 +110,8 @@ static void write_lock(Sheet *sheet, const Results *results, const Run *run,
         add_values(sheet, BASELINE_FIELDS, run, run->transactions);
         add_values(sheet, RATIO_FIELDS, lock, run->transactions);
     }
+    add_values(sheet, LIMIT_FIELDS, run, run->transactions);
+    add_text(sheet, results->confidence);
     end_row(sheet);
 }
 
@@ -121,6 +123,8 @@ static void write_locks(Sheet *sheet, const Results *results) {
         add_columns(sheet, BASELINE_FIELDS);
         add_columns(sheet, RATIO_FIELDS);
     }
+    add_columns(sheet, LIMIT_FIELDS);
+    add_titles(sheet, "confidence");
     end_row(sheet);
     for (const Run *run = results->runs; run < results->runs + results->run_count; run++) {
         if (run->lock_count == 0)

@@ -7,10 +7,11 @@ static void put_cost(FILE *out, const char *key, double nanoseconds) {
 }
 
 void machine_file_write(FILE *out, const Machine *machine) {
-    fputs("-- Made by smpsim calibrate. Each cost is a median of trials, except line_read, which "
-          "is taken\n"
-          "-- to be a third of line_transfer. SMT siblings' slowdown is not measured: set "
-          "smt_slowdown.\n"
+    fputs("-- Made by smpsim calibrate. Each cost is a median of trials, but a transfer is one of "
+          "the\n"
+          "-- slowest, and line_read is taken to be a third of line_transfer. SMT siblings' "
+          "slowdown\n"
+          "-- is not measured: set smt_slowdown.\n"
           "return {\n",
           out);
     if (machine->is_changed)
@@ -25,6 +26,7 @@ void machine_file_write(FILE *out, const Machine *machine) {
     list_measured_costs(machine, costs);
     for (size_t i = 0; i < MEASURED_COST_COUNT; i++)
         put_cost(out, costs[i].key, costs[i].nanoseconds);
+    put_cost(out, "local_wake_cost", steps_from_ticks(machine->local_wake_cost));
     if (machine->smt > 1)
         put_cost(out, "sibling_transfer", steps_from_ticks(machine->sibling_transfer));
     if (machine->sockets > 1)

@@ -6,6 +6,7 @@
 
 #include "base/doubt.h"
 #include "base/layout.h"
+#include "results/limit_text.h"
 
 /* What the CPUs added since `from` gave, as a share of what they would if the workload scaled. */
 static double efficiency_since(const Run *from, const Run *last) {
@@ -67,13 +68,47 @@ static void put_comparison(FILE *out, Curve base, const Run *run) {
                     plural(run->cpus), run->throughput / same->throughput, same->variant);
 }
 
-static void put_bottleneck(FILE *out, const Run *run) {
+static Figure waiters_of(const Run *run, const LockResult *lock) {
+    return figure(lock->counters.wait_total / run->elapsed, 9);
+}
+
+static void put_most_waited_for(FILE *out, const Run *run) {
     if (run->lock_count == 0 || run->locks[0].counters.wait_total == 0)
         fprintf(out, " No lock is waited for on %u CPU%s.", run->cpus, plural(run->cpus));
     else
         fprintf(out, " The most waited-for lock is %s: on %u CPU%s it has %s waiters on average.",
-                run->locks[0].name, run->cpus, plural(run->cpus),
-                figure(run->locks[0].counters.wait_total / run->elapsed, 9).text);
+                run->locks[0].name, run->cpus, plural(run->cpus), waiters_of(run, run->locks).text);
+}
+
+static void put_limit(FILE *out, const Results *results, const Run *run) {
+    const LockResult *lock = limit_is(run->limit, LIMIT_LOCK) && run->limit.name
+                                 ? run_find_lock(run, run->limit.name)
+                                 : NULL;
+    fprintf(out, " On %u CPU%s the limit %sis ", run->cpus, plural(run->cpus),
+            results_doubt(results) ? "that smpsim can see " : "");
+    limit_put(out, run);
+    if (lock && lock->counters.wait_total > 0)
+        fprintf(out, ", which has %s waiters on average", waiters_of(run, lock).text);
+    fputc('.', out);
+}
+
+static void put_range(FILE *out, const Results *results, const Run *run) {
+    if (results->range.most > 0)
+        fprintf(out,
+                " This machine's costs vary from moment to moment, which puts the speed-up on %u "
+                "CPUs between %sx and %sx.",
+                run->cpus, figure(results->range.least, 9).text,
+                figure(results->range.most, 9).text);
+    if (results->check.cpus > 0)
+        fprintf(out, " On %u real CPUs it measured %.2fx, where %.2fx was predicted.",
+                results->check.cpus, results->check.measured, results->check.predicted);
+}
+
+static void put_bottleneck(FILE *out, const Results *results, const Run *run) {
+    if (run_has_limit(run))
+        put_limit(out, results, run);
+    else
+        put_most_waited_for(out, run);
     double work = run->cpu_time[ACTIVITY_WORK] / (run->elapsed * run->cpus);
     double overhead = run->cpu_time[ACTIVITY_OVERHEAD] / (run->elapsed * run->cpus);
     if (overhead >= 0.25)
@@ -81,7 +116,8 @@ static void put_bottleneck(FILE *out, const Run *run) {
                 percentage(overhead).text);
     else if (work < 0.1)
         fprintf(out, " Only %s of the CPUs' time there is work.", percentage(work).text);
-    if (run->threads > 0 && run->threads < run->cpus)
+    if (run->threads > 0 && run->threads < run->cpus &&
+        (!run_has_limit(run) || limit_is(run->limit, LIMIT_TOO_FEW_THREADS)))
         fprintf(out, " With only %u thread%s, the workload cannot fill that many CPUs.",
                 run->threads, plural(run->threads));
 }
@@ -95,10 +131,13 @@ char *verdict_of(const Results *results, Curve curve) {
         fprintf(out, "%s: ", results->name);
     else
         fprintf(out, "Variant %s: ", curve.runs[0].variant);
-    if (notes_hold_doubt(results->notes, results->note_count))
-        fputs(DOUBT_OPENING ", for the reason in the warning. At best, ", out);
+    if (results_doubt(results))
+        fprintf(out, "%s As an upper bound, ",
+                curve.runs == results->runs ? results_doubt(results) : DOUBT_OPENING ".");
     put_trend(out, curve);
     put_comparison(out, curve_from(results, 0), curve_last(curve));
-    put_bottleneck(out, curve_last(curve));
+    put_bottleneck(out, results, curve_last(curve));
+    if (curve.runs == results->runs)
+        put_range(out, results, curve_last(curve));
     return prose_close(&prose);
 }

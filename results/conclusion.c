@@ -2,6 +2,9 @@
 
 #include <string.h>
 
+#include "base/doubt.h"
+#include "results/limit_text.h"
+
 /* Partial results may lack the run that speed-ups are relative to. */
 void results_set_speedups(Results *results) {
     for (size_t i = 0; i < results->run_count; i++)
@@ -19,8 +22,35 @@ static bool warn_of(Results *results, Doubt doubt, const char *warning) {
                                   first->cpus == 1 ? "" : "s", warning);
 }
 
+/* A run is judged beside its variant's run on one CPU, or else by how much of its time is work. */
+static void clear_limits(Results *results) {
+    const Run *first = results->runs;
+    for (Run *run = results->runs; run < results->runs + results->run_count; run++) {
+        first = strcmp(run->variant, first->variant) == 0 ? first : run;
+        double gain = first->cpus == 1 ? run->throughput / first->throughput
+                                       : run->cpu_time[ACTIVITY_WORK] / run->elapsed;
+        if (run->limit.cause && gain >= NEARLY_LINEAR * run->cpus)
+            run->limit = (Limit){.cause = LIMIT_CAUSES[LIMIT_NONE]};
+    }
+}
+
+static void drop_idle_hint(Results *results) {
+    bool would_help = false;
+    for (const Run *run = results->runs; run < results->runs + results->run_count; run++)
+        would_help |= run->threads < run->cpus &&
+                      (!run_has_limit(run) || limit_is(run->limit, LIMIT_TOO_FEW_THREADS));
+    size_t kept = 0;
+    for (size_t i = 0; i < results->note_count; i++)
+        if (would_help ||
+            strncmp(results->notes[i].text, FEW_THREADS_OPENING, strlen(FEW_THREADS_OPENING)) != 0)
+            results->notes[kept++] = results->notes[i];
+    results->note_count = kept;
+}
+
 bool results_conclude(Results *results) {
     results_set_speedups(results);
+    clear_limits(results);
+    drop_idle_hint(results);
     return warn_of(results, DOUBT_STRAGGLERS,
                    "threads finished hardly any transactions or were left in long waits. Either "
                    "they starve, or the run is too short to trust: raise run.transactions.") &&

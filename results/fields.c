@@ -24,7 +24,18 @@ TABLE(RESULTS,
     {JSON_ONLY("seed", COUNT, seed), .most = 0x1p53},
     {JSON_ONLY("machine", TEXT, machine)},
     {JSON_ONLY("machine_changed", FLAG, is_machine_changed)},
-    {JSON_ONLY("partial", FLAG, is_partial)});
+    {JSON_ONLY("partial", FLAG, is_partial)},
+    {JSON_ONLY("confidence", TEXT, confidence)},
+    {JSON_ONLY("transaction", TEXT, transaction)});
+
+TABLE(RANGE,
+    {FIELD("speedup_range", "least", NULL, AMOUNT, range.least)},
+    {FIELD("speedup_range", "most", NULL, AMOUNT, range.most)});
+
+TABLE(CHECK,
+    {FIELD("check", "cpus", NULL, SIZE, check.cpus), .most = MAX_CPUS},
+    {FIELD("check", "measured", NULL, AMOUNT, check.measured)},
+    {FIELD("check", "predicted", NULL, AMOUNT, check.predicted)});
 #undef OWNER
 
 #define OWNER Run
@@ -45,6 +56,11 @@ TABLE(RUN,
     {FIELD("cpu_time", "spin", "spin", AMOUNT, cpu_time[ACTIVITY_SPIN]), SUMMED_STEPS},
     {FIELD("cpu_time", "overhead", "overhead", AMOUNT, cpu_time[ACTIVITY_OVERHEAD]), SUMMED_STEPS},
     {FIELD("cpu_time", "idle", "idle", AMOUNT, cpu_time[ACTIVITY_IDLE]), SUMMED_STEPS});
+
+TABLE(LIMIT,
+    {FIELD("limit", "cause", "limit", TEXT, limit.cause)},
+    {FIELD("limit", "name", "limit_name", TEXT, limit.name)},
+    {FIELD("limit", "where", NULL, TEXT, limit.where)});
 
 TABLE(BASELINE,
     {JSON_ONLY("source", TEXT, source)},
@@ -111,7 +127,8 @@ TABLE(ADVICE,
     {PLAIN("gain", AMOUNT, gain)},
     {PLAIN("gain_ci95", AMOUNT, gain_ci95)},
     {PLAIN("upper_bound", FLAG, is_upper_bound)},
-    {PLAIN("set", TEXT, set)});
+    {PLAIN("set", TEXT, set)},
+    {PLAIN("assumes", TEXT, assumes)});
 #undef OWNER
 
 #define OWNER Finding

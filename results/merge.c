@@ -73,6 +73,8 @@ bool merge_shards(Results *shards, const char *const *paths, size_t count, Resul
                          first->name,
                          first->machine,
                          first->version,
+                         first->confidence,
+                         first->transaction,
                          .is_machine_changed = first->is_machine_changed,
                          .seed = first->seed};
     if (!check_set(shards, paths, count, &results->arena, error))

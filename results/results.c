@@ -9,6 +9,9 @@
 
 const char *const ACTIVITY_NAMES[ACTIVITY_COUNT] = {"work", "spin", "overhead", "idle"};
 
+const char *const LIMIT_CAUSES[LIMIT_CAUSE_COUNT] = {"none", "lock", "thread", "blocking",
+                                                     "too_few_threads"};
+
 const char *const CAUTION_NAMES[] = {"shielded",    "bursty",  "suspending",
                                      "held_asleep", "readers", NULL};
 
@@ -180,17 +183,38 @@ bool results_add_note(Results *results, Note note) {
     return note.text != NULL;
 }
 
-bool notes_hold_doubt(const Note *notes, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        if (strncmp(notes[i].text, DOUBT_OPENING, strlen(DOUBT_OPENING)) == 0)
-            return true;
-    return false;
+static bool is_doubt(Note note) {
+    return strncmp(note.text, DOUBT_OPENING, strlen(DOUBT_OPENING)) == 0;
 }
 
+bool results_add_doubt(Results *results, const char *text) {
+    size_t place = results->note_count;
+    if (!text || !results_warn(results, "%s", text))
+        return false;
+    Note doubt = results->notes[place];
+    for (; place > 0 && !is_doubt(results->notes[place - 1]); place--)
+        results->notes[place] = results->notes[place - 1];
+    results->notes[place] = doubt;
+    results->confidence = "low";
+    return true;
+}
+
+const char *results_doubt(const Results *results) {
+    for (size_t i = 0; i < results->note_count; i++)
+        if (is_doubt(results->notes[i]))
+            return results->notes[i].text;
+    return NULL;
+}
+
+/* The reasons for low confidence come first. */
 bool results_add_notes_of(Results *results, const Scenario *scenario) {
-    for (size_t i = 0; i < scenario->notes.count; i++)
-        if (!results_add_note(results, scenario->notes.items[i]))
-            return false;
+    for (int doubts = 1; doubts >= 0; doubts--)
+        for (size_t i = 0; i < scenario->notes.count; i++)
+            if (is_doubt(scenario->notes.items[i]) == doubts &&
+                !results_add_note(results, scenario->notes.items[i]))
+                return false;
+    results->transaction = scenario->transaction;
+    results->confidence = results_doubt(results) ? "low" : scenario->has_recording ? "high" : NULL;
     return true;
 }
 

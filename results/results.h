@@ -3,6 +3,7 @@
 #pragma once
 
 #include <math.h>
+#include <string.h>
 
 #include "results/histogram.h"
 #include "sim/model.h"
@@ -90,6 +91,27 @@ typedef enum {
     DOUBT_IMPRECISE = 4,
 } Doubt;
 
+typedef enum {
+    LIMIT_NONE,
+    LIMIT_LOCK,
+    LIMIT_THREAD,
+    LIMIT_BLOCKING,
+    LIMIT_TOO_FEW_THREADS,
+    LIMIT_CAUSE_COUNT
+} LimitCause;
+
+extern const char *const LIMIT_CAUSES[LIMIT_CAUSE_COUNT];
+
+/* A run with this share of a linear speed-up has no limit. */
+#define NEARLY_LINEAR 0.8
+
+/* What keeps a run from scaling. Each part may be NULL. */
+typedef struct {
+    const char *cause; /* one of LIMIT_CAUSES, unless a later release wrote it */
+    const char *name;  /* of a lock or a thread */
+    const char *where; /* that thread works most */
+} Limit;
+
 typedef struct {
     const char *variant;
     uint32_t cpus, threads; /* 0 if they are not known */
@@ -98,6 +120,7 @@ typedef struct {
     uint64_t transactions, context_switches, ipis;
     double throughput, throughput_ci95, speedup;
     unsigned doubts;
+    Limit limit; /* of its first replication */
     double cpu_time[ACTIVITY_COUNT];
     LockResult *locks;
     size_t lock_count;
@@ -112,6 +135,7 @@ typedef struct {
 
 typedef struct {
     const char *lock, *change;
+    const char *assumes;
     const char *set; /* the argument of --set that makes the change */
     double gain, gain_ci95;
     bool is_upper_bound;
@@ -133,6 +157,17 @@ typedef struct {
     uint64_t fingerprint;
 } Shard;
 
+/* The speed-up on the most CPUs, at the two ends of what the calibration found. */
+typedef struct {
+    double least, most; /* 0 if they hardly differ */
+} SpeedupRange;
+
+/* A real run beside the prediction for it. */
+typedef struct {
+    uint32_t cpus;              /* 0 if there was none */
+    double measured, predicted; /* speed-ups */
+} RealityCheck;
+
 typedef enum {
     SORT_SWEEP,       /* throughput and locks, at one or more CPU counts */
     SORT_LOCKS,       /* locks with no throughput, as from lock_stat */
@@ -143,8 +178,12 @@ typedef enum {
 
 typedef struct {
     const char *source, *name;
-    const char *machine; /* NULL unless they were simulated */
-    const char *version; /* of the smpsim that made them; NULL for this one */
+    const char *machine;     /* NULL unless they were simulated */
+    const char *version;     /* of the smpsim that made them; NULL for this one */
+    const char *confidence;  /* "high" or "low" for a recording; else NULL */
+    const char *transaction; /* what one is, if they are of a trace */
+    SpeedupRange range;
+    RealityCheck check;
     ResultsSort sort;
     bool is_machine_changed, is_partial;
     uint64_t seed;
@@ -217,7 +256,16 @@ bool results_add_note(Results *results, Note note);
 bool results_add_notes_of(Results *results, const Scenario *scenario);
 bool results_warn(Results *results, const char *format, ...) PRINTF_LIKE(2);
 
-bool notes_hold_doubt(const Note *notes, size_t count);
+/* Lowers the confidence. The text, which may be NULL for lack of memory, follows the other doubts.
+ */
+bool results_add_doubt(Results *results, const char *text);
+
+/* The first reason for low confidence, or NULL. */
+const char *results_doubt(const Results *results);
+
+static inline bool limit_is(Limit limit, LimitCause cause) {
+    return limit.cause && strcmp(limit.cause, LIMIT_CAUSES[cause]) == 0;
+}
 
 /* What a run is compared with: the first run that has its CPU count, or, if no other variant has
  * that count, the last run of the first variant. */

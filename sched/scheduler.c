@@ -38,16 +38,23 @@ static uint32_t home_queue(const Scheduler *scheduler, uint32_t cpu) {
     return scheduler->spec.queues == QUEUES_PER_CPU ? cpu : 0;
 }
 
-void scheduler_enqueue(Scheduler *scheduler, Task *task) {
-    task->queued_as = scheduler->next_turn++;
-    if (task->is_pinned) {
-        task_list_push(&scheduler->queues[task->cpu].pinned, task);
-        return;
-    }
+static void enqueue(Scheduler *scheduler, Task *task, bool goes_first) {
     uint32_t home = home_queue(scheduler, task->cpu);
-    task_list_push(&scheduler->queues[home].movable, task);
+    TaskList *list =
+        task->is_pinned ? &scheduler->queues[task->cpu].pinned : &scheduler->queues[home].movable;
+    task->queued_as = goes_first ? 0 : scheduler->next_turn++;
+    if (goes_first)
+        task_list_push_first(list, task);
+    else
+        task_list_push(list, task);
+    if (task->is_pinned)
+        return;
     cpu_set_add(&scheduler->with_movable_tasks, home);
     scheduler->movable_tasks++;
+}
+
+void scheduler_enqueue(Scheduler *scheduler, Task *task) {
+    enqueue(scheduler, task, false);
 }
 
 static void call(Scheduler *scheduler, IpiTargets *targets, uint32_t cpu) {
@@ -91,6 +98,20 @@ IpiTargets scheduler_wake(Scheduler *scheduler, Task *task, uint32_t waker) {
     else
         broadcast(scheduler, &targets, waker);
     scheduler_enqueue(scheduler, task);
+    return targets;
+}
+
+bool scheduler_must_queue(const Scheduler *scheduler, const Task *task) {
+    return scheduler->queues[task->cpu].state == CPU_BUSY &&
+           (task->is_pinned || (cpu_set_next(&scheduler->idle, 0) == NO_CPU &&
+                                scheduler->seekers <= scheduler->movable_tasks));
+}
+
+IpiTargets scheduler_preempt(Scheduler *scheduler, Task *task, uint32_t waker) {
+    IpiTargets targets = {.cpus = scheduler->targets};
+    enqueue(scheduler, task, true);
+    if (task->cpu != waker)
+        call(scheduler, &targets, task->cpu);
     return targets;
 }
 

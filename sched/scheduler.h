@@ -52,6 +52,12 @@ void scheduler_enqueue(Scheduler *scheduler, Task *task);
 
 IpiTargets scheduler_wake(Scheduler *scheduler, Task *task, uint32_t waker);
 
+/* Whether a task that woke now would find no CPU free for it, and its last one busy. */
+bool scheduler_must_queue(const Scheduler *scheduler, const Task *task);
+
+/* Wakes such a task at the head of its last CPU's queue, and interrupts that CPU. */
+IpiTargets scheduler_preempt(Scheduler *scheduler, Task *task, uint32_t waker);
+
 /* Whether scheduler_pick would find a task. */
 bool scheduler_has_task(const Scheduler *scheduler, uint32_t cpu);
 

@@ -22,6 +22,12 @@ static inline void task_list_push(TaskList *list, Task *task) {
     list->last = task;
 }
 
+static inline void task_list_push_first(TaskList *list, Task *task) {
+    task->next = list->first;
+    list->last = list->first ? list->last : task;
+    list->first = task;
+}
+
 /* Returns NULL if the list is empty. */
 static inline Task *task_list_pop(TaskList *list) {
     Task *task = list->first;

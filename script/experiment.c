@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/doubt.h"
 #include "script/link.h"
 #include "script/lua/programs.h"
 #include "script/machines.h"
@@ -10,12 +11,21 @@
 
 static const double DEFAULT_QUANTUM_NS = 3e6;
 
+/* The first group whose trace was made by the recorder, or NULL. */
+static const Group *recording_in(const Model *model) {
+    for (const Group *group = model->groups; group < model->groups + model->group_count; group++)
+        if (program_is_recording(group->code.program))
+            return group;
+    return NULL;
+}
+
 static void resolve_scheduler(Script *script, const Layers *layers, Model *model) {
     double step_ns = model->machine.step_ns;
     Setting *settings = section_new(script, SCHEDULER_KEYS);
     for (size_t i = 0; i < layers->count; i++)
         section_overlay(SCHEDULER_KEYS, settings, layers->items[i]->scheduler);
     model->scheduler.quantum = ticks_from_steps(DEFAULT_QUANTUM_NS / step_ns);
+    model->scheduler.wakes_preempt = recording_in(model) != NULL;
     section_store(script, SCHEDULER_KEYS, settings, step_ns, &model->scheduler);
     for (size_t path = 0; path < PATH_COUNT; path++) {
         CompileOptions options = {.default_site = SCHEDULER_KEYS.fields[path].key,
@@ -41,14 +51,6 @@ static void describe_model(Script *script, Model *model, NamedValues of_groups,
     model->settings = values;
 }
 
-/* The first group whose trace was made by the recorder, or NULL. */
-static const Group *recording_in(const Model *model) {
-    for (const Group *group = model->groups; group < model->groups + model->group_count; group++)
-        if (group->code.program->costs.count > 0)
-            return group;
-    return NULL;
-}
-
 static void warn_of_few_threads(Script *script, const Model *model, uint32_t cpus) {
     const Group *group = recording_in(model);
     if (!group || !model_runs_to_end(model) || model_thread_count(model, cpus) >= cpus)
@@ -56,7 +58,8 @@ static void warn_of_few_threads(Script *script, const Model *model, uint32_t cpu
     script_warn(
         script,
         SCRATCH_FORMAT(script,
-                       "The recording has fewer threads (%zu) than some of these CPU counts, and "
+                       FEW_THREADS_OPENING
+                       " (%zu) than some of these CPU counts, and "
                        "work stays with its thread. Record again with the threads that the large "
                        "machine would use; --as-cpus N makes most programs choose them.",
                        group->code.program->threads.count));
@@ -64,10 +67,10 @@ static void warn_of_few_threads(Script *script, const Model *model, uint32_t cpu
 
 static Group *resolve_in_steps(Script *script, const Layers *layers, Model *model,
                                NamedValues *described) {
-    resolve_scheduler(script, layers, model);
     Group *groups =
         workload_resolve(script, layers, model->machine.step_ns, &model->group_count, described);
     model->groups = groups;
+    resolve_scheduler(script, layers, model);
     return groups;
 }
 

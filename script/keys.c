@@ -34,6 +34,7 @@ static const Field MACHINE_KEY_ROWS[] = {
     [MACHINE_STEP_NS] = {"step_ns", FIELD_NUMBER, offsetof(Machine, step_ns), 1e-6, .max = 1e9},
     [MACHINE_CLUSTER_TRANSFER] = MACHINE_COST(cluster_transfer),
     [MACHINE_SOCKET_TRANSFER] = MACHINE_COST(socket_transfer),
+    [MACHINE_LOCAL_WAKE_COST] = MACHINE_COST(local_wake_cost),
     MACHINE_COST(line_transfer),
     MACHINE_COST(sibling_transfer),
     MACHINE_COST(line_read),
@@ -48,6 +49,7 @@ static const Field MACHINE_KEY_ROWS[] = {
     MACHINE_COUNT(cluster_cores, 0),
     MACHINE_COUNT(smt, 1),
     {"smt_slowdown", FIELD_NUMBER, offsetof(Machine, smt_slowdown), 1, .max = 100},
+    {"core_speed", FIELD_NUMBER, offsetof(Machine, core_speed), 1e-3, .max = 1e3},
     {"fill", FIELD_CHOICE, offsetof(Machine, fill), .choices = FILL_ORDERS},
     {"extend", FIELD_CHOICE, offsetof(Machine, extend), .choices = EXTENSIONS},
 };
@@ -63,6 +65,7 @@ static const Field SCHEDULER_KEY_ROWS[] = {
     {"queues", FIELD_CHOICE, offsetof(SchedulerSpec, queues), .choices = QUEUE_LAYOUTS},
     {"notify", FIELD_CHOICE, offsetof(SchedulerSpec, notify), .choices = NOTIFY_POLICIES},
     {"quantum", FIELD_DURATION, offsetof(SchedulerSpec, quantum), .min = 1},
+    {"wake_preempts", FIELD_FLAG, .offset = offsetof(SchedulerSpec, wakes_preempt)},
 };
 const Section SCHEDULER_KEYS = SECTION_OF(SCHEDULER_KEY_ROWS);
 
@@ -74,6 +77,7 @@ static const Field LOCK_KEY_ROWS[] = {
     {"prefer", FIELD_CHOICE, offsetof(LockSpec, prefer), .choices = PREFERENCE_NAMES},
     {"lines", FIELD_COUNT, offsetof(LockSpec, lines), 0, .max = 1e6},
     {"shards", FIELD_COUNT, offsetof(LockSpec, shards), 1, .max = MAX_SHARDS},
+    {"even", FIELD_FLAG, .offset = offsetof(LockSpec, spreads_evenly)},
     {"hold_scale", FIELD_NUMBER, offsetof(LockSpec, hold_scale), 0, .max = 1e6},
     {"private", FIELD_FLAG, .offset = offsetof(LockSpec, is_private)},
     {"remove", FIELD_FLAG, .offset = offsetof(LockSpec, is_removed)},

@@ -24,6 +24,7 @@ enum {
     MACHINE_STEP_NS,
     MACHINE_CLUSTER_TRANSFER,
     MACHINE_SOCKET_TRANSFER,
+    MACHINE_LOCAL_WAKE_COST,
 };
 
 /* The scheduler's first keys are its kernel paths, in the order of KernelPath. */

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "locks/kinds.h"
 #include "script/nestings.h"
+#include "script/skews.h"
 
 /* What the programs say about a lock. */
 typedef struct {
@@ -229,6 +230,7 @@ static NamedValues specify_locks(Linker *linker, const Layers *layers, Model *mo
     note_private_locks(script, linker->facts, locks, model->lock_count);
     model->locks = locks;
     link_nestings(script, model, locks);
+    link_skews(script, model, locks);
     return described;
 }
 

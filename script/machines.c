@@ -67,9 +67,10 @@ Machine machine_resolve(Script *script, const Layers *layers, const Program *rec
     const Setting *settings = !choice && recording ? with_recorded_costs(script, recording, own)
                                                    : with_presets(script, own);
     Machine machine = {.name = choice      ? file_name_of(choice)
-                               : recording ? "as recorded"
+                               : recording ? RECORDED_MACHINE
                                            : "ideal",
                        .step_ns = 1,
+                       .core_speed = 1,
                        .sockets = 1,
                        .smt = 1,
                        .smt_slowdown = 1};
@@ -84,6 +85,8 @@ Machine machine_resolve(Script *script, const Layers *layers, const Program *rec
         machine.cluster_transfer = machine.line_transfer;
     if (!settings[MACHINE_SOCKET_TRANSFER].place)
         machine.socket_transfer = machine.cluster_transfer;
+    if (!settings[MACHINE_LOCAL_WAKE_COST].place || machine.local_wake_cost > machine.wake_cost)
+        machine.local_wake_cost = machine.wake_cost;
     if (settings[MACHINE_WARNING].place)
         script_warn(script, settings[MACHINE_WARNING].text);
     return machine;

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/doubt.h"
 #include "script/lua/pins.h"
 #include "script/lua/programs.h"
 #include "traces/trace.h"
@@ -71,23 +72,68 @@ static void note_clone(Script *script, const Program *program) {
                                    100 * program->share_outside_transactions));
 }
 
-static void note_recorded(Script *script, const Setting *settings, const char *reason) {
-    script_note(script,
-                SCRATCH_FORMAT(script,
-                               "Replay: recorded%s%s. Each recorded thread runs once. To fill the "
-                               "machine with copies of them, use --set workload.replay=clone",
-                               reason ? ", because " : "", reason ? reason : ""));
+/* Copies of a thread with no commit marks would repeat its start-up and its exit. */
+static void note_recorded(Script *script, const Setting *settings, const Program *program,
+                          const char *reason) {
+    bool may_clone = !program_is_recording(program) ||
+                     (program->has_commits && !program->is_server && !program->has_dependencies);
+    script_note(
+        script,
+        SCRATCH_FORMAT(
+            script, "Replay: recorded%s%s. Each recorded thread runs once.%s",
+            reason ? ", because " : "", reason ? reason : "",
+            may_clone ? " To fill the machine with copies of them, use --set workload.replay=clone"
+                      : ""));
     if (settings[GROUP_THREADS].place || settings[GROUP_THREADS_PER_CPU].place)
         script_warn(script,
                     "A recorded replay has the trace's own threads, so workload.threads and "
                     "workload.threads_per_cpu have no effect on it.");
 }
 
+static void note_trust(Script *script, const Program *program) {
+    for (size_t i = 0; i < program->warnings.count; i++)
+        script_warn(script, program->warnings.items[i]);
+    if (!program_is_recording(program))
+        return;
+    script->scenario->has_recording = true;
+    if (program->was_examined)
+        script_note(
+            script,
+            "Plain shared data was not looked at: cache lines that threads share without locks or "
+            "atomics, and memory bandwidth, may hold a real machine back further.");
+    else
+        script_warn(script, DOUBT_OPENING
+                    ": this recording was not searched for shared atomics and spinning. For that, "
+                    "record the program again with smpsim predict.");
+}
+
+static const char *transaction_in(const Group *group) {
+    const Program *program = group->code.program;
+    if (program->has_commits)
+        return program->is_server ? "a request" : "the work up to a commit mark";
+    if (group_is_cloned(group))
+        return "one recorded thread's work";
+    return group->is_saturated ? "the work between two waits" : "the whole recording";
+}
+
+static void note_transaction(Script *script, const Group *group) {
+    const Program *program = group->code.program;
+    if (!script->scenario->transaction)
+        script->scenario->transaction = transaction_in(group);
+    if (program_is_recording(program))
+        script_note(
+            script,
+            SCRATCH_FORMAT(
+                script, "A transaction is %s.%s", transaction_in(group),
+                program->is_server
+                    ? " The server is replayed as saturated: it never waits for its clients."
+                    : ""));
+}
+
 static void load_trace(Script *script, const Setting *settings, double step_ns, Group *group) {
     const char *reason = NULL;
     group->code.program = program_from_trace(script, &settings[GROUP_TRACE], step_ns);
-    for (size_t i = 0; i < group->code.program->warnings.count; i++)
-        script_warn(script, group->code.program->warnings.items[i]);
+    note_trust(script, group->code.program);
     if (group->is_saturated)
         script_note(script, "Saturated: I/O waits and sleeps are skipped. In a recorded replay "
                             "without commit marks, each counts as the end of a transaction.");
@@ -96,7 +142,8 @@ static void load_trace(Script *script, const Setting *settings, double step_ns, 
     if (group_is_cloned(group))
         note_clone(script, group->code.program);
     else
-        note_recorded(script, settings, reason);
+        note_recorded(script, settings, group->code.program, reason);
+    note_transaction(script, group);
 }
 
 static Group build_group(Script *script, const GroupLayer *layer, double step_ns) {

@@ -9,10 +9,13 @@
 typedef enum { FILL_SIBLINGS, FILL_CORES, FILL_SOCKETS } FillOrder;
 typedef enum { EXTEND_SOCKETS, EXTEND_CORES } Extension;
 
+/* The name of the machine that has a recording's own costs. */
+#define RECORDED_MACHINE "as recorded"
+
 typedef struct {
     const char *name;
     bool is_changed; /* from the preset or file of that name */
-    double step_ns;
+    double step_ns, core_speed;
 
     uint64_t sockets, smt;
     uint64_t cores;         /* in a socket; 0 for as many as the CPU count needs */
@@ -25,6 +28,7 @@ typedef struct {
     Ticks line_read, line_stay;
 
     Ticks lock_cost, syscall_cost, wake_cost, ipi_latency, context_switch;
+    Ticks local_wake_cost; /* when no CPU is free to be called; at most wake_cost */
 } Machine;
 
 typedef struct {

@@ -15,6 +15,7 @@ typedef struct {
     QueueLayout queues;
     NotifyPolicy notify;
     Ticks quantum;
+    bool wakes_preempt;
 } SchedulerSpec;
 
 typedef struct {
@@ -37,10 +38,13 @@ typedef struct {
     uint64_t lines;   /* of data that move with the lock */
     double hold_scale;
     bool is_private, is_removed, is_preemptible;
+    bool spreads_evenly; /* over its shards, whatever its skew */
 
     /* What follows from the programs and the scenario, rather than being an option. */
     bool is_in_kernel, is_in_wake_path, is_in_dispatch_path;
     bool is_read, is_spin_given;
+    const double
+        *skews; /* by member, the share of its load that is one key's; NULL if none has any */
     bool has_one_user;      /* in a recorded replay, each lock of the row has a single user */
     NamedAmounts nested_in; /* with the share of its acquisitions, if that is known */
 } LockSpec;
@@ -130,7 +134,9 @@ typedef struct {
 /* A whole sweep: the base variant first, and CPU counts rising within each variant. */
 typedef struct {
     const char *name;
-    const char *file; /* for errors */
+    const char *file;        /* for errors */
+    const char *transaction; /* what one is, in its first trace; NULL if it has none */
+    bool has_recording;
     ARRAY(Experiment) experiments;
     ARRAY(Note) notes;
     ARRAY(const char *) files; /* all that were read */

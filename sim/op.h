@@ -15,6 +15,7 @@ typedef enum {
     EFFECT_BLOCKS,   /* value: for how long */
     EFFECT_SIGNALS,  /* operand: an event; value: ORDERS_THREADS or 0 */
     EFFECT_MEETS,    /* operand: a barrier; value: its count, or 0 for every thread that uses it */
+    EFFECT_DIVIDES,  /* operand: a pool; value: the op at which the recorded thread leaves it */
     EFFECT_ENDS,
 } OpEffect;
 
@@ -48,6 +49,9 @@ typedef struct {
     ROW(OP_POST, EFFECT_SIGNALS, .word = "post", .posts = 1)                                       \
     ROW(OP_WAIT, EFFECT_SIGNALS, .word = "wait", .posts = -1)                                      \
     ROW(OP_BARRIER, EFFECT_MEETS, .word = "barrier")                                               \
+    /* An item of a pool begins, or a thread's items are over. Either ends the item before. */     \
+    ROW(OP_ITEM, EFFECT_DIVIDES)                                                                   \
+    ROW(OP_LEAVE, EFFECT_DIVIDES)                                                                  \
     ROW(OP_END, EFFECT_ENDS)
 
 #define NAME_OP(code, ...) code,

@@ -21,7 +21,10 @@ void program_free(Program *program) {
     free(program->lock_usage.items);
     free(program->entries.items);
     free(program->threads.items);
+    free(program->pool_items.items);
+    names_free(&program->pools);
     free(program->costs.items);
+    free(program->other_costs.items);
     free(program->warnings.items);
     free(program->nesting_counts.items);
     number_map_free(&program->nestings);
@@ -96,6 +99,10 @@ bool program_site(Program *program, uint32_t lock, const char *name, uint32_t *s
 bool program_signal(Program *program, SignalType type, const char *name, uint32_t *signal,
                     Error *error) {
     return add_name(&program->signals, type, name, "events and barriers", signal, error);
+}
+
+bool program_pool(Program *program, const char *name, uint32_t *pool, Error *error) {
+    return add_name(&program->pools, 0, name, "pools", pool, error);
 }
 
 uint32_t program_label(Program *program) {

@@ -24,6 +24,7 @@ typedef struct {
     uint32_t default_lines;
     uint8_t default_prefer; /* a Preference */
     float default_spin_ns;
+    float skew; /* the share of its load that is one key's, if the trace says */
     uint32_t acquiring_ops, last_nesting;
     bool is_read;      /* some op takes it shared */
     bool has_one_user; /* just one of several recorded threads uses it */
@@ -31,10 +32,17 @@ typedef struct {
 
 typedef struct {
     const char *name;
+    const char *busiest; /* the routine in which it works most, or NULL */
     uint32_t first_op;
     uint32_t first_entry, entry_count; /* its own transactions */
     int32_t pinned_cpu;
 } RecordedThread;
+
+/* A piece of work that any thread of its pool may do. */
+typedef struct {
+    uint32_t pool, first_op;
+    uint64_t turn;
+} PoolItem;
 
 /* A cost of the machine that recorded a trace. */
 typedef struct {
@@ -55,10 +63,15 @@ typedef struct Program {
 
     ARRAY(uint32_t) entries; /* where a looping thread may start a transaction */
     ARRAY(RecordedThread) threads;
+    Names pools;
+    ARRAY(PoolItem) pool_items; /* by pool, and then by turn */
     ARRAY(RecordedCost) costs;
-    ARRAY(const char *) warnings; /* from its recording */
+    ARRAY(RecordedCost) other_costs; /* that the calibration found too, at other moments */
+    ARRAY(const char *) warnings;    /* from its recording */
     bool has_commits, has_dependencies;
-    bool has_units; /* else a trace loads the same whatever the length of a step */
+    bool is_server;    /* its commits are requests, and its idle time was left out */
+    bool was_examined; /* for what a replay leaves out */
+    bool has_units;    /* else a trace loads the same whatever the length of a step */
     uint32_t most_held, deepest_loop;
     double ops_per_transaction; /* on average */
     double rarest_op; /* how often it runs in a transaction, on average, if less than once */
@@ -78,8 +91,13 @@ bool program_add_timed(Program *program, OpCode code, Distribution duration, Err
 bool program_add_entry(Program *program, uint32_t first_op, Error *error);
 bool program_lock(Program *program, const char *name, uint32_t *lock, Error *error);
 bool program_site(Program *program, uint32_t lock, const char *name, uint32_t *site, Error *error);
+bool program_pool(Program *program, const char *name, uint32_t *pool, Error *error);
 bool program_signal(Program *program, SignalType type, const char *name, uint32_t *signal,
                     Error *error);
+
+static inline bool program_is_recording(const Program *program) {
+    return program->costs.count > 0;
+}
 
 /* The position of the next op, for use as a target. */
 uint32_t program_label(Program *program);

@@ -16,6 +16,7 @@
     DO(preload);                                                                                   \
     DO(sync);                                                                                      \
     DO(valgrind);                                                                                  \
+    DO(valgrind);                                                                                  \
     DO(command);                                                                                   \
     DO(files);                                                                                     \
     DO(help);                                                                                      \

@@ -1,12 +1,10 @@
 #include "traces/builder.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/limits.h"
-#include "base/text.h"
 #include "sim/nesting.h"
 
 static bool add_duration(TraceBuilder *builder, OpCode code, double amount, Error *error) {
@@ -50,7 +48,7 @@ static bool add_commit(TraceBuilder *builder, Error *error) {
     return program_add(builder->program, OP_COMMIT, COMMIT_COUNTS, 0, error);
 }
 
-static bool find_lock(TraceBuilder *builder, const char *name, uint32_t *lock, Error *error) {
+bool builder_find_lock(TraceBuilder *builder, const char *name, uint32_t *lock, Error *error) {
     if (!program_lock(builder->program, name, lock, error))
         return false;
     bool is_known = *lock < builder->locks.count;
@@ -68,7 +66,7 @@ static bool add_lock_op(TraceBuilder *builder, OpCode code, uint32_t lock, const
 static bool add_acquire(TraceBuilder *builder, const Record *record, uint64_t line, Error *error) {
     Program *program = builder->program;
     uint32_t lock;
-    if (!find_lock(builder, record->name, &lock, error))
+    if (!builder_find_lock(builder, record->name, &lock, error))
         return false;
     LockTracking *tracking = &builder->locks.items[lock];
     if (tracking->depth++ > 0)
@@ -120,6 +118,42 @@ static bool add_signal_op(TraceBuilder *builder, const Record *record, Error *er
                        error);
 }
 
+static uint32_t present_pool(const TraceBuilder *builder) {
+    return builder->program->ops.items[builder->first_item_op].operand;
+}
+
+/* A thread meets its first item before any other, so only that needs to say where it leaves. */
+static bool leave_pool(TraceBuilder *builder, uint32_t pool, Error *error) {
+    Program *program = builder->program;
+    uint32_t exit = program_label(program);
+    if (builder->is_in_pool)
+        program->ops.items[builder->first_item_op].value = exit;
+    builder->is_in_pool = false;
+    return program_add(program, OP_LEAVE, pool, exit, error);
+}
+
+static bool add_pool_op(TraceBuilder *builder, const Record *record, Error *error) {
+    Program *program = builder->program;
+    uint32_t pool;
+    if (builder->held > 0)
+        return FAIL(error, ERROR_INPUT,
+                    "the thread holds a lock, and an item must begin and end without one");
+    if (!program_pool(program, record->name, &pool, error))
+        return false;
+    if (builder->is_in_pool && pool != present_pool(builder))
+        return FAIL(error, ERROR_INPUT, "the thread must leave the pool \"%s\" first",
+                    names_text(&program->pools, present_pool(builder)));
+    if (record->type == RECORD_LEAVE)
+        return leave_pool(builder, pool, error);
+    if (!builder->is_in_pool)
+        builder->first_item_op = program_label(program);
+    builder->is_in_pool = true;
+    return program_add(program, OP_ITEM, pool, 0, error) &&
+           (ARRAY_PUSH(program->pool_items,
+                       (PoolItem){pool, program_label(program), record->count}) ||
+            FAIL_NO_MEMORY(error));
+}
+
 static bool add_op(TraceBuilder *builder, const Record *record, uint64_t line, Error *error) {
     if (!builder->is_in_thread)
         return record_refuse_outside_thread(error);
@@ -137,6 +171,8 @@ static bool add_op(TraceBuilder *builder, const Record *record, uint64_t line, E
     case EFFECT_SIGNALS:
     case EFFECT_MEETS:
         return add_signal_op(builder, record, error);
+    case EFFECT_DIVIDES:
+        return add_pool_op(builder, record, error);
     case EFFECT_STEERS: /* no statement has these */
     case EFFECT_ENDS:
         break;
@@ -157,15 +193,9 @@ static bool end_thread(TraceBuilder *builder, const Source *source, Error *error
                         program->threads.items[program->threads.count - 1].name,
                         names_text(&program->locks, lock));
     builder->is_in_thread = false;
-    return program_add(program, OP_END, 0, 0, error) || source_blame(source, error);
-}
-
-static const char *keep(Program *program, const char *text) {
-    return arena_text(&program->arena, text, strlen(text));
-}
-
-static const char *place_in(Program *program, const Source *source) {
-    return arena_format(&program->arena, "%s:%" PRIu64, source->path, source->line);
+    return ((!builder->is_in_pool || leave_pool(builder, present_pool(builder), error)) &&
+            program_add(program, OP_END, 0, 0, error)) ||
+           source_blame(source, error);
 }
 
 static bool start_thread(TraceBuilder *builder, const Record *record, Error *error) {
@@ -175,7 +205,7 @@ static bool start_thread(TraceBuilder *builder, const Record *record, Error *err
     bool is_pinned = record->type == RECORD_CPU;
     RecordedThread thread = {
         .name = is_pinned ? arena_format(&program->arena, "cpu %.0f", record->amount)
-                          : keep(program, record->name),
+                          : arena_text(&program->arena, record->name, strlen(record->name)),
         .first_op = program_label(program),
         .pinned_cpu = is_pinned ? (int32_t)record->amount : NOT_PINNED,
     };
@@ -184,103 +214,6 @@ static bool start_thread(TraceBuilder *builder, const Record *record, Error *err
     builder->work_in_this_transaction = 0;
     return (thread.name && ARRAY_PUSH(program->threads, thread)) || FAIL_NO_MEMORY(error);
 }
-
-static bool declare_lock(TraceBuilder *builder, const Record *record, const Source *source,
-                         Error *error) {
-    Program *program = builder->program;
-    uint32_t lock;
-    if (!find_lock(builder, record->name, &lock, error))
-        return false;
-    LockUsage *usage = &program->lock_usage.items[lock];
-    if (usage->default_kind)
-        return strcasecmp(usage->default_kind, record->detail) == 0 ||
-               FAIL(error, ERROR_INPUT, "lock \"%s\" is \"%s\" here, but \"%s\" at %s",
-                    record->name, record->detail, usage->default_kind, usage->default_kind_place);
-    usage->default_kind = keep(program, record->detail);
-    usage->default_kind_place = place_in(program, source);
-    return (usage->default_kind && usage->default_kind_place) || FAIL_NO_MEMORY(error);
-}
-
-static bool group_lock(TraceBuilder *builder, const Record *record, const Source *source,
-                       Error *error) {
-    (void)source;
-    uint32_t lock;
-    if (!find_lock(builder, record->name, &lock, error))
-        return false;
-    LockUsage *usage = &builder->program->lock_usage.items[lock];
-    if (usage->row && strcmp(usage->row, record->detail) != 0)
-        return FAIL(error, ERROR_INPUT, "lock \"%s\" is in the row \"%s\" already", record->name,
-                    usage->row);
-    usage->row = keep(builder->program, record->detail);
-    return usage->row || FAIL_NO_MEMORY(error);
-}
-
-static bool set_lines(TraceBuilder *builder, const Record *record, const Source *source,
-                      Error *error) {
-    (void)source;
-    uint32_t lock;
-    if (!find_lock(builder, record->name, &lock, error))
-        return false;
-    builder->program->lock_usage.items[lock].default_lines = (uint32_t)record->amount;
-    return true;
-}
-
-static bool set_spin(TraceBuilder *builder, const Record *record, const Source *source,
-                     Error *error) {
-    (void)source;
-    uint32_t lock;
-    if (!find_lock(builder, record->name, &lock, error))
-        return false;
-    builder->program->lock_usage.items[lock].default_spin_ns = (float)fmin(record->amount, 1e12);
-    return true;
-}
-
-static bool set_preference(TraceBuilder *builder, const Record *record, const Source *source,
-                           Error *error) {
-    (void)source;
-    uint32_t lock;
-    if (!find_lock(builder, record->name, &lock, error))
-        return false;
-    for (uint8_t preference = 0; PREFERENCE_NAMES[preference]; preference++) {
-        if (strcasecmp(record->detail, PREFERENCE_NAMES[preference]) == 0) {
-            builder->program->lock_usage.items[lock].default_prefer = preference;
-            return true;
-        }
-    }
-    error_set(error, ERROR_INPUT, "\"%.80s\" is not something that a lock prefers", record->detail);
-    advise_from_list(error, record->detail, PREFERENCE_NAMES);
-    return false;
-}
-
-static bool add_cost(TraceBuilder *builder, const Record *record, const Source *source,
-                     Error *error) {
-    Program *program = builder->program;
-    RecordedCost cost = {keep(program, record->name), place_in(program, source), record->amount};
-    return (cost.key && cost.place && ARRAY_PUSH(program->costs, cost)) || FAIL_NO_MEMORY(error);
-}
-
-static bool add_warning(TraceBuilder *builder, const Record *record, const Source *source,
-                        Error *error) {
-    (void)source;
-    const char *text = keep(builder->program, record->name);
-    return (text && ARRAY_PUSH(builder->program->warnings, text)) || FAIL_NO_MEMORY(error);
-}
-
-static bool set_unit(TraceBuilder *builder, const Record *record, const Source *source,
-                     Error *error) {
-    (void)source;
-    builder->program->has_units = true;
-    return record_parse_unit(record->name, &builder->is_in_ns, error);
-}
-
-typedef bool Declarer(TraceBuilder *builder, const Record *record, const Source *source,
-                      Error *error);
-
-static Declarer *const DECLARERS[RECORD_END_OF_FILE] = {
-    [RECORD_LOCK] = declare_lock,   [RECORD_GROUP] = group_lock,      [RECORD_LINES] = set_lines,
-    [RECORD_SPIN] = set_spin,       [RECORD_PREFER] = set_preference, [RECORD_MACHINE] = add_cost,
-    [RECORD_WARNING] = add_warning, [RECORD_UNIT] = set_unit,
-};
 
 bool builder_add(TraceBuilder *builder, const Record *record, const Source *source, Error *error) {
     if (record->type == RECORD_END_OF_FILE) {
@@ -295,13 +228,19 @@ bool builder_add(TraceBuilder *builder, const Record *record, const Source *sour
                (start_thread(builder, record, error) || source_blame(source, error));
     case ABOUT_THE_TRACE:
     case ABOUT_THE_FILE:
-        assert(DECLARERS[record->type]);
-        return DECLARERS[record->type](builder, record, source, error) ||
-               source_blame(source, error);
+        return builder_declare(builder, record, source, error) || source_blame(source, error);
     case ABOUT_THE_CODE: /* extraction has used these up */
         break;
     }
     UNREACHABLE();
+}
+
+static int compare_items(const void *left, const void *right) {
+    const PoolItem *a = left;
+    const PoolItem *b = right;
+    if (a->pool != b->pool)
+        return ORDER_OF(a->pool, b->pool);
+    return a->turn != b->turn ? ORDER_OF(a->turn, b->turn) : ORDER_OF(a->first_op, b->first_op);
 }
 
 bool builder_finish(TraceBuilder *builder, Error *error) {
@@ -311,6 +250,7 @@ bool builder_finish(TraceBuilder *builder, Error *error) {
                     "the trace has no threads; start one with \"thread NAME\" or \"cpu NUMBER\"");
     for (size_t lock = 0; program->threads.count == 1 && lock < program->lock_usage.count; lock++)
         program->lock_usage.items[lock].has_one_user = false;
+    ARRAY_SORT(program->pool_items, compare_items);
     program->has_commits = builder->commits > 0;
     for (size_t i = 0; !program->has_commits && i < program->threads.count; i++)
         if (!add_entry(program, &program->threads.items[i], program->threads.items[i].first_op,

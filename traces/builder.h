@@ -20,6 +20,8 @@ typedef struct {
 
     bool is_in_thread;
     uint32_t held;
+    bool is_in_pool;
+    uint32_t first_item_op;     /* since it joined that pool */
     uint32_t transaction_start; /* an op */
     bool has_committed_under_lock;
     uint64_t commits;
@@ -33,3 +35,8 @@ bool builder_finish(TraceBuilder *builder, Error *error);
 
 /* Leaves the program alone. */
 void builder_free(TraceBuilder *builder);
+
+/* The builder's two files share these. */
+bool builder_declare(TraceBuilder *builder, const Record *record, const Source *source,
+                     Error *error);
+bool builder_find_lock(TraceBuilder *builder, const char *name, uint32_t *lock, Error *error);

@@ -92,6 +92,16 @@ typedef struct {
     ROW(RECORD_SPIN, 32, "spin", "nt", " LOCK NANOSECONDS", IN_BOTH, .subject = ABOUT_THE_TRACE,   \
         .since = 2)                                                                                \
     ROW(RECORD_PREFER, 33, "prefer", "nd", " LOCK readers|writers|neither", IN_BOTH,               \
+        .subject = ABOUT_THE_TRACE, .since = 2)                                                    \
+    ROW(RECORD_ITEM, 34, "item", "ni", " POOL TURN", IN_LOCKS, .op = OP_ITEM, .since = 2)          \
+    ROW(RECORD_LEAVE, 35, "leave", "n", " POOL", IN_LOCKS, .op = OP_LEAVE, .since = 2)             \
+    ROW(RECORD_BUSIEST, 36, "busiest", "n", " ROUTINE", IN_LOCKS, .subject = ABOUT_THE_TRACE,      \
+        .since = 2)                                                                                \
+    ROW(RECORD_SERVER, 37, "server", "", "", IN_LOCKS, .subject = ABOUT_THE_TRACE, .since = 2)     \
+    ROW(RECORD_EXAMINED, 38, "examined", "", "", IN_LOCKS, .subject = ABOUT_THE_TRACE, .since = 2) \
+    ROW(RECORD_SKEW, 39, "skew", "nc", " LOCK PERCENT", IN_LOCKS, .subject = ABOUT_THE_TRACE,      \
+        .since = 2)                                                                                \
+    ROW(RECORD_ALSO, 40, "machine_also", "nt", " KEY NANOSECONDS", IN_LOCKS,                       \
         .subject = ABOUT_THE_TRACE, .since = 2)
 
 /* The end of a file comes as a record too, but is never stored. */
@@ -106,7 +116,7 @@ typedef struct {
     const char *detail; /* a calling routine, a role, a lock's kind or its row; may be NULL */
     double amount;      /* a duration, a CPU or a barrier's count */
     uint64_t address, target;
-    uint64_t count; /* of a branch's instructions, or a symbol's bytes */
+    uint64_t count; /* a branch's instructions, a symbol's bytes, or an item's turn */
 } Record;
 
 typedef struct {

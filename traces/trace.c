@@ -156,6 +156,8 @@ Replay trace_default_replay(const Program *program, const char **reason) {
     *reason = NULL;
     if (!program->has_commits)
         *reason = "it has no commit marks";
+    else if (program->is_server)
+        *reason = "a server's requests stay with the threads that it has";
     else if (program->has_dependencies)
         *reason = "its threads depend on each other";
     else if (pinned > 1)

@@ -5,7 +5,9 @@
 
 #include "analysis/advice/changes.h"
 #include "analysis/sweep/replications.h"
+#include "base/layout.h"
 #include "results/conclusion.h"
+#include "results/limit_text.h"
 
 /* A smaller gain is not worth anyone's work. */
 static const double WORTHWHILE_GAIN = 1.02;
@@ -243,6 +245,38 @@ static bool conclude_with_joint_limit(Adviser *adviser, double gain, Arena *aren
     return measure(adviser, 0, 0);
 }
 
+static const char *remedy_for(Limit limit) {
+    if (limit_is(limit, LIMIT_THREAD))
+        return " Shorten that work, or share it out.";
+    if (limit_is(limit, LIMIT_BLOCKING))
+        return " Shorten those waits, or have more threads overlap them.";
+    return limit_is(limit, LIMIT_TOO_FEW_THREADS)
+               ? " Record it again with more, by --as-cpus or its own options."
+               : "";
+}
+
+/* For a run that no change to a lock helps. */
+static const char *describe_other_limit(const Run *trial, Results *results) {
+    const Run *run = results->run_count > 0 ? curve_last(curve_from(results, 0)) : trial;
+    Prose prose;
+    if (!prose_open(&prose))
+        return NULL;
+    fprintf(prose.out, "no lock %sis %s: removing any would gain under 2%%, or nothing certain.",
+            results_doubt(results) ? "that smpsim can see " : "",
+            limit_is(run->limit, LIMIT_LOCK) ? "worth changing" : "the limit");
+    if (!run_has_limit(run) && !results_doubt(results))
+        fputs(" It scales nearly as well as it could.", prose.out);
+    if (run_has_limit(run) && !limit_is(run->limit, LIMIT_LOCK)) {
+        fputs(" The limit is ", prose.out);
+        limit_put(prose.out, run);
+        fprintf(prose.out, ".%s", results_doubt(results) ? "" : remedy_for(run->limit));
+    }
+    char *text = prose_close(&prose);
+    const char *kept = text ? arena_format(&results->arena, "%s", text) : NULL;
+    free(text);
+    return kept;
+}
+
 /* Locks that are equally tight hide each other: removing any one of them gains nothing. */
 static bool conclude_without_limit(Adviser *adviser, Results *results, const char **conclusion) {
     size_t first = adviser->outcomes.count;
@@ -255,16 +289,7 @@ static bool conclude_without_limit(Adviser *adviser, Results *results, const cha
         return conclude_with_joint_limit(adviser, adviser->outcomes.items[first].advice.gain,
                                          &results->arena, conclusion);
     adviser->outcomes.count = first;
-    const Run *base = &trial_at(adviser, 0)->run;
-    double capacity = base->elapsed * base->cpus;
-    const Scenario *scenario = adviser->trials.scenario;
-    bool is_in_doubt = notes_hold_doubt(scenario->notes.items, scenario->notes.count);
-    *conclusion = arena_format(
-        &results->arena,
-        "no lock %sis the limit: removing any would gain under 2%%, or nothing "
-        "certain. The CPUs work for %.0f%% of the time, and are idle for %.0f%%.",
-        is_in_doubt ? "that smpsim can see " : "", 100 * base->cpu_time[ACTIVITY_WORK] / capacity,
-        100 * base->cpu_time[ACTIVITY_IDLE] / capacity);
+    *conclusion = describe_other_limit(&trial_at(adviser, 0)->run, results);
     return true;
 }
 
@@ -287,7 +312,7 @@ static bool collect(Adviser *adviser, const char *conclusion, Results *results) 
         return true;
     results->runs[results->run_count++] = adviser->trials.items.items[0].run;
     adviser->trials.items.items[0].run = (Run){0};
-    return results_add_notes_of(results, adviser->trials.scenario) && results_conclude(results);
+    return results_conclude(results);
 }
 
 static bool search(Adviser *adviser, Results *results) {
@@ -295,6 +320,8 @@ static bool search(Adviser *adviser, Results *results) {
     if (!trials_add(trials, trials->base.model, "base") || !trials_run(trials) ||
         !screen(adviser, 0, adviser->effort.suspects) || !try_remedies(adviser))
         return false;
+    if (results->run_count == 0 && !results_add_notes_of(results, trials->scenario))
+        return FAIL_NO_MEMORY(trials->error);
     bool has_limit = false;
     for (size_t i = 0; i < adviser->outcomes.count; i++)
         has_limit |= is_worthwhile(&adviser->outcomes.items[i].advice);

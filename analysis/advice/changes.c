@@ -47,6 +47,22 @@ static void apply(Change change, LockSpec *lock) {
         lock_change_kind(lock, change.kind);
 }
 
+static const char *assumption_of(Change change, const LockSpec *lock) {
+    switch (change.type) {
+    case CHANGE_REMOVE:
+        return "the work under it stays, and needs no lock";
+    case CHANGE_HOLDS:
+        return "half of the work under it goes away";
+    case CHANGE_SHARDS:
+        return lock && lock->skews && !lock->spreads_evenly
+                   ? "each hot key stays on one shard, and the rest spread evenly"
+                   : "requests spread evenly; one hot key would gain nothing";
+    case CHANGE_KIND:
+        return "the machine's costs hold for that kind";
+    }
+    UNREACHABLE();
+}
+
 bool change_try(Trials *trials, const Model *from, const char *lock, Change change,
                 Advice *advice) {
     static const char *const options[] = {"remove", "hold_scale", "shards", "kind"};
@@ -58,11 +74,13 @@ bool change_try(Trials *trials, const Model *from, const char *lock, Change chan
     const char *key = lock_option_key(arena, lock ? lock : "*", option);
     if (!value || !key)
         return FAIL_NO_MEMORY(trials->error);
+    uint32_t number = lock ? lock_index_number(&trials->index, lock) : 0;
     *advice = (Advice){lock ? lock : "*", arena_format(arena, "%s=%s", option, value),
+                       assumption_of(change, lock ? &from->locks[number] : NULL),
                        arena_format(arena, "%s=%s", key, value),
                        .is_upper_bound = change.type == CHANGE_REMOVE};
     Trial *trial = trials_add(trials, from, advice->change ? advice->set : NULL);
-    uint32_t number = lock ? lock_index_number(&trials->index, lock) : 0;
+
     bool is_pattern = lock && strchr(lock, '*'); /* as it will be in the --set */
     for (uint32_t i = 0; trial && i < from->lock_count; i++)
         if (!lock || i == number || (is_pattern && matches_pattern(lock, from->locks[i].name)))

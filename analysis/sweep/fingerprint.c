@@ -42,6 +42,7 @@ static void mix_program(uint64_t *hash, const Program *program) {
             mix_number(hash, duration->spread);
     }
     mix_bytes(hash, program->entries.items, program->entries.count * sizeof(uint32_t));
+    mix_bytes(hash, program->pool_items.items, program->pool_items.count * sizeof(PoolItem));
     for (size_t i = 0; i < program->threads.count; i++)
         mix_number(hash, program->threads.items[i].pinned_cpu);
 }

@@ -47,7 +47,7 @@ static uint32_t lock_at(const Walk *walk, uint32_t site) {
 }
 
 static void rescale(Walk *walk) {
-    walk->scale = 1;
+    walk->scale = 1 / walk->model->machine.core_speed;
     for (uint32_t i = 0; i < walk->held_count; i++)
         walk->scale *= walk->model->locks[lock_at(walk, walk->held[i].site)].hold_scale;
 }
@@ -135,6 +135,7 @@ static bool take_effect(Walk *walk, Op op) {
         break;
     case EFFECT_WORKS:
     case EFFECT_SIGNALS:
+    case EFFECT_DIVIDES:
         break;
     case EFFECT_STEERS: /* a trace has no control flow */
         UNREACHABLE();
@@ -205,7 +206,7 @@ bool profile_trace(const Model *model, Arena *arena, Run *run) {
                  .touched = ARENA_NEW(&scratch, uint32_t, model->lock_count),
                  .held = ARENA_NEW(&scratch, OpenHold, code->program->most_held),
                  .thread = 1,
-                 .scale = 1};
+                 .scale = 1 / model->machine.core_speed};
     bool is_done = run->locks && walk.by_site && walk.releases && walk.arrivals && walk.touched &&
                    walk.held && walk_program(&walk, arena);
     arena_free(&scratch);

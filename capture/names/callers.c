@@ -25,6 +25,7 @@ static void expand(Symbols *symbols, const Location *frames, size_t frame_count,
 static bool is_library_code(Symbol symbol) {
     if (symbol.file)
         return strncmp(symbol.file, "/usr/include/", strlen("/usr/include/")) == 0 ||
+               strncmp(symbol.file, "/rustc/", strlen("/rustc/")) == 0 ||
                (strstr(symbol.file, "/include/") && strstr(symbol.file, "/c++/"));
     return symbol.name &&
            (strncmp(symbol.name, "std::", 5) == 0 || strstr(symbol.name, "__gthread_"));

@@ -36,6 +36,10 @@ static char *name_call(Symbols *symbols, Caller caller) {
                                 : place;
 }
 
+char *name_site(Symbols *symbols, Location location) {
+    return make_presentable(name_call(symbols, caller_at(symbols, location)));
+}
+
 char *name_caller(Symbols *symbols, Location location) {
     const char *name = caller_at(symbols, location).symbol.name;
     return make_presentable(name ? arena_format(symbols->arena, "%s", name)
@@ -201,8 +205,7 @@ static bool fill_names(Namer *namer) {
             return false;
     }
     for (uint32_t site = 0; site < places->site_count; site++)
-        if (!(namer->names->sites[site] =
-                  make_presentable(name_call(symbols, caller_at(symbols, places->sites[site])))))
+        if (!(namer->names->sites[site] = name_site(symbols, places->sites[site])))
             return false;
     return true;
 }
@@ -260,7 +263,8 @@ static bool split_off_hot_locks(History *history, const ProgramPlaces *places) {
 bool name_history(History *history, const ProgramPlaces *places, ProgramNames *names) {
     uint64_t *acquisitions = ARENA_NEW(&history->arena, uint64_t, places->origin_count);
     for (size_t i = 1; acquisitions && i < history->objects.count; i++)
-        acquisitions[history->objects.items[i].origin] += load_of(&history->objects.items[i]);
+        if (history->objects.items[i].user)
+            acquisitions[history->objects.items[i].origin] += load_of(&history->objects.items[i]);
     if (!acquisitions || !name_program(places, acquisitions, &history->arena, names))
         return false;
     for (size_t i = 1; i < history->objects.count; i++)

@@ -23,6 +23,9 @@ void warn_of_stripped_module(Warnings *warnings, const ProgramNames *names);
 /* The routine that a return address is in, or else its module and offset. */
 char *name_caller(Symbols *symbols, Location location);
 
+/* The same, with the file and the line. */
+char *name_site(Symbols *symbols, Location location);
+
 /* Replaces what is not UTF-8. A name that is far too long ends with a hash of the whole. NULL stays
  * NULL. */
 char *make_presentable(char *name);

@@ -18,7 +18,7 @@ typedef struct {
 
 typedef struct {
     uint64_t event_count; /* a thread that is still running may have added one by now */
-    uint64_t unlogged_work;
+    uint64_t unlogged_work, unlogged_wait_ns;
     uint32_t thread, image;
 } LaneSummary;
 
@@ -32,6 +32,7 @@ typedef struct {
     NumberMap numbers;           /* the library's, likewise */
     uint32_t *first_killed;      /* by image */
     uint32_t current;            /* the thread that events are of */
+    uint64_t time;               /* of its last one */
     double work;
 } Importer;
 
@@ -47,7 +48,9 @@ static void visit_log(Importer *importer, uint32_t lane, EventVisitor *visit, bo
             chunk = &shared->chunks[full->next];
             madvise(full, sizeof *full, frees ? MADV_REMOVE : MADV_DONTNEED);
         }
-        visit(importer, chunk->events[done % CHUNK_EVENTS]);
+        LogEntry entry = chunk->events[done % CHUNK_EVENTS];
+        visit(importer,
+              (Event){entry.work, entry.object, entry.detail, entry.type, .flags = entry.flags});
     }
 }
 
@@ -75,8 +78,10 @@ static void summarise_lane(Importer *importer, uint32_t number) {
     LaneSummary *summary = &importer->lanes[number];
     *summary = (LaneSummary){lane->event_count, .thread = lane->thread, .image = lane->image};
     if (shared->window == WINDOW_CLOSED && shared->lane_users[number] != LANE_FREE &&
-        summary->thread <= shared->last_thread_in_window)
+        summary->thread <= shared->last_thread_in_window) {
         summary->unlogged_work = lane_unlogged_work(lane, shared->ns_per_tick);
+        summary->unlogged_wait_ns = lane->unlogged_wait_ns;
+    }
     visit_log(importer, number, list_threads_in_log, false);
     if (summary->unlogged_work > 0)
         list_thread(importer, summary->thread, summary->image);
@@ -105,6 +110,11 @@ static void number_threads(Importer *importer) {
         history_add_thread(
             history, number,
             make_presentable(arena_format(&history->arena, "%.15s/%u", program, number)));
+        if (history->has_failed)
+            return;
+        history->threads.items[number].routine =
+            MOST_SITES + importer->shared->images[thread->image].name;
+        history->threads.items[number].was_cut_off = !thread->has_ended;
         if (!thread->has_ended) {
             thread->next_killed = importer->first_killed[thread->image];
             importer->first_killed[thread->image] = number;
@@ -120,11 +130,13 @@ static void note_join(Importer *importer, Event event) {
 
 static void add(Importer *importer, Event event) {
     importer->work += event.work;
+    event.time = importer->time += event.work;
     history_add_event(importer->history, importer->current, event);
 }
 
 static void add_work(Importer *importer, uint32_t thread, double ticks) {
     importer->current = thread;
+    importer->time = importer->history->threads.items[thread].ended_at;
     for (uint64_t left = ticks > 0 ? (uint64_t)ticks : 0, part; thread && left > 0; left -= part) {
         part = left < UINT32_MAX ? left : UINT32_MAX;
         add(importer, (Event){.work = (uint32_t)part, .type = EVENT_WORK});
@@ -132,7 +144,7 @@ static void add_work(Importer *importer, uint32_t thread, double ticks) {
 }
 
 /* A thread's end can be waited for only once. */
-static void add_join(Importer *importer, uint32_t thread, uint8_t flags) {
+static void add_join(Importer *importer, uint32_t thread, uint16_t flags) {
     if (thread && !importer->threads.items[thread].is_joined)
         add(importer, (Event){.object = thread, .type = EVENT_JOIN, .flags = flags});
     importer->threads.items[thread].is_joined = true;
@@ -171,9 +183,25 @@ static bool may_be_foreign(const Importer *importer, Event release) {
            (type == OBJECT_SPIN || type == OBJECT_RWLOCK || type == OBJECT_WRITERS_RWLOCK);
 }
 
+/* A process's first thread goes by its program, in place of a routine. */
+static void add_identity(Importer *importer, Event event) {
+    HistoryThread *thread = &importer->history->threads.items[importer->current];
+    thread->routine = event.object ? event.object : thread->routine;
+    thread->id = (int32_t)event.detail;
+    add(importer, (Event){event.work, .type = EVENT_WORK});
+}
+
 static void import_event(Importer *importer, Event event) {
     if (event.type == LOG_THREAD) {
         importer->current = thread_numbered(importer, event.object);
+        return;
+    }
+    if (event.type == LOG_CLOCK) {
+        importer->time = key_of_pair(event.object, event.detail);
+        return;
+    }
+    if (event.type == LOG_IDENTITY) {
+        add_identity(importer, event);
         return;
     }
     if (event.type == LOG_REAP) {
@@ -219,6 +247,14 @@ static void add_thread_exits(Importer *importer) {
             add_work(importer, thread, each_ns / importer->shared->ns_per_tick);
 }
 
+/* An exec begins another image, but keeps the id. A process that has been reaped has none. */
+static bool has_several_processes(const Shared *shared) {
+    for (uint32_t image = 2; image <= shared->image_count; image++)
+        if (shared->images[image].process != shared->images[1].process)
+            return true;
+    return false;
+}
+
 static void import_all(Importer *importer) {
     list_thread(importer, 0, 0);
     for (uint32_t lane = 1; lane < importer->lane_count; lane++)
@@ -235,15 +271,20 @@ static void import_all(Importer *importer) {
         visit_log(importer, lane, import_event, true);
         add_work(importer, thread_numbered(importer, summary->thread),
                  (double)summary->unlogged_work);
+        if (importer->current && summary->unlogged_wait_ns > 0)
+            add(importer, (Event){.detail = whole_microseconds((double)summary->unlogged_wait_ns),
+                                  .type = EVENT_UNSEEN_WAIT});
     }
     add_process_exits(importer);
     add_thread_exits(importer);
+    importer->history->has_several_processes = has_several_processes(importer->shared);
 }
 
 double import_logs(Shared *shared, const RecordedWindow *window, History *history) {
     Importer importer = {shared, window, history, .lane_count = shared->lane_count + 1};
     importer.lanes = ARENA_NEW(&history->arena, LaneSummary, importer.lane_count);
     importer.first_killed = ARENA_NEW(&history->arena, uint32_t, MOST_IMAGES);
+    history->unit_ns = shared->ns_per_tick;
     history->has_failed |= !importer.lanes || !importer.first_killed;
     if (!history->has_failed)
         import_all(&importer);

@@ -16,11 +16,20 @@ enum { LANE_FREE = 0, LANE_RESERVED = -1, LANE_ABANDONED = -2 };
 enum {
     LOG_THREAD = 64, /* the events that follow are of the thread `object`, in the image `detail` */
     LOG_THREAD_END,
-    LOG_REAP, /* object: an image. Its flags are those of a join */
+    LOG_REAP,     /* object: an image. Its flags are those of a join */
+    LOG_IDENTITY, /* object: the site of the thread's routine, or 0; detail: the kernel's id for it
+                   */
+    LOG_CLOCK, /* object and detail: the two halves of the tick from which the next work counts */
 };
 
+/* An Event, less what can be worked out later. */
 typedef struct {
-    uint32_t blocked, on_futex;
+    uint32_t work, object, detail;
+    uint8_t type, flags;
+} LogEntry;
+
+typedef struct {
+    uint32_t blocked, on_futex, on_memory;
 } BlockingSamples;
 
 /* A call that waits takes no more than this. The rest of a pause for one is the program's work. */
@@ -37,8 +46,8 @@ typedef struct {
     bool is_paused;  /* the time since the mark is not work */
     bool is_waiting; /* in that pause, where the program's signal handlers may run, or jump out */
     uint32_t checks;
-    uint64_t checked_at, cpu_ns, queued_ns, sleeps; /* at the last check */
-    uint64_t base_ns;                               /* the CPU time that came before the window */
+    uint64_t checked_at, cpu_ns, queued_ns, sleeps, disk_blocks; /* at the last check */
+    uint64_t base_ns; /* the CPU time that came before the window */
     void *perf_page;
     BlockingSamples used_samples;
 } ThreadClock;
@@ -101,7 +110,7 @@ enum {
 
 typedef struct {
     _Alignas(4096) ThreadClock clock;
-    Event *next, *end;
+    LogEntry *next, *end;
     _Atomic uint64_t event_count;
     uint32_t first_chunk, chunk;
     uint64_t set_aside_ns; /* CPU time of all its threads that went on smpsim, or on waiting and
@@ -116,10 +125,14 @@ typedef struct {
     atomic_bool is_in_exec;  /* its id is about to be another program's, with another clock */
     _Atomic uint64_t sample; /* of its CPU time, taken from outside the thread */
     /* How often smpsim has found it blocked outside the calls that the library knows. */
-    _Atomic uint32_t blocked_samples, futex_samples;
+    _Atomic uint32_t blocked_samples, futex_samples, memory_samples;
+    _Atomic uint64_t
+        unlogged_wait_ns; /* on futexes, by those samples, since its last blocking event */
     bool is_in_known_call;
-    void (*routine)(void); /* these three are passed from its creator */
+    uint8_t call_flags;    /* for any blocking in that call */
+    void (*routine)(void); /* these four are passed from its creator */
     void *argument;
+    uint32_t routine_site;
     uint32_t affinity;
 
     FirstHold first_holds[FIRST_HOLDS];

@@ -24,21 +24,25 @@ static bool read_text(const char *path, char *text, size_t size) {
     return length > 0;
 }
 
-/* A thread that sleeps on a futex with no time limit is waiting for another thread. The kernel
- * gives "running", or else the number of the call and its arguments, the fourth being the limit. */
-static void sample_blocking(Lane *lane, int32_t id) {
+/* A page fault has the number -1. */
+static bool is_about_memory(long call) {
+    return call == -1 || call == SYS_mmap || call == SYS_munmap || call == SYS_mprotect ||
+           call == SYS_madvise || call == SYS_brk || call == SYS_mremap;
+}
+
+/* The kernel gives "running", or else the number of the call, and at the end the code's address. */
+static void sample_blocking(Lane *lane, int32_t id, uint64_t period_ns, Profile *profile) {
     char text[256];
     snprintf(text, sizeof text, "/proc/%d/task/%d/syscall", lane->process, id);
     if (lane->clock.is_paused || lane->is_in_known_call || !read_text(text, text, sizeof text) ||
-        text[0] == 'r' || lane->clock.is_paused)
+        !strchr(text, ' ') || lane->clock.is_paused)
         return;
-    char *next;
-    long call = strtol(text, &next, 10);
-    uint64_t limit = 0;
-    for (int argument = 1; argument <= 4; argument++)
-        limit = strtoull(next, &next, 16);
-    lane->futex_samples += call == SYS_futex && limit == 0;
+    long call = strtol(text, NULL, 10);
+    lane->futex_samples += call == SYS_futex;
+    lane->memory_samples += is_about_memory(call);
+    lane->unlogged_wait_ns += call == SYS_futex ? period_ns : 0;
     lane->blocked_samples++;
+    profile_add_wait(profile, lane->process, strtoull(strrchr(text, ' '), NULL, 16));
 }
 
 static void sample_thread(Shared *shared, uint32_t number, int32_t id) {
@@ -54,22 +58,27 @@ static void sample_thread(Shared *shared, uint32_t number, int32_t id) {
         atomic_compare_exchange_strong(&shared->lane_users[number], &id, LANE_ABANDONED);
 }
 
-void sample_threads(Shared *shared) {
+void sample_threads(Shared *shared, Profiler *profiler) {
+    uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+    uint64_t period_ns = shared->sampled_at_ns ? now_ns - shared->sampled_at_ns : 0;
+    shared->sampled_at_ns = now_ns;
+    profiler_drain(profiler);
     for (uint32_t number = 1; number <= shared->lane_count; number++) {
         int32_t id = shared->lane_users[number];
         if (id > 0 && !shared->lanes[number].is_hidden)
             sample_thread(shared, number, id);
-        if (id > 0 && !shared->lanes[number].is_hidden && shared->mode == WATCH_RECORD)
-            sample_blocking(&shared->lanes[number], id);
+        if (id > 0 && !shared->lanes[number].is_hidden && shared->mode == WATCH_RECORD &&
+            shared->window == WINDOW_OPEN)
+            sample_blocking(&shared->lanes[number], id, period_ns, &profiler->profile);
     }
 }
 
 /* Outside a recording, the only need is to free the lanes of dead threads before they run out. */
-double sample_now_and_then(Shared *shared, double elapsed_ns) {
+double sample_now_and_then(Shared *shared, Profiler *profiler, double elapsed_ns) {
     bool is_recording = shared->mode == WATCH_RECORD && shared->window == WINDOW_OPEN;
     uint64_t began = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     if (is_recording || shared->lane_count > MOST_LANES / 8)
-        sample_threads(shared);
+        sample_threads(shared, profiler);
     double spent_ns = (double)(clock_ns(CLOCK_THREAD_CPUTIME_ID) - began);
     double wait_ns = is_recording
                          ? fmin(fmax(SHARE_LOST * elapsed_ns, SHORTEST_WAIT_NS), LONGEST_WAIT_NS)

@@ -3,13 +3,14 @@
 #pragma once
 
 #include "capture/preload/shared.h"
+#include "capture/profile/profiler.h"
 
 /* Samples each living thread, and marks the lanes of those that have died. */
-void sample_threads(Shared *shared);
+void sample_threads(Shared *shared, Profiler *profiler);
 
 /* The same, if it is needed so long after the window opened. Returns how long to wait until next
  * time. */
-double sample_now_and_then(Shared *shared, double elapsed_ns);
+double sample_now_and_then(Shared *shared, Profiler *profiler, double elapsed_ns);
 
 /* The CPU time of the living processes, and of the children that they have reaped. `command` is the
  * first process's id, or 0 once it has ended. */

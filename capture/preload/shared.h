@@ -32,9 +32,11 @@ typedef struct {
     uint64_t address; /* in the process that first saw it */
     uint32_t image;   /* of that process */
     uint32_t origin;
-    uint32_t count;           /* a barrier's size; a semaphore's first value */
-    _Atomic uint32_t counter; /* a barrier's arrivals; under the monitor, a lock's first tally */
-    _Atomic uint32_t user;    /* the one thread that has touched it, or SEVERAL_THREADS */
+    uint32_t count; /* a barrier's size; a semaphore's first value; a futex's site */
+    /* A barrier's arrivals; whether a connection has a request open; under the monitor, a lock's
+     * first tally. */
+    _Atomic uint32_t counter;
+    _Atomic uint32_t user; /* the one thread that has touched it, or SEVERAL_THREADS */
     uint8_t type;
     bool is_process_shared;
 } Object;
@@ -72,7 +74,7 @@ typedef struct {
 } TableSlot;
 
 typedef struct {
-    _Alignas(4096) Event events[CHUNK_EVENTS];
+    _Alignas(4096) LogEntry events[CHUNK_EVENTS];
     uint32_t next;
 } Chunk;
 
@@ -94,7 +96,12 @@ typedef struct {
     SharedHistogram holds[MOST_ORIGINS], waits[MOST_ORIGINS];
 } MonitorTables;
 
-typedef enum { WATCH_FROM_OUTSIDE /* with no library */, WATCH_RECORD, WATCH_MONITOR } WatchMode;
+typedef enum {
+    WATCH_FROM_OUTSIDE, /* with no library */
+    WATCH_RECORD,
+    WATCH_MONITOR,
+    WATCH_PRETEND, /* the library only tells it of other CPUs */
+} WatchMode;
 
 /* The stretch of time that is recorded. It only moves forwards through these. */
 typedef enum { WINDOW_NOT_YET, WINDOW_OPEN, WINDOW_CLOSED, WINDOW_OVERFLOWED } WindowState;
@@ -112,6 +119,7 @@ typedef struct {
     uint32_t told_cpus; /* 0 to tell the truth */
     cpu_set_t real_cpus;
     uint32_t chunk_capacity;
+    uint64_t sampled_at_ns;
     double ns_per_tick;
     uint64_t clock_cost; /* ticks between two readings */
 
@@ -123,6 +131,7 @@ typedef struct {
     atomic_bool has_merged_lives;         /* of locks, since the table of objects was filling up */
     _Atomic uint32_t file_with_real_cpus; /* a module, whose path the program read its CPUs from */
     atomic_bool has_sandbox;              /* a process has set a seccomp filter */
+    _Atomic uint32_t yields, last_yield_site;
     _Atomic uint32_t threads_started, threads_without_start;
     _Atomic uint32_t thread_count, module_count, site_count, origin_count, object_count;
     _Atomic uint32_t lane_count, image_count, launch_count, affinity_count, chunk_count,
@@ -151,6 +160,15 @@ static inline ProgramPlaces places_in(const Shared *shared) {
                            shared->origin_count + 1, shared->site_count + 1};
 }
 
+/* For a program that is kept to one. The first is the likeliest to take interrupts. */
+static inline cpu_set_t the_one_cpu(const Shared *shared) {
+    cpu_set_t one = {0};
+    for (size_t cpu = CPU_SETSIZE; cpu-- > 0 && CPU_COUNT(&one) == 0;)
+        if (CPU_ISSET(cpu, &shared->real_cpus))
+            CPU_SET(cpu, &one);
+    return one;
+}
+
 /* Takes the next entry of a table, or returns 0 if it is full. */
 static inline uint32_t shared_claim(_Atomic uint32_t *count, uint32_t capacity) {
     uint32_t last = atomic_load(count);
@@ -158,8 +176,4 @@ static inline uint32_t shared_claim(_Atomic uint32_t *count, uint32_t capacity) 
         if (atomic_compare_exchange_weak(count, &last, last + 1))
             return last + 1;
     return 0;
-}
-
-static inline uint32_t whole_microseconds(double ns) {
-    return ns < 1000.0 * UINT32_MAX ? (uint32_t)(ns / 1000) : UINT32_MAX;
 }

@@ -29,20 +29,22 @@ static bool wait_to_open(Watch *watch, double delay_ns) {
 static void open_window(Watch *watch) {
     Shared *shared = watch->shared;
     shared->threads_before_window = shared->thread_count;
-    sample_threads(shared);
+    sample_threads(shared, &watch->profiler);
     for (Lane *lane = &shared->lanes[1]; lane <= &shared->lanes[shared->lane_count]; lane++)
         if (lane->thread <= shared->threads_before_window)
             lane->clock.base_ns = lane_sample_ns(lane);
     watch->window_began_ns = watch->next_sample_ns = now_ns(watch);
+    profiler_switch(&watch->profiler, true);
     shared->window = WINDOW_OPEN;
 }
 
-static void close_window(const Watch *watch) {
+static void close_window(Watch *watch) {
     Shared *shared = watch->shared;
+    profiler_switch(&watch->profiler, false);
     shared->last_thread_in_window = shared->window == WINDOW_OPEN ? shared->thread_count : 0;
     if (shared->window != WINDOW_OVERFLOWED)
         shared->window = WINDOW_CLOSED;
-    sample_threads(shared);
+    sample_threads(shared, &watch->profiler);
     for (uint32_t image = shared->image_count; watch->has_ended && image > 0; image--)
         if (shared->images[image].process == watch->child)
             shared->images[image].cpu_ns_when_reaped = cpu_ns_in(&watch->usage);

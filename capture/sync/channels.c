@@ -4,14 +4,14 @@
  * A sender never waits for room, so in a replay it may run further ahead than it really could. */
 #include <stdlib.h>
 
-#include "capture/sync/history.h"
+#include "capture/sync/passes.h"
 
 typedef struct {
     Event *event;              /* a send or a receive */
     Event *blocking, *polling; /* in the call itself, and in a poll before it; or NULL */
     uint32_t thread, serial;
-    uint32_t bytes;       /* of a send, those that have not been received */
-    uint32_t last_reader; /* of a send */
+    uint32_t bytes; /* of a send, those that have not been received */
+
 } Transfer;
 
 typedef ARRAY(Transfer) Transfers;
@@ -55,8 +55,7 @@ static void drop(Event *blocking) {
 
 /* Takes a receive's bytes from the sends before it, of which `*oldest` is the first with any left.
  */
-static bool match_receive(History *history, Transfer *receive, Transfer **oldest) {
-    receive->event->detail = 0;
+static void match_receive(History *history, Transfer *receive, Transfer **oldest) {
     for (uint32_t wanted = receive->bytes; wanted > 0 && *oldest < receive;) {
         Transfer *send = *oldest;
         uint32_t taken = send->event->type != EVENT_SEND ? 0
@@ -73,19 +72,20 @@ static bool match_receive(History *history, Transfer *receive, Transfer **oldest
         drop(send->blocking);
         drop(receive->blocking);
         drop(receive->polling);
-        if (send->last_reader == receive->thread)
-            continue;
-        send->last_reader = receive->thread;
-        receive->event->detail++;
-        if (!ARRAY_PUSH(history->wakes, (Wake){send->serial, receive->thread}))
-            return false;
+        history_link(history, (Moment){send->event, send->thread},
+                     (Moment){receive->event, receive->thread});
     }
-    if (receive->event->detail == 0)
-        receive->event->flags |= FLAG_DROPPED;
-    return true;
 }
 
-static bool match_all(History *history, const Transfers *transfers) {
+/* With one process, both ends of a channel that is its own would have been seen. */
+static void blame_outside(const History *history, const Transfer *transfer) {
+    if (transfer->blocking && !history->has_several_processes)
+        transfer->blocking->flags |= FLAG_FOREIGN;
+    if (transfer->polling && !history->has_several_processes)
+        transfer->polling->flags |= FLAG_FOREIGN;
+}
+
+static void match_all(History *history, const Transfers *transfers) {
     Transfer *oldest = transfers->items;
     uint32_t last_sender = 0;
     for (size_t i = 0; i < transfers->count; i++) {
@@ -94,6 +94,7 @@ static bool match_all(History *history, const Transfers *transfers) {
             oldest = transfer;
             last_sender = 0;
         }
+        blame_outside(history, transfer);
         if (transfer->event->type == EVENT_SEND) {
             last_sender = transfer->thread;
             continue;
@@ -104,20 +105,15 @@ static bool match_all(History *history, const Transfers *transfers) {
             drop(transfer->blocking);
             drop(transfer->polling);
         }
-        if (!match_receive(history, transfer, &oldest))
-            return false;
+        match_receive(history, transfer, &oldest);
     }
-    return true;
 }
 
-bool resolve_channels(History *history) {
+void resolve_channels(History *history) {
     Transfers transfers = {0};
-    bool is_resolved = true;
-    for (uint32_t thread = 1; is_resolved && thread < history->threads.count; thread++)
-        is_resolved = gather(history, thread, &transfers);
-    if (transfers.count > 1)
-        qsort(transfers.items, transfers.count, sizeof(Transfer), compare_transfers);
-    is_resolved = is_resolved && match_all(history, &transfers);
+    FOR_EACH_THREAD (thread, history)
+        history->has_failed |= !gather(history, thread, &transfers);
+    ARRAY_SORT(transfers, compare_transfers);
+    match_all(history, &transfers);
     free(transfers.items);
-    return is_resolved;
 }

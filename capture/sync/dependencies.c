@@ -1,79 +1,9 @@
-/* Works out what each thread waited for, so that a replay waits for the cause and not the time. */
-#include <stdlib.h>
+/* Works out what ended each wait, so that a replay waits for the cause and not for the time. */
+#include "capture/sync/passes.h"
 
-#include "capture/sync/history.h"
-
-/* An event, taken out of its thread so that it can be sorted among others on its object. */
-typedef struct {
-    Event *event;
-    uint32_t thread, object;
-    uint32_t order; /* a serial number, or a barrier's round */
-    uint32_t began; /* the serial number at which a wait began */
-    bool has_woken; /* a signal that some wait has claimed */
-} Use;
-
-typedef ARRAY(Use) Uses;
-
-typedef struct {
-    Uses signals, waits, semaphores, barriers;
-} UsesByType;
-
-static int compare_uses(const void *left, const void *right) {
-    const Use *a = left;
-    const Use *b = right;
-    if (a->object != b->object)
-        return a->object < b->object ? -1 : 1;
-    return (a->order > b->order) - (a->order < b->order);
-}
-
-static Uses *list_for(UsesByType *uses, EventType type) {
-    switch (type) {
-    case EVENT_SIGNAL:
-    case EVENT_BROADCAST:
-        return &uses->signals;
-    case EVENT_WAIT_END:
-        return &uses->waits;
-    case EVENT_POST:
-    case EVENT_TAKE:
-        return &uses->semaphores;
-    case EVENT_BARRIER:
-        return &uses->barriers;
-    case EVENT_WORK:
-    case EVENT_BLOCKED:
-    case EVENT_TIMEOUT:
-    case EVENT_ACQUIRE:
-    case EVENT_RELEASE:
-    case EVENT_COMMIT:
-    case EVENT_SPAWN:
-    case EVENT_JOIN:
-    case EVENT_WAIT_BEGIN:
-    case EVENT_UNSEEN_WAIT:
-    case EVENT_CALL:
-    case EVENT_READY:
-    case EVENT_SEND:
-    case EVENT_RECEIVE:
-    case EVENT_BYTES:
-        return NULL;
-    }
-    UNREACHABLE();
-}
-
-/* A wait whose beginning was not seen began before every signal that was. */
-static bool gather(const History *history, uint32_t thread, UsesByType *uses) {
-    uint32_t began = 0;
-    Event *event;
-    FOR_EACH_EVENT (event, history, thread) {
-        if (event->type == EVENT_WAIT_BEGIN)
-            began = event->detail;
-        Uses *list = list_for(uses, event->type);
-        if (list && !event->object)
-            event->flags |= FLAG_DROPPED;
-        else if (list && !ARRAY_PUSH(*list, (Use){event, thread, event->object, event->detail,
-                                                  .began = began}))
-            return false;
-    }
-    return true;
-}
+/* A futex that several threads each wake this often is a lock, though nobody may have slept on it.
+ */
+enum { WAKES_OF_A_LOCK = 8 };
 
 /* A thread that polls with a time limit is really waiting for the wake-up that ends its polling.
  * `woken_later` is by object, and holds the last thread that was. */
@@ -112,133 +42,192 @@ static void merge_waits_for_children(const History *history, uint32_t thread) {
         has_met_end |= is_at_end_of_file;
         if (blocked && event->type == EVENT_JOIN && (has_met_end || (event->flags & FLAG_TRIED)))
             blocked->flags |= FLAG_DROPPED;
-        if (event_only_marks(event) || event->type == EVENT_RECEIVE || is_at_end_of_file)
+        if (event_only_marks(event) || event->type == EVENT_RECEIVE ||
+            event->type == EVENT_WAIT_END || is_at_end_of_file)
             continue;
         blocked = event->type == EVENT_BLOCKED ? event : NULL;
         has_met_end = false;
     }
 }
 
-static size_t first_after(const Uses *signals, Use start) {
-    size_t low = 0;
-    for (size_t high = signals->count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (compare_uses(&signals->items[middle], &start) <= 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+bool is_signal(const History *history, const Event *event) {
+    (void)history;
+    return (event->type == EVENT_SIGNAL || event->type == EVENT_BROADCAST) && event->object;
 }
 
+static bool is_wake(const History *history, const Event *event) {
+    (void)history;
+    return event->type == EVENT_WAIT_END && event->object;
+}
+
+static bool is_on_futex(const History *history, const Event *event) {
+    return (is_signal(history, event) || is_wake(history, event)) &&
+           object_of_event(history, event)->type == OBJECT_FUTEX;
+}
+
+/* The last event of that type before a wait's end, since the thread's last wait; or NULL. */
+static Event *earlier_in_wait(const History *history, Moment end, EventType type) {
+    for (Event *event = end.event; event-- > thread_at(history, end.thread)->events.items;)
+        if (event->type == type || event->type == EVENT_WAIT_END)
+            return event->type == type ? event : NULL;
+    return NULL;
+}
+
+/* A wait whose beginning was not seen began before every signal that was. */
+static uint64_t beginning_of(const History *history, Moment end) {
+    const Event *begin = earlier_in_wait(history, end, EVENT_WAIT_BEGIN);
+    return begin ? begin->time : 0;
+}
+
+typedef struct {
+    uint32_t futex, wakes;
+    bool has_waited;
+} FutexUse;
+
+/* Whoever sleeps on a lock's futex wakes it later. `uses` is by thread. */
+static bool is_lock(const Moment *first, const Moment *end, FutexUse *uses) {
+    uint32_t frequent_wakers = 0;
+    for (const Moment *moment = first; moment < end; moment++) {
+        FutexUse *use = &uses[moment->thread];
+        if (use->futex != moment->event->object)
+            *use = (FutexUse){.futex = moment->event->object};
+        if (moment->event->type == EVENT_WAIT_END)
+            use->has_waited = true;
+        else if (use->has_waited)
+            return true;
+        else
+            frequent_wakers += ++use->wakes == WAKES_OF_A_LOCK;
+    }
+    bool has_sleeper = false;
+    for (const Moment *moment = first; moment < end; moment++)
+        has_sleeper |= uses[moment->thread].has_waited;
+    return frequent_wakers > 1 && !has_sleeper;
+}
+
+/* Who held such a lock when another thread wanted it is an accident of the recording. */
+static void find_unseen_locks(History *history) {
+    Moments moments = history_gather(history, is_on_futex);
+    FutexUse *uses = ARENA_NEW(&history->arena, FutexUse, history->threads.count);
+    history->has_failed |= !uses;
+    for (size_t i = 0; uses && i < moments.count;) {
+        Moment *first = &moments.items[i];
+        Moment *end = end_of_object(&moments, first);
+        SyncObject *futex = object_of_event(history, first->event);
+        futex->is_unseen_lock = is_lock(first, end, uses);
+        futex->acquisitions = (uint64_t)(end - first);
+        i += (size_t)(end - first);
+    }
+    free(moments.items);
+}
+
+typedef struct {
+    Moments signals;
+    bool *has_woken; /* by signal */
+} Waking;
+
 /* The first signal during the wait that has not woken another; else, any; else NULL. */
-static Use *cause_of(const Use *wait, Uses *signals) {
-    Use *cause = NULL;
-    for (size_t i = first_after(signals, (Use){.object = wait->object, .order = wait->began});
-         i < signals->count && compare_uses(&signals->items[i], wait) < 0; i++) {
-        cause = &signals->items[i];
-        if (!cause->has_woken || cause->event->type == EVENT_BROADCAST)
+static Moment *cause_on_condition(const Waking *waking, uint64_t began, const Event *wake) {
+    Moment *cause = NULL;
+    Moment *end = first_moment_after(&waking->signals, wake->object, wake->time);
+    for (Moment *signal = first_moment_after(&waking->signals, wake->object, began); signal < end;
+         signal++) {
+        cause = signal;
+        if (!waking->has_woken[signal - waking->signals.items] ||
+            signal->event->type == EVENT_BROADCAST)
             break;
     }
     return cause;
 }
 
-static int compare_wakes(const void *left, const void *right) {
-    const Wake *a = left;
-    const Wake *b = right;
-    uint64_t first = key_of_pair(a->serial, a->woken);
-    uint64_t second = key_of_pair(b->serial, b->woken);
-    return (first > second) - (first < second);
+/* A process's signal stays pending, and so may have been sent before the wait began. */
+static Moment *cause_among_signals(const Waking *waking, const Event *wake) {
+    Moment *end = first_moment_after(&waking->signals, wake->object, wake->time);
+    bool is_pending = end != waking->signals.items && end[-1].event->object == wake->object &&
+                      !waking->has_woken[end - 1 - waking->signals.items];
+    return is_pending ? end - 1 : NULL;
 }
 
-static bool match_wakes(History *history, UsesByType *uses) {
-    for (size_t i = 0; i < uses->waits.count; i++) {
-        const Use *wait = &uses->waits.items[i];
-        Use *cause = cause_of(wait, &uses->signals);
-        if (!cause) {
-            wait->event->flags |= FLAG_DROPPED;
-            continue;
-        }
-        cause->has_woken = true;
-        wait->event->object = cause->thread;
-        if (!ARRAY_PUSH(history->wakes, (Wake){cause->order, wait->thread}))
-            return false;
+static void hide_wait(const History *history, Moment wake) {
+    uint64_t began = beginning_of(history, wake);
+    double ns = began ? (double)(wake.event->time - began) * history->unit_ns : 0;
+    wake.event->type = EVENT_UNSEEN_WAIT;
+    wake.event->detail = whole_microseconds(ns);
+}
+
+/* From here on, a wake's detail is the number of its link, plus one; or 0 if it has none. */
+static void match_wake(History *history, Waking *waking, Moment wake) {
+    const SyncObject *object = object_of_event(history, wake.event);
+    if (object->is_unseen_lock) {
+        hide_wait(history, wake);
+        return;
     }
-    if (history->wakes.count > 1)
-        qsort(history->wakes.items, history->wakes.count, sizeof(Wake), compare_wakes);
-    return true;
+    Moment *cause = object->type == OBJECT_SIGNALS
+                        ? cause_among_signals(waking, wake.event)
+                        : cause_on_condition(waking, beginning_of(history, wake), wake.event);
+    wake.event->detail = 0;
+    if (!cause)
+        return;
+    waking->has_woken[cause - waking->signals.items] = true;
+    history_link(history, *cause, wake);
+    wake.event->detail = (uint32_t)history->links.count;
+    if (wake.event > thread_at(history, wake.thread)->events.items &&
+        wake.event[-1].type == EVENT_BLOCKED && object->type == OBJECT_SIGNALS)
+        wake.event[-1].flags |= FLAG_DROPPED;
 }
 
-/* A semaphore starts with what it was given, or more if posts came from outside the history. */
-static void find_first_values(History *history, const Uses *uses) {
-    int64_t shortfall = 0;
-    uint32_t takes = 0;
-    for (size_t i = 0; i < uses->count; i++) {
-        const Use *use = &uses->items[i];
-        if (i == 0 || use[-1].object != use->object)
-            shortfall = takes = 0;
-        takes += use->event->type == EVENT_TAKE;
-        shortfall += use->event->type == EVENT_TAKE ? 1 : -1;
-
-        SyncObject *semaphore = &history->objects.items[use->object];
-        int64_t needed = takes < semaphore->count ? takes : semaphore->count;
-        needed = shortfall > needed ? shortfall : needed;
-        if (needed > semaphore->first_value)
-            semaphore->first_value = (uint32_t)needed;
-    }
+Moment cause_of_wake(const History *history, const Event *wait_end) {
+    bool has_cause = wait_end->object && wait_end->detail && !history->has_failed;
+    return has_cause ? history->links.items[wait_end->detail - 1].cause : (Moment){0};
 }
 
-/* A history that starts late has posts by threads that held the semaphore already. What they held
- * was not there to be taken. */
-static void leave_out_held_units(History *history, const Uses *uses) {
-    int64_t surplus = 0;
-    uint32_t whole = 0;
-    for (size_t i = 0; i < uses->count; i++) {
-        const Use *use = &uses->items[i];
-        SyncObject *semaphore = &history->objects.items[use->object];
-        if (i == 0 || use[-1].object != use->object) {
-            surplus = 0;
-            whole = semaphore->count;
-        }
-        surplus += use->event->type == EVENT_POST ? 1 : -1;
-        if (whole - surplus < semaphore->count)
-            semaphore->count = whole > surplus ? (uint32_t)(whole - surplus) : 0;
-    }
+static void match_wakes(History *history) {
+    Waking waking = {.signals = history_gather(history, is_signal)};
+    Moments wakes = history_gather(history, is_wake);
+    waking.has_woken = ARENA_NEW(&history->arena, bool, waking.signals.count);
+    history->has_failed |= !waking.has_woken;
+    for (size_t i = 0; waking.has_woken && i < wakes.count; i++)
+        match_wake(history, &waking, wakes.items[i]);
+    free(waking.signals.items);
+    free(wakes.items);
 }
 
-static void drop_incomplete_rounds(const History *history, const Uses *arrivals) {
-    for (size_t first = 0, end = 0; first < arrivals->count; first = end) {
-        while (end < arrivals->count &&
-               compare_uses(&arrivals->items[first], &arrivals->items[end]) == 0)
+static bool is_arrival(const History *history, const Event *event) {
+    (void)history;
+    return event->type == EVENT_BARRIER;
+}
+
+static uint64_t round_of(const Moment *arrival) {
+    return key_of_pair(arrival->event->object, arrival->event->detail);
+}
+
+static int compare_rounds(const void *left, const void *right) {
+    return ORDER_OF(round_of(left), round_of(right));
+}
+
+static void drop_incomplete_rounds(History *history) {
+    Moments arrivals = history_gather(history, is_arrival);
+    ARRAY_SORT(arrivals, compare_rounds);
+    for (size_t first = 0, end = 0; first < arrivals.count; first = end) {
+        while (end < arrivals.count &&
+               round_of(&arrivals.items[first]) == round_of(&arrivals.items[end]))
             end++;
         bool is_complete =
-            end - first == history->objects.items[arrivals->items[first].object].count;
+            end - first == object_of_event(history, arrivals.items[first].event)->count;
         for (size_t i = first; i < end && !is_complete; i++)
-            arrivals->items[i].event->flags |= FLAG_DROPPED;
+            arrivals.items[i].event->flags |= FLAG_DROPPED;
     }
+    free(arrivals.items);
 }
 
-bool resolve_dependencies(History *history) {
-    UsesByType uses = {0};
+void resolve_dependencies(History *history) {
     uint32_t *woken_later = ARENA_NEW(&history->arena, uint32_t, history->objects.count);
-    bool is_resolved = woken_later != NULL;
-    for (uint32_t thread = 1; is_resolved && thread < history->threads.count; thread++) {
-        is_resolved = gather(history, thread, &uses);
+    history->has_failed |= !woken_later;
+    for (uint32_t thread = 1; woken_later && thread < history->threads.count; thread++) {
         merge_timeouts(history, thread, woken_later);
         merge_retries(history, thread);
         merge_waits_for_children(history, thread);
     }
-
-    Uses *const lists[] = {&uses.signals, &uses.waits, &uses.semaphores, &uses.barriers};
-    for (size_t i = 0; i < COUNT_OF(lists); i++)
-        if (lists[i]->count > 1)
-            qsort(lists[i]->items, lists[i]->count, sizeof(Use), compare_uses);
-    is_resolved = is_resolved && match_wakes(history, &uses);
-    if (history->starts_late)
-        leave_out_held_units(history, &uses.semaphores);
-    find_first_values(history, &uses.semaphores);
-    drop_incomplete_rounds(history, &uses.barriers);
-    for (size_t i = 0; i < COUNT_OF(lists); i++)
-        free(lists[i]->items);
-    return is_resolved;
+    find_unseen_locks(history);
+    match_wakes(history);
+    drop_incomplete_rounds(history);
 }

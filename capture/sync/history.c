@@ -2,6 +2,9 @@
 
 #include <stdlib.h>
 
+#include "capture/sync/passes.h"
+#include "capture/sync/sections.h"
+
 enum { LINE_BYTES = 64 };
 
 void history_init(History *history) {
@@ -16,7 +19,8 @@ void history_free(History *history) {
     free(history->threads.items);
     free(history->objects.items);
     free(history->living.items);
-    free(history->wakes.items);
+    free(history->links.items);
+    free(history->links_by_wait.items);
     number_map_free(&history->places);
     arena_free(&history->arena);
 }
@@ -30,8 +34,18 @@ void history_add_thread(History *history, uint32_t thread, const char *name) {
 }
 
 void history_add_event(History *history, uint32_t thread, Event event) {
-    if (!history->has_failed)
-        history->has_failed = !ARRAY_PUSH(history->threads.items[thread].events, event);
+    if (history->has_failed)
+        return;
+    HistoryThread *own = thread_at(history, thread);
+    event.time = event.time ? event.time : history->last_time + 1;
+    own->ended_at = event.time = event.time > own->ended_at ? event.time : own->ended_at + 1;
+    history->last_time = event.time > history->last_time ? event.time : history->last_time;
+    if (!history->first_time || event.time < history->first_time)
+        history->first_time = event.time;
+    own->work += event.work;
+    history->work += event.work;
+    history->has_commits |= event.type == EVENT_COMMIT;
+    PUSH_OR_FAIL(history, own->events, event);
 }
 
 /* No program's address has the top bit, so that marks a cache line. NULL if memory runs out. */
@@ -76,21 +90,51 @@ void history_end_object(History *history, uint64_t address, ObjectType type) {
 
 /* A start or a join of a thread that was not seen would wait for ever, or for nothing. */
 static void resolve_starts(History *history, uint32_t thread) {
+    if (thread_at(history, thread)->was_cut_off)
+        thread_at(history, thread)->ended_at = history->last_time;
     Event *event;
     FOR_EACH_EVENT (event, history, thread) {
         if (event->type != EVENT_SPAWN && event->type != EVENT_JOIN)
             continue;
-        if (!history_has_thread(history, event->object))
+        if (!history_has_thread(history, event->object)) {
             event->flags |= FLAG_DROPPED;
-        else if (event->type == EVENT_SPAWN)
-            history->threads.items[event->object].is_spawned = true;
+        } else if (event->type == EVENT_SPAWN) {
+            thread_at(history, event->object)->is_spawned = true;
+            thread_at(history, event->object)->spawned_at = event->time;
+        }
     }
+}
+
+/* Works out what the program has built from its mutexes and conditions. */
+static void resolve_patterns(History *history) {
+    Sections sections = sections_find(history);
+    find_flag_locks(history, &sections);
+    find_lent_semaphores(history);
+    find_lock_users(history);
+    find_gatherings(history, &sections);
+    find_queues(history, &sections);
+    find_pools(history);
+    find_busy_threads(history);
+    measure_peer_waits(history, &sections);
+    link_queues(history, &sections);
+    free(sections.items);
 }
 
 bool history_resolve(History *history) {
     if (history->has_failed)
         return false;
-    for (uint32_t thread = 1; thread < history->threads.count; thread++)
+    FOR_EACH_THREAD (thread, history)
         resolve_starts(history, thread);
-    return resolve_channels(history) && resolve_dependencies(history) && resolve_holds(history);
+    resolve_channels(history);
+    resolve_dependencies(history);
+    if (history->unit_ns > 0)
+        resolve_patterns(history);
+    else
+        find_lock_users(history);
+    resolve_semaphores(history);
+    if (history->unit_ns > 0)
+        resolve_idling(history);
+    finish_links(history);
+    resolve_holds(history);
+    return !history->has_failed;
 }

@@ -5,13 +5,23 @@
  * numbered from 1, and 0 stands for none. */
 #pragma once
 
+#include <stdlib.h>
+
 #include "base/number_map.h"
 #include "capture/sync/event.h"
 
 typedef struct {
     const char *name;
     ARRAY(Event) events;
+    uint32_t routine; /* the same for threads that began in the same code */
+    int32_t id;       /* the kernel's, if it is known */
+    bool was_cut_off; /* by an exit, a kill or the end of the recording */
+    /* Resolving sets these. */
     bool is_spawned; /* another thread's events start it */
+    bool is_busy;    /* it does a fair part of the work */
+    uint64_t work, spawned_at, ended_at;
+    uint32_t pool;  /* the number of the first of its members, or 0 */
+    uint64_t queue; /* where that pool's items are taken: see queue_key */
 } HistoryThread;
 
 #define SEVERAL_USERS UINT32_MAX
@@ -20,22 +30,35 @@ typedef struct {
     uint64_t address;
     ObjectType type;
     uint32_t origin;    /* for its name */
-    uint32_t count;     /* a barrier's size; a semaphore's value when it was made */
+    uint32_t count;     /* a barrier's size; a semaphore's value when it was made; a futex's site */
     bool is_first_life; /* at its address */
     /* Resolving sets these. */
     uint32_t user; /* the one thread that took the lock, or SEVERAL_USERS */
-    uint64_t acquisitions, held_work;
+    uint64_t acquisitions, held_work, nowait_work;
     uint32_t first_value; /* the posts that a replay starts with */
     bool is_handed_over;  /* a lock that one thread takes and another releases */
+    bool is_flag_lock;    /* a mutex that stands for the lock that is built on it */
+    bool is_lent;         /* a semaphore whose units each thread gives back itself */
+    bool is_linked;       /* a semaphore whose takes each wait for one post */
+    bool is_unseen_lock;  /* a futex */
     const char *row;      /* once the locks are named */
     const char *name;     /* in the trace, once the locks are declared */
 } SyncObject;
 
-/* A signal or a send that a thread waited for. A wait's own event gets the signaller as its object.
- */
 typedef struct {
-    uint32_t serial, woken;
-} Wake;
+    Event *event;
+    uint32_t thread;
+} Moment;
+
+typedef ARRAY(Moment) Moments;
+
+/* In a replay, one event cannot happen before the other has. */
+typedef struct {
+    Moment cause, wait;
+    uint32_t number; /* 0 unless either end may run on any thread of a pool */
+} Link;
+
+typedef ARRAY(Link) Links;
 
 typedef struct {
     ARRAY(HistoryThread) threads;
@@ -45,8 +68,15 @@ typedef struct {
 
     bool starts_late; /* the program was already running */
 
-    ARRAY(Wake) wakes; /* in order of serial number */
+    double unit_ns; /* of work and time; 0 if the times only put the events in order */
+    bool has_several_processes;
+
+    Links links, links_by_wait; /* once resolved, in the order of those events' addresses */
+    uint64_t first_time, last_time, work;
     uint64_t acquisitions, nowait_acquisitions;
+    bool has_commits, is_server;
+    double peer_wait_share; /* of the busy threads' lives: see peer_waits.c */
+    uint32_t peer_wait_site;
     Arena arena;
     bool has_failed; /* for lack of memory. Adding to it then does nothing, and gives 0 */
 } History;
@@ -56,6 +86,7 @@ void history_free(History *history);
 
 /* Makes sure that the thread, and all with lower numbers, exist. */
 void history_add_thread(History *history, uint32_t thread, const char *name);
+/* An event with no time comes after all that have been added. */
 void history_add_event(History *history, uint32_t thread, Event event);
 
 /* An object's identity is its life, from history_new_object, or else its first use, until
@@ -71,12 +102,18 @@ static inline bool history_has_thread(const History *history, uint32_t thread) {
     return thread < history->threads.count && history->threads.items[thread].name;
 }
 
+static inline uint64_t thread_lifetime(const HistoryThread *thread) {
+    return thread->events.count > 0 ? thread->ended_at - thread->events.items[0].time : 0;
+}
+
 #define FOR_EACH_EVENT(event, history, thread)                                                     \
     for (size_t place_ = 0; place_ < (history)->threads.items[thread].events.count &&              \
                             ((event) = &(history)->threads.items[thread].events.items[place_]);    \
          place_++)
 
-/* The passes of history_resolve, in order. They return false if memory runs out. */
-bool resolve_channels(History *history);
-bool resolve_dependencies(History *history);
-bool resolve_holds(History *history);
+/* Whether a replay of the event may wait for another thread, other than for a lock. */
+bool history_waits_at(const History *history, const Event *event);
+
+/* The links that begin or end at an event, which are `*count` in a row. */
+const Link *history_links_from(const History *history, const Event *cause, size_t *count);
+const Link *history_links_to(const History *history, const Event *wait, size_t *count);

@@ -3,12 +3,9 @@
  * A replay does not force the recorded order of locks. So a thread could get a lock early and then
  * wait, holding it, for a thread that needs it; or two threads could meet in an order that the
  * program gets out of with a failing trylock. Such acquisitions are marked to be replayed without
- * waiting. */
-#include <stdlib.h>
-
+ * waiting. A flag lock is let go of there instead, as its program would do if it had to wait. */
 #include "base/limits.h"
-
-#include "capture/sync/history.h"
+#include "capture/sync/passes.h"
 
 typedef struct {
     uint32_t ends[2]; /* the lock held, and the one taken under it */
@@ -19,6 +16,7 @@ typedef struct {
     History *history;
     Event *held[MAX_HELD_LOCKS];
     size_t held_count;
+    Event *last_free; /* the last event that the thread came to with no lock, flag locks apart */
     bool counts_work; /* under the innermost lock. Only the first walk does */
     ARRAY(Nesting) nestings;
     NumberMap seen_nestings;
@@ -27,15 +25,6 @@ typedef struct {
 
 /* Visits an acquisition made under `outer`. */
 typedef bool NestingVisitor(Walk *walk, const Event *outer, Event *inner);
-
-static bool is_dependency(const Walk *walk, const Event *event) {
-    bool waits = event->type == EVENT_WAIT_END || event->type == EVENT_TAKE ||
-                 event->type == EVENT_RECEIVE || event->type == EVENT_BARRIER ||
-                 event->type == EVENT_JOIN ||
-                 (event->type == EVENT_ACQUIRE &&
-                  walk->history->objects.items[event->object].is_handed_over);
-    return waits && !(event->flags & FLAG_DROPPED);
-}
 
 static void release(Walk *walk, Event *event) {
     size_t place = walk->held_count;
@@ -49,13 +38,45 @@ static void release(Walk *walk, Event *event) {
         walk->held[place - 1] = walk->held[place];
 }
 
+static bool is_flag_lock(const Walk *walk, const Event *acquisition) {
+    return object_of_event(walk->history, acquisition)->is_flag_lock;
+}
+
 static void mark_nowait(Walk *walk, Event *acquisition) {
-    History *history = walk->history;
-    if (history->objects.items[acquisition->object].user != SEVERAL_USERS ||
+    if (object_of_event(walk->history, acquisition)->user != SEVERAL_USERS ||
         (acquisition->flags & FLAG_NOWAIT))
         return;
     acquisition->flags |= FLAG_NOWAIT;
-    history->nowait_acquisitions++;
+    walk->history->nowait_acquisitions++;
+}
+
+/* An item may run on any thread, so it begins where its own held nothing. */
+static void note_arrival(Walk *walk, Event *event) {
+    bool waits = history_waits_at(walk->history, event);
+    bool is_free = true;
+    for (size_t i = 0; i < walk->held_count && (is_free || waits); i++) {
+        if (is_flag_lock(walk, walk->held[i]))
+            continue;
+        is_free = false;
+        if (waits)
+            mark_nowait(walk, walk->held[i]);
+    }
+    walk->last_free = is_free ? event : walk->last_free;
+    if (!is_free && (event->flags & FLAG_BEGINS_ITEM)) {
+        event->flags &= (uint16_t)~FLAG_BEGINS_ITEM;
+        walk->last_free->flags |= FLAG_BEGINS_ITEM;
+    }
+}
+
+/* The first walk has every lock's work, and the second knows which holds go without waiting. */
+static void count_work(Walk *walk, const Event *event) {
+    const Event *hold = walk->held[walk->held_count - 1];
+    SyncObject *lock = object_of_event(walk->history, hold);
+    if (walk->counts_work)
+        lock->held_work += event->work;
+    else if ((hold->flags & FLAG_NOWAIT) && !(hold->flags & FLAG_SHARED) &&
+             lock->user == SEVERAL_USERS)
+        lock->nowait_work += event->work;
 }
 
 static bool acquire(Walk *walk, Event *event, NestingVisitor *visit) {
@@ -76,15 +97,17 @@ static bool walk_thread(Walk *walk, uint32_t thread, NestingVisitor *visit) {
         bool is_hold = (event->type == EVENT_ACQUIRE || event->type == EVENT_RELEASE) &&
                        !(event->flags & FLAG_DROPPED) &&
                        !walk->history->objects.items[event->object].is_handed_over;
-        if (walk->counts_work && walk->held_count > 0)
-            walk->history->objects.items[walk->held[walk->held_count - 1]->object].held_work +=
-                event->work;
+        if (walk->held_count > 0)
+            count_work(walk, event);
+        note_arrival(walk, event);
+        /* Two items of one recorded thread may run at once, but they would not share its locks. */
+        if (is_hold && event->type == EVENT_ACQUIRE && thread_at(walk->history, thread)->pool &&
+            object_of_event(walk->history, event)->user == thread)
+            event->flags |= FLAG_NOWAIT;
         if (is_hold && event->type == EVENT_RELEASE)
             release(walk, event);
         else if (is_hold && !acquire(walk, event, visit))
             return false;
-        for (size_t i = 0; is_dependency(walk, event) && i < walk->held_count; i++)
-            mark_nowait(walk, walk->held[i]);
     }
     for (size_t i = 0; i < walk->held_count; i++)
         walk->held[i]->flags |= FLAG_NEVER_RELEASED;
@@ -111,8 +134,12 @@ static bool note_nesting(Walk *walk, const Event *outer, Event *inner) {
 
 static bool mark_if_on_cycle(Walk *walk, const Event *outer, Event *inner) {
     const bool *on_cycle = walk->on_cycle[(inner->flags & FLAG_TRIED) != 0];
-    if (outer->object != inner->object && on_cycle[outer->object] && on_cycle[inner->object])
+    if (outer->object == inner->object || !on_cycle[outer->object] || !on_cycle[inner->object])
+        return true;
+    if (is_flag_lock(walk, outer) == is_flag_lock(walk, inner))
         mark_nowait(walk, inner);
+    else if (is_flag_lock(walk, outer))
+        inner->flags |= FLAG_YIELDS;
     return true;
 }
 
@@ -157,72 +184,10 @@ static bool find_cycles(Walk *walk, bool with_tried) {
     return on_cycle && peel(walk, with_tried, 0, on_cycle) && peel(walk, with_tried, 1, on_cycle);
 }
 
-/* What one lock's acquisitions and releases come to. */
-typedef struct {
-    uint32_t thread, depth; /* how many times that thread holds it, so far */
-    int64_t excess;         /* of acquisitions over releases, by all threads */
-    bool has_foreign_release, has_open_hold;
-} Balance;
-
-static void balance_event(History *history, uint32_t thread, Event *event, Balance *balance) {
-    if (balance->thread != thread) {
-        balance->has_open_hold |= balance->depth > 0;
-        balance->thread = thread;
-        balance->depth = 0;
-    }
-    balance->excess += event->type == EVENT_ACQUIRE ? 1 : -1;
-    if (event->type == EVENT_ACQUIRE) {
-        SyncObject *lock = &history->objects.items[event->object];
-        lock->user = lock->user == 0 || lock->user == thread ? thread : SEVERAL_USERS;
-        lock->acquisitions++;
-        history->acquisitions += balance->depth++ == 0;
-    } else if (balance->depth > 0) {
-        balance->depth--;
-    } else {
-        balance->has_foreign_release |= (event->flags & FLAG_FOREIGN) != 0;
-    }
-}
-
-static void balance_thread(History *history, uint32_t thread, Balance *balances) {
-    bool was_held = true; /* by this thread, at its last release */
-    Event *event;
-    FOR_EACH_EVENT (event, history, thread) {
-        if (event->type != EVENT_ACQUIRE && event->type != EVENT_RELEASE)
-            continue;
-        Balance *balance = &balances[event->object];
-        if (event->type == EVENT_RELEASE)
-            was_held = balance->thread == thread && balance->depth > 0;
-        if (!event->object || ((event->flags & FLAG_RETAKEN) && !was_held))
-            event->flags |= FLAG_DROPPED;
-        else
-            balance_event(history, thread, event, balance);
-    }
-}
-
-/* A lock that one thread takes and another releases is really a semaphore, and replays as one. */
-static bool find_users(History *history) {
-    Balance *balances = calloc(history->objects.count, sizeof *balances);
-    for (uint32_t thread = 1; balances && thread < history->threads.count; thread++)
-        balance_thread(history, thread, balances);
-    for (size_t i = 1; balances && i < history->objects.count; i++) {
-        SyncObject *lock = &history->objects.items[i];
-        lock->is_handed_over =
-            balances[i].has_foreign_release && (balances[i].has_open_hold || balances[i].depth > 0);
-        if (lock->is_handed_over)
-            lock->first_value = balances[i].excess > 1 ? (uint32_t)balances[i].excess : 1;
-    }
-    bool has_memory = balances != NULL;
-    free(balances);
-    return has_memory;
-}
-
-bool resolve_holds(History *history) {
-
+void resolve_holds(History *history) {
     Walk walk = {.history = history, .counts_work = true};
-    bool is_resolved = find_users(history) && walk_all(&walk, note_nesting) &&
-                       find_cycles(&walk, false) && find_cycles(&walk, true) &&
-                       walk_all(&walk, mark_if_on_cycle);
+    history->has_failed |= !walk_all(&walk, note_nesting) || !find_cycles(&walk, false) ||
+                           !find_cycles(&walk, true) || !walk_all(&walk, mark_if_on_cycle);
     free(walk.nestings.items);
     number_map_free(&walk.seen_nestings);
-    return is_resolved;
 }

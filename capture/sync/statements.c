@@ -20,6 +20,8 @@ const char *kind_of_type(ObjectType type) {
         return "rwlock";
     case OBJECT_OWN_LOCK:
     case OBJECT_CONDITION:
+    case OBJECT_FUTEX:
+    case OBJECT_SIGNALS:
     case OBJECT_SEMAPHORE:
     case OBJECT_BARRIER:
     case OBJECT_CHANNEL:
@@ -59,11 +61,11 @@ static void put(const Statements *out, Record record) {
     out->put(out->context, record);
 }
 
-void statements_put_costs(const Statements *out, const Machine *machine) {
+void statements_put_costs(const Statements *out, RecordType type, const Machine *machine) {
     NamedCost costs[MEASURED_COST_COUNT];
     list_measured_costs(machine, costs);
     for (size_t i = 0; i < COUNT_OF(costs); i++)
-        put(out, (Record){RECORD_MACHINE, costs[i].key, .amount = costs[i].nanoseconds});
+        put(out, (Record){type, costs[i].key, .amount = costs[i].nanoseconds});
 }
 
 uint64_t statements_lock_address(const History *history, uint32_t lock) {
@@ -133,37 +135,30 @@ void statements_begin_thread(const Statements *out, uint32_t thread, bool is_fir
 }
 
 /* One thread's wake-ups of another come in order, so one event serves the pair. */
-static void put_wake(const Statements *out, RecordType type, uint32_t waker, uint32_t woken) {
-    char name[32];
-    snprintf(name, sizeof name, "wake%u>%u", waker, woken);
-    put(out, (Record){type, .name = name});
-}
-
-/* Each reader of a channel has an event of its own, so that none can take another's posts. */
-static void put_delivery(const Statements *out, RecordType type, uint32_t channel,
-                         uint32_t reader) {
-    char name[32];
-    snprintf(name, sizeof name, "pipe%u>%u", channel, reader);
-    put(out, (Record){type, .name = name});
-}
-
-static void put_wakes(const Statements *out, uint32_t waker, const Event *cause) {
-    uint32_t serial = cause->detail;
-    const Wake *wakes = out->history->wakes.items;
-    size_t count = out->history->wakes.count;
-    size_t first = 0;
-    for (size_t high = count; first < high;) {
-        size_t middle = first + (high - first) / 2;
-        if (wakes[middle].serial < serial)
-            first = middle + 1;
+static void put_links(const Statements *out, RecordType type, const Event *event) {
+    size_t count;
+    const Link *links = type == RECORD_POST ? history_links_from(out->history, event, &count)
+                                            : history_links_to(out->history, event, &count);
+    for (size_t i = 0; i < count; i++) {
+        char name[32];
+        if (links[i].number)
+            snprintf(name, sizeof name, "wake%u", links[i].number);
         else
-            high = middle;
+            snprintf(name, sizeof name, "wake%u>%u", links[i].cause.thread, links[i].wait.thread);
+        put(out, (Record){type, .name = name});
     }
-    for (; first < count && wakes[first].serial == serial; first++)
-        if (cause->type == EVENT_SEND)
-            put_delivery(out, RECORD_POST, cause->object, wakes[first].woken);
-        else
-            put_wake(out, RECORD_POST, waker, wakes[first].woken);
+}
+
+/* Its turn is the time at which it was taken. */
+static void put_item(const Statements *out, uint32_t thread, const Event *take) {
+    char name[32];
+    snprintf(name, sizeof name, "pool%u", out->history->threads.items[thread].pool);
+    put(out, (Record){RECORD_ITEM, name, .count = take->time - out->history->first_time});
+}
+
+static void put_unit(const Statements *out, RecordType type, uint32_t semaphore) {
+    if (!out->history->objects.items[semaphore].is_linked)
+        put_about_object(out, type, semaphore);
 }
 
 static void put_blocking(const Statements *out, RecordType type, uint32_t microseconds) {
@@ -172,14 +167,17 @@ static void put_blocking(const Statements *out, RecordType type, uint32_t micros
 }
 
 void statements_put_event(const Statements *out, uint32_t thread, const Event *event) {
+    if (event->flags & FLAG_BEGINS_ITEM)
+        put_item(out, thread, event);
     if (event->flags & FLAG_DROPPED)
         return;
+    put_links(out, RECORD_WAIT, event);
+    put_links(out, RECORD_POST, event);
     switch ((EventType)event->type) {
     case EVENT_ACQUIRE:
     case EVENT_RELEASE:
         if (out->history->objects.items[event->object].is_handed_over)
-            put_about_object(out, event->type == EVENT_ACQUIRE ? RECORD_WAIT : RECORD_POST,
-                             event->object);
+            put_unit(out, event->type == EVENT_ACQUIRE ? RECORD_WAIT : RECORD_POST, event->object);
         break;
     case EVENT_BLOCKED:
         put_blocking(out, RECORD_IOWAIT, event->detail);
@@ -196,33 +194,25 @@ void statements_put_event(const Statements *out, uint32_t thread, const Event *e
     case EVENT_JOIN:
         put_about_thread(out, RECORD_JOIN, event->object);
         break;
-    case EVENT_SIGNAL:
-    case EVENT_BROADCAST:
-    case EVENT_SEND:
-        put_wakes(out, thread, event);
-        break;
-    case EVENT_WAIT_END:
-        put_wake(out, RECORD_WAIT, event->object, thread);
-        break;
     case EVENT_POST:
-        put_about_object(out, RECORD_POST, event->object);
+        put_unit(out, RECORD_POST, event->object);
         break;
     case EVENT_TAKE:
-        put_about_object(out, RECORD_WAIT, event->object);
+        put_unit(out, RECORD_WAIT, event->object);
         break;
     case EVENT_BARRIER:
         put_about_object(out, RECORD_BARRIER, event->object);
         break;
-
-    case EVENT_RECEIVE:
-        for (uint32_t i = 0; i < event->detail; i++)
-            put_delivery(out, RECORD_WAIT, event->object, thread);
-        break;
-    case EVENT_WORK:
+    case EVENT_WORK: /* the rest are nothing but their links */
+    case EVENT_SIGNAL:
+    case EVENT_BROADCAST:
     case EVENT_WAIT_BEGIN:
+    case EVENT_WAIT_END:
     case EVENT_UNSEEN_WAIT:
     case EVENT_CALL:
     case EVENT_READY:
+    case EVENT_SEND:
+    case EVENT_RECEIVE:
     case EVENT_BYTES:
         break;
     }

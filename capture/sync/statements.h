@@ -17,7 +17,7 @@ typedef struct {
 /* The lowest version of that kind of trace that can say all that the history needs. */
 uint32_t statements_version(const History *history, TraceKind kind);
 
-void statements_put_costs(const Statements *out, const Machine *machine);
+void statements_put_costs(const Statements *out, RecordType type, const Machine *machine);
 
 /* Names each lock that was taken, and gives its row a kind.  Returns false if
  * memory runs out. */

@@ -11,6 +11,9 @@ typedef struct {
 
 void warnings_add(Warnings *warnings, const char *format, ...) PRINTF_LIKE(2);
 
+/* A reason for low confidence: why, where in the code, and what to do next, in one sentence. */
+void warnings_add_doubt(Warnings *warnings, const char *format, ...) PRINTF_LIKE(2);
+
 /* Those that follow from a resolved history, whichever back end made it. Its locks
  * are named, and it covers `duration_ns`. */
 void warnings_add_for_history(Warnings *warnings, const History *history, const Machine *machine,
@@ -27,6 +30,3 @@ typedef struct {
     uint64_t acquisitions;
     Warnings warnings;
 } CaptureSummary;
-
-/* Warns of what a replay leaves out. These go before all other warnings. */
-void warnings_add_doubts(Warnings *warnings, const History *history, double duration_ns);

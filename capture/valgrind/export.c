@@ -104,7 +104,7 @@ static bool put_trace(Exporter *exporter, const Transcript *transcript, const ch
                             .origin_count = (uint32_t)transcript->origins.count};
     ProgramNames names;
     put(exporter, (Record){RECORD_MACHINE, "step_ns", .amount = facts->step_ns});
-    statements_put_costs(&exporter->out, &facts->machine);
+    statements_put_costs(&exporter->out, RECORD_MACHINE, &facts->machine);
     if (!put_spool(exporter, spool, error))
         return false;
     if (!name_history(history, &places, &names) || !statements_declare_locks(&exporter->out))

@@ -8,7 +8,7 @@
 #include "cli/commands/commands.h"
 #include "cli/deliver.h"
 
-static bool write_trace(const char *path, const Watch *watch, const RecordingFacts *facts,
+static bool write_trace(const char *path, Watch *watch, const RecordingFacts *facts,
                         CaptureSummary *summary, Error *error) {
     Output output;
     return output_open(&output, path, NULL, error) &&
@@ -37,10 +37,15 @@ bool record_program(const Options *options, const char *trace, int *status, Erro
         options->program, WATCH_RECORD, .told_cpus = (uint32_t)options->told_cpus,
         .runs_on_one_cpu = options->runs_on_one_cpu, .is_delayed = options->delay_ns > 0};
     Watch watch;
-    if (!output_check(trace, error) || !calibrate(QUICK_TRIALS, &facts.machine, error) ||
+    Calibration calibration = {.count = 0};
+    if (!output_check(trace, error) ||
+        !calibrate_rounds(&calibration, options->duration_ns > 0 ? MOST_ROUNDS : MOST_ROUNDS / 2,
+                          QUICK_TRIALS, error) ||
         !watch_start(&watch, wanted, error))
         return false;
     facts.window = record_window(&watch, options->delay_ns, options->duration_ns);
+    calibrate_rounds(&calibration, MOST_ROUNDS, QUICK_TRIALS, &(Error){0}); /* any that are left */
+    facts.costs = calibration_range(&calibration);
     CaptureSummary summary = {0};
     bool is_written = write_trace(trace, &watch, &facts, &summary, error);
     if (is_written)

@@ -40,7 +40,7 @@ function scalingSection() {
   const last = Math.min(cpuCounts.at(-1), yAxis.ticks.at(-1) * first);
   const points = Array.from({ length: 41 }, (_, i) => first * (last / first) ** (i / 40)).map((x) => ({ x, y: x / first }));
   const ideal = { name: "linear", colour: "var(--faint)", dashes: "2 4", points };
-  return section("h2", "Speed-up", `Over ${results.runs[0].variant} on ${onCpus(first)}. Bands are 95% intervals.`,
+  return section("h2", results.confidence === "low" ? "Speed-up, as an upper bound" : "Speed-up", `Over ${results.runs[0].variant} on ${onCpus(first)}. Bands are 95% intervals.`,
     lineChart(cpuAxis(), yAxis, [...allSeries, ideal]));
 }
 
@@ -75,6 +75,7 @@ function adviceSection() {
       ["Gain", (advice) => times(advice.gain)],
       ["±", (advice) => advice.gain_ci95?.toFixed(2) ?? "–"],
       ["", (advice) => meter(over(advice.gain, best), advice.upper_bound ? "bound" : ""), "meter"],
+      ["Assumes", (advice) => advice.assumes, "text"],
       ["To try it", (advice) => advice.set && make("code", {}, `--set ${shellWord(advice.set)}`), "word"],
     ], results.advice));
 }

@@ -28,6 +28,11 @@ void table_put_advice(FILE *out, const Results *results, size_t most) {
         fprintf(out, "%6.2fx %6s  --set ", advice->gain, margin.text);
         put_shell_word(out, advice->set ? advice->set : advice->change);
         fputs(advice->is_upper_bound ? "  # upper bound\n" : "\n", out);
+        if (advice->assumes) {
+            fprintf(out, "%19s", "if ");
+            put_printable(out, advice->assumes);
+            fputc('\n', out);
+        }
     }
     fputc('\n', out);
 }

@@ -6,6 +6,7 @@
 #include "base/limits.h"
 #include "report/table/parts.h"
 #include "report/verdict.h"
+#include "results/limit_text.h"
 
 enum { BAR_WIDTH = 21, MOST_ADVICE_IN_SUMMARY = 3 };
 
@@ -43,16 +44,44 @@ static void put_point(FILE *out, const Run *run, double full_bar, bool is_turn) 
     fputc('\n', out);
 }
 
-static void put_curve(FILE *out, Curve curve, double full_bar) {
+static bool is_same_limit(Limit a, Limit b) {
+    return a.cause && strcmp(a.cause, b.cause) == 0 &&
+           (a.name && b.name ? strcmp(a.name, b.name) == 0 : a.name == b.name);
+}
+
+/* Says where each limit sets in. */
+static bool put_limits(FILE *out, Curve curve) {
+    Prose prose;
+    if (!prose_open(&prose))
+        return false;
+    const char *separator = "Limit: ";
+    for (const Run *run = curve.runs; run < curve.runs + curve.count; run++) {
+        if (!run_has_limit(run) || (run > curve.runs && is_same_limit(run[-1].limit, run->limit)))
+            continue;
+        fprintf(prose.out, "%sfrom %u CPU%s, ", separator, run->cpus, plural(run->cpus));
+        limit_put(prose.out, run);
+        separator = "; ";
+    }
+    char *text = prose_close(&prose);
+    if (text && *text)
+        put_paragraph(out, text);
+    bool has_text = text != NULL;
+    free(text);
+    return has_text;
+}
+
+static bool put_curve(FILE *out, const Results *results, Curve curve, double full_bar) {
     CurveShape shape = curve_shape(curve);
     bool has_turn = shape.trend == TREND_LEVEL || shape.trend == TREND_FALLING;
     const Run *turn = shape.trend == TREND_LEVEL ? shape.knee : shape.peak;
-    fprintf(out, "CPUs Transactions/s   +/- Speed-up %*s Work Spin Ovhd Idle\n", BAR_WIDTH + 2, "");
+    fprintf(out, "CPUs Transactions/s   +/- Speed-up %-*s Work Spin Ovhd Idle\n", BAR_WIDTH + 2,
+            results_doubt(results) ? "(an upper bound)" : "");
     for (const Run *run = curve.runs; run < curve.runs + curve.count; run++)
         put_point(out, run, full_bar, has_turn && run == turn);
+    return put_limits(out, curve);
 }
 
-static void put_variant(FILE *out, const Results *results, Curve curve, Show show) {
+static bool put_variant(FILE *out, const Results *results, Curve curve, Show show) {
     double full_bar = 0;
     for (size_t i = 0; i < results->run_count; i++)
         full_bar = fmax(full_bar, results->runs[i].speedup);
@@ -61,8 +90,8 @@ static void put_variant(FILE *out, const Results *results, Curve curve, Show sho
         snprintf(title, sizeof title, "Variant %s", curve.runs[0].variant);
         put_paragraph(out, title);
     }
-    if (!isnan(curve.runs[0].throughput))
-        put_curve(out, curve, full_bar);
+    if (!isnan(curve.runs[0].throughput) && !put_curve(out, results, curve, full_bar))
+        return false;
     for (const Run *run = curve.runs; run < curve.runs + curve.count; run++) {
         if (run->lock_count == 0 || (show == SHOW_SUMMARY && run != curve_last(curve)))
             continue;
@@ -73,6 +102,7 @@ static void put_variant(FILE *out, const Results *results, Curve curve, Show sho
             table_put_details(out, run, show);
     }
     fputc('\n', out);
+    return true;
 }
 
 static bool put_curves(FILE *out, const Results *results, Show show) {
@@ -82,7 +112,8 @@ static bool put_curves(FILE *out, const Results *results, Show show) {
         if (!put_verdict(out, verdict_of(results, curve_from(results, first))))
             return false;
     for (first = 0; first < results->run_count; first += curve_from(results, first).count)
-        put_variant(out, results, curve_from(results, first), show);
+        if (!put_variant(out, results, curve_from(results, first), show))
+            return false;
     return true;
 }
 
@@ -103,9 +134,12 @@ static bool put_body(FILE *out, const Results *results, Show show) {
 }
 
 static void put_notes(FILE *out, const Results *results) {
+    const char *in_headline =
+        results->sort == SORT_SWEEP && results->run_count > 0 ? results_doubt(results) : NULL;
     for (size_t i = 0; i < results->note_count; i++)
-        put_styled(out, results->notes[i].text,
-                   results->notes[i].is_warning ? STYLE_WARNING : STYLE_PLAIN);
+        if (results->notes[i].text != in_headline)
+            put_styled(out, results->notes[i].text,
+                       results->notes[i].is_warning ? STYLE_WARNING : STYLE_PLAIN);
     if (!results->machine) /* they were not simulated */
         return;
     char origin[512];

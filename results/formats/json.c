@@ -125,6 +125,8 @@ static json_t *settings_object(const Run *run) {
 
 static json_t *run_object(const Results *results, const Run *run) {
     json_t *object = with_fields(json_object(), RUN_FIELDS, run);
+    object = run->limit.cause ? with_fields(object, LIMIT_FIELDS, run)
+                              : json_with(object, "limit", json_null());
     if (results->sort == SORT_COMPARISON)
         object = with_fields(object, BASELINE_FIELDS, run);
     if (results->shard.count > 0)
@@ -174,6 +176,8 @@ static json_t *heading(const Results *results) {
     top = json_with(top, "smpsim_version",
                     json_string(results->version ? results->version : PACKAGE_VERSION));
     top = with_fields(top, RESULTS_FIELDS, results);
+    top = results->range.most > 0 ? with_fields(top, RANGE_FIELDS, results) : top;
+    top = results->check.cpus > 0 ? with_fields(top, CHECK_FIELDS, results) : top;
     top = results->shard.count > 0 ? json_with(top, "shard", shard_object(results->shard)) : top;
     top = json_with(top, "settings", settings_object(first));
     top =

@@ -118,6 +118,8 @@ static void read_results(const JsonPlace *top, Results *results) {
 
     results->version = field_text(field_at(top, "smpsim_version"));
     json_read_fields(top, RESULTS_FIELDS, results);
+    json_read_fields(top, RANGE_FIELDS, results);
+    json_read_fields(top, CHECK_FIELDS, results);
     results->shard = read_shard(field_at(top, "shard"));
     read_notes(top, results);
     read_advice(top, results);

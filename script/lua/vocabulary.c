@@ -167,6 +167,7 @@ static Word word_of_op(OpCode code) {
     case EFFECT_RELEASES: /* only the compiler makes these */
     case EFFECT_COMMITS:
     case EFFECT_STEERS:
+    case EFFECT_DIVIDES:
     case EFFECT_ENDS:
         break;
     }

@@ -51,6 +51,8 @@
 ---@field lock_cost? smpsim.Time An uncontended lock and unlock
 ---@field syscall_cost? smpsim.Time A futex call
 ---@field wake_cost? smpsim.Time What a wake-up costs the waker
+---@field local_wake_cost? smpsim.Time The same, when no CPU is free to be called
+---@field core_speed? number How many times faster than the recording's its cores do work
 ---@field ipi_latency? smpsim.Time
 ---@field context_switch? smpsim.Time
 
@@ -58,6 +60,7 @@
 ---@field queues? "global"|"per_cpu"
 ---@field notify? "one"|"idle"|"all" Which CPUs a wake-up interrupts
 ---@field quantum? smpsim.Time The time slice
+---@field wake_preempts? boolean A woken thread takes the CPU from one that has run for longer
 ---@field interrupt? smpsim.Ops The kernel's path for an I/O completion
 ---@field wake? smpsim.Ops Its path to make a thread runnable
 ---@field dispatch? smpsim.Ops Its path to look for a thread
@@ -68,6 +71,7 @@
 ---@field backoff? smpsim.Time Between a ttas waiter's looks
 ---@field prefer? "readers"|"writers"|"neither"
 ---@field lines? integer Cache lines of data that move with the lock
+---@field even? boolean `shards` spreads the load evenly, whatever skew the trace shows
 ---@field shards? integer Each acquisition draws one
 ---@field hold_scale? number Scales the work under the lock
 ---@field public private? boolean One lock for each thread

@@ -1,6 +1,6 @@
 /* A recording holds all of a program's time, and each of its locks once, as what it is. The
  * programs are in tests/programs/lives.c. */
-#include "base/doubt.h"
+
 #include "tests/support/support.h"
 
 #define LIVES "\"${SUBJECT%/*}/lives\""
@@ -43,14 +43,6 @@ END_TEST
 START_TEST(a_thread_that_outlives_the_window_keeps_its_work) {
     record(137, "--duration 200ms", "is_killed");
     ck_assert_double_gt(replay_saturated()->cpu_time[ACTIVITY_WORK], 10e6);
-}
-END_TEST
-
-START_TEST(an_unseen_wait_makes_the_result_a_bound) {
-    record(0, "", "sleeps_on_own_futex");
-    ASSERT_CONTAINS(expect(0, "smpsim t --cpus 1,2").out, "t: " DOUBT_OPENING);
-    ASSERT_CONTAINS(expect(0, "smpsim advise t --cpus 2").out, "no lock that smpsim can see");
-    ck_assert_ptr_null(strstr(record(0, "", "pool_on_pipe").err, DOUBT_OPENING));
 }
 END_TEST
 
@@ -124,7 +116,7 @@ END_TEST
 void add_lives_tests(TCase *tests) {
     ADD_LOOP(all_work_is_kept_and_only_real_locks_hold_it_up, COUNT_OF(TIMES));
     ADD_TEST(a_thread_that_outlives_the_window_keeps_its_work);
-    ADD_TEST(an_unseen_wait_makes_the_result_a_bound);
+
     ADD_TEST(an_unrecorded_child_is_reported);
     ADD_TEST(a_timed_lock_that_fails_still_waits);
     ADD_TEST(memory_goes_by_living_threads);

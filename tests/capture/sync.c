@@ -17,7 +17,7 @@ static void start(uint32_t threads) {
 
 static void add(uint32_t thread, EventType type, uint32_t object, uint32_t detail, int flags) {
     history_add_event(&history, thread,
-                      (Event){.object = object, detail, (uint8_t)type, (uint8_t)flags});
+                      (Event){.object = object, detail, (uint8_t)type, (uint16_t)flags});
 }
 
 static uint32_t object(uint64_t address, ObjectType type) {
@@ -187,9 +187,9 @@ START_TEST(a_reader_waits_for_the_senders_of_its_bytes) {
     add(3, EVENT_BLOCKED, 0, 700, 0);
     transfer(3, EVENT_RECEIVE, 5, 1);
     ck_assert(history_resolve(&history));
-    ck_assert_str_eq(statements_of(1), "post pipe1>3; ");
-    ck_assert_str_eq(statements_of(2), "post pipe1>3; ");
-    ck_assert_str_eq(statements_of(3), "wait pipe1>3; wait pipe1>3; iowait 700; ");
+    ck_assert_str_eq(statements_of(1), "post wake1>3; ");
+    ck_assert_str_eq(statements_of(2), "post wake2>3; ");
+    ck_assert_str_eq(statements_of(3), "wait wake1>3; wait wake2>3; iowait 700; ");
     history_free(&history);
 }
 END_TEST
@@ -214,7 +214,7 @@ START_TEST(a_send_counts_though_its_thread_never_returned) {
     add(2, EVENT_BLOCKED, 0, 500, 0);
     transfer(2, EVENT_RECEIVE, 2, 8);
     ck_assert(history_resolve(&history));
-    ck_assert_str_eq(statements_of(2), "wait pipe1>2; ");
+    ck_assert_str_eq(statements_of(2), "wait wake1>2; ");
     history_free(&history);
 }
 END_TEST

@@ -21,7 +21,8 @@ START_TEST(version_1_opens_in_both_forms) {
     ck_assert_uint_eq(run->locks[0].counters.acquisitions, 3);
     ck_assert_double_eq(run->locks[0].counters.contentions, 0);
     ck_assert_double_eq(run->locks[0].counters.hold_total, 100 + 210 + 200);
-    ck_assert_str_eq(outcome->results.notes[0].text, "It is only a fixture.");
+    ASSERT_CONTAINS(outcome->results.notes[0].text, "was not searched for shared atomics");
+    ck_assert_str_eq(outcome->results.notes[1].text, "It is only a fixture.");
 }
 END_TEST
 

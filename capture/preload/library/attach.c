@@ -45,10 +45,7 @@ static Shared *map_shared(void) {
 }
 
 static void move_to_one_cpu(void) {
-    cpu_set_t one = {0};
-    for (size_t cpu = CPU_SETSIZE; cpu-- > 0 && CPU_COUNT(&one) == 0;)
-        if (CPU_ISSET(cpu, &shared->real_cpus))
-            CPU_SET(cpu, &one);
+    cpu_set_t one = the_one_cpu(shared);
     RAW_CALL(sched_setaffinity, 0, sizeof one, &one);
 }
 
@@ -109,8 +106,8 @@ static void attach_program(uint64_t cpu_ns) {
  * into that. It gets a private copy of what that code uses, and is watched no further. */
 static void detach_child(void) {
     Lane *lane = this_thread.lane;
-    Event *next = lane->next;
-    Event *end = lane->end;
+    LogEntry *next = lane->next;
+    LogEntry *end = lane->end;
     ThreadClock clock = lane->clock;
     int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE;
     shared->lost_events++;
@@ -153,9 +150,9 @@ static Lane *lane_of_stranger(void) {
 }
 
 static ThreadState state_with(const Lane *lane) {
-    return !lane || !shared               ? STATE_PASS
-           : shared->mode == WATCH_RECORD ? STATE_RECORD
-                                          : STATE_MONITOR;
+    return !lane || !shared || shared->mode == WATCH_PRETEND ? STATE_PASS
+           : shared->mode == WATCH_RECORD                    ? STATE_RECORD
+                                                             : STATE_MONITOR;
 }
 
 /* A sanitizer's runtime calls in before the C library has started, when there is no environment. */

@@ -34,9 +34,11 @@ static uint64_t read_queued_ns(void) {
     return ns;
 }
 
-__attribute__((noinline)) static uint64_t count_sleeps(void) {
-    struct rusage usage;
-    return getrusage(RUSAGE_THREAD, &usage) == 0 ? (uint64_t)usage.ru_nvcsw : 0;
+__attribute__((noinline)) static void count_sleeps(ThreadClock *clock) {
+    struct rusage usage = {0};
+    getrusage(RUSAGE_THREAD, &usage);
+    clock->sleeps = (uint64_t)usage.ru_nvcsw;
+    clock->disk_blocks = (uint64_t)(usage.ru_inblock + usage.ru_oublock + usage.ru_majflt);
 }
 
 __attribute__((noinline)) static void watch_for_switches(ThreadClock *clock) {
@@ -74,7 +76,7 @@ static void check(ThreadClock *clock, bool was_absent) {
             descriptor_return();
         }
         if (was_absent)
-            clock->sleeps = count_sleeps();
+            count_sleeps(clock);
         clock->cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
         clock->mark = clock->checked_at = clock_ticks();
         if (*clock->switches == clock->seen_switches &&
@@ -121,7 +123,11 @@ Elapsed clock_advance(Lane *lane) {
 
     uint64_t queued_ns = clock->queued_ns;
     uint64_t sleeps = clock->sleeps;
-    bool has_slept = was_absent && count_sleeps() != sleeps;
+    uint64_t disk_blocks = clock->disk_blocks;
+    if (was_absent)
+        count_sleeps(clock);
+    bool has_slept = clock->sleeps != sleeps;
+    elapsed.has_used_disk = clock->disk_blocks != disk_blocks;
     check(clock, was_absent || (double)(clock_ticks() - now) * shared->ns_per_tick >=
                                    LONGEST_CHECK_NS / 10.0);
     double blocked_ns = absent_ns - ((double)clock->queued_ns - (double)queued_ns);

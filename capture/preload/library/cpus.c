@@ -1,7 +1,5 @@
 #include "capture/preload/library/cpus.h"
 
-#include <linux/seccomp.h>
-#include <stdarg.h>
 #include <string.h>
 #include <sys/sysinfo.h>
 
@@ -9,7 +7,7 @@
 #include "capture/preload/library/threads.h"
 
 /* It leaves the thread unattached, since a sanitizer asks before the thread has properly begun. */
-static bool is_pretending(void) {
+bool is_pretending(void) {
     if (!process.is_attached)
         preload_attach();
     return shared && (shared->told_cpus || shared->runs_on_one_cpu);
@@ -200,32 +198,9 @@ EXPORTED int getcpu(unsigned *cpu, unsigned *node) {
 }
 
 /* Unlike glibc's function, the system call returns the size of the set. */
-static long raw_affinity(pid_t id, size_t size, cpu_set_t *cpus) {
+long cpus_raw_affinity(pid_t id, size_t size, cpu_set_t *cpus) {
     long used = RAW_CALL(sched_getaffinity, id, size, cpus);
     if (used < 0 || sched_getaffinity(id, size, cpus) != 0)
         return -1;
     return used > (long)affinity_bytes() ? used : (long)affinity_bytes();
-}
-
-EXPORTED long syscall(long number, ...) {
-    va_list list;
-    va_start(list, number);
-    void *words[6];
-    for (size_t i = 0; i < COUNT_OF(words); i++)
-        words[i] = va_arg(list, void *);
-    va_end(list);
-    unsigned operation = (unsigned)(uintptr_t)words[0];
-    if (number == SYS_seccomp && operation == SECCOMP_SET_MODE_FILTER)
-        guard_against_seccomp(SECCOMP_MODE_FILTER, words[2]);
-    if (number == SYS_seccomp && operation == SECCOMP_SET_MODE_STRICT &&
-        !(unsigned)(uintptr_t)words[1])
-        guard_against_seccomp(SECCOMP_MODE_STRICT, NULL);
-    if (number == SYS_sched_getaffinity && is_pretending())
-        return raw_affinity((pid_t)(intptr_t)words[0], (unsigned)(uintptr_t)words[1], words[2]);
-    if (number == SYS_sched_setaffinity && is_pretending())
-        return sched_setaffinity((pid_t)(intptr_t)words[0], (unsigned)(uintptr_t)words[1],
-                                 words[2]);
-    if (number == SYS_getcpu && is_pretending())
-        return getcpu(words[0], words[1]);
-    return REAL(syscall)(number, words[0], words[1], words[2], words[3], words[4], words[5]);
 }

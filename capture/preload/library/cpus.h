@@ -7,6 +7,11 @@
 
 #pragma GCC visibility push(hidden)
 
+bool is_pretending(void);
+
+/* Stands for the system call sched_getaffinity. */
+long cpus_raw_affinity(pid_t id, size_t size, cpu_set_t *cpus);
+
 /* The attributes may be NULL. */
 uint32_t cpus_affinity_for_child(const pthread_attr_t *attributes);
 

@@ -78,7 +78,7 @@ static void describe(const Sighting *sighting, uint32_t stamp, Object *life) {
     *life = (Object){(uintptr_t)sighting->address, process.image,
                      .count = inherited ? inherited->count : sighting->count,
                      .user = this_thread.lane->thread, .type = (uint8_t)exact_type(sighting)};
-    if (object_is_lock(sighting->type))
+    if (object_is_lock(sighting->type) || sighting->caller) /* a semaphore may serve as a lock */
         life->origin = find_origin(sighting, inherited);
     int value;
     if (sighting->type == OBJECT_SEMAPHORE && sem_getvalue((sem_t *)sighting->address, &value) == 0)
@@ -114,9 +114,7 @@ static uint32_t number_for(const Object *life, uint32_t last) {
 /* With no stamp to go by, processes agree on an object by its place in the file that they map. */
 static uint32_t agree_by_file(const Object *life, uint32_t number) {
     const MemoryRange *range = &this_thread.lane->last_range;
-    uint64_t key =
-        table_key(KEY_PLACE_IN_FILE, life->type,
-                  scramble(range->file) + range->offset + (life->address - range->start));
+    uint64_t key = table_key(KEY_PLACE_IN_FILE, life->type, place_in_file(range, life->address));
     return table_replace(key, 0, number);
 }
 
@@ -150,6 +148,16 @@ uint32_t object_begin_life(const Sighting *sighting) {
     uint32_t number = begin_life(sighting);
     own_work_end(busy);
     return number;
+}
+
+uint32_t object_with_key(uint64_t key, ObjectType type) {
+    uint32_t number = table_get(key);
+    if (number)
+        return number;
+    number = shared_claim(&shared->object_count, MOST_OBJECTS);
+    if (number)
+        shared->objects[number].type = (uint8_t)type;
+    return table_replace(key, 0, number);
 }
 
 /* The last object at the address may have been larger than this one, so its stamp is only read if

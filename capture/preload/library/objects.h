@@ -28,6 +28,8 @@ HOT_INLINE _Atomic uint32_t *stamp_of(const volatile void *address, ObjectType t
         return (void *)(bytes + BARRIER_STAMP_OFFSET);
     case OBJECT_SPIN:
     case OBJECT_CONDITION:
+    case OBJECT_FUTEX:
+    case OBJECT_SIGNALS:
     case OBJECT_OWN_LOCK:
     case OBJECT_CHANNEL:
     case OBJECT_LINE:
@@ -65,6 +67,9 @@ typedef struct {
 } Sighting;
 
 uint32_t object_begin_life(const Sighting *sighting);
+
+/* For an object that is not in the program's memory, or that must not be looked at. */
+uint32_t object_with_key(uint64_t key, ObjectType type);
 
 /* The object must be sure to exist until this returns. */
 HOT_INLINE uint32_t object_of(const volatile void *address, ObjectType type, const void *caller) {

@@ -20,7 +20,7 @@ static uint32_t median(uint32_t values[PROBE_ROUNDS]) {
  * includes the lock itself, which the simulated machine charges again. */
 void recorder_measure_own_cost(void) {
     static pthread_mutex_t probe;
-    static Event events[2 * PROBE_CALLS];
+    static LogEntry events[3 * PROBE_CALLS];
     static Lane scratch;
     static const uint32_t no_switches;
     uint32_t event_costs[PROBE_ROUNDS];
@@ -35,21 +35,21 @@ void recorder_measure_own_cost(void) {
     for (size_t round = 0; round < PROBE_ROUNDS; round++) {
         scratch.clock =
             (ThreadClock){clock_ticks(), UINT32_MAX, .switches = &no_switches, .is_running = true};
+        scratch.next = scratch.end = events;
         for (size_t i = 0; i < PROBE_CALLS; i++)
             pthread_mutex_init(&probe, NULL);
         pause_costs[round] = (uint32_t)(scratch.clock.work / PROBE_CALLS);
 
         scratch.clock.work = 0;
-        scratch.next = events;
         scratch.end = events + COUNT_OF(events);
         for (size_t i = 0; i < PROBE_CALLS; i++) {
             pthread_mutex_lock(&probe);
             pthread_mutex_unlock(&probe);
         }
         uint64_t sum = 0;
-        for (size_t i = 0; i < COUNT_OF(events); i++)
-            sum += events[i].work;
-        event_costs[round] = (uint32_t)(sum / COUNT_OF(events));
+        for (const LogEntry *entry = events; entry < scratch.next; entry++)
+            sum += entry->work;
+        event_costs[round] = (uint32_t)(sum / PROBE_CALLS / 2);
     }
     this_thread.lane = own;
     if (is_early)

@@ -71,13 +71,17 @@ static uint32_t site_at(Location location) {
     return table_replace(key, 0, site);
 }
 
-RecentCall *places_learn_call(RecentCall *call, const void *caller) {
-    Busy busy = own_work_begin();
-    uint64_t key = key_in_era(KEY_CALLER, (uintptr_t)caller);
+uint32_t site_of(uintptr_t address) {
+    uint64_t key = key_in_era(KEY_CALLER, address);
     uint32_t site = table_get(key);
     if (!site)
-        table_put(key, site = site_at(location_of((uintptr_t)caller)));
-    *call = (RecentCall){caller, site, .era = process.era};
+        table_put(key, site = site_at(location_of(address)));
+    return site;
+}
+
+RecentCall *places_learn_call(RecentCall *call, const void *caller) {
+    Busy busy = own_work_begin();
+    *call = (RecentCall){caller, site_of((uintptr_t)caller), .era = process.era};
     own_work_end(busy);
     return call;
 }

@@ -8,6 +8,7 @@
 
 uint32_t module_named(const char *path);
 Location location_of(uintptr_t address);
+uint32_t site_of(uintptr_t address);
 
 /* For a lock that `caller` is making, or is the first to take. */
 uint32_t origin_of_lock(const volatile void *lock, const void *caller, bool is_being_made);

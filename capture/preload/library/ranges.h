@@ -12,4 +12,9 @@ bool ranges_visit(bool (*visit)(const MemoryRange *range, void *context), void *
  * `needs_file`. The thread is busy. */
 const MemoryRange *range_holding(uintptr_t address, bool needs_file);
 
+/* The same for every process that maps that byte. */
+static inline uint64_t place_in_file(const MemoryRange *range, uintptr_t address) {
+    return scramble(range->file) + range->offset + (address - range->start);
+}
+
 #pragma GCC visibility pop

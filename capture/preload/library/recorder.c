@@ -2,7 +2,7 @@
 
 #include <sys/mman.h>
 
-enum { PAGE_EVENTS = 4096 / sizeof(Event) };
+enum { PAGE_EVENTS = 4096 / sizeof(LogEntry) };
 
 void recorder_overflow(void) {
     if (atomic_compare_exchange_strong(&shared->window, &(WindowState){WINDOW_OPEN},
@@ -31,38 +31,38 @@ static bool make_room(Lane *lane) {
     size_t used = lane->event_count % CHUNK_EVENTS;
     if (used == 0 && !add_chunk(lane))
         return false;
-    Event *events = shared->chunks[lane->chunk].events;
+    LogEntry *events = shared->chunks[lane->chunk].events;
     size_t first = used / PAGE_EVENTS * PAGE_EVENTS;
     bool is_busy = lane->event_count - lane->first_event >= PAGE_EVENTS;
     size_t end = is_busy || first + PAGE_EVENTS > CHUNK_EVENTS ? CHUNK_EVENTS : first + PAGE_EVENTS;
     if (!is_busy ||
-        madvise(events + first, (end - first) * sizeof(Event), MADV_POPULATE_WRITE) != 0)
+        madvise(events + first, (end - first) * sizeof(LogEntry), MADV_POPULATE_WRITE) != 0)
         for (size_t i = used; i < end; i = (i / PAGE_EVENTS + 1) * PAGE_EVENTS)
-            ((volatile Event *)events)[i].work = 0;
+            ((volatile LogEntry *)events)[i].work = 0;
     lane->next = events + used;
     lane->end = events + end;
     return true;
 }
 
-static void append(Lane *lane, Event event) {
+static void append(Lane *lane, LogEntry event) {
     if (lane->next >= lane->end && !make_room(lane))
         return;
     *lane->next++ = event;
     lane->event_count++;
 }
 
-static void append_after_work(Lane *lane, Event event, uint64_t work) {
+static void append_after_work(Lane *lane, LogEntry event, uint64_t work) {
     if (lane->logged_thread != lane->thread)
-        append(lane, (Event){.object = lane->thread, lane->image, .type = LOG_THREAD});
+        append(lane, (LogEntry){.object = lane->thread, lane->image, .type = LOG_THREAD});
     lane->logged_thread = lane->thread;
     for (; work > UINT32_MAX; work -= UINT32_MAX)
-        append(lane, (Event){.work = UINT32_MAX, .type = EVENT_WORK});
+        append(lane, (LogEntry){.work = UINT32_MAX, .type = EVENT_WORK});
     event.work = (uint32_t)work;
     append(lane, event);
 }
 
 /* Work that is owed, since too much was taken off for pauses, comes off the next event's. */
-static void log_event(Lane *lane, Event event) {
+static void log_event(Lane *lane, LogEntry event) {
     int64_t work = lane->clock.work;
     lane->clock.work = work < 0 ? work : 0;
     append_after_work(lane, event, work > 0 ? (uint64_t)work : 0);
@@ -71,40 +71,64 @@ static void log_event(Lane *lane, Event event) {
 void recorder_take_over(Lane *lane, bool was_abandoned) {
     lane->next = lane->end = NULL;
     if (was_abandoned && shared->mode == WATCH_RECORD && is_window_open())
-        append_after_work(lane, (Event){.type = EVENT_WORK},
+        append_after_work(lane, (LogEntry){.type = EVENT_WORK},
                           lane_unlogged_work(lane, shared->ns_per_tick));
     lane->end = NULL; /* so that the new thread's first event starts its clock */
     lane->first_event = lane->event_count;
     lane->clock = (ThreadClock){0};
     lane->sample = 0;
-    lane->blocked_samples = lane->futex_samples = 0;
+    lane->blocked_samples = lane->futex_samples = lane->memory_samples = 0;
+    lane->unlogged_wait_ns = 0;
     lane->is_in_known_call = false;
+    lane->call_flags = 0;
 }
 
 static void set_aside(Lane *lane, int64_t ticks) {
     lane->set_aside_ns += (uint64_t)((double)ticks * shared->ns_per_tick);
 }
 
-/* The share of some blocking that was spent on futexes, by the samples that smpsim took during it.
- * If it was too short for any, by all of the thread's. */
-static double share_on_futexes(Lane *lane) {
-    BlockingSamples all = {lane->blocked_samples, lane->futex_samples};
+/* The share of some blocking that was a wait for another thread, by the samples that smpsim took
+ * during it. If it was too short for any, by all of the thread's; and if there are none, it was an
+ * accident of some lock's holder being preempted. Memory and accidents give way to the disk. */
+static double share_on_threads(Lane *lane, bool has_used_disk) {
+    BlockingSamples all = {lane->blocked_samples, lane->futex_samples, lane->memory_samples};
     BlockingSamples *used = &lane->clock.used_samples;
-    BlockingSamples fresh = {all.blocked - used->blocked, all.on_futex - used->on_futex};
+    BlockingSamples fresh = {all.blocked - used->blocked, all.on_futex - used->on_futex,
+                             all.on_memory - used->on_memory};
     *used = all;
-    BlockingSamples samples = fresh.blocked > 0 ? fresh : all;
-    return samples.on_futex >= samples.blocked ? samples.blocked > 0
-                                               : (double)samples.on_futex / samples.blocked;
+    lane->unlogged_wait_ns = 0;
+    BlockingSamples samples = fresh.blocked > 0 || has_used_disk ? fresh : all;
+    uint32_t on_threads = samples.on_futex + (has_used_disk ? 0 : samples.on_memory);
+    if (samples.blocked == 0)
+        return !has_used_disk;
+    return on_threads < samples.blocked ? (double)on_threads / samples.blocked : 1;
 }
 
-static void log_blocking(Lane *lane, double blocked_ns) {
-    double unseen_ns = lane->is_in_known_call ? 0 : blocked_ns * share_on_futexes(lane);
+static void log_blocking(Lane *lane, Elapsed elapsed) {
+    double unseen_ns = lane->is_in_known_call
+                           ? 0
+                           : elapsed.blocked_ns * share_on_threads(lane, elapsed.has_used_disk);
     if (unseen_ns > 0)
         log_event(lane,
-                  (Event){.detail = whole_microseconds(unseen_ns), .type = EVENT_UNSEEN_WAIT});
-    if (unseen_ns < blocked_ns)
-        log_event(lane, (Event){.detail = whole_microseconds(blocked_ns - unseen_ns),
-                                .type = EVENT_BLOCKED});
+                  (LogEntry){.detail = whole_microseconds(unseen_ns), .type = EVENT_UNSEEN_WAIT});
+    if (unseen_ns < elapsed.blocked_ns)
+        log_event(lane,
+                  (LogEntry){.detail = whole_microseconds(elapsed.blocked_ns - unseen_ns),
+                             .type = EVENT_BLOCKED,
+                             .flags = elapsed.has_used_disk ? FLAG_ON_DISK : lane->call_flags});
+}
+
+/* Work alone gives an event's time for as long as the thread does nothing else. */
+static void log_clock(Lane *lane, int64_t unlogged_work) {
+    uint64_t tick = lane->clock.mark - (uint64_t)unlogged_work;
+    append_after_work(lane,
+                      (LogEntry){0, (uint32_t)(tick >> 32), (uint32_t)tick, .type = LOG_CLOCK}, 0);
+}
+
+static void log_identity(Lane *lane) {
+    log_clock(lane, lane->clock.work);
+    log_event(lane,
+              (LogEntry){0, lane->routine_site, (uint32_t)this_thread.id, .type = LOG_IDENTITY});
 }
 
 /* Shares out the time since the mark, and leaves the thread paused. Returns any blocking that was
@@ -114,6 +138,7 @@ static double settle(Lane *lane, bool keeps_blocking) {
     if (!clock->is_running) {
         clock_start(lane, clock_ns(CLOCK_THREAD_CPUTIME_ID));
         clock->is_paused = true;
+        log_identity(lane);
         return 0;
     }
     bool was_paused = clock->is_paused;
@@ -131,13 +156,15 @@ static double settle(Lane *lane, bool keeps_blocking) {
     }
     clock->work += elapsed.ticks;
     if (elapsed.blocked_ns > 0 && keeps_blocking)
-        log_blocking(lane, elapsed.blocked_ns);
+        log_blocking(lane, elapsed);
     return 0;
 }
 
 static double end_pause(Lane *lane) {
     lane->clock.is_paused = true; /* a signal handler's calls may have ended it early */
     double blocked_ns = settle(lane, false);
+    if (lane->next < lane->end) /* else the next event takes the slow way */
+        log_clock(lane, lane->clock.work);
     lane->clock.is_paused = false;
     return blocked_ns;
 }
@@ -148,7 +175,7 @@ void recorder_begin_thread(Lane *lane, uint64_t base_ns, uint64_t cpu_ns) {
         return;
     clock_start(lane, cpu_ns);
     lane->clock.is_paused = true;
-    log_event(lane, (Event){.type = EVENT_WORK});
+    log_identity(lane);
 }
 
 void recorder_end_thread(Lane *lane) {
@@ -159,10 +186,11 @@ void recorder_end_thread(Lane *lane) {
         end_pause(lane);
 }
 
-void recorder_emit_slowly(Event event) {
+void recorder_emit_slowly(LogEntry event) {
     int error_number = errno;
     Lane *lane = this_thread.lane;
     settle(lane, true);
+    log_clock(lane, lane->clock.work > 0 ? lane->clock.work : 0);
     log_event(lane, event);
     end_pause(lane);
     errno = error_number;

@@ -30,7 +30,7 @@ void recorder_pause_to_wait(void);
  * pthread_create, which only block when another thread is preempted inside the kernel. */
 void recorder_forgive_blocking(void);
 
-void recorder_emit_slowly(Event event);
+void recorder_emit_slowly(LogEntry event);
 
 static inline uint32_t recorder_serial(void) {
     return ++shared->serial;
@@ -59,8 +59,8 @@ HOT_INLINE void recorder_emit(unsigned type, uint32_t object, uint32_t detail, i
     ThreadClock *clock = &lane->clock;
     uint64_t now = clock_ticks();
     uint64_t work = now - clock->mark + (uint64_t)clock->work;
-    Event event = {(uint32_t)work, object, detail, (uint8_t)type, (uint8_t)flags};
-    Event *next = lane->next;
+    LogEntry event = {(uint32_t)work, object, detail, (uint8_t)type, (uint8_t)flags};
+    LogEntry *next = lane->next;
     if (LIKELY(next < lane->end && !clock->is_paused && work <= UINT32_MAX &&
                clock_is_sure(clock, now))) {
         clock->mark = now;

@@ -16,9 +16,13 @@ typedef enum {
     KEY_THREAD_ID,     /* to a thread's number */
     KEY_PINNED_THREAD, /* to an affinity, plus one */
     KEY_PINNED_ATTRIBUTES,
+    KEY_FUTEX,      /* to an object */
     KEY_EVENT_FILE, /* to a channel */
     KEY_CHANNEL,
     KEY_CHANNEL_TO_PEER,
+    KEY_ROUTE,         /* from two network addresses to a channel */
+    KEY_ACCEPTED,      /* from a socket to 1 */
+    KEY_SIGNALS,       /* from a process's id to an object */
     KEY_PLACE_IN_FILE, /* to an object */
     KEY_PATH,          /* to a module */
     KEY_LOCATION,      /* to a site */

@@ -57,6 +57,7 @@ Lane *lane_reserve(uint32_t thread) {
     lane->process = process.id;
     lane->is_hidden = process.is_hidden;
     lane->is_in_exec = false;
+    lane->routine_site = 0;
     lane->affinity = this_thread.affinity;
     return lane;
 }

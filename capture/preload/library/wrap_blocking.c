@@ -8,40 +8,25 @@
 #include <sys/socket.h>
 #include <sys/uio.h>
 
+#include "capture/preload/library/calls.h"
 #include "capture/preload/library/channels.h"
-#include "capture/preload/library/recorder.h"
 
 /* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 ssize_t __read_chk(int file, void *data, size_t size, size_t room);
 
-static bool is_logged(void) {
-    return is_recording() && !is_inside_wait();
-}
-
-static void begin_call(EventType type, uint32_t channel) {
-    if (!is_logged())
-        return;
-    recorder_emit(type, channel, channel ? recorder_serial() : 0, 0);
-    this_thread.lane->is_in_known_call = true;
-}
-
-static void end_call(EventType type, uint32_t channel, uint32_t detail) {
-    if (!is_logged())
-        return;
-    recorder_emit(type, channel, detail, 0);
-    this_thread.lane->is_in_known_call = false;
-}
-
 static Channel begin_transfer(int file, bool is_sending) {
     Channel channel = is_logged() ? channel_of(file, is_sending) : (Channel){0};
     if (channel.object)
-        begin_call(is_sending ? EVENT_SEND : EVENT_CALL, channel.object);
+        begin_call(is_sending ? EVENT_SEND : EVENT_CALL, channel.object, 0);
     return channel;
 }
 
 static ssize_t end_sending(Channel channel, ssize_t bytes) {
-    if (channel.object)
-        end_call(EVENT_BYTES, 0, bytes > 0 ? (uint32_t)bytes : 0);
+    if (!channel.object || !is_logged())
+        return bytes;
+    bool answers = channel.requests && bytes > 0 &&
+                   atomic_exchange(&shared->objects[channel.requests].counter, 0);
+    end_call(EVENT_BYTES, 0, bytes > 0 ? (uint32_t)bytes : 0, answers ? FLAG_ANSWERS : 0);
     return bytes;
 }
 
@@ -49,12 +34,30 @@ static ssize_t end_receiving(Channel channel, ssize_t bytes, int flags) {
     if (!channel.object || !is_logged())
         return bytes;
     if (bytes < 0 || (flags & MSG_PEEK)) {
-        end_call(bytes < 0 ? EVENT_WORK : EVENT_READY, 0, 0);
+        end_call(bytes < 0 ? EVENT_WORK : EVENT_READY, 0, 0, 0);
         return bytes;
     }
-    end_call(EVENT_RECEIVE, channel.object, recorder_serial());
-    end_call(EVENT_BYTES, 0, channel.is_counter ? UINT32_MAX : (uint32_t)bytes);
+    if (channel.requests)
+        shared->objects[channel.requests].counter = bytes > 0;
+    end_call(EVENT_RECEIVE, channel.object, recorder_serial(), channel.requests ? FLAG_SERVES : 0);
+    end_call(EVENT_BYTES, 0, channel.is_counter ? UINT32_MAX : (uint32_t)bytes, 0);
     return bytes;
+}
+
+/* Only a poll that finds nothing has waited for its time limit. */
+static int end_poll(int ready) {
+    if (ready != 0 && is_logged())
+        this_thread.lane->call_flags = 0;
+    end_call(ready > 0 ? EVENT_READY : EVENT_WORK, 0, 0, 0);
+    return ready;
+}
+
+/* A connection that is taken before a window opens may be used inside it. */
+static int end_accept(int file) {
+    end_call(EVENT_READY, 0, 0, FLAG_SERVES);
+    if (file >= 0 && known_state() == STATE_RECORD)
+        channels_note_accepted(file);
+    return file;
 }
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): the lists bring their own */
@@ -72,26 +75,29 @@ static ssize_t end_receiving(Channel channel, ssize_t bytes, int flags) {
 
 #define WRAP_POLL(name, parameters, arguments)                                                     \
     EXPORTED int name parameters {                                                                 \
-        begin_call(EVENT_CALL, 0);                                                                 \
-        int ready = REAL(name) arguments;                                                          \
-        end_call(ready > 0 ? EVENT_READY : EVENT_WORK, 0, 0);                                      \
-        return ready;                                                                              \
+        begin_call(EVENT_CALL, 0, FLAG_ON_TIMER);                                                  \
+        return end_poll(REAL(name) arguments);                                                     \
     }
 
-#define WRAP_SLEEP(type, name, parameters, arguments)                                              \
+#define WRAP_BLOCKING(cause, type, name, parameters, arguments)                                    \
     EXPORTED type name parameters {                                                                \
-        begin_call(EVENT_CALL, 0);                                                                 \
+        begin_call(EVENT_CALL, 0, cause);                                                          \
         type result = REAL(name) arguments;                                                        \
-        end_call(EVENT_WORK, 0, 0);                                                                \
+        end_call(EVENT_WORK, 0, 0, 0);                                                             \
         return result;                                                                             \
     }
 
+#define WRAP_SLEEP(...) WRAP_BLOCKING(FLAG_ON_TIMER, __VA_ARGS__)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 /* clang-format off */
 WRAP_SEND(write, (int file, const void *data, size_t size), (file, data, size))
 WRAP_SEND(writev, (int file, const struct iovec *parts, int count), (file, parts, count))
 WRAP_SEND(send, (int file, const void *data, size_t size, int flags), (file, data, size, flags))
+WRAP_SEND(sendto,
+          (int file, const void *data, size_t size, int flags, __CONST_SOCKADDR_ARG to,
+           socklen_t to_size),
+          (file, data, size, flags, to, to_size))
 WRAP_SEND(sendmsg, (int file, const struct msghdr *message, int flags), (file, message, flags))
 
 WRAP_RECEIVE(read, (int file, void *data, size_t size), (file, data, size), 0)
@@ -100,6 +106,10 @@ WRAP_RECEIVE(__read_chk, (int file, void *data, size_t size, size_t room),
              (file, data, size, room), 0)
 WRAP_RECEIVE(readv, (int file, const struct iovec *parts, int count), (file, parts, count), 0)
 WRAP_RECEIVE(recv, (int file, void *data, size_t size, int flags), (file, data, size, flags), flags)
+WRAP_RECEIVE(recvfrom,
+             (int file, void *data, size_t size, int flags, __SOCKADDR_ARG from,
+              socklen_t *from_size),
+             (file, data, size, flags, from, from_size), flags)
 WRAP_RECEIVE(recvmsg, (int file, struct msghdr *message, int flags), (file, message, flags), flags)
 
 WRAP_POLL(poll, (struct pollfd *files, nfds_t count, int limit), (files, count, limit))
@@ -108,6 +118,10 @@ WRAP_POLL(ppoll,
           (files, count, limit, mask))
 WRAP_POLL(select, (int count, fd_set *in, fd_set *out, fd_set *other, struct timeval *limit),
           (count, in, out, other, limit))
+WRAP_POLL(pselect,
+          (int count, fd_set *in, fd_set *out, fd_set *other, const struct timespec *limit,
+           const sigset_t *mask),
+          (count, in, out, other, limit, mask))
 WRAP_POLL(epoll_wait, (int set, struct epoll_event *events, int count, int limit),
           (set, events, count, limit))
 WRAP_POLL(epoll_pwait,
@@ -120,7 +134,21 @@ WRAP_SLEEP(int, nanosleep, (const struct timespec *time, struct timespec *left),
 WRAP_SLEEP(int, clock_nanosleep,
            (clockid_t clock, int flags, const struct timespec *time, struct timespec *left),
            (clock, flags, time, left))
+WRAP_BLOCKING(FLAG_ON_DISK, int, fsync, (int file), (file))
+WRAP_BLOCKING(FLAG_ON_DISK, int, fdatasync, (int file), (file))
+WRAP_BLOCKING(0, int, connect, (int file, __CONST_SOCKADDR_ARG to, socklen_t size),
+              (file, to, size))
 /* clang-format on */
+
+EXPORTED int accept(int file, __SOCKADDR_ARG from, socklen_t *size) {
+    begin_call(EVENT_CALL, 0, 0);
+    return end_accept(REAL(accept)(file, from, size));
+}
+
+EXPORTED int accept4(int file, __SOCKADDR_ARG from, socklen_t *size, int flags) {
+    begin_call(EVENT_CALL, 0, 0);
+    return end_accept(REAL(accept4)(file, from, size, flags));
+}
 
 EXPORTED int eventfd_write(int file, eventfd_t value) {
     return write(file, &value, sizeof value) == sizeof value ? 0 : -1;

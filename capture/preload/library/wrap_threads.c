@@ -17,6 +17,7 @@ static Lane *prepare(void (*routine)(void), void *argument, const pthread_attr_t
     if (lane) {
         lane->routine = routine;
         lane->argument = argument;
+        lane->routine_site = site_of((uintptr_t)routine);
         lane->affinity = cpus_affinity_for_child(attributes);
     }
     own_work_end(busy);

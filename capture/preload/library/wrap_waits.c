@@ -107,7 +107,7 @@ static int after_take(int result, uint32_t semaphore) {
 #define TAKE_SEMAPHORE(call)                                                                       \
     if (preload_state() != STATE_RECORD)                                                           \
         return call;                                                                               \
-    uint32_t object = object_of(semaphore, OBJECT_SEMAPHORE, NULL);                                \
+    uint32_t object = object_of(semaphore, OBJECT_SEMAPHORE, CALLER);                              \
     recorder_pause_to_wait();                                                                      \
     return after_take(call, object)
 
@@ -129,7 +129,7 @@ EXPORTED int sem_clockwait(sem_t *semaphore, clockid_t clock, const struct times
 
 EXPORTED int sem_init(sem_t *semaphore, int is_shared, unsigned value) {
     return probe_made(REAL(sem_init)(semaphore, is_shared, value),
-                      (Sighting){semaphore, OBJECT_SEMAPHORE, .may_be_shared = is_shared});
+                      (Sighting){semaphore, OBJECT_SEMAPHORE, CALLER, .may_be_shared = is_shared});
 }
 
 EXPORTED int pthread_barrier_wait(pthread_barrier_t *barrier) {

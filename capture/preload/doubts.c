@@ -1,0 +1,223 @@
+/* Something matters if it could take a good part of the shortest time in which the trace can be
+ * replayed, on however many CPUs. */
+#include "capture/preload/doubts.h"
+
+#include <math.h>
+
+#define NEXT_STEP "; run smpsim predict --check to measure it on the CPUs that you have."
+
+/* An atomic takes about 5 ns on a line that its CPU has, and 75 on one that it must fetch. */
+static const double COST_OF_SHARING = 15;
+
+/* Threads that share one CPU wait for each other about as much as they would on a CPU each. */
+static const double LARGEST_WAITING_SHARE = 0.1;
+
+static const double LARGEST_KERNEL_SHARE = 0.7;
+
+enum { FEWEST_YIELDS = 32, FEWEST_CLONES = 64, WAKE_NS = 5000, CROWD_IN_KERNEL = 8 };
+
+typedef struct {
+    Warnings *warnings;
+    const Evidence *evidence;
+    const History *history;
+    double shortest_ns;
+    double busy_threads;
+} Judge;
+
+/* The time for which a lock lets nobody else have it: its holds, and the moves of its line. */
+static double serial_ns_of(const Judge *judge, const SyncObject *lock) {
+    bool has_readers = lock->type == OBJECT_RWLOCK || lock->type == OBJECT_WRITERS_RWLOCK;
+    double held = has_readers ? 0 : (double)(lock->held_work - lock->nowait_work);
+    return held * judge->history->unit_ns +
+           2 * (double)lock->acquisitions *
+               steps_from_ticks(judge->evidence->machine->line_transfer);
+}
+
+/* Threads with commit marks may be copied, so their number limits nothing. */
+static void find_shortest_time(Judge *judge) {
+    const History *history = judge->history;
+    bool may_be_cloned = history->has_commits && history->links.count == 0;
+    double longest = 0;
+    for (size_t i = 1; i < history->threads.count; i++) {
+        const HistoryThread *thread = &history->threads.items[i];
+        judge->busy_threads += thread->is_busy;
+        longest = thread->pool || may_be_cloned ? longest : fmax(longest, (double)thread->work);
+    }
+    double threads = fmax(judge->busy_threads, may_be_cloned ? FEWEST_CLONES : 1);
+    judge->shortest_ns = fmax(longest * history->unit_ns, judge->evidence->work_ns / threads);
+    for (size_t i = 1; i < history->objects.count; i++)
+        if (history->objects.items[i].user == SEVERAL_USERS)
+            judge->shortest_ns =
+                fmax(judge->shortest_ns, serial_ns_of(judge, &history->objects.items[i]));
+}
+
+static double percent_of_work(const Judge *judge, Hotspot hotspot) {
+    return fmin(100 * (double)hotspot.samples * SAMPLE_PERIOD_NS / judge->evidence->work_ns, 99);
+}
+
+static void judge_atomics(const Judge *judge) {
+    Hotspot atomics = find_shared_atomics(judge->evidence->findings);
+    double shared_ns = (double)atomics.samples * SAMPLE_PERIOD_NS * COST_OF_SHARING;
+    if (!atomics.where)
+        return;
+    if (shared_ns > judge->shortest_ns / 2)
+        warnings_add_doubt(judge->warnings,
+                           "threads share a cache line by atomic instructions in %s, which take "
+                           "%.2g%% of the time on one CPU and far more on many, and may be a lock "
+                           "that the recorder cannot see" NEXT_STEP,
+                           atomics.where, percent_of_work(judge, atomics));
+    else if (shared_ns > judge->evidence->work_ns / judge->busy_threads)
+        warnings_add(judge->warnings,
+                     "Threads share a cache line by atomic instructions in %s. That is not the "
+                     "limit yet, but the replay leaves it out, so a change may gain less than it "
+                     "seems to.",
+                     atomics.where);
+}
+
+static void judge_spinning(const Judge *judge) {
+    const Shared *shared = judge->evidence->shared;
+    Hotspot spinning = find_spinning(judge->evidence->findings);
+    if (spinning.where && (double)spinning.samples * SAMPLE_PERIOD_NS > judge->shortest_ns / 5)
+        warnings_add_doubt(judge->warnings,
+                           "threads spin in %s for %.2g%% of the time, which a replay takes for "
+                           "work, and it is not known what they wait for" NEXT_STEP,
+                           spinning.where, percent_of_work(judge, spinning));
+    if (shared->yields >= FEWEST_YIELDS && judge->busy_threads > 1)
+        warnings_add_doubt(judge->warnings,
+                           "threads yield the CPU %u times, as in %s, and it is not known what "
+                           "they wait for" NEXT_STEP,
+                           shared->yields, judge->evidence->names->sites[shared->last_yield_site]);
+}
+
+/* A thread that does little itself matters only if it goes on to start or wake others, and not just
+ * to end them. */
+static double unseen_waiting_in(const History *history, uint32_t thread) {
+    double waited = 0;
+    double waited_before_cause = 0;
+    uint64_t last_moment = history->last_time - (history->last_time - history->first_time) / 10;
+    const Event *event;
+    FOR_EACH_EVENT (event, history, thread) {
+        waited += event->type == EVENT_UNSEEN_WAIT ? 1e3 * event->detail / history->unit_ns : 0;
+        if ((event_is(event, EVENT_SPAWN) || (event->flags & FLAG_CAUSES)) &&
+            event->time < last_moment)
+            waited_before_cause = waited;
+    }
+    return history->threads.items[thread].is_busy ? waited : waited_before_cause;
+}
+
+static double unseen_waiting_share(const History *history) {
+    double lives = 1;
+    double waited = 0;
+    double by_leader = 0;
+    for (uint32_t thread = 1; thread < history->threads.count; thread++) {
+        const HistoryThread *own = &history->threads.items[thread];
+        double own_waiting = unseen_waiting_in(history, thread);
+        lives += own->is_busy ? (double)thread_lifetime(own) : 0;
+        waited += own->is_busy ? own_waiting : 0;
+        by_leader = own->is_busy ? by_leader : fmax(by_leader, own_waiting);
+    }
+    return fmax(waited / lives,
+                by_leader / (double)(history->last_time - history->first_time + 1) / 2);
+}
+
+/* The futex that is a lock and is woken most, or NULL. */
+static const SyncObject *busiest_futex(const History *history) {
+    const SyncObject *busiest = NULL;
+    for (size_t i = 1; i < history->objects.count; i++) {
+        const SyncObject *futex = &history->objects.items[i];
+        if (futex->is_unseen_lock && (!busiest || futex->acquisitions > busiest->acquisitions))
+            busiest = futex;
+    }
+    return busiest;
+}
+
+static void judge_waits(const Judge *judge) {
+    const History *history = judge->history;
+    const char **sites = judge->evidence->names->sites;
+    const SyncObject *futex = busiest_futex(history);
+    double share = judge->busy_threads > 1 ? unseen_waiting_share(history) : 0;
+    if (futex && (share > LARGEST_WAITING_SHARE ||
+                  (double)futex->acquisitions * WAKE_NS > judge->shortest_ns / 20)) {
+        warnings_add_doubt(judge->warnings,
+                           "threads take turns at a futex of the program's own in %s, which is a "
+                           "lock whose holds the recorder cannot see" NEXT_STEP,
+                           sites[futex->count]);
+    } else if (share > LARGEST_WAITING_SHARE) {
+        const char *where = find_unseen_waiting(judge->evidence->findings).where;
+        warnings_add_doubt(judge->warnings,
+                           "for %.0f%% of the recording threads sleep%s%s, as they do for the "
+                           "locks and barriers of OpenMP, malloc and stdio, and it is not known "
+                           "what they wait for" NEXT_STEP,
+                           100 * fmin(share, 1), where ? " in " : "", where ? where : "");
+    }
+    if (history->peer_wait_share > LARGEST_WAITING_SHARE)
+        warnings_add_doubt(judge->warnings,
+                           "for %.0f%% of the recording like threads wait for each other in %s, "
+                           "and only the waits that happened on one CPU are known" NEXT_STEP,
+                           100 * history->peer_wait_share, sites[history->peer_wait_site]);
+}
+
+static void judge_holds(const Judge *judge) {
+    const History *history = judge->history;
+    const SyncObject *worst = history->objects.items;
+    for (size_t i = 1; i < history->objects.count; i++)
+        if (history->objects.items[i].nowait_work > worst->nowait_work)
+            worst = &history->objects.items[i];
+    if ((double)worst->nowait_work * history->unit_ns > judge->shortest_ns / 2)
+        warnings_add_doubt(judge->warnings,
+                           "the lock %s is taken in both orders with another, or held while its "
+                           "thread waits, so the replay lets threads pass it freely; run smpsim "
+                           "monitor to see its contention on the CPUs that you have.",
+                           worst->row);
+}
+
+static double ns_on_disk(const History *history) {
+    double microseconds = 0;
+    for (uint32_t thread = 1; thread < history->threads.count; thread++) {
+        const Event *event;
+        FOR_EACH_EVENT (event, history, thread)
+            microseconds +=
+                event_blocks(event) && (event->flags & FLAG_ON_DISK) ? event->detail : 0;
+    }
+    return 1e3 * microseconds;
+}
+
+/* The kernel's locks matter once many CPUs are in it together, and not while something that can be
+ * seen keeps them out. Starting a disk's reads is costly, but takes few of them. */
+static void judge_kernel(const Judge *judge) {
+    double work_ns = judge->evidence->work_ns;
+    double user_ns = (double)judge->evidence->findings->profile->samples * SAMPLE_PERIOD_NS;
+    double crowd = fmax(fmin(0.7 * judge->busy_threads, CROWD_IN_KERNEL), 1.5);
+    if (user_ns < (1 - LARGEST_KERNEL_SHARE) * work_ns && work_ns > crowd * judge->shortest_ns &&
+        work_ns > 100.0 * SAMPLE_PERIOD_NS && ns_on_disk(judge->history) < work_ns / 10)
+        warnings_add_doubt(
+            judge->warnings,
+            "%.0f%% of its work is in the kernel, whose locks are not recorded" NEXT_STEP,
+            100 * (1 - user_ns / work_ns));
+}
+
+static void judge_runtime(const Judge *judge) {
+    const Profile *profile = judge->evidence->findings->profile;
+    if (judge->busy_threads > 1 && 4 * profile->managed_samples > profile->samples)
+        warnings_add_doubt(
+            judge->warnings,
+            "it spends %.0f%% of its time in code that a runtime such as Java's "
+            "compiles as it goes, and the recorder sees neither that code's locks nor "
+            "how the compiler and the collector behave on more CPUs" NEXT_STEP,
+            100.0 * (double)profile->managed_samples / (double)profile->samples);
+}
+
+void warn_of_doubts(Warnings *warnings, const Evidence *evidence) {
+    Judge judge = {warnings, evidence, .history = evidence->findings->history};
+    find_shortest_time(&judge);
+    judge_atomics(&judge);
+    judge_spinning(&judge);
+    judge_waits(&judge);
+    judge_holds(&judge);
+    judge_runtime(&judge);
+    if (!evidence->obstacle)
+        judge_kernel(&judge);
+    else if (judge.history->threads.count > 2 || judge.history->has_commits)
+        warnings_add_doubt(warnings, "it could not look for shared atomics and spinning, since %s.",
+                           evidence->obstacle);
+}

@@ -1,0 +1,17 @@
+/* Decides whether a recording can be trusted, from what was found that a replay leaves out. */
+#pragma once
+
+#include "capture/names/naming.h"
+#include "capture/preload/shared.h"
+#include "capture/profile/findings.h"
+
+typedef struct {
+    const Shared *shared;
+    Findings *findings;
+    const ProgramNames *names;
+    const Machine *machine;
+    const char *obstacle; /* to sampling, or NULL */
+    double work_ns;       /* in the trace */
+} Evidence;
+
+void warn_of_doubts(Warnings *warnings, const Evidence *evidence);

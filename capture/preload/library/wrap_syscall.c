@@ -1,0 +1,101 @@
+/* What programs ask of the kernel by syscall(), as Rust and C++20 do for futexes; and yields. */
+#include <linux/futex.h>
+#include <linux/seccomp.h>
+#include <stdarg.h>
+
+#include "capture/preload/library/calls.h"
+#include "capture/preload/library/cpus.h"
+#include "capture/preload/library/probes.h"
+#include "capture/preload/library/ranges.h"
+
+static long pass_on(long number, void *const *words) {
+    return REAL(syscall)(number, words[0], words[1], words[2], words[3], words[4], words[5]);
+}
+
+/* The word may have been freed already, so it goes by its address alone. */
+static uint32_t futex_at(uintptr_t address, bool is_private, const void *caller) {
+    Busy busy = own_work_begin();
+    const MemoryRange *range = is_private ? NULL : range_holding(address, true);
+    uint64_t key = range && range->is_shared
+                       ? table_key(KEY_PLACE_IN_FILE, OBJECT_FUTEX, place_in_file(range, address))
+                       : process_key(KEY_FUTEX, address);
+    uint32_t futex = object_with_key(key, OBJECT_FUTEX);
+    if (futex && !shared->objects[futex].count)
+        shared->objects[futex].count = site_of((uintptr_t)caller);
+    own_work_end(busy);
+    return futex;
+}
+
+static long wait_on_futex(uint32_t futex, void *const *words) {
+    recorder_emit(EVENT_WAIT_BEGIN, futex, recorder_serial(), 0);
+    recorder_pause_to_wait();
+    long result = pass_on(SYS_futex, words);
+    bool has_timed_out = result != 0 && errno == ETIMEDOUT;
+    ThreadState state = preload_state();
+    probe_resumed(state, has_timed_out, futex);
+    if (state == STATE_RECORD && !has_timed_out)
+        recorder_emit(EVENT_WAIT_END, futex, recorder_serial(), 0);
+    return result;
+}
+
+static long wake_futex(uint32_t futex, void *const *words) {
+    bool is_for_one = (int)(intptr_t)words[2] == 1;
+    recorder_emit(is_for_one ? EVENT_SIGNAL : EVENT_BROADCAST, futex, recorder_serial(), 0);
+    recorder_pause();
+    long result = pass_on(SYS_futex, words);
+    recorder_resume();
+    return result;
+}
+
+static long use_futex(void *const *words, const void *caller) {
+    int operation = (int)(intptr_t)words[1];
+    int command = operation & FUTEX_CMD_MASK;
+    bool waits = command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET;
+    if (!waits && command != FUTEX_WAKE && command != FUTEX_WAKE_BITSET)
+        return pass_on(SYS_futex, words);
+    uint32_t futex = futex_at((uintptr_t)words[0], operation & FUTEX_PRIVATE_FLAG, caller);
+    return waits ? wait_on_futex(futex, words) : wake_futex(futex, words);
+}
+
+static int yield(const void *caller) {
+    if (!is_logged())
+        return REAL(sched_yield)();
+    shared->last_yield_site = recent_call(caller)->site;
+    shared->yields++;
+    recorder_pause();
+    int result = REAL(sched_yield)();
+    recorder_resume();
+    return result;
+}
+
+EXPORTED int sched_yield(void) {
+    return yield(CALLER);
+}
+
+EXPORTED long syscall(long number, ...) {
+    va_list list;
+    va_start(list, number);
+    void *words[6];
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        words[i] = va_arg(list, void *);
+    va_end(list);
+    if (number == SYS_futex && is_logged())
+        return use_futex(words, CALLER);
+    if (number == SYS_sched_yield)
+        return yield(CALLER);
+    unsigned operation = (unsigned)(uintptr_t)words[0];
+    if (number == SYS_seccomp && operation == SECCOMP_SET_MODE_FILTER)
+        guard_against_seccomp(SECCOMP_MODE_FILTER, words[2]);
+    if (number == SYS_seccomp && operation == SECCOMP_SET_MODE_STRICT &&
+        !(unsigned)(uintptr_t)words[1])
+        guard_against_seccomp(SECCOMP_MODE_STRICT, NULL);
+    if (number == SYS_sched_getaffinity && is_pretending())
+        return cpus_raw_affinity((pid_t)(intptr_t)words[0], (unsigned)(uintptr_t)words[1],
+                                 words[2]);
+    if (number == SYS_sched_setaffinity && is_pretending())
+        return sched_setaffinity((pid_t)(intptr_t)words[0], (unsigned)(uintptr_t)words[1],
+                                 words[2]);
+    if (number == SYS_getcpu && is_pretending())
+        return getcpu(words[0], words[1]);
+    return pass_on(number, words);
+}

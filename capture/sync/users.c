@@ -1,0 +1,58 @@
+/* Finds who takes each lock, and which locks one thread takes and another releases. */
+#include "capture/sync/passes.h"
+
+/* What one lock's acquisitions and releases come to. */
+typedef struct {
+    uint32_t thread, depth; /* how many times that thread holds it, so far */
+
+    bool has_foreign_release, has_open_hold;
+} Balance;
+
+static void balance_event(History *history, uint32_t thread, Event *event, Balance *balance) {
+    if (balance->thread != thread) {
+        balance->has_open_hold |= balance->depth > 0;
+        balance->thread = thread;
+        balance->depth = 0;
+    }
+
+    if (event->type == EVENT_ACQUIRE) {
+        SyncObject *lock = &history->objects.items[event->object];
+        lock->user = lock->user == 0 || lock->user == thread ? thread : SEVERAL_USERS;
+        lock->acquisitions++;
+        history->acquisitions += balance->depth++ == 0;
+    } else if (balance->depth > 0) {
+        balance->depth--;
+    } else {
+        balance->has_foreign_release |= (event->flags & FLAG_FOREIGN) != 0;
+    }
+}
+
+static void balance_thread(History *history, uint32_t thread, Balance *balances) {
+    bool was_held = true; /* by this thread, at its last release */
+    Event *event;
+    FOR_EACH_EVENT (event, history, thread) {
+        if (!event_is(event, EVENT_ACQUIRE) && !event_is(event, EVENT_RELEASE))
+            continue;
+        Balance *balance = &balances[event->object];
+        if (event->type == EVENT_RELEASE)
+            was_held = balance->thread == thread && balance->depth > 0;
+        if (!event->object || ((event->flags & FLAG_RETAKEN) && !was_held))
+            event->flags |= FLAG_DROPPED;
+        else
+            balance_event(history, thread, event, balance);
+    }
+}
+
+/* A lock that one thread takes and another releases is really a semaphore, and replays as one. */
+void find_lock_users(History *history) {
+    Balance *balances = calloc(history->objects.count, sizeof *balances);
+    for (uint32_t thread = 1; balances && thread < history->threads.count; thread++)
+        balance_thread(history, thread, balances);
+    for (size_t i = 1; balances && i < history->objects.count; i++) {
+        SyncObject *lock = &history->objects.items[i];
+        lock->is_handed_over =
+            balances[i].has_foreign_release && (balances[i].has_open_hold || balances[i].depth > 0);
+    }
+    history->has_failed |= !balances;
+    free(balances);
+}

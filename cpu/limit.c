@@ -1,0 +1,187 @@
+#include "cpu/limit.h"
+
+#include "cpu/replay.h"
+
+static double vacancy_now(const Simulation *sim) {
+    const Vacancy *vacancy = &sim->vacancy;
+    return vacancy->total +
+           (double)(sim->cpu_count - vacancy->taken_cpus) * (double)(sim->now - vacancy->since);
+}
+
+/* Misra and Gries's summary: a thread with over a quarter of all the weight is sure to be kept. */
+static void suspect(Suspects *suspects, uint32_t thread, double weight) {
+    size_t lightest = 0;
+    for (size_t i = 0; i < SUSPECT_COUNT; i++) {
+        if (suspects->threads[i] == thread) {
+            suspects->weights[i] += weight;
+            return;
+        }
+        lightest = suspects->weights[i] < suspects->weights[lightest] ? i : lightest;
+    }
+    double common = fmin(weight, suspects->weights[lightest]);
+    for (size_t i = 0; i < SUSPECT_COUNT; i++)
+        suspects->weights[i] -= common;
+    if (weight > common) {
+        suspects->threads[lightest] = thread;
+        suspects->weights[lightest] = weight - common;
+    }
+}
+
+static void weigh(const Simulation *sim, Thread *thread) {
+    CriticalPath *path = &thread->path;
+    double weight = vacancy_now(sim) - path->vacancy_seen;
+    if (weight <= 0)
+        return;
+    path->vacancy_seen += weight;
+    path->weights[path->state] += weight;
+    if (path->state != STRETCH_AWAITS_LOCK)
+        suspect(path->state == STRETCH_RUNS ? &path->runners : &path->sleepers, thread->number,
+                weight);
+}
+
+void limit_note_switch(Simulation *sim, Thread *leaving, Thread *coming) {
+    Vacancy *vacancy = &sim->vacancy;
+    vacancy->total = vacancy_now(sim);
+    vacancy->since = sim->now;
+    vacancy->taken_cpus += (uint32_t)((coming != NULL) - (leaving != NULL));
+    if (leaving) {
+        weigh(sim, leaving);
+        leaving->path.state = leaving->is_asleep ? STRETCH_AWAITS_LOCK : leaving->path.state;
+        leaving->last_burst = sim->now - leaving->switched_at;
+        leaving->time_on_cpus += leaving->last_burst;
+        leaving->switched_at = sim->now;
+    }
+    if (coming) {
+        weigh(sim, coming);
+        coming->path.state = STRETCH_RUNS;
+        coming->switched_at = sim->now;
+    }
+}
+
+void limit_note_wake(Simulation *sim, Thread *waker, Thread *woken) {
+    weigh(sim, waker);
+    woken->path = waker->path;
+    sim->vacancy.plain_wakes++;
+}
+
+void limit_note_timer(Simulation *sim, Thread *sleeper) {
+    weigh(sim, sleeper);
+    sleeper->path.state = STRETCH_BLOCKED;
+    sim->vacancy.plain_wakes++;
+}
+
+static Ticks time_on_cpus(const Simulation *sim, const Thread *thread) {
+    return thread->time_on_cpus +
+           (thread->contender.is_on_cpu ? sim->now - thread->switched_at : 0);
+}
+
+void limit_reset(Simulation *sim) {
+    sim->vacancy.plain_wakes = 0;
+    for (Thread *thread = sim->threads; thread < sim->threads + sim->thread_count; thread++) {
+        thread->path =
+            (CriticalPath){.state = thread->path.state, .vacancy_seen = vacancy_now(sim)};
+        thread->time_on_cpus -= time_on_cpus(sim, thread);
+    }
+}
+
+/* A run that ends has one critical path. Threads that loop each have their own. */
+static bool ends_critical_path(const Simulation *sim, const Thread *thread) {
+    if (thread->group->is_background || thread->awaited)
+        return false;
+    return thread->stage != STAGE_FINISHED || thread->switched_at == sim->now;
+}
+
+static CriticalPath mean_path(Simulation *sim) {
+    CriticalPath mean = {0};
+    double count = 0;
+    for (Thread *thread = sim->threads; thread < sim->threads + sim->thread_count; thread++) {
+        if (!ends_critical_path(sim, thread))
+            continue;
+        weigh(sim, thread);
+        count++;
+        const CriticalPath *path = &thread->path;
+        for (size_t state = 0; state < STRETCH_COUNT; state++)
+            mean.weights[state] += (path->weights[state] - mean.weights[state]) / count;
+        for (size_t i = 0; i < SUSPECT_COUNT; i++) {
+            suspect(&mean.runners, path->runners.threads[i], path->runners.weights[i]);
+            suspect(&mean.sleepers, path->sleepers.threads[i], path->sleepers.weights[i]);
+        }
+    }
+    return mean;
+}
+
+static Limit blame_thread(const Simulation *sim, LimitCause cause, const Suspects *suspects) {
+    size_t heaviest = 0;
+    for (size_t i = 1; i < SUSPECT_COUNT; i++)
+        heaviest = suspects->weights[i] > suspects->weights[heaviest] ? i : heaviest;
+    const Thread *thread = &sim->threads[suspects->threads[heaviest]];
+    const RecordedThread *original = replay_original(thread);
+    return (Limit){LIMIT_CAUSES[cause], original ? original->name : thread->group->name,
+                   original && cause == LIMIT_THREAD ? original->busiest : NULL};
+}
+
+/* A lock that nobody waits for may still cost, by the moves of its cache lines. */
+static const char *costliest_lock(const Simulation *sim) {
+    const Machine *machine = &sim->model->machine;
+    const char *name = NULL;
+    double most = 0;
+    for (const LockResult *lock = sim->run->locks; lock < sim->run->locks + sim->run->lock_count;
+         lock++) {
+        double cost = lock->counters.wait_total +
+                      (double)lock->cpu_changes * steps_from_ticks(machine->line_transfer) +
+                      (double)lock->counters.acquisitions * steps_from_ticks(machine->lock_cost);
+        name = cost > most ? lock->name : name;
+        most = fmax(cost, most);
+    }
+    return name;
+}
+
+/* Whether the threads that work are all about as busy as they can be, and simply few. Otherwise
+ * one stands out, and the others wait for it. */
+static bool has_too_few_threads(const Simulation *sim) {
+    const Thread *end = sim->threads + sim->thread_count;
+    double total = 0;
+    double most = 0;
+    for (const Thread *thread = sim->threads; thread < end; thread++) {
+        total += (double)time_on_cpus(sim, thread);
+        most = fmax(most, (double)time_on_cpus(sim, thread));
+    }
+    uint32_t busy = 0;
+    uint32_t peers = 0;
+    for (const Thread *thread = sim->threads; thread < end; thread++) {
+        busy += (double)time_on_cpus(sim, thread) >= 0.1 * total / sim->thread_count;
+        peers += (double)time_on_cpus(sim, thread) >= 0.7 * most;
+    }
+    bool are_peers_busy = peers > 1 && most >= 0.6 * (double)(sim->now - sim->measurement.began);
+    return most >= 0.98 * total || (are_peers_busy && busy < NEARLY_LINEAR * sim->cpu_count);
+}
+
+/* The steps that went on locks while a CPU was busy. */
+static double paid_for_locks(const Simulation *sim) {
+    const Machine *machine = &sim->model->machine;
+    double wakes = (double)sim->vacancy.plain_wakes *
+                   steps_from_ticks(machine->wake_cost + machine->context_switch);
+    return sim->run->cpu_time[ACTIVITY_SPIN] +
+           fmax(sim->run->cpu_time[ACTIVITY_OVERHEAD] - wakes, 0);
+}
+
+Limit limit_find(Simulation *sim) {
+    const Run *run = sim->run;
+    double capacity = run->elapsed * run->cpus;
+    if (run->cpu_time[ACTIVITY_WORK] >= 0.9 * capacity)
+        return (Limit){.cause = LIMIT_CAUSES[LIMIT_NONE]};
+    CriticalPath path = mean_path(sim);
+    double paid = paid_for_locks(sim);
+    double paid_share = paid > 0 ? paid / (capacity - run->cpu_time[ACTIVITY_IDLE]) : 0;
+    double running = path.weights[STRETCH_RUNS] / TICKS_PER_STEP;
+    double blocked = path.weights[STRETCH_BLOCKED] / TICKS_PER_STEP;
+    double locked =
+        path.weights[STRETCH_AWAITS_LOCK] / TICKS_PER_STEP + paid + running * paid_share;
+    running *= 1 - paid_share;
+    if (locked >= fmax(running, blocked) && costliest_lock(sim))
+        return (Limit){LIMIT_CAUSES[LIMIT_LOCK], .name = costliest_lock(sim)};
+    if (blocked > running)
+        return blame_thread(sim, LIMIT_BLOCKING, &path.sleepers);
+    return has_too_few_threads(sim) ? (Limit){.cause = LIMIT_CAUSES[LIMIT_TOO_FEW_THREADS]}
+                                    : blame_thread(sim, LIMIT_THREAD, &path.runners);
+}

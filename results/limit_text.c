@@ -1,0 +1,17 @@
+#include "results/limit_text.h"
+
+void limit_put(FILE *out, const Run *run) {
+    Limit limit = run->limit;
+    const char *name = limit.name ? limit.name : "(unknown)";
+    if (limit_is(limit, LIMIT_LOCK))
+        fprintf(out, "the lock %s", name);
+    else if (limit_is(limit, LIMIT_THREAD))
+        fprintf(out, "the serial work of thread %s%s%s", name, limit.where ? ", mostly in " : "",
+                limit.where ? limit.where : "");
+    else if (limit_is(limit, LIMIT_BLOCKING))
+        fprintf(out, "the I/O and sleeps of thread %s", name);
+    else if (limit_is(limit, LIMIT_TOO_FEW_THREADS))
+        fputs("too few busy threads", out);
+    else
+        fprintf(out, "%s %s", limit.cause, name);
+}

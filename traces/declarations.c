@@ -1,0 +1,154 @@
+/* The statements that say something about a trace, and are not ops. */
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "traces/builder.h"
+
+static const char *keep(Program *program, const char *text) {
+    return arena_text(&program->arena, text, strlen(text));
+}
+
+static const char *place_in(Program *program, const Source *source) {
+    return arena_format(&program->arena, "%s:%" PRIu64, source->path, source->line);
+}
+
+static bool declare_lock(TraceBuilder *builder, const Record *record, const Source *source,
+                         Error *error) {
+    Program *program = builder->program;
+    uint32_t lock;
+    if (!builder_find_lock(builder, record->name, &lock, error))
+        return false;
+    LockUsage *usage = &program->lock_usage.items[lock];
+    if (usage->default_kind)
+        return strcasecmp(usage->default_kind, record->detail) == 0 ||
+               FAIL(error, ERROR_INPUT, "lock \"%s\" is \"%s\" here, but \"%s\" at %s",
+                    record->name, record->detail, usage->default_kind, usage->default_kind_place);
+    usage->default_kind = keep(program, record->detail);
+    usage->default_kind_place = place_in(program, source);
+    return (usage->default_kind && usage->default_kind_place) || FAIL_NO_MEMORY(error);
+}
+
+static bool group_lock(TraceBuilder *builder, const Record *record, const Source *source,
+                       Error *error) {
+    (void)source;
+    uint32_t lock;
+    if (!builder_find_lock(builder, record->name, &lock, error))
+        return false;
+    LockUsage *usage = &builder->program->lock_usage.items[lock];
+    if (usage->row && strcmp(usage->row, record->detail) != 0)
+        return FAIL(error, ERROR_INPUT, "lock \"%s\" is in the row \"%s\" already", record->name,
+                    usage->row);
+    usage->row = keep(builder->program, record->detail);
+    return usage->row || FAIL_NO_MEMORY(error);
+}
+
+static bool set_lines(TraceBuilder *builder, const Record *record, const Source *source,
+                      Error *error) {
+    (void)source;
+    uint32_t lock;
+    if (!builder_find_lock(builder, record->name, &lock, error))
+        return false;
+    builder->program->lock_usage.items[lock].default_lines = (uint32_t)record->amount;
+    return true;
+}
+
+static bool set_spin(TraceBuilder *builder, const Record *record, const Source *source,
+                     Error *error) {
+    (void)source;
+    uint32_t lock;
+    if (!builder_find_lock(builder, record->name, &lock, error))
+        return false;
+    builder->program->lock_usage.items[lock].default_spin_ns = (float)fmin(record->amount, 1e12);
+    return true;
+}
+
+static bool set_preference(TraceBuilder *builder, const Record *record, const Source *source,
+                           Error *error) {
+    (void)source;
+    uint32_t lock;
+    if (!builder_find_lock(builder, record->name, &lock, error))
+        return false;
+    for (uint8_t preference = 0; PREFERENCE_NAMES[preference]; preference++) {
+        if (strcasecmp(record->detail, PREFERENCE_NAMES[preference]) == 0) {
+            builder->program->lock_usage.items[lock].default_prefer = preference;
+            return true;
+        }
+    }
+    error_set(error, ERROR_INPUT, "\"%.80s\" is not something that a lock prefers", record->detail);
+    advise_from_list(error, record->detail, PREFERENCE_NAMES);
+    return false;
+}
+
+static bool add_cost(TraceBuilder *builder, const Record *record, const Source *source,
+                     Error *error) {
+    Program *program = builder->program;
+    RecordedCost cost = {keep(program, record->name), place_in(program, source), record->amount};
+    bool is_added = record->type == RECORD_ALSO ? ARRAY_PUSH(program->other_costs, cost)
+                                                : ARRAY_PUSH(program->costs, cost);
+    return (cost.key && cost.place && is_added) || FAIL_NO_MEMORY(error);
+}
+
+static bool add_warning(TraceBuilder *builder, const Record *record, const Source *source,
+                        Error *error) {
+    (void)source;
+    const char *text = keep(builder->program, record->name);
+    return (text && ARRAY_PUSH(builder->program->warnings, text)) || FAIL_NO_MEMORY(error);
+}
+
+static bool set_unit(TraceBuilder *builder, const Record *record, const Source *source,
+                     Error *error) {
+    (void)source;
+    builder->program->has_units = true;
+    return record_parse_unit(record->name, &builder->is_in_ns, error);
+}
+
+static bool set_skew(TraceBuilder *builder, const Record *record, const Source *source,
+                     Error *error) {
+    (void)source;
+    uint32_t lock;
+    if (record->amount > 100)
+        return FAIL(error, ERROR_INPUT, "a skew is a percentage, and %g is over 100",
+                    record->amount);
+    if (!builder_find_lock(builder, record->name, &lock, error))
+        return false;
+    builder->program->lock_usage.items[lock].skew = (float)(record->amount / 100);
+    return true;
+}
+
+static bool set_busiest(TraceBuilder *builder, const Record *record, const Source *source,
+                        Error *error) {
+    (void)source;
+    Program *program = builder->program;
+    if (!builder->is_in_thread)
+        return record_refuse_outside_thread(error);
+    RecordedThread *thread = &program->threads.items[program->threads.count - 1];
+    thread->busiest = keep(program, record->name);
+    return thread->busiest || FAIL_NO_MEMORY(error);
+}
+
+static bool set_flag(TraceBuilder *builder, const Record *record, const Source *source,
+                     Error *error) {
+    (void)source, (void)error;
+    builder->program->is_server |= record->type == RECORD_SERVER;
+    builder->program->was_examined |= record->type == RECORD_EXAMINED;
+    return true;
+}
+
+typedef bool Declarer(TraceBuilder *builder, const Record *record, const Source *source,
+                      Error *error);
+
+static Declarer *const DECLARERS[RECORD_END_OF_FILE] = {
+    [RECORD_LOCK] = declare_lock, [RECORD_GROUP] = group_lock,      [RECORD_LINES] = set_lines,
+    [RECORD_SPIN] = set_spin,     [RECORD_PREFER] = set_preference, [RECORD_SKEW] = set_skew,
+    [RECORD_MACHINE] = add_cost,  [RECORD_ALSO] = add_cost,         [RECORD_WARNING] = add_warning,
+    [RECORD_UNIT] = set_unit,     [RECORD_BUSIEST] = set_busiest,   [RECORD_SERVER] = set_flag,
+    [RECORD_EXAMINED] = set_flag,
+};
+
+bool builder_declare(TraceBuilder *builder, const Record *record, const Source *source,
+                     Error *error) {
+    assert(DECLARERS[record->type]);
+    return DECLARERS[record->type](builder, record, source, error);
+}
