@@ -207,10 +207,12 @@ EXTRA_DIST = tests/reference.sh tests/reference tests/fixtures \
   tests/report/browser.js tests/report/perfetto.js \
   tests/foreign_suites.sh tests/foreign_differences.txt \
   tests/programs/behaviour.h tests/programs/failing_malloc.c tests/programs/fragile.c \
-  tests/programs/fragile_library.c tests/programs/lives.c tests/programs/subject.c \
+  tests/programs/fragile_library.c tests/programs/lives.c tests/programs/server.c \
+  tests/programs/subject.c tests/programs/waits.c \
   tests/fuzz/binary_trace.c tests/fuzz/fuzz.c tests/fuzz/fuzz.h tests/fuzz/results.c \
   tests/fuzz/run.sh tests/fuzz/scenario.c tests/fuzz/text_trace.c \
-  bench/accuracy.sh bench/advice.sh bench/closed-lock.lua bench/lock-loop.lua bench/lock_pairs.c \
+  bench/accuracy.sh bench/advice.sh bench/closed-lock.lua bench/curves.sh \
+  bench/lock-loop.lua bench/lock_pairs.c \
   bench/nested-lock.lua bench/overhead.sh bench/predictions.sh bench/recording.sh bench/scale.sh bench/speed.sh \
   bench/sqlite_queries.c bench/timing.sh bench/tracer.sh bench/workloads.sh bench/xeon-e5-2660.lua \
   bench/peers/bare_loop.c bench/peers/lock_model.h bench/peers/simgrid_lock.cpp \
@@ -225,11 +227,12 @@ tests_run_SOURCES = \
   tests/analysis/advice.c tests/analysis/compare.c tests/analysis/statistics.c \
   tests/analysis/sweeps.c tests/analysis/theory.c tests/base/text.c tests/capture/harm.c \
   tests/capture/lives.c tests/capture/preload.c tests/capture/sync.c tests/capture/valgrind.c \
-  tests/cli/command.c tests/cli/files.c tests/cli/help.c tests/cli/signals.c tests/cpu/deadlock.c \
-  tests/cpu/effects.c tests/cpu/holding.c tests/cpu/machines.c tests/cpu/properties.c \
-  tests/cpu/queueing.c tests/cpu/timing.c tests/locks/kinds.c tests/main.c tests/report/colour.c \
-  tests/report/reports.c tests/report/timeline.c tests/results/histogram.c tests/results/json.c \
-  tests/results/lock_stat.c tests/results/shards.c tests/scenarios/study.c tests/sched/cpu_set.c \
+  tests/capture/waits.c tests/cli/command.c tests/cli/files.c tests/cli/help.c tests/cli/signals.c \
+  tests/cpu/deadlock.c tests/cpu/effects.c tests/cpu/holding.c tests/cpu/limits.c \
+  tests/cpu/machines.c tests/cpu/pools.c tests/cpu/properties.c tests/cpu/queueing.c \
+  tests/cpu/timing.c tests/locks/kinds.c tests/main.c tests/report/colour.c tests/report/reports.c \
+  tests/report/timeline.c tests/results/histogram.c tests/results/json.c tests/results/lock_stat.c \
+  tests/results/shards.c tests/scenarios/study.c tests/sched/cpu_set.c \
   tests/script/bad_scenarios.c tests/script/definitions.c tests/script/repeatable.c \
   tests/script/scenarios.c tests/script/settings.c tests/sim/distribution.c tests/sim/queues.c \
   tests/support/awkward.c tests/support/awkward.h tests/support/exclusion.c \
@@ -239,7 +242,7 @@ tests_run_SOURCES = \
 tests_run_CFLAGS = $(AM_CFLAGS) $(CHECK_CFLAGS)
 tests_run_LDADD = $(LDADD) $(CHECK_LIBS)
 check_DATA = tests/subject tests/static-subject tests/failing_malloc.so tests/fragile \
-  tests/fragile.so tests/lives tests/split-lives
+  tests/fragile.so tests/lives tests/split-lives tests/waits tests/server
 TESTS = tests/run tests/reference.sh tests/layers.sh tests/allocations.sh tests/report/browser.sh \
   tests/report/perfetto.sh
 AM_TESTS_ENVIRONMENT = export SMPSIM='$(abs_builddir)/smpsim' SMPSIM_SOURCE='$(abs_srcdir)' \
@@ -266,6 +269,9 @@ tests/fragile.so: tests/programs/fragile_library.c
 tests/lives tests/split-lives: tests/programs/lives.c tests/programs/behaviour.h
 	$(AM_V_CCLD)$(MKDIR_P) tests && $(PLAIN_CC) -g $(if $(findstring split,$@),-gsplit-dwarf) \
 	  -o $@ $(srcdir)/tests/programs/lives.c
+
+tests/waits tests/server: tests/programs/waits.c tests/programs/server.c tests/programs/behaviour.h
+	$(AM_V_CCLD)$(MKDIR_P) tests && $(PLAIN_CC) -g -o $@ $(srcdir)/tests/programs/$(@F).c
 
 .PHONY: foreign-suites
 foreign-suites: all
@@ -332,6 +338,10 @@ scale: smpsim
 .PHONY: accuracy
 accuracy: smpsim
 	bash $(srcdir)/bench/accuracy.sh ./smpsim '$(DATA)'
+
+.PHONY: curves
+curves: all
+	bash $(srcdir)/bench/curves.sh ./smpsim '$(DATA)'
 
 .PHONY: overhead predictions advice
 overhead: all bench/lock_pairs bench/sqlite_queries tests/subject

@@ -59,7 +59,8 @@ static SpeedupRange range_of(const Trials *trials, size_t skipped, double usual,
 bool add_speedup_range(const Scenario *scenario, SweepOptions options, Results *results,
                        Error *error) {
     const Run *last = curve_last(curve_from(results, 0));
-    if (last == results->runs || last->cpu_time[ACTIVITY_WORK] >= 0.95 * last->cpus * last->elapsed)
+    if (!scenario->has_recording || last == results->runs ||
+        last->cpu_time[ACTIVITY_WORK] >= 0.95 * last->cpus * last->elapsed)
         return true;
     Trials trials;
     bool has_run =

@@ -158,11 +158,20 @@ void measure_end(Simulation *sim) {
     simulation_stop(sim);
 }
 
+/* A server's run ends with its last request, whatever its other threads have left to do. */
+static uint64_t commits_at_end(const Model *model) {
+    const Program *program = model->groups[0].code.program;
+    return model->group_count == 1 && program->is_server && program->has_commits
+               ? program->commit_count
+               : UINT64_MAX;
+}
+
 static uint64_t commits_at_next_change(const Simulation *sim) {
     const Measurement *plan = &sim->measurement;
     if (!plan->has_begun)
         return plan->warmup;
-    return model_runs_to_end(sim->model) ? UINT64_MAX : plan->warmup + plan->transactions;
+    return model_runs_to_end(sim->model) ? commits_at_end(sim->model)
+                                         : plan->warmup + plan->transactions;
 }
 
 void measure_milestone(Simulation *sim) {

@@ -68,6 +68,7 @@ typedef struct Program {
     ARRAY(RecordedCost) costs;
     ARRAY(RecordedCost) other_costs; /* that the calibration found too, at other moments */
     ARRAY(const char *) warnings;    /* from its recording */
+    uint64_t commit_count;           /* of a trace */
     bool has_commits, has_dependencies;
     bool is_server;    /* its commits are requests, and its idle time was left out */
     bool was_examined; /* for what a replay leaves out */

@@ -17,6 +17,7 @@
     DO(sync);                                                                                      \
     DO(valgrind);                                                                                  \
     DO(valgrind);                                                                                  \
+    DO(waits);                                                                                     \
     DO(command);                                                                                   \
     DO(files);                                                                                     \
     DO(help);                                                                                      \
@@ -24,7 +25,9 @@
     DO(deadlock);                                                                                  \
     DO(effects);                                                                                   \
     DO(holding);                                                                                   \
+    DO(limits);                                                                                    \
     DO(machines);                                                                                  \
+    DO(pools);                                                                                     \
     DO(properties);                                                                                \
     DO(queueing);                                                                                  \
     DO(timing);                                                                                    \

@@ -35,6 +35,7 @@ static bool close_transaction(TraceBuilder *builder, uint32_t flags, Error *erro
         return false;
     builder->transaction_start = program_label(program);
     builder->has_committed_under_lock = false;
+    builder->has_dependent_transaction |= builder->has_open_dependency;
     builder->work_in_transactions += builder->work_in_this_transaction;
     builder->work_in_this_transaction = 0;
     return true;
@@ -114,6 +115,7 @@ static bool add_signal_op(TraceBuilder *builder, const Record *record, Error *er
                     record->name, count, builder->barrier_counts.items[signal]);
     bool orders_threads = type == SIGNAL_START || type == SIGNAL_END;
     builder->program->has_dependencies |= !orders_threads;
+    builder->has_open_dependency |= !orders_threads;
     return program_add(builder->program, code, signal, orders_threads ? ORDERS_THREADS : count,
                        error);
 }
@@ -211,6 +213,7 @@ static bool start_thread(TraceBuilder *builder, const Record *record, Error *err
     };
     builder->is_in_thread = true;
     builder->transaction_start = thread.first_op;
+    builder->has_open_dependency = false;
     builder->work_in_this_transaction = 0;
     return (thread.name && ARRAY_PUSH(program->threads, thread)) || FAIL_NO_MEMORY(error);
 }
@@ -251,7 +254,11 @@ bool builder_finish(TraceBuilder *builder, Error *error) {
     for (size_t lock = 0; program->threads.count == 1 && lock < program->lock_usage.count; lock++)
         program->lock_usage.items[lock].has_one_user = false;
     ARRAY_SORT(program->pool_items, compare_items);
+    program->commit_count = builder->commits;
     program->has_commits = builder->commits > 0;
+    /* Clones never meet the waits of a start-up or an exit. Older traces keep their old default. */
+    if (program->was_examined && program->has_commits)
+        program->has_dependencies = builder->has_dependent_transaction;
     for (size_t i = 0; !program->has_commits && i < program->threads.count; i++)
         if (!add_entry(program, &program->threads.items[i], program->threads.items[i].first_op,
                        error))

@@ -24,6 +24,8 @@ typedef struct {
     uint32_t first_item_op;     /* since it joined that pool */
     uint32_t transaction_start; /* an op */
     bool has_committed_under_lock;
+    bool has_open_dependency; /* in the transaction so far */
+    bool has_dependent_transaction;
     uint64_t commits;
     double work, work_in_transactions, work_in_this_transaction;
 } TraceBuilder;

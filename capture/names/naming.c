@@ -195,9 +195,12 @@ static bool fill_names(Namer *namer) {
     for (uint32_t origin = 0; origin < places->origin_count; origin++)
         if (namer->acquisitions[origin] > 0 && !make_draft(namer, origin))
             return false;
-    for (size_t which = 0; which < DETAIL_COUNT; which++)
-        if (!add_details(namer, which))
-            return false;
+    if (!add_details(namer, DETAIL_SOURCE) || !add_details(namer, DETAIL_VARIABLE))
+        return false;
+    for (uint32_t origin = 0; origin < places->origin_count; origin++)
+        namer->names->families[origin] = namer->drafts[origin].name;
+    if (!add_details(namer, DETAIL_MEMBER))
+        return false;
     for (uint32_t origin = 0; origin < places->origin_count; origin++) {
         const char *name = namer->drafts[origin].name;
         if (!(namer->names->rows[origin] =
@@ -218,8 +221,10 @@ bool name_program(const ProgramPlaces *places, const uint64_t *acquisitions, Are
                    ARENA_NEW(arena, Draft, places->origin_count),
                    .names = names};
     *names = (ProgramNames){ARENA_NEW(arena, const char *, places->origin_count),
+                            ARENA_NEW(arena, const char *, places->origin_count),
                             .sites = ARENA_NEW(arena, const char *, places->site_count)};
-    bool is_named = namer.drafts && names->rows && names->sites && fill_names(&namer);
+    bool is_named =
+        namer.drafts && names->rows && names->families && names->sites && fill_names(&namer);
     symbols_free(&namer.symbols);
     return is_named;
 }
@@ -260,6 +265,33 @@ static bool split_off_hot_locks(History *history, const ProgramPlaces *places) {
     return has_memory;
 }
 
+/* The locks of a large family share out keys, so what a hot one has beyond the others is taken to
+ * be one key's. Once it has a row of its own, only the trace can say so. */
+static bool find_skews(History *history, const ProgramNames *names, uint32_t most_families) {
+    Names known = {0};
+    Family *families = ARENA_NEW(&history->arena, Family, most_families);
+    SyncObject *end = history->objects.items + history->objects.count;
+    bool has_memory = families != NULL;
+    for (const SyncObject *lock = history->objects.items + 1; has_memory && lock < end; lock++) {
+        if (!object_is_lock(lock->type) || !names->families[lock->origin])
+            continue;
+        uint32_t number = names_add(&known, 0, names->families[lock->origin]);
+        if ((has_memory = number != NO_NAME))
+            families[number] =
+                (Family){families[number].acquisitions + load_of(lock), families[number].size + 1};
+    }
+    for (SyncObject *lock = history->objects.items + 1; has_memory && lock < end; lock++) {
+        if (lock->user != SEVERAL_USERS || !names->families[lock->origin])
+            continue;
+        Family family = families[names_find(&known, 0, names->families[lock->origin])];
+        double load = (double)load_of(lock);
+        if (family.size > MOST_FIELDS && is_hot(load_of(lock), family.acquisitions, family.size))
+            lock->skew = 1 - ((double)family.acquisitions - load) / (family.size - 1) / load;
+    }
+    names_free(&known);
+    return has_memory;
+}
+
 bool name_history(History *history, const ProgramPlaces *places, ProgramNames *names) {
     uint64_t *acquisitions = ARENA_NEW(&history->arena, uint64_t, places->origin_count);
     for (size_t i = 1; acquisitions && i < history->objects.count; i++)
@@ -269,7 +301,7 @@ bool name_history(History *history, const ProgramPlaces *places, ProgramNames *n
         return false;
     for (size_t i = 1; i < history->objects.count; i++)
         history->objects.items[i].row = names->rows[history->objects.items[i].origin];
-    return split_off_hot_locks(history, places);
+    return split_off_hot_locks(history, places) && find_skews(history, names, places->origin_count);
 }
 
 void warn_of_stripped_module(Warnings *warnings, const ProgramNames *names) {

@@ -6,6 +6,7 @@
 
 typedef struct {
     const char **rows;           /* by origin */
+    const char **families;       /* by origin: its row, but for which member it is */
     const char **sites;          /* by site */
     const char *stripped_module; /* that has the busiest lock with an address for a name; or NULL */
 } ProgramNames;

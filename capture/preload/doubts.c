@@ -9,9 +9,6 @@
 /* An atomic takes about 5 ns on a line that its CPU has, and 75 on one that it must fetch. */
 static const double COST_OF_SHARING = 15;
 
-/* Threads that share one CPU wait for each other about as much as they would on a CPU each. */
-static const double LARGEST_WAITING_SHARE = 0.1;
-
 static const double LARGEST_KERNEL_SHARE = 0.7;
 
 enum { FEWEST_YIELDS = 32, FEWEST_CLONES = 64, WAKE_NS = 5000, CROWD_IN_KERNEL = 8 };
@@ -154,7 +151,8 @@ static void judge_waits(const Judge *judge) {
         warnings_add_doubt(judge->warnings,
                            "for %.0f%% of the recording like threads wait for each other in %s, "
                            "and only the waits that happened on one CPU are known" NEXT_STEP,
-                           100 * history->peer_wait_share, sites[history->peer_wait_site]);
+                           100 * history->peer_wait_share,
+                           history->peer_wait_site ? sites[history->peer_wait_site] : "sem_wait");
 }
 
 static void judge_holds(const Judge *judge) {

@@ -26,6 +26,10 @@ typedef struct {
 
 #define SEVERAL_USERS UINT32_MAX
 
+/* Threads that share one CPU wait for each other about as much as they would on a CPU each. Waits
+ * of unknown cause matter if they take more than this share of the threads' lives. */
+#define LARGEST_WAITING_SHARE 0.1
+
 typedef struct {
     uint64_t address;
     ObjectType type;
@@ -42,6 +46,7 @@ typedef struct {
     bool is_linked;       /* a semaphore whose takes each wait for one post */
     bool is_unseen_lock;  /* a futex */
     const char *row;      /* once the locks are named */
+    double skew;          /* likewise: the share of its load that is taken to be a single key's */
     const char *name;     /* in the trace, once the locks are declared */
 } SyncObject;
 
@@ -75,8 +80,8 @@ typedef struct {
     uint64_t first_time, last_time, work;
     uint64_t acquisitions, nowait_acquisitions;
     bool has_commits, is_server;
-    double peer_wait_share; /* of the busy threads' lives: see peer_waits.c */
-    uint32_t peer_wait_site;
+    double peer_wait_share;  /* of the busy threads' lives: see peer_waits.c */
+    uint32_t peer_wait_site; /* 0 for semaphores */
     Arena arena;
     bool has_failed; /* for lack of memory. Adding to it then does nothing, and gives 0 */
 } History;

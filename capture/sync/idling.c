@@ -25,21 +25,37 @@ void find_busy_threads(History *history) {
     }
 }
 
-static bool is_request(const Event *event) {
-    return event->type == EVENT_RECEIVE && (event->flags & FLAG_SERVES) &&
-           !(event->flags & FLAG_AWAITS);
+/* Between an answer and the next request, only the disk is worth waiting for. */
+static bool is_hand_over(const Event *event) {
+    return (event->flags & FLAG_AWAITS) || event_is(event, EVENT_TAKE);
+}
+
+/* Such a thread has no clients, and requests seldom come its way: it only keeps house. */
+static bool is_beside_requests(const History *history, uint32_t thread, size_t requests) {
+    size_t hand_overs = 0;
+    const Event *event;
+    FOR_EACH_EVENT (event, history, thread) {
+        if (event->flags & (FLAG_SERVES | FLAG_ANSWERS))
+            return false;
+        hand_overs += is_hand_over(event);
+    }
+    return !thread_at(history, thread)->pool && 4 * hand_overs * history->threads.count < requests;
+}
+
+static void drop_sleeps(History *history, uint32_t thread) {
+    Event *event;
+    FOR_EACH_EVENT (event, history, thread)
+        if (event_blocks(event) && !(event->flags & FLAG_ON_DISK))
+            event->flags |= FLAG_DROPPED;
 }
 
 /* Between an answer and the next request, only the disk is worth waiting for. */
 static void saturate(History *history, uint32_t thread, bool marks_requests) {
-    bool serves = false;
-    Event *event;
-    FOR_EACH_EVENT (event, history, thread)
-        serves |= (event->flags & (FLAG_SERVES | FLAG_ANSWERS)) != 0;
     bool has_request = false;
     Event *waiting = NULL; /* the last blocking in a poll or a receive */
+    Event *event;
     FOR_EACH_EVENT (event, history, thread) {
-        if (serves && event_blocks(event) && !has_request && !(event->flags & FLAG_ON_DISK))
+        if (event_blocks(event) && !has_request && !(event->flags & FLAG_ON_DISK))
             event->flags |= FLAG_DROPPED;
         if (is_request(event) && waiting)
             waiting->flags |= FLAG_DROPPED;
@@ -49,8 +65,8 @@ static void saturate(History *history, uint32_t thread, bool marks_requests) {
                     ? event
                     : NULL;
         bool is_closed = event->type == EVENT_BYTES && event->detail == 0;
-        has_request =
-            is_request(event) || (has_request && !is_closed && !(event->flags & FLAG_ANSWERS));
+        has_request = is_request(event) || is_hand_over(event) ||
+                      (has_request && !is_closed && !(event->flags & FLAG_ANSWERS));
         if ((event->flags & FLAG_ANSWERS) && marks_requests)
             event->type = EVENT_COMMIT;
     }
@@ -68,7 +84,10 @@ static void resolve_server(History *history) {
     }
     history->is_server = requests >= FEWEST_REQUESTS && 2 * requests > answers;
     for (uint32_t thread = 1; history->is_server && thread < history->threads.count; thread++)
-        saturate(history, thread, !history->has_commits && answers >= FEWEST_REQUESTS);
+        if (is_beside_requests(history, thread, requests))
+            drop_sleeps(history, thread);
+        else
+            saturate(history, thread, !history->has_commits && answers >= FEWEST_REQUESTS);
 }
 
 static bool is_timer(const Event *event) {
@@ -156,7 +175,6 @@ static void survey_workers(const History *history, Workers *workers) {
 /* Threads also talk through stdio, named sockets and more, where the sender is not seen. If they
  * kept a CPU busy, then a wait with no known cause was probably for one of them. */
 static void doubt_unexplained_blocking(History *history) {
-
     if (history->threads.count <= 2 || 2 * history->work < history->last_time - history->first_time)
         return;
     FOR_EACH_THREAD (thread, history) {

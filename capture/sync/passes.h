@@ -19,9 +19,18 @@ static inline SyncObject *object_of_event(const History *history, const Event *e
     return &history->objects.items[event->object];
 }
 
-/* An object, and the site at which it is taken if it is a lock. */
+/* An object, and the site at which it is taken if it is a lock. A server's requests all come from
+ * one queue, and its connections from another. */
 static inline uint64_t queue_key(const Event *take) {
+    if (take->flags & FLAG_SERVES)
+        return key_of_pair(0, take->type);
     return key_of_pair(take->object, take->type == EVENT_ACQUIRE ? take->detail : 0);
+}
+
+/* It comes from a client that is no part of the program. */
+static inline bool is_request(const Event *event) {
+    return event->type == EVENT_RECEIVE && (event->flags & FLAG_SERVES) &&
+           !(event->flags & FLAG_AWAITS);
 }
 
 /* The events that are wanted and not dropped, by object and then by time. The caller frees them. */

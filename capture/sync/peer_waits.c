@@ -1,6 +1,7 @@
-/* Measures how much like threads wait for each other on conditions, where no queue, barrier or lock
- * explains it. They may then depend on each other in many places where the recording happened to
- * need no wait, as the rows of a video encoder's frames do; or the waits may be a hidden lock's. */
+/* Measures how much like threads wait for each other on conditions or on semaphores of their own,
+ * where no queue, barrier or lock explains it. They may then depend on each other in many places
+ * where the recording happened to need no wait, as the rows of a video encoder's frames do; or the
+ * waits may be a hidden lock's, as PostgreSQL's are. */
 #include "capture/sync/sections.h"
 
 /* A pipeline's stage has two neighbours. */
@@ -40,18 +41,73 @@ static void add_wait(const History *history, const Section *section, const Numbe
     waiter->site = section->site;
 }
 
+static bool is_take_or_post(const History *history, const Event *event) {
+    return (event->type == EVENT_TAKE || event->type == EVENT_POST) &&
+           !object_of_event(history, event)->is_lent && !(event->flags & FLAG_BEGINS_ITEM);
+}
+
+/* The one thread that takes from a semaphore, or else 0. */
+static uint32_t owner_of(const Moment *first, const Moment *end) {
+    uint32_t owner = 0;
+    for (const Moment *use = first; use < end; use++) {
+        if (use->event->type == EVENT_TAKE && owner && owner != use->thread)
+            return 0;
+        owner = use->event->type == EVENT_TAKE ? use->thread : owner;
+    }
+    return owner;
+}
+
+static void add_takes(const History *history, const Moment *first, const Moment *end,
+                      Waiter *waiters) {
+    uint32_t owner = owner_of(first, end);
+    const HistoryThread *own = thread_at(history, owner);
+    for (const Moment *use = first + 1; own->is_busy && use < end; use++) {
+        const Event *take = use->event;
+        const HistoryThread *waker = thread_at(history, use[-1].thread);
+        if (take->type != EVENT_TAKE || take == own->events.items || waker == own ||
+            !waker->is_busy || waker->routine != own->routine)
+            continue;
+        note_waker(&waiters[owner], use[-1].thread);
+        uint64_t passed = take->time - take[-1].time;
+        waiters[owner].waited += passed > take->work ? passed - take->work : 0;
+    }
+}
+
+/* Who waited for whom behind a hidden lock is an accident. Without it, the replay is a bound. */
+static void drop_takes(const History *history, const Moment *first, const Moment *end,
+                       Waiter *waiters) {
+    (void)history;
+    bool waits_for_peers = waiters[owner_of(first, end)].wakers[MOST_NEIGHBOURS];
+    for (const Moment *use = first; waits_for_peers && use < end; use++)
+        use->event->flags |= FLAG_DROPPED;
+}
+
+typedef void Visitor(const History *, const Moment *first, const Moment *end, Waiter *);
+
+static void visit_semaphores(History *history, Visitor *visit, Waiter *waiters) {
+    Moments uses = history_gather(history, is_take_or_post);
+    for (size_t i = 0; i < uses.count;) {
+        Moment *end = end_of_object(&uses, &uses.items[i]);
+        visit(history, &uses.items[i], end, waiters);
+        i = (size_t)(end - uses.items);
+    }
+    free(uses.items);
+}
+
 static void add_up(History *history, const Waiter *waiters) {
     double lives = 0;
     double waited = 0;
+    uint32_t peers = 0;
     FOR_EACH_THREAD (thread, history) {
         const HistoryThread *own = thread_at(history, thread);
         lives += own->is_busy ? (double)thread_lifetime(own) : 0;
         if (!waiters[thread].wakers[MOST_NEIGHBOURS])
             continue;
+        peers++;
         waited += (double)waiters[thread].waited;
         history->peer_wait_site = waiters[thread].site;
     }
-    history->peer_wait_share = waited > 0 ? waited / lives : 0;
+    history->peer_wait_share = peers > 1 && waited > 0 ? waited / lives : 0;
 }
 
 /* Threads are peers at a site if both have waited there. */
@@ -68,8 +124,12 @@ void measure_peer_waits(History *history, Sections *sections) {
     for (size_t i = 0; waiters && i < sections->count; i++)
         if (is_unexplained(history, &sections->items[i]))
             add_wait(history, &sections->items[i], &places, &waiters[sections->items[i].thread]);
-    if (waiters)
+    if (waiters) {
+        visit_semaphores(history, add_takes, waiters);
         add_up(history, waiters);
+        if (history->peer_wait_share > LARGEST_WAITING_SHARE)
+            visit_semaphores(history, drop_takes, waiters);
+    }
     free(waiters);
     number_map_free(&places);
 }

@@ -1,8 +1,9 @@
 /* Finds the threads that share out work from one queue, and divides what they did into items.
  *
  * On one CPU, whichever worker is running drains the queue, so the recorded shares mean nothing.
- * A queue is a semaphore, a channel, or a mutex at one site. It has a pool if its takers got
- * unequal numbers of items, and yet none of them left while there was more to take. */
+ * A queue is a semaphore, a channel, a mutex at one site, or a server's clients. It has a pool if
+ * its takers got unequal numbers of items, and yet none of them left while there was more to take.
+ */
 #include "capture/sync/passes.h"
 
 /* What one thread did at one queue. */
@@ -24,9 +25,34 @@ typedef struct {
     History *history;
     ARRAY(Taker) takers;
     ARRAY(Candidate) candidates;
+    bool shares_connections; /* any thread may take any connection's next request */
 } Search;
 
-static bool is_take(const History *history, const Event *event) {
+static bool is_by_client(const History *history, const Event *event) {
+    (void)history;
+    return is_request(event);
+}
+
+static bool are_connections_shared(History *history) {
+    Moments requests = history_gather(history, is_by_client);
+    size_t shared = 0;
+    for (size_t i = 0; i < requests.count;) {
+        Moment *first = &requests.items[i];
+        size_t count = (size_t)(end_of_object(&requests, first) - first);
+        size_t own = 1;
+        while (own < count && first[own].thread == first->thread)
+            own++;
+        shared += own < count ? count : 0;
+        i += count;
+    }
+    free(requests.items);
+    return 2 * shared > requests.count;
+}
+
+static bool is_take(const Search *search, const Event *event) {
+    const History *history = search->history;
+    if (event->flags & FLAG_SERVES)
+        return event->type == EVENT_READY || (is_request(event) && search->shares_connections);
     if (event_is(event, EVENT_TAKE))
         return !object_of_event(history, event)->is_lent;
     if (event_is(event, EVENT_RECEIVE))
@@ -48,7 +74,7 @@ static void list_takers(Search *search, uint32_t thread) {
         bool has_waited = last_type == EVENT_WAIT_END || last_type == EVENT_TIMEOUT;
         last_type = event->type;
         work += event->work;
-        if (history->has_failed || !is_take(history, event))
+        if (history->has_failed || !is_take(search, event))
             continue;
         uint32_t number = number_map_add(&queues, queue_key(event));
         history->has_failed = number == NO_NUMBER;
@@ -152,7 +178,8 @@ static int compare_candidates(const void *left, const void *right) {
                                               : ORDER_OF(a->first, b->first);
 }
 
-static void form_pool(History *history, Candidate candidate) {
+static void form_pool(const Search *search, Candidate candidate) {
+    History *history = search->history;
     for (const Taker *taker = candidate.first; taker < candidate.end; taker++)
         if (thread_at(history, taker->thread)->pool)
             return;
@@ -161,13 +188,13 @@ static void form_pool(History *history, Candidate candidate) {
         thread_at(history, taker->thread)->queue = taker->queue;
         Event *event;
         FOR_EACH_EVENT (event, history, taker->thread)
-            if (is_take(history, event) && queue_key(event) == taker->queue)
+            if (is_take(search, event) && queue_key(event) == taker->queue)
                 event->flags |= FLAG_BEGINS_ITEM;
     }
 }
 
 void find_pools(History *history) {
-    Search search = {.history = history};
+    Search search = {history, .shares_connections = are_connections_shared(history)};
     FOR_EACH_THREAD (thread, history)
         list_takers(&search, thread);
     ARRAY_SORT(search.takers, compare_takers);
@@ -179,7 +206,7 @@ void find_pools(History *history) {
     }
     ARRAY_SORT(search.candidates, compare_candidates);
     for (size_t i = 0; i < search.candidates.count; i++)
-        form_pool(history, search.candidates.items[i]);
+        form_pool(&search, search.candidates.items[i]);
     free(search.takers.items);
     free(search.candidates.items);
 }

@@ -99,6 +99,8 @@ static bool declare_lock(const Statements *out, uint32_t number, const char *row
         put(out, (Record){RECORD_GROUP, lock->name, .detail = row});
     if (row_number == known)
         declare_row(out, row, lock->type);
+    if (lock->skew > 0 && out->kind == TRACE_OF_LOCKS)
+        put(out, (Record){RECORD_SKEW, lock->name, .amount = round(100 * lock->skew)});
     return true;
 }
 

@@ -53,11 +53,11 @@ static void warn_of_hand_overs(Warnings *warnings, const History *history) {
 
 void warnings_add_for_history(Warnings *warnings, const History *history, const Machine *machine,
                               double duration_ns) {
-    if (longest_blocked_ns(history) > 0.25 * duration_ns)
+    if (!history->is_server && longest_blocked_ns(history) > 0.25 * duration_ns)
         warnings_add(warnings,
                      "A thread was blocked for over a quarter of the recording, on I/O or a sleep. "
                      "The replay waits just as long on any number of CPUs.%s",
-                     history->starts_late && !history->is_server
+                     history->starts_late
                          ? " If that was idle time between jobs, drop it with --saturated."
                          : "");
     if (history->nowait_acquisitions * 100 > history->acquisitions)

@@ -30,9 +30,11 @@ static inline double cpu_ms(void) {
     return (double)time.tv_sec * 1e3 + (double)time.tv_nsec / 1e6;
 }
 
+/* Reading the clock is a system call, so long work does something else too. */
 static inline void work_ms(double length) {
     for (double end = cpu_ms() + length; cpu_ms() < end;)
-        continue;
+        for (volatile int left = length < 1 ? 0 : 10000; left > 0;)
+            left--;
 }
 
 static inline struct timespec in_ms(long length) {

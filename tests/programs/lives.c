@@ -1,7 +1,6 @@
 /* Programs whose threads and locks begin and end in awkward ways. In most, four threads or
  * processes work for 25 ms each. Usage: lives BEHAVIOUR */
 #include <fcntl.h>
-#include <linux/futex.h>
 #include <poll.h>
 #include <semaphore.h>
 #include <signal.h>
@@ -11,7 +10,6 @@
 #include <sys/eventfd.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -128,21 +126,6 @@ static void *be_cancelled_in_wait(void *unused) {
 
 static void leaves_wait_early(void) {
     run_four(be_cancelled_in_wait, NULL);
-}
-
-static _Atomic int is_finished;
-
-static void *work_and_wake(void *unused) {
-    work_ms(100);
-    is_finished = 1;
-    syscall(SYS_futex, &is_finished, FUTEX_WAKE_PRIVATE, 1);
-    return unused;
-}
-
-static void sleeps_on_own_futex(void) {
-    start(work_and_wake, NULL);
-    while (!is_finished)
-        syscall(SYS_futex, &is_finished, FUTEX_WAIT_PRIVATE, 0, NULL);
 }
 
 static void *use_slot_afresh(void *slot) {
@@ -329,17 +312,25 @@ static void has_many_threads(void) {
 }
 
 int main(int argc, char **argv) {
-    static const Behaviour behaviours[] = {
-        BEHAVIOUR(pool_on_pipe),        BEHAVIOUR(pool_on_sockets),
-        BEHAVIOUR(pool_on_eventfd),     BEHAVIOUR(is_killed),
-        BEHAVIOUR(makes_many_locks),    BEHAVIOUR(sleeps_on_own_futex),
-        BEHAVIOUR(reuses_an_address),   BEHAVIOUR(shares_by_name),
-        BEHAVIOUR(shares_by_file),      BEHAVIOUR(copies_by_fork),
-        BEHAVIOUR(locks_by_cpu),        BEHAVIOUR(times_out),
-        BEHAVIOUR(has_attributes),      BEHAVIOUR(uses_wrappers),
-        BEHAVIOUR(has_hot_member),      BEHAVIOUR(has_slow_member),
-        BEHAVIOUR(has_handler_in_wait), BEHAVIOUR(leaves_wait_early),
-        BEHAVIOUR(has_many_threads),    {0}};
+    static const Behaviour behaviours[] = {BEHAVIOUR(pool_on_pipe),
+                                           BEHAVIOUR(pool_on_sockets),
+                                           BEHAVIOUR(pool_on_eventfd),
+                                           BEHAVIOUR(is_killed),
+                                           BEHAVIOUR(makes_many_locks),
+                                           BEHAVIOUR(reuses_an_address),
+                                           BEHAVIOUR(shares_by_name),
+                                           BEHAVIOUR(shares_by_file),
+                                           BEHAVIOUR(copies_by_fork),
+                                           BEHAVIOUR(locks_by_cpu),
+                                           BEHAVIOUR(times_out),
+                                           BEHAVIOUR(has_attributes),
+                                           BEHAVIOUR(uses_wrappers),
+                                           BEHAVIOUR(has_hot_member),
+                                           BEHAVIOUR(has_slow_member),
+                                           BEHAVIOUR(has_handler_in_wait),
+                                           BEHAVIOUR(leaves_wait_early),
+                                           BEHAVIOUR(has_many_threads),
+                                           {0}};
     sem_init(&done, 0, 0);
     return behave(behaviours, argv[argc - 1]);
 }

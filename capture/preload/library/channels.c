@@ -81,7 +81,7 @@ void channels_pair_sockets(const int files[2]) {
     own_work_end(busy);
 }
 
-void channels_note_accepted(int file) {
+void channels_note_served(int file) {
     Busy busy = own_work_begin();
     struct stat status;
     if (fstat(file, &status) == 0)

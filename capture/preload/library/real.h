@@ -31,7 +31,7 @@
     F(sendmsg) F(read) F(__read_chk) F(readv) F(recv) F(recvmsg) F(poll) F(ppoll) F(select) \
     F(epoll_wait) F(epoll_pwait) F(sleep) F(usleep) F(nanosleep) F(clock_nanosleep) F(socketpair) \
     F(dup2) F(dup3) F(close_range) F(prctl) F(pthread_getattr_np) F(sendto) F(recvfrom) \
-    F(pselect) F(fsync) F(fdatasync) F(connect) F(accept) F(accept4) F(kill) F(sigqueue) \
+    F(pselect) F(fsync) F(fdatasync) F(bind) F(connect) F(accept) F(accept4) F(kill) F(sigqueue) \
     F(pthread_kill) F(pause) F(sigsuspend) F(sigwait) F(sigwaitinfo) F(sigtimedwait) F(sched_yield)
 /* clang-format on */
 

@@ -1,6 +1,7 @@
 /* Calls that block in the kernel. Each blocking is logged in its place, and what goes through a
  * channel is logged too, so that a replay can wait for the sender and not for the clock. */
 #undef _FORTIFY_SOURCE
+#include <netinet/in.h>
 #include <poll.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
@@ -56,7 +57,7 @@ static int end_poll(int ready) {
 static int end_accept(int file) {
     end_call(EVENT_READY, 0, 0, FLAG_SERVES);
     if (file >= 0 && known_state() == STATE_RECORD)
-        channels_note_accepted(file);
+        channels_note_served(file);
     return file;
 }
 
@@ -148,6 +149,17 @@ EXPORTED int accept(int file, __SOCKADDR_ARG from, socklen_t *size) {
 EXPORTED int accept4(int file, __SOCKADDR_ARG from, socklen_t *size, int flags) {
     begin_call(EVENT_CALL, 0, 0);
     return end_accept(REAL(accept4)(file, from, size, flags));
+}
+
+/* Datagrams that come to a port of the program's choosing are requests. */
+EXPORTED int bind(int file, __CONST_SOCKADDR_ARG address, socklen_t size) {
+    int result = REAL(bind)(file, address, size);
+    if (result != 0 || known_state() != STATE_RECORD)
+        return result;
+    const struct sockaddr_in *own = address.__sockaddr_in__; /* IPv6 has its port there too */
+    if ((own->sin_family == AF_INET || own->sin_family == AF_INET6) && own->sin_port != 0)
+        channels_note_served(file);
+    return result;
 }
 
 EXPORTED int eventfd_write(int file, eventfd_t value) {

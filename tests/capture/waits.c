@@ -1,0 +1,129 @@
+/* From a real program on one CPU to its time on many, its limit and smpsim's confidence. The right
+ * answers follow from how tests/programs/waits.c and server.c are built. */
+#include "base/doubt.h"
+#include "tests/support/support.h"
+
+#define WAITS "\"${SUBJECT%/*}/waits\""
+#define SERVER "\"${SUBJECT%/*}/server\""
+
+static Shell record(const char *behaviour) {
+    return expect(0, format("smpsim record --one-cpu --as-cpus 4 -o t -- %s %s", WAITS, behaviour));
+}
+
+/* Without a profile, nothing has high confidence. */
+static bool has_profile(Shell recording) {
+    return !strstr(recording.err, "it could not look for shared atomics");
+}
+
+static const struct {
+    const char *behaviour;
+    double elapsed_ms;
+    const char *limit;
+} REPLAYS[] = {
+    {"queues_by_condition", 50, "none"}, {"queues_by_semaphore", 50, "none"},
+    {"queues_by_pipe", 50, "none"},      {"shares_a_counter", 50, "none"},
+    {"waits_on_own_futex", 50, "none"},  {"has_ticker", 50, "none"},
+    {"has_own_atomics", 50, "none"},     {"has_slow_producer", 102, "thread"},
+    {"starts_serially", 150, "thread"},  {"waits_for_signal", 200, "thread"},
+    {"builds_a_lock", 200, "lock"},      {"sleeps_in_turn", 250, "blocking"},
+};
+
+/* A fifth CPU is for the thread that starts the others. A busy host makes sleeps longer. */
+START_TEST(a_wait_replays_by_its_cause) {
+    Shell recording = record(REPLAYS[_i].behaviour);
+    const Results *results = results_of("t --cpus 1,4");
+    const Run *run = &results->runs[1];
+    bool sleeps = strcmp(REPLAYS[_i].limit, "blocking") == 0;
+    ck_assert_double_gt(run->elapsed / 1e6, 0.9 * REPLAYS[_i].elapsed_ms);
+    ck_assert_double_lt(run->elapsed / 1e6, (sleeps ? 2 : 1.15) * REPLAYS[_i].elapsed_ms + 8);
+    ck_assert_str_eq(run->limit.cause, REPLAYS[_i].limit);
+    ck_assert_msg(!has_profile(recording) || strcmp(results->confidence, "high") == 0, "%s",
+                  recording.err);
+}
+END_TEST
+
+START_TEST(serial_work_is_placed) {
+    Shell recording = record("starts_serially");
+    const char *table = expect(0, "smpsim t --cpus 1,4 | tr '\\n' ' '").out;
+    ASSERT_CONTAINS(table, "the serial work of thread waits/1");
+    ASSERT_CONTAINS(table, has_profile(recording) ? "mostly in prepare_alone" : DOUBT_OPENING);
+}
+END_TEST
+
+START_TEST(more_cpus_than_threads_is_a_limit) {
+    record("has_ticker");
+    ck_assert_str_eq(results_of("t --cpus 1,16")->runs[1].limit.cause, "too_few_threads");
+}
+END_TEST
+
+static const struct {
+    const char *behaviour, *reason, *place;
+} DOUBTS[] = {
+    {"shares_an_atomic", "atomic instructions", "count_hits"},
+    {"yields_for_a_lock", "yield the CPU", "work_behind_yields"},
+    {"sleeps_for_a_lock", "take turns at a futex", "work_behind_futex"},
+    {"stays_in_kernel", "in the kernel", ""},
+};
+
+START_TEST(what_cannot_be_replayed_is_said_first) {
+    Shell recording = record(DOUBTS[_i].behaviour);
+    const Results *results = results_of("t --cpus 1,4");
+    ck_assert_str_eq(results->confidence, "low");
+    const char *table = expect(0, "smpsim t --cpus 1,4 | tr '\\n' ' '").out;
+    ck_assert_ptr_eq(strstr(table, "t: " DOUBT_OPENING), table);
+    ASSERT_CONTAINS(table, "an upper bound");
+    if (has_profile(recording)) {
+        ASSERT_CONTAINS(results->notes[0].text, DOUBTS[_i].reason);
+        ASSERT_CONTAINS(results->notes[0].text, DOUBTS[_i].place);
+    }
+}
+END_TEST
+
+START_TEST(a_hot_key_gains_nothing_from_shards) {
+    record("has_hot_key");
+    double plain = results_of("t --cpus 4")->runs[0].throughput;
+    const char *sharded = "t --cpus 4 --set 'locks.*.shards=16'";
+    ck_assert_double_lt(results_of(sharded)->runs[0].throughput, 1.15 * plain);
+    ck_assert_double_gt(
+        results_of(format("%s --set 'locks.*.even=true'", sharded))->runs[0].throughput, 2 * plain);
+}
+END_TEST
+
+static const char *const SERVERS[] = {"keeps_connections", "accepts_each_time", "takes_datagrams"};
+
+/* It was idle for half of the time, and its housekeeper sleeps. */
+START_TEST(a_server_is_replayed_as_saturated) {
+    expect(0, format("%s load %s & smpsim record --one-cpu -o t -- %s %s && wait $!", SERVER,
+                     SERVERS[_i], SERVER, SERVERS[_i]));
+    const Results *results = results_of("t --cpus 1,5");
+    ck_assert_str_eq(results->transaction, "a request");
+    ASSERT_NEAR((double)results->runs[1].transactions, 200, 0.05);
+    ck_assert_double_gt(results->runs[1].speedup, 3.2);
+    ck_assert_double_lt(results->runs[1].throughput, 4000);
+}
+END_TEST
+
+START_TEST(a_check_runs_the_command_again) {
+    Shell result = shell("smpsim predict --check --as-cpus 4 -o r.json -- "
+                         "sh -c 'echo >>runs; exec \"$0\" has_ticker' " WAITS);
+    if (strtol(expect(0, "nproc").out, NULL, 10) == 1) {
+        ASSERT_CONTAINS(result.err, "it needs two CPUs");
+        return;
+    }
+    ck_assert_str_eq(expect(0, "wc -l <runs").out, "3\n");
+    RealityCheck check = results_of("convert r.json")->check;
+    ASSERT_NEAR(check.predicted, check.cpus, 0.35);
+    ck_assert_double_gt(check.measured, 0);
+    ASSERT_CONTAINS(expect(2, "smpsim predict --check --duration 1s -- true").err, "--check");
+}
+END_TEST
+
+void add_waits_tests(TCase *tests) {
+    ADD_LOOP(a_wait_replays_by_its_cause, COUNT_OF(REPLAYS));
+    ADD_TEST(serial_work_is_placed);
+    ADD_TEST(more_cpus_than_threads_is_a_limit);
+    ADD_LOOP(what_cannot_be_replayed_is_said_first, COUNT_OF(DOUBTS));
+    ADD_TEST(a_hot_key_gains_nothing_from_shards);
+    ADD_LOOP(a_server_is_replayed_as_saturated, COUNT_OF(SERVERS));
+    ADD_TEST(a_check_runs_the_command_again);
+}

@@ -1,0 +1,65 @@
+/* What holds a run back, where that is plain from how the workload is made. */
+#include "tests/support/support.h"
+
+#define TWO(body) "thread a\n" body "thread b\n" body
+
+static const struct {
+    uint32_t cpus;
+    const char *trace, *cause, *name;
+} CASES[] = {
+    {2, TWO("work 100\n"), "none", NULL},
+    {8, TWO("work 100\n"), "too_few_threads", NULL},
+    {2, TWO("acquire l\nwork 100\nrelease l\nacquire m\nrelease m\n"), "lock", "l"},
+    {2, "lock l suspend\n" TWO("acquire l\nwork 100\nrelease l\n"), "lock", "l"},
+    {2, "thread a\nwork 100\niowait 900\nthread b\nwork 100", "blocking", "a"},
+    /* Its serial start takes longer than the rest. */
+    {2, "thread a\nwork 300\npost e\nwork 100\nthread b\nwait e\nwork 101", "thread", "a"},
+    /* The slowest stage of a pipeline is neither its first nor its last. */
+    {3,
+     "thread a\nwork 10\npost e\nwork 10\npost e\nthread b\nwait e\nwork 90\npost f\nwait e\n"
+     "work 90\npost f\nthread c\nwait f\nwork 10\nwait f\nwork 10",
+     "thread", "b"},
+    /* A lock that is waited for, but off the critical path, is not the limit. */
+    {4, TWO("acquire l\nwork 100\nrelease l\n") "thread c\nwork 1000", "thread", "c"},
+};
+
+START_TEST(the_limit_is_named) {
+    write_trace(CASES[_i].trace);
+    Limit limit =
+        run_of(format("cpus = %u, workload = { trace = 't.trace' }", CASES[_i].cpus))->limit;
+    ck_assert_str_eq(limit.cause, CASES[_i].cause);
+    ck_assert_pstr_eq(limit.name, CASES[_i].name);
+}
+END_TEST
+
+/* The lock lets ten CPUs work. */
+START_TEST(a_run_within_a_fifth_of_linear_has_none) {
+    const Results *results =
+        sweep("cpus = { 1, 4, 32 }, workload = { transaction = { work(900), hold('l', 100) } }");
+    ck_assert_str_eq(results->runs[1].limit.cause, "none");
+    ck_assert_str_eq(results->runs[2].limit.cause, "lock");
+    ck_assert_ptr_null(results->confidence);
+}
+END_TEST
+
+/* Each acquisition moves the line, so a transaction takes 100 ns or more at the dear end. */
+START_TEST(a_calibration_that_disagrees_gives_a_range) {
+    write_file(
+        "t.trace",
+        format("smpsim-trace 2\nexamined\nmachine line_transfer 10\nmachine_also line_transfer %d\n"
+               "thread a\nwork 100\nacquire l\nrelease l\ncommit\n",
+               _i ? 100 : 10));
+    SpeedupRange range = results_of("t.trace --cpus 1,32")->range;
+    ck_assert_int_eq(range.most > 0, _i);
+    if (_i) {
+        ASSERT_NEAR(range.least, 1, 0.1);
+        ASSERT_NEAR(range.most, 10, 0.1);
+    }
+}
+END_TEST
+
+void add_limits_tests(TCase *tests) {
+    ADD_LOOP(the_limit_is_named, COUNT_OF(CASES));
+    ADD_TEST(a_run_within_a_fifth_of_linear_has_none);
+    ADD_LOOP(a_calibration_that_disagrees_gives_a_range, 2);
+}

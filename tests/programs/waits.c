@@ -1,0 +1,315 @@
+/* Programs whose threads wait for each other in the ways that real ones do, and some that hide
+ * their locks. Unless it says otherwise, each has four workers and 200 ms of work. Usage: waits
+ * BEHAVIOUR */
+#include <linux/futex.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "tests/programs/behaviour.h"
+
+#define APART __attribute__((noinline))
+
+enum { ITEMS = 100, ITEM_MS = 2 };
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
+static sem_t units;
+static int queued, taken, ends[2];
+
+static void join_all(const pthread_t *threads, int count) {
+    for (int i = 0; i < count; i++)
+        pthread_join(threads[i], NULL);
+}
+
+/* The last four items tell the workers to stop. */
+static void feed_pool(void *(*worker)(void *), void (*push)(void), double ms_to_make_one) {
+    pthread_t workers[4];
+    for (int i = 0; i < 4; i++)
+        workers[i] = start(worker, NULL);
+    usleep(1000);
+    for (int i = 0; i < ITEMS + 4; i++) {
+        work_ms(i < ITEMS ? ms_to_make_one : 0);
+        push();
+    }
+    join_all(workers, 4);
+}
+
+static bool claim_item(void) {
+    pthread_mutex_lock(&mutex);
+    bool is_item = taken++ < ITEMS;
+    pthread_mutex_unlock(&mutex);
+    return is_item;
+}
+
+static void push_by_condition(void) {
+    pthread_mutex_lock(&mutex);
+    queued++;
+    pthread_cond_signal(&changed);
+    pthread_mutex_unlock(&mutex);
+}
+
+static void *take_by_condition(void *unused) {
+    for (;; work_ms(ITEM_MS)) {
+        pthread_mutex_lock(&mutex);
+        while (taken == queued)
+            pthread_cond_wait(&changed, &mutex);
+        bool is_item = taken++ < ITEMS;
+        pthread_mutex_unlock(&mutex);
+        if (!is_item)
+            return unused;
+    }
+}
+
+static void queues_by_condition(void) {
+    feed_pool(take_by_condition, push_by_condition, 0);
+}
+
+/* It takes another 100 ms to make the items. */
+static void has_slow_producer(void) {
+    feed_pool(take_by_condition, push_by_condition, 1);
+}
+
+static void push_by_semaphore(void) {
+    sem_post(&units);
+}
+
+static void *take_by_semaphore(void *unused) {
+    while (sem_wait(&units) == 0 && claim_item())
+        work_ms(ITEM_MS);
+    return unused;
+}
+
+static void queues_by_semaphore(void) {
+    feed_pool(take_by_semaphore, push_by_semaphore, 0);
+}
+
+static void push_by_pipe(void) {
+    char is_item = (char)(queued++ < ITEMS);
+    if (write(ends[1], &is_item, 1) != 1)
+        abort();
+}
+
+static void *take_by_pipe(void *unused) {
+    for (char is_item; read(ends[0], &is_item, 1) == 1 && is_item;)
+        work_ms(ITEM_MS);
+    return unused;
+}
+
+static void queues_by_pipe(void) {
+    if (pipe(ends) == 0)
+        feed_pool(take_by_pipe, push_by_pipe, 0);
+}
+
+static void *take_by_counter(void *unused) {
+    while (claim_item())
+        work_ms(ITEM_MS);
+    return unused;
+}
+
+/* The first worker has a head start, and so does the most on one CPU. */
+static void shares_a_counter(void) {
+    pthread_t workers[4];
+    for (int i = 0; i < 4; i++) {
+        workers[i] = start(take_by_counter, NULL);
+        sched_yield();
+    }
+    join_all(workers, 4);
+}
+
+static atomic_int unfinished = 4;
+
+static void *work_and_wake(void *unused) {
+    work_ms(50);
+    if (--unfinished == 0)
+        syscall(SYS_futex, &unfinished, FUTEX_WAKE_PRIVATE, 1);
+    return unused;
+}
+
+/* As a C++ latch does. */
+static void waits_on_own_futex(void) {
+    for (int i = 0; i < 4; i++)
+        start(work_and_wake, NULL);
+    for (int left; (left = unfinished) > 0;)
+        syscall(SYS_futex, &unfinished, FUTEX_WAIT_PRIVATE, left, NULL);
+}
+
+static void *work_and_signal(void *unused) {
+    work_ms(100);
+    kill(getpid(), SIGUSR1);
+    return unused;
+}
+
+/* The two halves of the work come one after the other. */
+static void waits_for_signal(void) {
+    sigset_t wanted;
+    sigemptyset(&wanted);
+    sigaddset(&wanted, SIGUSR1);
+    pthread_sigmask(SIG_BLOCK, &wanted, NULL);
+    start(work_and_signal, NULL);
+    sigwaitinfo(&wanted, NULL);
+    work_ms(100);
+}
+
+static void *work_a_quarter(void *unused) {
+    work_ms(50);
+    unfinished--;
+    return unused;
+}
+
+static void *tick(void *unused) {
+    while (unfinished > 0)
+        usleep(10000);
+    return unused;
+}
+
+static void has_ticker(void) {
+    pthread_t ticker = start(tick, NULL);
+    run_four(work_a_quarter, NULL);
+    pthread_join(ticker, NULL);
+}
+
+static void *work_and_sleep(void *unused) {
+    for (int i = 0; i < 10; i++) {
+        work_ms(5);
+        usleep(20000);
+    }
+    return unused;
+}
+
+/* Each worker also sleeps for 200 ms. */
+static void sleeps_in_turn(void) {
+    run_four(work_and_sleep, NULL);
+}
+
+APART static void prepare_alone(void) {
+    for (double end = cpu_ms() + 100; cpu_ms() < end;)
+        for (volatile int left = 10000; left > 0;)
+            left--;
+}
+
+/* That takes another 100 ms. */
+static void starts_serially(void) {
+    prepare_alone();
+    run_four(work_a_quarter, NULL);
+}
+
+static void *work_behind_flag(void *unused) {
+    for (int i = 0; i < ITEMS / 4; i++) {
+        pthread_mutex_lock(&mutex);
+        while (taken)
+            pthread_cond_wait(&changed, &mutex);
+        taken = 1;
+        pthread_mutex_unlock(&mutex);
+        work_ms(ITEM_MS);
+        pthread_mutex_lock(&mutex);
+        taken = 0;
+        pthread_cond_signal(&changed);
+        pthread_mutex_unlock(&mutex);
+    }
+    return unused;
+}
+
+/* As an interpreter's lock is. */
+static void builds_a_lock(void) {
+    run_four(work_behind_flag, NULL);
+}
+
+APART static void *count_hits(void *counter) {
+    atomic_long own = 0;
+    claim_item(); /* a mutex that has nothing to do with it */
+    for (double end = cpu_ms() + 50; cpu_ms() < end;)
+        for (int i = 0; i < 10000; i++)
+            ++*(volatile atomic_long *)(counter ? counter : &own);
+    return NULL;
+}
+
+static void shares_an_atomic(void) {
+    static atomic_long hits;
+    run_four(count_hits, &hits);
+}
+
+static void has_own_atomics(void) {
+    run_four(count_hits, NULL);
+}
+
+APART static void *work_behind_yields(void *unused) {
+    static atomic_flag is_held;
+    for (int i = 0; i < ITEMS / 4; i++) {
+        while (atomic_flag_test_and_set(&is_held))
+            sched_yield();
+        work_ms(ITEM_MS);
+        sched_yield();
+        atomic_flag_clear(&is_held);
+    }
+    return unused;
+}
+
+static void yields_for_a_lock(void) {
+    run_four(work_behind_yields, NULL);
+}
+
+APART static void *work_behind_futex(void *unused) {
+    static atomic_int is_held;
+    for (int i = 0; i < ITEMS / 4; i++) {
+        while (atomic_exchange(&is_held, 1))
+            syscall(SYS_futex, &is_held, FUTEX_WAIT_PRIVATE, 1, NULL);
+        work_ms(ITEM_MS);
+        is_held = 0;
+        syscall(SYS_futex, &is_held, FUTEX_WAKE_PRIVATE, 1);
+    }
+    return unused;
+}
+
+static void sleeps_for_a_lock(void) {
+    run_four(work_behind_futex, NULL);
+}
+
+static void *call_the_kernel(void *unused) {
+    static char buffer[4][1 << 16];
+    char *own = buffer[--unfinished];
+    for (double end = cpu_ms() + 50; cpu_ms() < end;)
+        syscall(SYS_getrandom, own, sizeof buffer[0], 0);
+    return unused;
+}
+
+static void stays_in_kernel(void) {
+    run_four(call_the_kernel, NULL);
+}
+
+enum { STRIPES = 8 };
+
+static void *use_stripes(void *stripes) {
+    for (int i = 0; i < 2000; i++) {
+        pthread_mutex_t *stripe = (pthread_mutex_t *)stripes + (i % 20 ? 3 : i / 20 % STRIPES);
+        pthread_mutex_lock(stripe);
+        work_ms(0.02);
+        pthread_mutex_unlock(stripe);
+    }
+    return NULL;
+}
+
+static void has_hot_key(void) {
+    pthread_mutex_t *stripes = calloc(STRIPES, sizeof(pthread_mutex_t));
+    run_four(use_stripes, stripes);
+    free(stripes);
+}
+
+int main(int argc, char **argv) {
+    static const Behaviour behaviours[] = {
+        BEHAVIOUR(queues_by_condition), BEHAVIOUR(queues_by_semaphore),
+        BEHAVIOUR(queues_by_pipe),      BEHAVIOUR(has_slow_producer),
+        BEHAVIOUR(shares_a_counter),    BEHAVIOUR(waits_on_own_futex),
+        BEHAVIOUR(waits_for_signal),    BEHAVIOUR(has_ticker),
+        BEHAVIOUR(sleeps_in_turn),      BEHAVIOUR(starts_serially),
+        BEHAVIOUR(builds_a_lock),       BEHAVIOUR(shares_an_atomic),
+        BEHAVIOUR(has_own_atomics),     BEHAVIOUR(yields_for_a_lock),
+        BEHAVIOUR(sleeps_for_a_lock),   BEHAVIOUR(stays_in_kernel),
+        BEHAVIOUR(has_hot_key),         {0}};
+    sem_init(&units, 0, 0);
+    return behave(behaviours, argv[argc - 1]);
+}
