@@ -23,7 +23,7 @@ libsmpsim_a_SOURCES = \
   base/output.c base/output.h base/random.h base/source.c base/source.h base/text.c base/text.h \
   sim/cache.c sim/cache.h sim/cpu_list.c sim/cpu_list.h sim/distribution.c sim/distribution.h \
   sim/event_queue.c sim/event_queue.h sim/machine.c sim/machine.h sim/model.c sim/model.h \
-  sim/nesting.c sim/nesting.h sim/op.c sim/op.h sim/program.c sim/program.h sim/ticks.h \
+  sim/nesting.c sim/nesting.h sim/op.c sim/op.h sim/program.c sim/program.h sim/skew.h sim/ticks.h \
   sim/timers.c sim/timers.h sim/topology.c sim/topology.h \
   results/conclusion.c results/conclusion.h results/fields.c results/fields.h \
   results/formats/json.c results/formats/json.h results/formats/json_places.c \
@@ -78,28 +78,28 @@ libsmpsim_a_SOURCES = \
   capture/calibrate.c capture/calibrate.h capture/clocks.h capture/glibc_types.h capture/locate.c \
   capture/locate.h capture/names/callers.c capture/names/callers.h capture/names/debug_info.c \
   capture/names/debug_info.h capture/names/naming.c capture/names/naming.h capture/names/places.h \
-  capture/names/ranges.c capture/names/ranges.h capture/names/symbols.c capture/names/symbols.h \
-  capture/preload/blind_spots.c capture/preload/blind_spots.h capture/preload/doubts.c \
-  capture/preload/doubts.h capture/preload/export.c capture/preload/export.h \
-  capture/preload/import.c capture/preload/import.h capture/preload/lane.h \
-  capture/preload/monitor.c capture/preload/monitor.h capture/preload/sampler.c \
-  capture/preload/sampler.h capture/preload/shared.h capture/preload/shared_memory.c \
-  capture/preload/shared_memory.h capture/preload/window.c capture/preload/window.h \
-  capture/profile/findings.c capture/profile/findings.h capture/profile/instructions.c \
-  capture/profile/instructions.h capture/profile/memory_map.c capture/profile/memory_map.h \
-  capture/profile/profile.c capture/profile/profile.h capture/profile/profiler.c \
-  capture/profile/profiler.h capture/rerun.c capture/rerun.h capture/smpsim.h capture/stamps.h \
-  capture/sync/channels.c capture/sync/dependencies.c capture/sync/event.h \
-  capture/sync/flag_locks.c capture/sync/gatherings.c capture/sync/history.c \
-  capture/sync/history.h capture/sync/holds.c capture/sync/idling.c capture/sync/links.c \
-  capture/sync/passes.h capture/sync/peer_waits.c capture/sync/pools.c capture/sync/queues.c \
-  capture/sync/sections.c capture/sync/sections.h capture/sync/semaphores.c \
-  capture/sync/statements.c capture/sync/statements.h capture/sync/users.c capture/sync/warnings.c \
-  capture/sync/warnings.h capture/valgrind/export.c capture/valgrind/export.h \
-  capture/valgrind/routines.c capture/valgrind/routines.h capture/valgrind/tracing.c \
-  capture/valgrind/tracing.h capture/valgrind/transcript.c capture/valgrind/transcript.h \
-  capture/valgrind/transcript_calls.c capture/valgrind/transcript_names.c capture/watch.c \
-  capture/watch.h
+  capture/names/ranges.c capture/names/ranges.h capture/names/skews.c capture/names/skews.h \
+  capture/names/symbols.c capture/names/symbols.h capture/preload/blind_spots.c \
+  capture/preload/blind_spots.h capture/preload/doubts.c capture/preload/doubts.h \
+  capture/preload/export.c capture/preload/export.h capture/preload/import.c \
+  capture/preload/import.h capture/preload/lane.h capture/preload/monitor.c \
+  capture/preload/monitor.h capture/preload/sampler.c capture/preload/sampler.h \
+  capture/preload/shared.h capture/preload/shared_memory.c capture/preload/shared_memory.h \
+  capture/preload/window.c capture/preload/window.h capture/profile/findings.c \
+  capture/profile/findings.h capture/profile/instructions.c capture/profile/instructions.h \
+  capture/profile/memory_map.c capture/profile/memory_map.h capture/profile/profile.c \
+  capture/profile/profile.h capture/profile/profiler.c capture/profile/profiler.h capture/rerun.c \
+  capture/rerun.h capture/smpsim.h capture/stamps.h capture/sync/channels.c \
+  capture/sync/dependencies.c capture/sync/event.h capture/sync/flag_locks.c \
+  capture/sync/gatherings.c capture/sync/history.c capture/sync/history.h capture/sync/holds.c \
+  capture/sync/idling.c capture/sync/links.c capture/sync/passes.h capture/sync/peer_waits.c \
+  capture/sync/pools.c capture/sync/queues.c capture/sync/sections.c capture/sync/sections.h \
+  capture/sync/semaphores.c capture/sync/statements.c capture/sync/statements.h \
+  capture/sync/users.c capture/sync/warnings.c capture/sync/warnings.h capture/valgrind/export.c \
+  capture/valgrind/export.h capture/valgrind/routines.c capture/valgrind/routines.h \
+  capture/valgrind/tracing.c capture/valgrind/tracing.h capture/valgrind/transcript.c \
+  capture/valgrind/transcript.h capture/valgrind/transcript_calls.c \
+  capture/valgrind/transcript_names.c capture/watch.c capture/watch.h
 nodist_libsmpsim_a_SOURCES = embedded_presets.c embedded_page.c
 
 include_HEADERS = capture/smpsim.h

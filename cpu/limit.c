@@ -110,14 +110,32 @@ static CriticalPath mean_path(Simulation *sim) {
     return mean;
 }
 
-static Limit blame_thread(const Simulation *sim, LimitCause cause, const Suspects *suspects) {
+static const Thread *prime_suspect(const Simulation *sim, const Suspects *suspects) {
     size_t heaviest = 0;
     for (size_t i = 1; i < SUSPECT_COUNT; i++)
         heaviest = suspects->weights[i] > suspects->weights[heaviest] ? i : heaviest;
-    const Thread *thread = &sim->threads[suspects->threads[heaviest]];
+    return &sim->threads[suspects->threads[heaviest]];
+}
+
+static Limit blame_thread(const Simulation *sim, LimitCause cause, const Suspects *suspects) {
+    const Thread *thread = prime_suspect(sim, suspects);
     const RecordedThread *original = replay_original(thread);
     return (Limit){LIMIT_CAUSES[cause], original ? original->name : thread->group->name,
                    original && cause == LIMIT_THREAD ? original->busiest : NULL};
+}
+
+/* The threads that are on a CPU for nearly that long, or longer. */
+static uint32_t count_peers(const Simulation *sim, double time) {
+    uint32_t peers = 0;
+    for (const Thread *thread = sim->threads; thread < sim->threads + sim->thread_count; thread++)
+        peers += (double)time_on_cpus(sim, thread) >= 0.7 * time;
+    return peers;
+}
+
+/* If it is one of many like workers, CPUs are idle beside it mostly because the others wait. */
+static double share_to_blame(const Simulation *sim, const Thread *runner) {
+    uint32_t peers = count_peers(sim, (double)time_on_cpus(sim, runner));
+    return peers > 2 && peers >= NEARLY_LINEAR * sim->cpu_count ? 0.25 : 1;
 }
 
 /* A lock that nobody waits for may still cost, by the moves of its cache lines. */
@@ -147,12 +165,10 @@ static bool has_too_few_threads(const Simulation *sim) {
         most = fmax(most, (double)time_on_cpus(sim, thread));
     }
     uint32_t busy = 0;
-    uint32_t peers = 0;
-    for (const Thread *thread = sim->threads; thread < end; thread++) {
+    for (const Thread *thread = sim->threads; thread < end; thread++)
         busy += (double)time_on_cpus(sim, thread) >= 0.1 * total / sim->thread_count;
-        peers += (double)time_on_cpus(sim, thread) >= 0.7 * most;
-    }
-    bool are_peers_busy = peers > 1 && most >= 0.6 * (double)(sim->now - sim->measurement.began);
+    bool are_peers_busy =
+        count_peers(sim, most) > 1 && most >= 0.6 * (double)(sim->now - sim->measurement.began);
     return most >= 0.98 * total || (are_peers_busy && busy < NEARLY_LINEAR * sim->cpu_count);
 }
 
@@ -177,7 +193,7 @@ Limit limit_find(Simulation *sim) {
     double blocked = path.weights[STRETCH_BLOCKED] / TICKS_PER_STEP;
     double locked =
         path.weights[STRETCH_AWAITS_LOCK] / TICKS_PER_STEP + paid + running * paid_share;
-    running *= 1 - paid_share;
+    running *= (1 - paid_share) * share_to_blame(sim, prime_suspect(sim, &path.runners));
     if (locked >= fmax(running, blocked) && costliest_lock(sim))
         return (Limit){LIMIT_CAUSES[LIMIT_LOCK], .name = costliest_lock(sim)};
     if (blocked > running)

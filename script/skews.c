@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "sim/skew.h"
+
 typedef struct {
     double *loads, *skews; /* by member */
 } Family;
@@ -11,16 +13,13 @@ static int compare_loads(const void *left, const void *right) {
     return ORDER_OF(*(const double *)left, *(const double *)right);
 }
 
-/* Many keys load a family's members about alike. What one has beyond the usual member's load, and
- * beyond chance, is taken to be a single key's. */
 static void add_excess(Script *script, Family family, uint32_t members) {
     double *sorted =
         memcpy(SCRATCH_NEW(script, double, members), family.loads, members * sizeof(double));
     qsort(sorted, members, sizeof *sorted, compare_loads);
     double usual = sorted[(members - 1) / 2];
     for (uint32_t i = 0; i < members; i++)
-        if (family.loads[i] > 2 * usual + 3 * sqrt(usual))
-            family.skews[i] = fmax(family.skews[i], 1 - usual / family.loads[i]);
+        family.skews[i] = fmax(family.skews[i], skew_of(family.loads[i], usual));
 }
 
 static void add_program(Script *script, const Model *model, const LinkedProgram *code,
@@ -38,7 +37,8 @@ static void add_program(Script *script, const Model *model, const LinkedProgram 
         if (!families[row].loads)
             families[row] =
                 (Family){SCRATCH_NEW(script, double, members), KEPT_NEW(script, double, members)};
-        families[row].loads[code->members[site]] += usage->acquiring_ops;
+        if (!program->was_examined) /* else the recorder, which saw the addresses, has said */
+            families[row].loads[code->members[site]] += usage->acquiring_ops;
         families[row].skews[code->members[site]] = usage->skew;
     }
 }

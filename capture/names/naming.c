@@ -7,6 +7,7 @@
 #include "base/names.h"
 #include "base/text.h"
 #include "capture/names/callers.h"
+#include "capture/names/skews.h"
 
 /* A few locks in one variable are told apart by their offsets, and a few users of one routine that
  * makes locks by their own places. More than that are alike. */
@@ -265,33 +266,6 @@ static bool split_off_hot_locks(History *history, const ProgramPlaces *places) {
     return has_memory;
 }
 
-/* The locks of a large family share out keys, so what a hot one has beyond the others is taken to
- * be one key's. Once it has a row of its own, only the trace can say so. */
-static bool find_skews(History *history, const ProgramNames *names, uint32_t most_families) {
-    Names known = {0};
-    Family *families = ARENA_NEW(&history->arena, Family, most_families);
-    SyncObject *end = history->objects.items + history->objects.count;
-    bool has_memory = families != NULL;
-    for (const SyncObject *lock = history->objects.items + 1; has_memory && lock < end; lock++) {
-        if (!object_is_lock(lock->type) || !names->families[lock->origin])
-            continue;
-        uint32_t number = names_add(&known, 0, names->families[lock->origin]);
-        if ((has_memory = number != NO_NAME))
-            families[number] =
-                (Family){families[number].acquisitions + load_of(lock), families[number].size + 1};
-    }
-    for (SyncObject *lock = history->objects.items + 1; has_memory && lock < end; lock++) {
-        if (lock->user != SEVERAL_USERS || !names->families[lock->origin])
-            continue;
-        Family family = families[names_find(&known, 0, names->families[lock->origin])];
-        double load = (double)load_of(lock);
-        if (family.size > MOST_FIELDS && is_hot(load_of(lock), family.acquisitions, family.size))
-            lock->skew = 1 - ((double)family.acquisitions - load) / (family.size - 1) / load;
-    }
-    names_free(&known);
-    return has_memory;
-}
-
 bool name_history(History *history, const ProgramPlaces *places, ProgramNames *names) {
     uint64_t *acquisitions = ARENA_NEW(&history->arena, uint64_t, places->origin_count);
     for (size_t i = 1; acquisitions && i < history->objects.count; i++)
@@ -301,7 +275,7 @@ bool name_history(History *history, const ProgramPlaces *places, ProgramNames *n
         return false;
     for (size_t i = 1; i < history->objects.count; i++)
         history->objects.items[i].row = names->rows[history->objects.items[i].origin];
-    return split_off_hot_locks(history, places) && find_skews(history, names, places->origin_count);
+    return split_off_hot_locks(history, places) && find_skews(history, names->families);
 }
 
 void warn_of_stripped_module(Warnings *warnings, const ProgramNames *names) {

@@ -11,7 +11,7 @@ static const double COST_OF_SHARING = 15;
 
 static const double LARGEST_KERNEL_SHARE = 0.7;
 
-enum { FEWEST_YIELDS = 32, FEWEST_CLONES = 64, WAKE_NS = 5000, CROWD_IN_KERNEL = 8 };
+enum { FEWEST_YIELDS = 32, FEWEST_CLONES = 32, WAKE_NS = 5000, CROWD_IN_KERNEL = 8 };
 
 typedef struct {
     Warnings *warnings;
@@ -34,13 +34,11 @@ static double serial_ns_of(const Judge *judge, const SyncObject *lock) {
 static void find_shortest_time(Judge *judge) {
     const History *history = judge->history;
     bool may_be_cloned = history->has_commits && history->links.count == 0;
-    double longest = 0;
-    for (size_t i = 1; i < history->threads.count; i++) {
-        const HistoryThread *thread = &history->threads.items[i];
-        judge->busy_threads += thread->is_busy;
-        longest = thread->pool || may_be_cloned ? longest : fmax(longest, (double)thread->work);
-    }
-    double threads = fmax(judge->busy_threads, may_be_cloned ? FEWEST_CLONES : 1);
+    for (size_t i = 1; i < history->threads.count; i++)
+        judge->busy_threads += history->threads.items[i].is_busy;
+    double longest = may_be_cloned ? 0 : (double)history->longest_chain;
+    double clones = fmax(FEWEST_CLONES, judge->evidence->shared->told_cpus);
+    double threads = fmax(judge->busy_threads, may_be_cloned ? clones : 1);
     judge->shortest_ns = fmax(longest * history->unit_ns, judge->evidence->work_ns / threads);
     for (size_t i = 1; i < history->objects.count; i++)
         if (history->objects.items[i].user == SEVERAL_USERS)
@@ -169,6 +167,28 @@ static void judge_holds(const Judge *judge) {
                            worst->row);
 }
 
+/* Such a lock replays as a plain mutex, but has its own rules for who is woken and when. They
+ * matter if many threads run outside it, and yet come back so often that they would meet. */
+static void judge_flag_locks(const Judge *judge) {
+    const Machine *machine = judge->evidence->machine;
+    double hand_over_ns =
+        steps_from_ticks(machine->wake_cost + machine->ipi_latency + machine->context_switch);
+    if (judge->evidence->work_ns < 2 * judge->shortest_ns)
+        return;
+    for (size_t i = 1; i < judge->history->objects.count; i++) {
+        const SyncObject *lock = &judge->history->objects.items[i];
+        if (lock->is_flag_lock && lock->user == SEVERAL_USERS &&
+            (double)lock->acquisitions * fmax(hand_over_ns, WAKE_NS) > judge->shortest_ns / 10) {
+            warnings_add_doubt(
+                judge->warnings,
+                "its threads often pass %s, a lock of the program's own making such as an "
+                "interpreter has, and the cost of handing that over is not known" NEXT_STEP,
+                lock->row);
+            return;
+        }
+    }
+}
+
 static double ns_on_disk(const History *history) {
     double microseconds = 0;
     for (uint32_t thread = 1; thread < history->threads.count; thread++) {
@@ -212,6 +232,7 @@ void warn_of_doubts(Warnings *warnings, const Evidence *evidence) {
     judge_spinning(&judge);
     judge_waits(&judge);
     judge_holds(&judge);
+    judge_flag_locks(&judge);
     judge_runtime(&judge);
     if (!evidence->obstacle)
         judge_kernel(&judge);

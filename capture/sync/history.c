@@ -105,6 +105,23 @@ static void resolve_starts(History *history, uint32_t thread) {
     }
 }
 
+enum { DEEPEST_CHAIN = 1000 };
+
+/* NOLINTNEXTLINE(misc-no-recursion): its depth is limited */
+static void follow_chain(History *history, uint32_t thread, uint64_t chain, int depth) {
+    HistoryThread *own = thread_at(history, thread);
+    const Event *event;
+    FOR_EACH_EVENT (event, history, thread) {
+        chain += own->pool ? 0 : event->work;
+        if (event_is(event, EVENT_SPAWN) && depth < DEEPEST_CHAIN && event->object > thread)
+            follow_chain(history, event->object, chain, depth + 1);
+        if (event_is(event, EVENT_JOIN) && thread_at(history, event->object)->chain > chain)
+            chain = thread_at(history, event->object)->chain;
+    }
+    own->chain = chain;
+    history->longest_chain = chain > history->longest_chain ? chain : history->longest_chain;
+}
+
 /* Works out what the program has built from its mutexes and conditions. */
 static void resolve_patterns(History *history) {
     Sections sections = sections_find(history);
@@ -117,6 +134,9 @@ static void resolve_patterns(History *history) {
     find_busy_threads(history);
     measure_peer_waits(history, &sections);
     link_queues(history, &sections);
+    FOR_EACH_THREAD (thread, history)
+        if (!thread_at(history, thread)->is_spawned)
+            follow_chain(history, thread, 0, 0);
     free(sections.items);
 }
 

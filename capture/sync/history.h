@@ -20,6 +20,7 @@ typedef struct {
     bool is_spawned; /* another thread's events start it */
     bool is_busy;    /* it does a fair part of the work */
     uint64_t work, spawned_at, ended_at;
+    uint64_t chain; /* the longest of work that leads to its end */
     uint32_t pool;  /* the number of the first of its members, or 0 */
     uint64_t queue; /* where that pool's items are taken: see queue_key */
 } HistoryThread;
@@ -78,6 +79,7 @@ typedef struct {
 
     Links links, links_by_wait; /* once resolved, in the order of those events' addresses */
     uint64_t first_time, last_time, work;
+    uint64_t longest_chain; /* of work, along starts and joins, and outside pools */
     uint64_t acquisitions, nowait_acquisitions;
     bool has_commits, is_server;
     double peer_wait_share;  /* of the busy threads' lives: see peer_waits.c */

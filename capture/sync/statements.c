@@ -83,6 +83,8 @@ static void declare_row(const Statements *out, const char *row, ObjectType type)
     put(out, (Record){RECORD_LINES, row, .amount = 1});
 }
 
+enum { FEWEST_FOR_SKEW = 10 };
+
 /* The first lock of a row has the row's name, and the others a number. Extraction does the same
  * for locks whose symbols have one name. */
 static bool declare_lock(const Statements *out, uint32_t number, const char *row, Names *declared) {
@@ -99,7 +101,7 @@ static bool declare_lock(const Statements *out, uint32_t number, const char *row
         put(out, (Record){RECORD_GROUP, lock->name, .detail = row});
     if (row_number == known)
         declare_row(out, row, lock->type);
-    if (lock->skew > 0 && out->kind == TRACE_OF_LOCKS)
+    if (lock->skew > 0 && lock->acquisitions >= FEWEST_FOR_SKEW && out->kind == TRACE_OF_LOCKS)
         put(out, (Record){RECORD_SKEW, lock->name, .amount = round(100 * lock->skew)});
     return true;
 }

@@ -118,6 +118,13 @@ START_TEST(a_check_runs_the_command_again) {
 }
 END_TEST
 
+START_TEST(a_table_with_one_lock_gains_from_shards) {
+    record("has_lone_shard");
+    ck_assert_double_gt(results_of("t --cpus 4 --set 'locks.*.shards=16'")->runs[0].throughput,
+                        2 * results_of("t --cpus 4")->runs[0].throughput);
+}
+END_TEST
+
 void add_waits_tests(TCase *tests) {
     ADD_LOOP(a_wait_replays_by_its_cause, COUNT_OF(REPLAYS));
     ADD_TEST(serial_work_is_placed);
@@ -126,4 +133,5 @@ void add_waits_tests(TCase *tests) {
     ADD_TEST(a_hot_key_gains_nothing_from_shards);
     ADD_LOOP(a_server_is_replayed_as_saturated, COUNT_OF(SERVERS));
     ADD_TEST(a_check_runs_the_command_again);
+    ADD_TEST(a_table_with_one_lock_gains_from_shards);
 }

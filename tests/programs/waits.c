@@ -299,17 +299,52 @@ static void has_hot_key(void) {
     free(stripes);
 }
 
+static pthread_mutex_t *make_table(size_t locks) {
+    pthread_mutex_t *table = calloc(locks, 4096);
+    for (size_t i = 0; i < locks; i++)
+        pthread_mutex_init(&table[i], NULL);
+    return table;
+}
+
+static void *use_one_lock(void *lock) {
+    for (int i = 0; i < 2000; i++) {
+        pthread_mutex_lock(lock);
+        work_ms(0.02);
+        pthread_mutex_unlock(lock);
+    }
+    return NULL;
+}
+
+/* The busy table has one lock. The same code has made an idle one with many. */
+static void has_lone_shard(void) {
+    pthread_mutex_t *tables[2];
+    for (volatile size_t i = 0; i < 2; i++)
+        tables[i] = make_table(i ? 1 : STRIPES);
+    run_four(use_one_lock, tables[1]);
+    free(tables[0]);
+    free(tables[1]);
+}
+
 int main(int argc, char **argv) {
-    static const Behaviour behaviours[] = {
-        BEHAVIOUR(queues_by_condition), BEHAVIOUR(queues_by_semaphore),
-        BEHAVIOUR(queues_by_pipe),      BEHAVIOUR(has_slow_producer),
-        BEHAVIOUR(shares_a_counter),    BEHAVIOUR(waits_on_own_futex),
-        BEHAVIOUR(waits_for_signal),    BEHAVIOUR(has_ticker),
-        BEHAVIOUR(sleeps_in_turn),      BEHAVIOUR(starts_serially),
-        BEHAVIOUR(builds_a_lock),       BEHAVIOUR(shares_an_atomic),
-        BEHAVIOUR(has_own_atomics),     BEHAVIOUR(yields_for_a_lock),
-        BEHAVIOUR(sleeps_for_a_lock),   BEHAVIOUR(stays_in_kernel),
-        BEHAVIOUR(has_hot_key),         {0}};
+    static const Behaviour behaviours[] = {BEHAVIOUR(queues_by_condition),
+                                           BEHAVIOUR(queues_by_semaphore),
+                                           BEHAVIOUR(queues_by_pipe),
+                                           BEHAVIOUR(has_slow_producer),
+                                           BEHAVIOUR(shares_a_counter),
+                                           BEHAVIOUR(waits_on_own_futex),
+                                           BEHAVIOUR(waits_for_signal),
+                                           BEHAVIOUR(has_ticker),
+                                           BEHAVIOUR(sleeps_in_turn),
+                                           BEHAVIOUR(starts_serially),
+                                           BEHAVIOUR(builds_a_lock),
+                                           BEHAVIOUR(shares_an_atomic),
+                                           BEHAVIOUR(has_own_atomics),
+                                           BEHAVIOUR(yields_for_a_lock),
+                                           BEHAVIOUR(sleeps_for_a_lock),
+                                           BEHAVIOUR(stays_in_kernel),
+                                           BEHAVIOUR(has_hot_key),
+                                           BEHAVIOUR(has_lone_shard),
+                                           {0}};
     sem_init(&units, 0, 0);
     return behave(behaviours, argv[argc - 1]);
 }
