@@ -16,8 +16,11 @@ typedef struct {
 static int compare_members(const void *left, const void *right) {
     const Member *a = left;
     const Member *b = right;
-    return a->family != b->family ? ORDER_OF(a->family, b->family)
-                                  : ORDER_OF(a->lock->address, b->lock->address);
+    return a->family != b->family ? ORDER_OF(a->family, b->family) : ORDER_OF(a->lock, b->lock);
+}
+
+static int compare_addresses(const void *left, const void *right) {
+    return ORDER_OF(((const Member *)left)->lock->address, ((const Member *)right)->lock->address);
 }
 
 static int compare_loads(const void *left, const void *right) {
@@ -39,27 +42,32 @@ static uint64_t gap_before(const Member *member) {
     return member->lock->address - member[-1].lock->address;
 }
 
-/* Where idle locks were seen too, by their init calls, an array has no holes. */
-static bool continues_array(const Member *members, size_t count, size_t next,
-                            uint64_t largest_hole) {
+static bool keeps_stride(const Member *members, size_t count, size_t next) {
     uint64_t gap = gap_before(&members[next]);
-    return gap > 0 && (gap <= largest_hole || (next > 1 && gap == gap_before(&members[next - 1])) ||
+    return gap > 0 && ((next > 1 && gap == gap_before(&members[next - 1])) ||
                        (next + 1 < count && gap == gap_before(&members[next + 1])));
 }
 
-/* One routine may make the locks of several tables, whose loads have nothing to do with each other.
- */
-static void judge_family(Member *members, size_t count) {
+/* Locks that were first seen in use came in any order, and some of their neighbours not at all. */
+static void join_by_address(Member *members, size_t count) {
+    qsort(members, count, sizeof *members, compare_addresses);
     uint64_t stride = UINT32_MAX;
-    bool has_idle = false;
-    for (size_t i = 1; i < count; i++) {
+    for (size_t i = 1; i < count; i++)
         if (gap_before(&members[i]) > 0 && gap_before(&members[i]) < stride)
             stride = gap_before(&members[i]);
-        has_idle |= members[i].lock->acquisitions == 0;
-    }
     for (size_t i = 1; i < count; i++)
         members[i].follows =
-            continues_array(members, count, i, has_idle ? 0 : MOST_UNSEEN_IN_A_ROW * stride);
+            gap_before(&members[i]) > 0 && gap_before(&members[i]) <= MOST_UNSEEN_IN_A_ROW * stride;
+}
+
+/* One routine may make the locks of several tables, whose loads have nothing to do with each other.
+ * An array's locks are made one after another, a fixed distance apart. */
+static void judge_family(Member *members, size_t count) {
+    size_t in_step = 0;
+    for (size_t i = 1; i < count; i++)
+        in_step += members[i].follows = keeps_stride(members, count, i);
+    if (2 * in_step < count)
+        join_by_address(members, count);
     for (size_t first = 0, end = 1; first < count; first = end++) {
         while (end < count && members[end].follows)
             end++;
