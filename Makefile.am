@@ -93,13 +93,14 @@ libsmpsim_a_SOURCES = \
   capture/sync/dependencies.c capture/sync/event.h capture/sync/flag_locks.c \
   capture/sync/gatherings.c capture/sync/history.c capture/sync/history.h capture/sync/holds.c \
   capture/sync/idling.c capture/sync/links.c capture/sync/passes.h capture/sync/peer_waits.c \
-  capture/sync/pools.c capture/sync/queues.c capture/sync/sections.c capture/sync/sections.h \
-  capture/sync/semaphores.c capture/sync/statements.c capture/sync/statements.h \
-  capture/sync/users.c capture/sync/warnings.c capture/sync/warnings.h capture/valgrind/export.c \
-  capture/valgrind/export.h capture/valgrind/routines.c capture/valgrind/routines.h \
-  capture/valgrind/tracing.c capture/valgrind/tracing.h capture/valgrind/transcript.c \
-  capture/valgrind/transcript.h capture/valgrind/transcript_calls.c \
-  capture/valgrind/transcript_names.c capture/watch.c capture/watch.h
+  capture/sync/polling.c capture/sync/pools.c capture/sync/queues.c capture/sync/rounds.c \
+  capture/sync/sections.c capture/sync/sections.h capture/sync/semaphores.c \
+  capture/sync/statements.c capture/sync/statements.h capture/sync/users.c capture/sync/warnings.c \
+  capture/sync/warnings.h capture/valgrind/export.c capture/valgrind/export.h \
+  capture/valgrind/routines.c capture/valgrind/routines.h capture/valgrind/tracing.c \
+  capture/valgrind/tracing.h capture/valgrind/transcript.c capture/valgrind/transcript.h \
+  capture/valgrind/transcript_calls.c capture/valgrind/transcript_names.c capture/watch.c \
+  capture/watch.h
 nodist_libsmpsim_a_SOURCES = embedded_presets.c embedded_page.c
 
 include_HEADERS = capture/smpsim.h
@@ -185,10 +186,10 @@ embedded_page.c: report/html/embed-page.sh $(page_parts) Makefile
 
 manual = \
   docs/accuracy.md docs/advice.md docs/architecture.md docs/binary-trace.md docs/clusters.md \
-  docs/command.md docs/inside-the-program.md docs/instruction-tracer.md docs/instruction-traces.md \
-  docs/limits.md docs/lock-stat.md docs/locks.md docs/machines.md docs/model.md docs/monitor.md \
-  docs/recording.md docs/report.md docs/report.png docs/results.md docs/scenarios.md docs/speed.md \
-  docs/study.md docs/theory.md docs/traces.md
+  docs/command.md docs/confidence.md docs/inside-the-program.md docs/instruction-tracer.md \
+  docs/instruction-traces.md docs/limits.md docs/lock-stat.md docs/locks.md docs/machines.md \
+  docs/model.md docs/monitor.md docs/recording.md docs/report.md docs/report.png docs/results.md \
+  docs/scenarios.md docs/speed.md docs/study.md docs/theory.md docs/traces.md docs/waits.md
 
 # The scenarios find the samples by relative paths, so they are installed as they lie.
 nobase_dist_doc_DATA = $(presets) \

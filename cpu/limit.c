@@ -172,6 +172,17 @@ static bool has_too_few_threads(const Simulation *sim) {
     return most >= 0.98 * total || (are_peers_busy && busy < NEARLY_LINEAR * sim->cpu_count);
 }
 
+/* The path passes through many threads, as when a semaphore lets only a few run. */
+static bool is_everyones(const Simulation *sim, const CriticalPath *path) {
+    double heaviest = 0;
+    for (size_t i = 0; i < SUSPECT_COUNT; i++)
+        heaviest = fmax(heaviest, path->runners.weights[i]);
+    double own = (double)time_on_cpus(sim, prime_suspect(sim, &path->runners));
+    bool is_like_others = count_peers(sim, own) > 2 && count_peers(sim, 2 * own) == 0;
+    return model_runs_to_end(sim->model) &&
+           heaviest < (is_like_others ? 0.6 : 0.15) * path->weights[STRETCH_RUNS];
+}
+
 /* The steps that went on locks while a CPU was busy. */
 static double paid_for_locks(const Simulation *sim) {
     const Machine *machine = &sim->model->machine;
@@ -198,6 +209,7 @@ Limit limit_find(Simulation *sim) {
         return (Limit){LIMIT_CAUSES[LIMIT_LOCK], .name = costliest_lock(sim)};
     if (blocked > running)
         return blame_thread(sim, LIMIT_BLOCKING, &path.sleepers);
-    return has_too_few_threads(sim) ? (Limit){.cause = LIMIT_CAUSES[LIMIT_TOO_FEW_THREADS]}
-                                    : blame_thread(sim, LIMIT_THREAD, &path.runners);
+    return has_too_few_threads(sim) || is_everyones(sim, &path)
+               ? (Limit){.cause = LIMIT_CAUSES[LIMIT_TOO_FEW_THREADS]}
+               : blame_thread(sim, LIMIT_THREAD, &path.runners);
 }

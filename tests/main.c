@@ -16,7 +16,6 @@
     DO(preload);                                                                                   \
     DO(sync);                                                                                      \
     DO(valgrind);                                                                                  \
-    DO(valgrind);                                                                                  \
     DO(waits);                                                                                     \
     DO(command);                                                                                   \
     DO(files);                                                                                     \

@@ -32,7 +32,8 @@ static void judge_array(Member *members, size_t count) {
     if (count < SMALLEST_ARRAY)
         return;
     qsort(members, count, sizeof *members, compare_loads);
-    double usual = (double)members[(count - 1) / 2].lock->acquisitions;
+    size_t middle = (count - 1) / 2;
+    double usual = (double)members[middle].lock->acquisitions;
     for (size_t i = 0; i < count; i++)
         if (members[i].lock->user == SEVERAL_USERS)
             members[i].lock->skew = skew_of((double)members[i].lock->acquisitions, usual);

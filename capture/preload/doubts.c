@@ -4,14 +4,18 @@
 
 #include <math.h>
 
-#define NEXT_STEP "; run smpsim predict --check to measure it on the CPUs that you have."
-
 /* An atomic takes about 5 ns on a line that its CPU has, and 75 on one that it must fetch. */
 static const double COST_OF_SHARING = 15;
 
 static const double LARGEST_KERNEL_SHARE = 0.7;
 
-enum { FEWEST_YIELDS = 32, FEWEST_CLONES = 32, WAKE_NS = 5000, CROWD_IN_KERNEL = 8 };
+enum {
+    FEWEST_YIELDS = 32,
+    FEWEST_CLONES = 32,
+    WAKE_NS = 5000,
+    HAND_OVER_NS = 20000,
+    CROWD_IN_KERNEL = 8
+};
 
 typedef struct {
     Warnings *warnings;
@@ -20,6 +24,20 @@ typedef struct {
     double shortest_ns;
     double busy_threads;
 } Judge;
+
+/* Ends it with what to run next. A window cannot be timed as a whole command can. */
+PRINTF_LIKE(2) static void doubt(const Judge *judge, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    const char *reason = arena_format_list(&judge->warnings->arena, format, arguments);
+    va_end(arguments);
+    judge->warnings->has_failed |= !reason;
+    if (reason)
+        warnings_add_doubt(judge->warnings, "%s; %s on the CPUs that you have.", reason,
+                           judge->history->starts_late || judge->history->is_server
+                               ? "use taskset to measure its rate"
+                               : "run smpsim predict --check to measure it");
+}
 
 /* The time for which a lock lets nobody else have it: its holds, and the moves of its line. */
 static double serial_ns_of(const Judge *judge, const SyncObject *lock) {
@@ -56,11 +74,11 @@ static void judge_atomics(const Judge *judge) {
     if (!atomics.where)
         return;
     if (shared_ns > judge->shortest_ns / 2)
-        warnings_add_doubt(judge->warnings,
-                           "threads share a cache line by atomic instructions in %s, which take "
-                           "%.2g%% of the time on one CPU and far more on many, and may be a lock "
-                           "that the recorder cannot see" NEXT_STEP,
-                           atomics.where, percent_of_work(judge, atomics));
+        doubt(judge,
+              "threads share a cache line by atomic instructions in %s, which take "
+              "%.2g%% of the time on one CPU and far more on many, and may be a lock "
+              "that the recorder cannot see",
+              atomics.where, percent_of_work(judge, atomics));
     else if (shared_ns > judge->evidence->work_ns / judge->busy_threads)
         warnings_add(judge->warnings,
                      "Threads share a cache line by atomic instructions in %s. That is not the "
@@ -73,15 +91,15 @@ static void judge_spinning(const Judge *judge) {
     const Shared *shared = judge->evidence->shared;
     Hotspot spinning = find_spinning(judge->evidence->findings);
     if (spinning.where && (double)spinning.samples * SAMPLE_PERIOD_NS > judge->shortest_ns / 5)
-        warnings_add_doubt(judge->warnings,
-                           "threads spin in %s for %.2g%% of the time, which a replay takes for "
-                           "work, and it is not known what they wait for" NEXT_STEP,
-                           spinning.where, percent_of_work(judge, spinning));
+        doubt(judge,
+              "threads spin in %s for %.2g%% of the time, which a replay takes for "
+              "work, and it is not known what they wait for",
+              spinning.where, percent_of_work(judge, spinning));
     if (shared->yields >= FEWEST_YIELDS && judge->busy_threads > 1)
-        warnings_add_doubt(judge->warnings,
-                           "threads yield the CPU %u times, as in %s, and it is not known what "
-                           "they wait for" NEXT_STEP,
-                           shared->yields, judge->evidence->names->sites[shared->last_yield_site]);
+        doubt(judge,
+              "threads yield the CPU %u times, as in %s, and it is not known what "
+              "they wait for",
+              shared->yields, judge->evidence->names->sites[shared->last_yield_site]);
 }
 
 /* A thread that does little itself matters only if it goes on to start or wake others, and not just
@@ -133,24 +151,41 @@ static void judge_waits(const Judge *judge) {
     double share = judge->busy_threads > 1 ? unseen_waiting_share(history) : 0;
     if (futex && (share > LARGEST_WAITING_SHARE ||
                   (double)futex->acquisitions * WAKE_NS > judge->shortest_ns / 20)) {
-        warnings_add_doubt(judge->warnings,
-                           "threads take turns at a futex of the program's own in %s, which is a "
-                           "lock whose holds the recorder cannot see" NEXT_STEP,
-                           sites[futex->count]);
+        doubt(judge,
+              "threads take turns at a futex of the program's own in %s, which is a "
+              "lock whose holds the recorder cannot see",
+              sites[futex->count]);
     } else if (share > LARGEST_WAITING_SHARE) {
         const char *where = find_unseen_waiting(judge->evidence->findings).where;
-        warnings_add_doubt(judge->warnings,
-                           "for %.0f%% of the recording threads sleep%s%s, as they do for the "
-                           "locks and barriers of OpenMP, malloc and stdio, and it is not known "
-                           "what they wait for" NEXT_STEP,
-                           100 * fmin(share, 1), where ? " in " : "", where ? where : "");
+        doubt(judge,
+              "for %.0f%% of the recording threads sleep%s%s, as they do for the "
+              "locks and barriers of OpenMP, malloc and stdio, and it is not known "
+              "what they wait for",
+              100 * fmin(share, 1), where ? " in " : "", where ? where : "");
     }
     if (history->peer_wait_share > LARGEST_WAITING_SHARE)
-        warnings_add_doubt(judge->warnings,
-                           "for %.0f%% of the recording like threads wait for each other in %s, "
-                           "and only the waits that happened on one CPU are known" NEXT_STEP,
-                           100 * history->peer_wait_share,
-                           history->peer_wait_site ? sites[history->peer_wait_site] : "sem_wait");
+        doubt(judge,
+              "for %.0f%% of the recording like threads wait for each other in %s, "
+              "and only the waits that happened on one CPU are known",
+              100 * history->peer_wait_share,
+              history->peer_wait_site ? sites[history->peer_wait_site] : "sem_wait");
+}
+
+static void judge_choices(const Judge *judge) {
+    const History *history = judge->history;
+    if (history->evened_work > 0)
+        doubt(
+            judge,
+            "like threads did very unequal parts of each round, as they do on one CPU if an atomic "
+            "counter shares out the work, and the replay gives them equal parts");
+    if (history->polling_ns > 0)
+        doubt(judge,
+              "a thread polls with short sleeps for %.3g s, and it is not known what it waits for",
+              history->polling_ns / 1e9);
+    if (history->has_dispatcher)
+        doubt(judge,
+              "a thread gives work to whichever of the others answers first, and the replay keeps "
+              "the order that they had on one CPU, so it may do better than this");
 }
 
 static void judge_holds(const Judge *judge) {
@@ -167,37 +202,41 @@ static void judge_holds(const Judge *judge) {
                            worst->row);
 }
 
-/* Such a lock replays as a plain mutex, but has its own rules for who is woken and when. They
- * matter if many threads run outside it, and yet come back so often that they would meet. */
+/* Those of the busy threads, but for the first to take it, which has an interpreter's start-up. */
+static double acquisitions_by_workers(const History *history, uint32_t lock) {
+    double count = 0;
+    uint32_t first = 0;
+    for (uint32_t thread = 1; thread < history->threads.count; thread++) {
+        const Event *event;
+        FOR_EACH_EVENT (event, history, thread) {
+            if (event->object != lock || !event_is(event, EVENT_ACQUIRE))
+                continue;
+            first = first ? first : thread;
+            count += thread != first && history->threads.items[thread].is_busy;
+        }
+    }
+    return count;
+}
+
+/* A lock that is built from a condition replays as a plain mutex, but has its own rules for who is
+ * woken and when. They matter if many threads run outside it, and yet come back so often that they
+ * would meet. */
 static void judge_flag_locks(const Judge *judge) {
-    const Machine *machine = judge->evidence->machine;
-    double hand_over_ns =
-        steps_from_ticks(machine->wake_cost + machine->ipi_latency + machine->context_switch);
     if (judge->evidence->work_ns < 2 * judge->shortest_ns)
         return;
+    double most = judge->shortest_ns / 5 / HAND_OVER_NS;
     for (size_t i = 1; i < judge->history->objects.count; i++) {
         const SyncObject *lock = &judge->history->objects.items[i];
         if (lock->is_flag_lock && lock->user == SEVERAL_USERS &&
-            (double)lock->acquisitions * fmax(hand_over_ns, WAKE_NS) > judge->shortest_ns / 10) {
-            warnings_add_doubt(
-                judge->warnings,
-                "its threads often pass %s, a lock of the program's own making such as an "
-                "interpreter has, and the cost of handing that over is not known" NEXT_STEP,
-                lock->row);
+            (double)lock->acquisitions > most &&
+            acquisitions_by_workers(judge->history, (uint32_t)i) > most) {
+            doubt(judge,
+                  "its threads often pass %s, a lock of the program's own making such as an "
+                  "interpreter has, and the cost of handing that over is not known",
+                  lock->row);
             return;
         }
     }
-}
-
-static double ns_on_disk(const History *history) {
-    double microseconds = 0;
-    for (uint32_t thread = 1; thread < history->threads.count; thread++) {
-        const Event *event;
-        FOR_EACH_EVENT (event, history, thread)
-            microseconds +=
-                event_blocks(event) && (event->flags & FLAG_ON_DISK) ? event->detail : 0;
-    }
-    return 1e3 * microseconds;
 }
 
 /* The kernel's locks matter once many CPUs are in it together, and not while something that can be
@@ -207,22 +246,19 @@ static void judge_kernel(const Judge *judge) {
     double user_ns = (double)judge->evidence->findings->profile->samples * SAMPLE_PERIOD_NS;
     double crowd = fmax(fmin(0.7 * judge->busy_threads, CROWD_IN_KERNEL), 1.5);
     if (user_ns < (1 - LARGEST_KERNEL_SHARE) * work_ns && work_ns > crowd * judge->shortest_ns &&
-        work_ns > 100.0 * SAMPLE_PERIOD_NS && ns_on_disk(judge->history) < work_ns / 10)
-        warnings_add_doubt(
-            judge->warnings,
-            "%.0f%% of its work is in the kernel, whose locks are not recorded" NEXT_STEP,
-            100 * (1 - user_ns / work_ns));
+        work_ns > 100.0 * SAMPLE_PERIOD_NS && history_ns_on_disk(judge->history) < work_ns / 10)
+        doubt(judge, "%.0f%% of its work is in the kernel, whose locks are not recorded",
+              100 * (1 - user_ns / work_ns));
 }
 
 static void judge_runtime(const Judge *judge) {
     const Profile *profile = judge->evidence->findings->profile;
     if (judge->busy_threads > 1 && 4 * profile->managed_samples > profile->samples)
-        warnings_add_doubt(
-            judge->warnings,
-            "it spends %.0f%% of its time in code that a runtime such as Java's "
-            "compiles as it goes, and the recorder sees neither that code's locks nor "
-            "how the compiler and the collector behave on more CPUs" NEXT_STEP,
-            100.0 * (double)profile->managed_samples / (double)profile->samples);
+        doubt(judge,
+              "it spends %.0f%% of its time in code that a runtime such as Java's "
+              "compiles as it goes, and the recorder sees neither that code's locks nor "
+              "how the compiler and the collector behave on more CPUs",
+              100.0 * (double)profile->managed_samples / (double)profile->samples);
 }
 
 void warn_of_doubts(Warnings *warnings, const Evidence *evidence) {
@@ -231,6 +267,7 @@ void warn_of_doubts(Warnings *warnings, const Evidence *evidence) {
     judge_atomics(&judge);
     judge_spinning(&judge);
     judge_waits(&judge);
+    judge_choices(&judge);
     judge_holds(&judge);
     judge_flag_locks(&judge);
     judge_runtime(&judge);

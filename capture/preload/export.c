@@ -17,9 +17,9 @@ typedef struct {
     TraceWriter writer;
     ProgramNames names;
     Findings findings;
-    ARRAY(const Event *) flag_holds; /* that the present thread has */
-    double work_ns;                  /* not yet written */
-    double written_ns, missing_ns;   /* of work, in all */
+    ARRAY(Event) flag_holds;       /* that the present thread has */
+    double work_ns;                /* not yet written */
+    double written_ns, missing_ns; /* of work, in all */
 } Exporter;
 
 /* Puts the work so far before the record. Whole nanoseconds store best, so the fraction goes to the
@@ -56,22 +56,22 @@ static void put_hold(Exporter *exporter, const Event *event) {
 static void note_flag_hold(Exporter *exporter, const Event *event) {
     size_t kept = 0;
     for (size_t i = 0; i < exporter->flag_holds.count; i++)
-        if (exporter->flag_holds.items[i]->object != event->object)
+        if (exporter->flag_holds.items[i].object != event->object)
             exporter->flag_holds.items[kept++] = exporter->flag_holds.items[i];
     exporter->flag_holds.count = kept;
     if (event->type == EVENT_ACQUIRE)
-        exporter->history.has_failed |= !ARRAY_PUSH(exporter->flag_holds, event);
+        exporter->history.has_failed |= !ARRAY_PUSH(exporter->flag_holds, *event);
 }
 
 static void let_go_of_flag_locks(Exporter *exporter) {
     for (size_t i = exporter->flag_holds.count; i-- > 0;)
         put(exporter, (Record){RECORD_RELEASE,
-                               .name = lock_of(exporter, exporter->flag_holds.items[i])->name});
+                               .name = lock_of(exporter, &exporter->flag_holds.items[i])->name});
 }
 
 static void retake_flag_locks(Exporter *exporter) {
     for (size_t i = 0; i < exporter->flag_holds.count; i++)
-        put_hold(exporter, exporter->flag_holds.items[i]);
+        put_hold(exporter, &exporter->flag_holds.items[i]);
 }
 
 static void put_event(Exporter *exporter, uint32_t thread, const Event *event) {

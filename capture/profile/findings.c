@@ -69,26 +69,28 @@ static void sift(const Findings *findings, Touches *touches) {
     ARRAY_SORT(*touches, compare_touches);
 }
 
+static uint64_t start_of(const HistoryThread *thread) {
+    return thread->ended_at - thread_lifetime(thread);
+}
+
 /* A thread may inherit the stack or the heap of one that has ended, without sharing anything. */
 static bool is_shared(const Findings *findings, const Touch *touches, size_t count) {
     uint64_t lives = 0;
-    uint64_t began = UINT64_MAX;
-    uint64_t ended = 0;
+    uint64_t first_start = UINT64_MAX;
+    uint64_t last_end = 0;
     const HistoryThread *last = NULL;
     for (size_t i = 0; i < count; i++) {
         const HistoryThread *thread = thread_with_id(findings, touches[i].thread);
         if (thread == last)
             continue;
-        uint64_t own_start = thread->ended_at - thread_lifetime(thread);
-        if (last && own_start < last->ended_at &&
-            last->ended_at - thread_lifetime(last) < thread->ended_at)
+        if (last && start_of(thread) < last->ended_at && start_of(last) < thread->ended_at)
             return true;
         lives += thread_lifetime(thread);
-        began = own_start < began ? own_start : began;
-        ended = thread->ended_at > ended ? thread->ended_at : ended;
+        first_start = start_of(thread) < first_start ? start_of(thread) : first_start;
+        last_end = thread->ended_at > last_end ? thread->ended_at : last_end;
         last = thread;
     }
-    return lives > ended - began;
+    return lives > last_end - first_start; /* then some others overlap */
 }
 
 static Hotspot describe(Findings *findings, Touch *touches, size_t count) {

@@ -52,6 +52,6 @@ typedef struct {
     bool has_failed; /* for lack of memory */
 } Profile;
 
-void profile_add_sample(Profile *profile, pid_t process, pid_t thread, const uint64_t *registers);
+void profile_add_sample(Profile *profile, pid_t process, pid_t id, const uint64_t *registers);
 void profile_add_wait(Profile *profile, pid_t process, uint64_t address);
 void profile_free(Profile *profile);

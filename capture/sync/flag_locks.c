@@ -2,7 +2,8 @@
  *
  * One section sets the flag, after waiting until it is clear, and another clears it and signals.
  * Who waited for whom is an accident of the recording. So the mutex replays as the lock itself,
- * held from the first section to the second. */
+ * held from the first section to the second. With a count in place of the flag, as in a pool of
+ * connections, it replays as a semaphore. */
 #include "capture/sync/sections.h"
 
 enum { FEWEST_HOLDS = 4 };
@@ -39,10 +40,68 @@ static void drop_all_but(const Section *section, const Event *kept) {
     }
 }
 
+/* How a count was borrowed from. */
+typedef struct {
+    uint32_t most_out; /* at one time */
+    uint32_t loans, waits;
+} Lending;
+
+/* Each thread takes and gives back in turn. `has_loan` is by thread, and starts clear. */
+static Lending survey_lending(const History *history, Span span, bool *has_loan) {
+    Lending lending = {0};
+    uint32_t out = 0;
+    for (const Section *section = span.first; section < span.end; section++) {
+        bool gives = section->signal;
+        if (!section_is_whole(section) ||
+            (gives && history->starts_late && !has_loan[section->thread] && !section->condition))
+            continue;
+        if (gives != has_loan[section->thread] || (gives && section->condition))
+            return (Lending){0};
+        has_loan[section->thread] = !gives;
+        out = gives ? out - 1 : out + 1;
+        lending.most_out = out > lending.most_out ? out : lending.most_out;
+        lending.loans += !gives;
+        lending.waits += section->condition != 0;
+    }
+    return lending;
+}
+
+/* The mutex stands for the count. A loan from before the history is not given back. */
+static void make_semaphore(History *history, Span span, uint32_t units, bool *has_loan) {
+    history->objects.items[span.first->mutex].type = OBJECT_SEMAPHORE;
+    history->objects.items[span.first->mutex].count = units;
+    for (Section *section = span.first; section < span.end; section++) {
+        Event *kept = section->signal ? section->end - 1 : section->last;
+        bool counts =
+            section_is_whole(section) && (section->signal != NULL) == has_loan[section->thread];
+        drop_all_but(section, counts ? kept : NULL);
+        if (section->signal)
+            section->signal->flags |= FLAG_DROPPED;
+        if (counts)
+            kept->type = section->signal ? EVENT_POST : EVENT_TAKE;
+        has_loan[section->thread] = counts && !section->signal;
+    }
+}
+
+/* Only a thread that had to wait shows how many units there are, and else nothing is known of them.
+ */
+static void examine_count(History *history, Span span) {
+    size_t threads = history->threads.count;
+    bool *has_loan = calloc(2 * threads, sizeof *has_loan);
+    history->has_failed |= !has_loan;
+    Lending lending = has_loan ? survey_lending(history, span, has_loan) : (Lending){0};
+    if (lending.most_out > 1 && lending.loans >= FEWEST_HOLDS * lending.most_out &&
+        lending.waits > 0)
+        make_semaphore(history, span, lending.most_out, has_loan + threads);
+    free(has_loan);
+}
+
 static void examine(void *context, Span span) {
     History *history = context;
-    if (!is_flag_lock(history, span))
+    if (!is_flag_lock(history, span)) {
+        examine_count(history, span);
         return;
+    }
     history->objects.items[span.first->mutex].is_flag_lock = true;
     bool is_held = false;
     for (Section *section = span.first; section < span.end; section++) {
@@ -54,11 +113,15 @@ static void examine(void *context, Span span) {
     }
 }
 
+static bool is_plain_mutex(const SyncObject *mutex) {
+    return !mutex->is_flag_lock && object_is_lock(mutex->type);
+}
+
 void find_flag_locks(History *history, Sections *sections) {
     sections_visit(sections, BY_MUTEX, examine, history);
     size_t kept = 0;
     for (size_t i = 0; i < sections->count; i++)
-        if (!history->objects.items[sections->items[i].mutex].is_flag_lock)
+        if (is_plain_mutex(&history->objects.items[sections->items[i].mutex]))
             sections->items[kept++] = sections->items[i];
     sections->count = kept;
 }

@@ -1,5 +1,6 @@
 #include "capture/sync/history.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "capture/sync/passes.h"
@@ -155,6 +156,28 @@ bool history_resolve(History *history) {
     if (history->unit_ns > 0)
         resolve_idling(history);
     finish_links(history);
+    if (history->unit_ns > 0) {
+        resolve_polling(history);
+        even_out_rounds(history);
+    }
     resolve_holds(history);
     return !history->has_failed;
+}
+
+double history_ns_on_disk(const History *history) {
+    double microseconds = 0;
+    FOR_EACH_THREAD (thread, history) {
+        const Event *event;
+        FOR_EACH_EVENT (event, history, thread)
+            microseconds +=
+                event_blocks(event) && (event->flags & FLAG_ON_DISK) ? event->detail : 0;
+    }
+    return 1e3 * microseconds;
+}
+
+double history_least_time(const History *history) {
+    double busy = 0;
+    FOR_EACH_THREAD (thread, history)
+        busy += thread_at(history, thread)->is_busy;
+    return fmax((double)history->longest_chain, (double)history->work / fmax(busy, 1));
 }

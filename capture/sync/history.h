@@ -20,9 +20,10 @@ typedef struct {
     bool is_spawned; /* another thread's events start it */
     bool is_busy;    /* it does a fair part of the work */
     uint64_t work, spawned_at, ended_at;
-    uint64_t chain; /* the longest of work that leads to its end */
-    uint32_t pool;  /* the number of the first of its members, or 0 */
-    uint64_t queue; /* where that pool's items are taken: see queue_key */
+    uint64_t chain;      /* the longest of work that leads to its end */
+    uint32_t generation; /* the same for threads that were started together */
+    uint32_t pool;       /* the number of the first of its members, or 0 */
+    uint64_t queue;      /* where that pool's items are taken: see queue_key */
 } HistoryThread;
 
 #define SEVERAL_USERS UINT32_MAX
@@ -82,6 +83,10 @@ typedef struct {
     uint64_t longest_chain; /* of work, along starts and joins, and outside pools */
     uint64_t acquisitions, nowait_acquisitions;
     bool has_commits, is_server;
+    /* What a replay cannot follow. */
+    double evened_work;      /* that was moved off the longest threads of rounds: see rounds.c */
+    double polling_ns;       /* the most by one thread: see polling.c */
+    bool has_dispatcher;     /* that gives work to whichever thread is ready first */
     double peer_wait_share;  /* of the busy threads' lives: see peer_waits.c */
     uint32_t peer_wait_site; /* 0 for semaphores */
     Arena arena;
@@ -117,6 +122,9 @@ static inline uint64_t thread_lifetime(const HistoryThread *thread) {
     for (size_t place_ = 0; place_ < (history)->threads.items[thread].events.count &&              \
                             ((event) = &(history)->threads.items[thread].events.items[place_]);    \
          place_++)
+
+/* The time for which its threads were blocked on a disk, in all. */
+double history_ns_on_disk(const History *history);
 
 /* Whether a replay of the event may wait for another thread, other than for a lock. */
 bool history_waits_at(const History *history, const Event *event);

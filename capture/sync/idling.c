@@ -25,7 +25,6 @@ void find_busy_threads(History *history) {
     }
 }
 
-/* Between an answer and the next request, only the disk is worth waiting for. */
 static bool is_hand_over(const Event *event) {
     return (event->flags & FLAG_AWAITS) || event_is(event, EVENT_TAKE);
 }
@@ -90,11 +89,6 @@ static void resolve_server(History *history) {
             saturate(history, thread, !history->has_commits && answers >= FEWEST_REQUESTS);
 }
 
-static bool is_timer(const Event *event) {
-    return event_is(event, EVENT_TIMEOUT) ||
-           (event_blocks(event) && (event->flags & FLAG_ON_TIMER));
-}
-
 /* A thread's last sleeps, with hardly any work between them. */
 typedef struct {
     Event *first, *last;
@@ -108,7 +102,7 @@ static Spell last_spell(const History *history, const HistoryThread *thread) {
     for (size_t i = thread->events.count; i-- > 0;) {
         Event *event = &thread->events.items[i];
         double length = is_timer(event) ? 1e3 * event->detail / history->unit_ns : 0;
-        if (length > 0 && spell.last && work > length / 10)
+        if (spell.last && (event_is(event, EVENT_SPAWN) || (length > 0 && work > length / 10)))
             break;
         if (length > 0 && !spell.last) {
             spell.last = event;
@@ -137,7 +131,18 @@ typedef struct {
     double began_at, ended_at; /* the work of the busy threads that others started */
 } Workers;
 
-static void drop_housekeeping(const History *history, uint32_t thread, const Workers *workers) {
+/* Whatever it does after its last tick follows the work that it was watching. */
+static void await_workers(History *history, Moment after_ticks) {
+    FOR_EACH_THREAD (thread, history) {
+        const HistoryThread *worker = thread_at(history, thread);
+        if (worker->is_busy && worker->is_spawned && !worker->was_cut_off &&
+            worker->events.count > 0)
+            history_link(history, (Moment){&worker->events.items[worker->events.count - 1], thread},
+                         after_ticks);
+    }
+}
+
+static void drop_housekeeping(History *history, uint32_t thread, const Workers *workers) {
     const HistoryThread *own = thread_at(history, thread);
     if (workers->feeds[thread] > MOST_WAKES_BY_HOUSEKEEPER || (own->is_busy && own->is_spawned))
         return;
@@ -150,6 +155,9 @@ static void drop_housekeeping(const History *history, uint32_t thread, const Wor
         if (is_needless ? event_blocks(event)
                         : is_filler && is_timer(event) && event >= spell.first)
             event->flags |= FLAG_DROPPED;
+    if (is_filler && own->work > history->work / 100 &&
+        spell.last + 1 < own->events.items + own->events.count)
+        await_workers(history, (Moment){spell.last + 1, thread});
 }
 
 static void survey_workers(const History *history, Workers *workers) {

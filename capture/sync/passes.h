@@ -19,6 +19,14 @@ static inline SyncObject *object_of_event(const History *history, const Event *e
     return &history->objects.items[event->object];
 }
 
+static inline bool is_timer(const Event *event) {
+    return event_is(event, EVENT_TIMEOUT) ||
+           (event_blocks(event) && (event->flags & FLAG_ON_TIMER));
+}
+
+/* No replay takes less, in the unit of work. */
+double history_least_time(const History *history);
+
 /* An object, and the site at which it is taken if it is a lock. A server's requests all come from
  * one queue, and its connections from another. */
 static inline uint64_t queue_key(const Event *take) {
@@ -59,5 +67,7 @@ void find_pools(History *history);
 void resolve_semaphores(History *history);
 void find_busy_threads(History *history);
 void resolve_idling(History *history);
+void even_out_rounds(History *history);
+void resolve_polling(History *history);
 void finish_links(History *history);
 void resolve_holds(History *history);

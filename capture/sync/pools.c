@@ -82,7 +82,7 @@ static void list_takers(Search *search, uint32_t thread) {
             PUSH_OR_FAIL(history, search->takers,
                          (Taker){queue_key(event), thread, thread_at(history, thread)->routine,
                                  .work_before = work});
-        if (history->has_failed)
+        if (history->has_failed || !search->takers.items)
             break;
         Taker *taker = &search->takers.items[first + number];
         taker->takes++;

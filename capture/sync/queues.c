@@ -1,9 +1,9 @@
 /* Works out what threads take from a queue that a mutex and a condition guard.
  *
- * Like threads that wait for a condition at one site are a queue's takers, and other threads'
- * signals are its pushes. A taker that found an item without waiting still depended on a push. The
- * queue was empty whenever a taker began to wait, and between two such times the takes are matched
- * with the pushes in order. */
+ * Like threads that wait for a condition at one site are a queue's takers, and signals
+ * from elsewhere are its pushes. A taker that found an item without waiting still depended on a
+ * push. The queue was empty whenever a taker began to wait, and between two such times the takes
+ * are matched with the pushes in order. */
 #include "capture/sync/sections.h"
 
 typedef struct {
@@ -26,7 +26,7 @@ typedef struct Survey {
     NumberMap conditions;
     ARRAY(Change) changes;
     Moments pushes;
-    ARRAY(Section *) takes; /* since it was last empty */
+    ARRAY(Section) takes; /* since it was last empty */
 } Survey;
 
 /* Takers wait for one condition, or each for its own. Their mutex's other conditions are waited for
@@ -101,21 +101,34 @@ static int compare_pushes(const void *left, const void *right) {
     return ORDER_OF(((const Moment *)left)->event->time, ((const Moment *)right)->event->time);
 }
 
+/* An item may queue another. But a taker also signals to pass a wake-up on as it takes, and
+ * broadcasts to say that it has finished. */
+static bool is_push(const Survey *survey, const NumberMap *in_takes, Moment signal) {
+    return !is_taker(survey, signal.thread) ||
+           (signal.event->type == EVENT_SIGNAL &&
+            number_map_find(in_takes, signal.event->time) == NO_NUMBER);
+}
+
 /* A condition's address may have been another's before these takers came. */
 static void list_pushes(Survey *survey, Span span) {
     survey->pushes.count = 0;
     uint64_t began = UINT64_MAX;
-    for (const Section *section = span.first; section < span.end; section++)
+    NumberMap in_takes = {0}; /* the times of signals */
+    for (const Section *section = span.first; section < span.end; section++) {
         began = section->first->time < began ? section->first->time : began;
+        if (section->signal && number_map_add(&in_takes, section->signal->time) == NO_NUMBER)
+            survey->history->has_failed = true;
+    }
     for (size_t i = 0; i < survey->conditions.keys.count; i++) {
         uint32_t condition = (uint32_t)survey->conditions.keys.items[i];
         const Moment *end =
             first_moment_after(&survey->signals, condition, span.end[-1].last->time);
         for (const Moment *signal = first_moment_after(&survey->signals, condition, began);
              signal < end; signal++)
-            if (!is_taker(survey, signal->thread))
+            if (is_push(survey, &in_takes, *signal))
                 PUSH_OR_FAIL(survey->history, survey->pushes, *signal);
     }
+    number_map_free(&in_takes);
     ARRAY_SORT(survey->pushes, compare_pushes);
 }
 
@@ -182,9 +195,9 @@ static size_t pushes_before(const Stretch *stretch, size_t known, const Section 
 static void link_stretch(Survey *survey, Stretch stretch) {
     size_t count = survey->takes.count;
     if (count > 0)
-        stretch.push_count = pushes_before(&stretch, 0, survey->takes.items[count - 1]);
+        stretch.push_count = pushes_before(&stretch, 0, &survey->takes.items[count - 1]);
     for (size_t i = 0, earlier = 0; i < count; i++) {
-        const Section *take = survey->takes.items[i];
+        const Section *take = &survey->takes.items[i];
         const HistoryThread *thread = thread_at(survey->history, take->thread);
         bool is_item = thread->pool && thread->queue == queue_key(take->last);
         earlier = pushes_before(&stretch, earlier, take);
@@ -204,7 +217,7 @@ static Section *add_takes(Survey *survey, Span span, uint64_t until) {
     Section *section = span.first;
     for (; section < span.end && section->last->time < until; section++)
         if (!(section->last->flags & FLAG_TAKES_NO_ITEM) && section_is_whole(section))
-            PUSH_OR_FAIL(survey->history, survey->takes, section);
+            PUSH_OR_FAIL(survey->history, survey->takes, *section);
         else if (section->is_at_queue && thread_at(survey->history, section->thread)->pool)
             move_wake_to_take(survey, section, true);
     return section;

@@ -37,6 +37,13 @@ static double longest_blocked_ns(const History *history) {
     return longest;
 }
 
+static const char *hint_for_blocking(const History *history, double duration_ns) {
+    if (history_ns_on_disk(history) > 0.25 * duration_ns)
+        return " It waited for a disk, so if its input is now cached, record it again.";
+    return history->starts_late ? " If that was idle time between jobs, drop it with --saturated."
+                                : "";
+}
+
 static void warn_of_hand_overs(Warnings *warnings, const History *history) {
     const SyncObject *first = NULL;
     size_t count = 0;
@@ -57,9 +64,7 @@ void warnings_add_for_history(Warnings *warnings, const History *history, const 
         warnings_add(warnings,
                      "A thread was blocked for over a quarter of the recording, on I/O or a sleep. "
                      "The replay waits just as long on any number of CPUs.%s",
-                     history->starts_late
-                         ? " If that was idle time between jobs, drop it with --saturated."
-                         : "");
+                     hint_for_blocking(history, duration_ns));
     if (history->nowait_acquisitions * 100 > history->acquisitions)
         warnings_add(warnings,
                      "Over 1%% of the acquisitions are replayed without waiting, since the program "

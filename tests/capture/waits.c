@@ -20,12 +20,22 @@ static const struct {
     double elapsed_ms;
     const char *limit;
 } REPLAYS[] = {
-    {"queues_by_condition", 50, "none"}, {"queues_by_semaphore", 50, "none"},
-    {"queues_by_pipe", 50, "none"},      {"shares_a_counter", 50, "none"},
-    {"waits_on_own_futex", 50, "none"},  {"has_ticker", 50, "none"},
-    {"has_own_atomics", 50, "none"},     {"has_slow_producer", 102, "thread"},
-    {"starts_serially", 150, "thread"},  {"waits_for_signal", 200, "thread"},
-    {"builds_a_lock", 200, "lock"},      {"sleeps_in_turn", 250, "blocking"},
+    {"queues_by_condition", 50, "none"},
+    {"queues_by_semaphore", 50, "none"},
+    {"queues_by_pipe", 50, "none"},
+    {"shares_a_counter", 50, "none"},
+    {"waits_on_own_futex", 50, "none"},
+    {"has_ticker", 50, "none"},
+    {"has_own_atomics", 50, "none"},
+    {"has_slow_producer", 102, "thread"},
+    {"starts_serially", 150, "thread"},
+    {"waits_for_signal", 200, "thread"},
+    {"builds_a_lock", 200, "lock"},
+    {"sleeps_in_turn", 250, "blocking"},
+    {"chains_its_tasks", 200, "too_few_threads"},
+    {"lends_two_connections", 100, "too_few_threads"},
+    {"fills_a_pipe", 196, "thread"},
+    {"polls_for_the_end", 100, "thread"},
 };
 
 /* A fifth CPU is for the thread that starts the others. A busy host makes sleeps longer. */
@@ -63,6 +73,8 @@ static const struct {
     {"yields_for_a_lock", "yield the CPU", "work_behind_yields"},
     {"sleeps_for_a_lock", "take turns at a futex", "work_behind_futex"},
     {"stays_in_kernel", "in the kernel", ""},
+    {"shares_rounds_by_an_atomic", "unequal parts of each round", ""},
+    {"polls_between_batches", "polls with short sleeps", ""},
 };
 
 START_TEST(what_cannot_be_replayed_is_said_first) {

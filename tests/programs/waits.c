@@ -1,6 +1,7 @@
 /* Programs whose threads wait for each other in the ways that real ones do, and some that hide
  * their locks. Unless it says otherwise, each has four workers and 200 ms of work. Usage: waits
  * BEHAVIOUR */
+#include <fcntl.h>
 #include <linux/futex.h>
 #include <semaphore.h>
 #include <signal.h>
@@ -72,6 +73,31 @@ static void queues_by_condition(void) {
 /* It takes another 100 ms to make the items. */
 static void has_slow_producer(void) {
     feed_pool(take_by_condition, push_by_condition, 1);
+}
+
+static void *take_and_queue_next(void *unused) {
+    for (;; push_by_condition()) {
+        pthread_mutex_lock(&mutex);
+        while (taken == queued)
+            pthread_cond_wait(&changed, &mutex);
+        bool is_item = taken++ < ITEMS;
+        pthread_mutex_unlock(&mutex);
+        if (!is_item)
+            break;
+        work_ms(ITEM_MS);
+    }
+    push_by_condition();
+    return unused;
+}
+
+/* So only one item exists at a time. */
+static void chains_its_tasks(void) {
+    pthread_t workers[4];
+    for (int i = 0; i < 4; i++)
+        workers[i] = start(take_and_queue_next, NULL);
+    usleep(1000);
+    push_by_condition();
+    join_all(workers, 4);
 }
 
 static void push_by_semaphore(void) {
@@ -198,25 +224,85 @@ static void starts_serially(void) {
     run_four(work_a_quarter, NULL);
 }
 
-static void *work_behind_flag(void *unused) {
+static void *work_behind_count(void *most) {
     for (int i = 0; i < ITEMS / 4; i++) {
         pthread_mutex_lock(&mutex);
-        while (taken)
+        while (taken == *(int *)most)
             pthread_cond_wait(&changed, &mutex);
-        taken = 1;
+        taken++;
         pthread_mutex_unlock(&mutex);
         work_ms(ITEM_MS);
         pthread_mutex_lock(&mutex);
-        taken = 0;
+        taken--;
         pthread_cond_signal(&changed);
         pthread_mutex_unlock(&mutex);
     }
-    return unused;
+    return NULL;
 }
 
 /* As an interpreter's lock is. */
 static void builds_a_lock(void) {
-    run_four(work_behind_flag, NULL);
+    run_four(work_behind_count, &(int){1});
+}
+
+static void lends_two_connections(void) {
+    run_four(work_behind_count, &(int){2});
+}
+
+static void *work_in_rounds(void *barrier) {
+    static atomic_int next[ITEMS];
+    for (int round = 0; round < ITEMS; round++) {
+        while (next[round]++ < 8)
+            work_ms(ITEM_MS / 8.0);
+        pthread_barrier_wait(barrier);
+    }
+    return NULL;
+}
+
+static void shares_rounds_by_an_atomic(void) {
+    pthread_barrier_t barrier;
+    pthread_barrier_init(&barrier, NULL, 4);
+    run_four(work_in_rounds, &barrier);
+}
+
+/* It then works for another 50 ms. */
+static void polls_for_the_end(void) {
+    for (int i = 0; i < 4; i++)
+        start(work_a_quarter, NULL);
+    while (unfinished > 0)
+        usleep(5000);
+    work_ms(50);
+}
+
+/* Its second batch of workers must not start before the first has ended. */
+static void polls_between_batches(void) {
+    for (int batch = 0; batch < 2; batch++) {
+        unfinished = 4;
+        for (int i = 0; i < 4; i++)
+            start(work_a_quarter, NULL);
+        while (unfinished > 0)
+            usleep(5000);
+    }
+}
+
+static void *read_then_work(void *unused) {
+    static char bytes[4096];
+    for (size_t got = 0; got < ITEMS * sizeof bytes / 2; work_ms(ITEM_MS))
+        got += (size_t)read(ends[0], bytes, sizeof bytes);
+    return unused;
+}
+
+/* The writer's own 100 ms cannot start until the reader has nearly done its 100. */
+static void fills_a_pipe(void) {
+    static const char bytes[4096];
+    if (pipe(ends) != 0 || fcntl(ends[1], F_SETPIPE_SZ, sizeof bytes) < 0)
+        abort();
+    pthread_t reader = start(read_then_work, NULL);
+    for (int i = 0; i < ITEMS / 2; i++)
+        if (write(ends[1], bytes, sizeof bytes) < 0)
+            abort();
+    work_ms(100);
+    pthread_join(reader, NULL);
 }
 
 APART static void *count_hits(void *counter) {
@@ -337,6 +423,12 @@ int main(int argc, char **argv) {
                                            BEHAVIOUR(sleeps_in_turn),
                                            BEHAVIOUR(starts_serially),
                                            BEHAVIOUR(builds_a_lock),
+                                           BEHAVIOUR(chains_its_tasks),
+                                           BEHAVIOUR(lends_two_connections),
+                                           BEHAVIOUR(shares_rounds_by_an_atomic),
+                                           BEHAVIOUR(polls_for_the_end),
+                                           BEHAVIOUR(polls_between_batches),
+                                           BEHAVIOUR(fills_a_pipe),
                                            BEHAVIOUR(shares_an_atomic),
                                            BEHAVIOUR(has_own_atomics),
                                            BEHAVIOUR(yields_for_a_lock),

@@ -81,7 +81,8 @@ static void describe(const Sighting *sighting, uint32_t stamp, Object *life) {
     if (object_is_lock(sighting->type) || sighting->caller) /* a semaphore may serve as a lock */
         life->origin = find_origin(sighting, inherited);
     int value;
-    if (sighting->type == OBJECT_SEMAPHORE && sem_getvalue((sem_t *)sighting->address, &value) == 0)
+    if (sighting->type == OBJECT_SEMAPHORE && sighting->address &&
+        sem_getvalue((sem_t *)sighting->address, &value) == 0)
         life->count = (uint32_t)value;
     life->is_process_shared = may_be_shared(sighting) && is_in_shared_memory(sighting);
 }
