@@ -180,7 +180,7 @@ static bool is_everyones(const Simulation *sim, const CriticalPath *path) {
     double own = (double)time_on_cpus(sim, prime_suspect(sim, &path->runners));
     bool is_like_others = count_peers(sim, own) > 2 && count_peers(sim, 2 * own) == 0;
     return model_runs_to_end(sim->model) &&
-           heaviest < (is_like_others ? 0.6 : 0.15) * path->weights[STRETCH_RUNS];
+           heaviest < (is_like_others ? 0.6 : 0.05) * path->weights[STRETCH_RUNS];
 }
 
 /* The steps that went on locks while a CPU was busy. */

@@ -19,15 +19,28 @@ static bool gives_work(const Event *event) {
            (event->flags & FLAG_CAUSES);
 }
 
+/* The event after which the thread neither gives work nor does much; NULL if it never does. */
+static const Event *last_of_weight(const History *history, uint32_t thread, double least_ns) {
+    const HistoryThread *own = thread_at(history, thread);
+    double work_ns = 0;
+    for (size_t i = own->events.count; i-- > 0;) {
+        work_ns += own->events.items[i].work * history->unit_ns;
+        if (gives_work(&own->events.items[i]) || work_ns > least_ns / 20)
+            return &own->events.items[i];
+    }
+    return NULL;
+}
+
 /* Returns the time in its spells, and may drop them. One counts if the thread then goes on. */
-static double visit_spells(const History *history, uint32_t thread, bool drops) {
+static double visit_spells(const History *history, uint32_t thread, double least_ns, bool drops) {
+    const Event *last = last_of_weight(history, thread, least_ns);
     double polling_ns = 0;
     Spell spell = {0};
     Event *event;
     FOR_EACH_EVENT (event, history, thread) {
         spell.work_ns += event->work * history->unit_ns;
         bool is_over = gives_work(event) || spell.work_ns > fmax(spell.last_ns / 4, 1e5);
-        if (is_over && spell.sleeps >= FEWEST_LOOKS) {
+        if (is_over && spell.sleeps >= FEWEST_LOOKS && last && event <= last) {
             polling_ns += spell.ns;
             for (Event *sleep = spell.first; drops && sleep < event; sleep++)
                 sleep->flags |= is_timer(sleep) ? FLAG_DROPPED : 0;
@@ -72,7 +85,8 @@ void resolve_polling(History *history) {
     double least_ns = history_least_time(history) * history->unit_ns;
     FOR_EACH_THREAD (thread, history) {
         history->has_dispatcher |= is_dispatcher(history, thread);
-        if (kept_cpu_busy && visit_spells(history, thread, false) > least_ns / 5)
-            history->polling_ns = fmax(history->polling_ns, visit_spells(history, thread, true));
+        if (kept_cpu_busy && visit_spells(history, thread, least_ns, false) > least_ns / 5)
+            history->polling_ns =
+                fmax(history->polling_ns, visit_spells(history, thread, least_ns, true));
     }
 }

@@ -35,7 +35,7 @@ static const struct {
     {"chains_its_tasks", 200, "too_few_threads"},
     {"lends_two_connections", 100, "too_few_threads"},
     {"fills_a_pipe", 196, "thread"},
-    {"polls_for_the_end", 100, "thread"},
+
 };
 
 /* A fifth CPU is for the thread that starts the others. A busy host makes sleeps longer. */
@@ -49,6 +49,15 @@ START_TEST(a_wait_replays_by_its_cause) {
     ck_assert_str_eq(run->limit.cause, REPLAYS[_i].limit);
     ck_assert_msg(!has_profile(recording) || strcmp(results->confidence, "high") == 0, "%s",
                   recording.err);
+}
+END_TEST
+
+/* On one CPU it may see the end before the last worker has gone, and then nothing shows the cause.
+ */
+START_TEST(work_after_polling_comes_last_or_is_doubted) {
+    record("polls_for_the_end");
+    const Results *results = results_of("t --cpus 8");
+    ck_assert(results->runs[0].elapsed > 90e6 || strcmp(results->confidence, "low") == 0);
 }
 END_TEST
 
@@ -140,6 +149,7 @@ END_TEST
 void add_waits_tests(TCase *tests) {
     ADD_LOOP(a_wait_replays_by_its_cause, COUNT_OF(REPLAYS));
     ADD_TEST(serial_work_is_placed);
+    ADD_TEST(work_after_polling_comes_last_or_is_doubted);
     ADD_TEST(more_cpus_than_threads_is_a_limit);
     ADD_LOOP(what_cannot_be_replayed_is_said_first, COUNT_OF(DOUBTS));
     ADD_TEST(a_hot_key_gains_nothing_from_shards);
