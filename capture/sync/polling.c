@@ -39,7 +39,7 @@ static double visit_spells(const History *history, uint32_t thread, double least
     Event *event;
     FOR_EACH_EVENT (event, history, thread) {
         spell.work_ns += event->work * history->unit_ns;
-        bool is_over = gives_work(event) || spell.work_ns > fmax(spell.last_ns / 4, 1e5);
+        bool is_over = gives_work(event) || spell.work_ns > fmax(spell.last_ns / 10, 1e5);
         if (is_over && spell.sleeps >= FEWEST_LOOKS && last && event <= last) {
             polling_ns += spell.ns;
             for (Event *sleep = spell.first; drops && sleep < event; sleep++)
