@@ -46,12 +46,12 @@ libsmpsim_a_SOURCES = \
   locks/kinds.c locks/kinds.h locks/lock.h locks/mcs.c locks/mcs.h locks/pi.c locks/race.c \
   locks/race.h locks/rw.c locks/rw.h locks/rwlock.c locks/rwspin.c locks/rwsuspend.c locks/spin.c \
   locks/spinners.c locks/spinners.h locks/suspend.c locks/tas.c locks/ticket.c locks/ttas.c \
-  cpu/blocking.c cpu/blocking.h cpu/deadlock.c cpu/deadlock.h cpu/draw.c cpu/drift.c cpu/drift.h \
-  cpu/durations.c cpu/durations.h cpu/execute.c cpu/execute.h cpu/fairness.c cpu/fairness.h \
-  cpu/holds.c cpu/holds.h cpu/kernel.c cpu/kernel.h cpu/limit.c cpu/limit.h cpu/locking.c \
-  cpu/locking.h cpu/measure.c cpu/measure.h cpu/observe.c cpu/observe.h cpu/replay.c cpu/replay.h \
-  cpu/setup.c cpu/setup.h cpu/simulate.c cpu/simulate.h cpu/smt.c cpu/smt.h cpu/starvation.c \
-  cpu/starvation.h cpu/state.h cpu/turn.h cpu/watchdog.c cpu/watchdog.h \
+  cpu/accesses.c cpu/accesses.h cpu/blocking.c cpu/blocking.h cpu/deadlock.c cpu/deadlock.h \
+  cpu/draw.c cpu/drift.c cpu/drift.h cpu/durations.c cpu/durations.h cpu/execute.c cpu/execute.h \
+  cpu/fairness.c cpu/fairness.h cpu/holds.c cpu/holds.h cpu/kernel.c cpu/kernel.h cpu/limit.c \
+  cpu/limit.h cpu/locking.c cpu/locking.h cpu/measure.c cpu/measure.h cpu/observe.c cpu/observe.h \
+  cpu/replay.c cpu/replay.h cpu/setup.c cpu/setup.h cpu/simulate.c cpu/simulate.h cpu/smt.c \
+  cpu/smt.h cpu/starvation.c cpu/starvation.h cpu/state.h cpu/turn.h cpu/watchdog.c cpu/watchdog.h \
   script/context.c script/context.h script/experiment.c script/experiment.h script/fields.c \
   script/fields.h script/keys.c script/keys.h script/layer.c script/layer.h script/link.c \
   script/link.h script/lua/assignment.c script/lua/assignment.h script/lua/compile.c \
@@ -75,8 +75,13 @@ libsmpsim_a_SOURCES = \
   report/report.c report/report.h report/table/advice.c report/table/analysis.c \
   report/table/comparison.c report/table/details.c report/table/parts.h report/table/table.c \
   report/timeline.c report/timeline.h report/verdict.c report/verdict.h \
-  capture/calibrate.c capture/calibrate.h capture/clocks.h capture/glibc_types.h capture/locate.c \
-  capture/locate.h capture/names/callers.c capture/names/callers.h capture/names/debug_info.c \
+  capture/calibrate.c capture/calibrate.h capture/clocks.h capture/deep/census.c \
+  capture/deep/census.h capture/deep/digest.c capture/deep/digest.h capture/deep/entries.h \
+  capture/deep/hot_code.c capture/deep/hot_code.h capture/deep/log.h capture/deep/requests.h \
+  capture/deep/session.c capture/deep/session.h capture/deep/speed.c capture/deep/speed.h \
+  capture/deep/tables.c capture/deep/tables.h capture/deep/verdicts.c capture/deep/verdicts.h \
+  capture/deep/walk.c capture/deep/walk.h capture/glibc_types.h capture/locate.c capture/locate.h \
+  capture/names/callers.c capture/names/callers.h capture/names/debug_info.c \
   capture/names/debug_info.h capture/names/naming.c capture/names/naming.h capture/names/places.h \
   capture/names/ranges.c capture/names/ranges.h capture/names/skews.c capture/names/skews.h \
   capture/names/symbols.c capture/names/symbols.h capture/preload/blind_spots.c \
@@ -94,9 +99,10 @@ libsmpsim_a_SOURCES = \
   capture/sync/gatherings.c capture/sync/history.c capture/sync/history.h capture/sync/holds.c \
   capture/sync/idling.c capture/sync/links.c capture/sync/passes.h capture/sync/peer_waits.c \
   capture/sync/polling.c capture/sync/pools.c capture/sync/queues.c capture/sync/rounds.c \
-  capture/sync/sections.c capture/sync/sections.h capture/sync/semaphores.c \
-  capture/sync/statements.c capture/sync/statements.h capture/sync/users.c capture/sync/warnings.c \
-  capture/sync/warnings.h capture/valgrind/export.c capture/valgrind/export.h \
+  capture/sync/sample.c capture/sync/sample.h capture/sync/sections.c capture/sync/sections.h \
+  capture/sync/semaphores.c capture/sync/statements.c capture/sync/statements.h \
+  capture/sync/users.c capture/sync/warnings.c capture/sync/warnings.h capture/valgrind/export.c \
+  capture/valgrind/export.h capture/valgrind/launcher.c capture/valgrind/launcher.h \
   capture/valgrind/routines.c capture/valgrind/routines.h capture/valgrind/tracing.c \
   capture/valgrind/tracing.h capture/valgrind/transcript.c capture/valgrind/transcript.h \
   capture/valgrind/transcript_calls.c capture/valgrind/transcript_names.c capture/watch.c \
@@ -122,12 +128,13 @@ preload_sources = \
   capture/preload/library/objects.c capture/preload/library/own_cost.c \
   capture/preload/library/places.c capture/preload/library/ranges.c capture/preload/library/real.c \
   capture/preload/library/recorder.c capture/preload/library/table.c \
-  capture/preload/library/threads.c capture/preload/library/unwind.c \
-  capture/preload/library/wrap_blocking.c capture/preload/library/wrap_files.c \
-  capture/preload/library/wrap_guards.c capture/preload/library/wrap_locks.c \
-  capture/preload/library/wrap_memory.c capture/preload/library/wrap_processes.c \
-  capture/preload/library/wrap_signals.c capture/preload/library/wrap_syscall.c \
-  capture/preload/library/wrap_threads.c capture/preload/library/wrap_waits.c
+  capture/preload/library/threads.c capture/preload/library/tracer.c \
+  capture/preload/library/unwind.c capture/preload/library/wrap_blocking.c \
+  capture/preload/library/wrap_files.c capture/preload/library/wrap_guards.c \
+  capture/preload/library/wrap_locks.c capture/preload/library/wrap_memory.c \
+  capture/preload/library/wrap_processes.c capture/preload/library/wrap_signals.c \
+  capture/preload/library/wrap_syscall.c capture/preload/library/wrap_threads.c \
+  capture/preload/library/wrap_waits.c
 preload_headers = \
   capture/preload/library/calls.h capture/preload/library/channels.h \
   capture/preload/library/clock.h capture/preload/library/cpus.h \
@@ -136,7 +143,8 @@ preload_headers = \
   capture/preload/library/places.h capture/preload/library/preload.h \
   capture/preload/library/probes.h capture/preload/library/ranges.h capture/preload/library/real.h \
   capture/preload/library/recorder.h capture/preload/library/table.h \
-  capture/preload/library/threads.h capture/preload/library/unwind.h
+  capture/preload/library/threads.h capture/preload/library/tracer.h \
+  capture/preload/library/unwind.h
 preloaddir = $(pkglibexecdir)
 preload_DATA = smpsim-preload.so
 
@@ -144,7 +152,8 @@ preload_DATA = smpsim-preload.so
 # The linker's flags keep the loader, and its lock, out of them: see real.c and unwind.c.
 smpsim-preload.so: $(preload_sources) $(preload_headers) capture/preload/shared.h \
     capture/preload/lane.h capture/names/places.h capture/sync/event.h capture/clocks.h \
-    capture/stamps.h capture/glibc_types.h capture/smpsim.h capture/preload/library/versions.map
+    capture/stamps.h capture/glibc_types.h capture/smpsim.h capture/deep/requests.h \
+    capture/preload/library/versions.map
 	$(AM_V_CCLD)$(PLAIN_CC) -shared -fPIC -fvisibility=hidden -fexceptions -static-libgcc \
 	  -Wl,-z,now,-z,initfirst,-Bsymbolic-functions,--wrap=_Unwind_Find_FDE \
 	  -Wl,--version-script=$(srcdir)/capture/preload/library/versions.map \
@@ -152,24 +161,42 @@ smpsim-preload.so: $(preload_sources) $(preload_headers) capture/preload/shared.
 
 tracer_sources = \
   capture/valgrind/tool/delay.c capture/valgrind/tool/instrument.c \
-  capture/valgrind/tool/routines.c capture/valgrind/tool/sender.c capture/valgrind/tool/syscalls.c \
-  capture/valgrind/tool/tool.c
+  capture/valgrind/tool/no_dwarf.c capture/valgrind/tool/routines.c capture/valgrind/tool/sender.c \
+  capture/valgrind/tool/syscalls.c capture/valgrind/tool/tool.c
 tracer_headers = \
   capture/valgrind/tool/tracer.h capture/valgrind/tool/wire.h
 
+deep_sources = \
+  capture/deep/tool/heap.c capture/deep/tool/instrument.c capture/deep/tool/library.c \
+  capture/deep/tool/lines.c capture/deep/tool/log.c capture/deep/tool/places.c \
+  capture/deep/tool/sampling.c capture/deep/tool/spaces.c capture/deep/tool/syscalls.c \
+  capture/deep/tool/takes.c capture/deep/tool/tool.c capture/deep/tool/waiting.c
+deep_headers = \
+  capture/deep/tool/deep.h
+
 if HAVE_TRACER
-pkglibexec_SCRIPTS = smpsim-tracer-amd64-linux
+pkglibexec_SCRIPTS = smpsim-tracer-amd64-linux smpsim-deep-amd64-linux
 endif
 
 # A valgrind tool is a static program with no C library, so the user's flags do not apply to it.
+TOOL_CC = $(CC) -std=gnu11 -O2 -g -Wall -Wextra $(filter -W%,$(CFLAGS)) -I$(srcdir) \
+  $(VALGRIND_CFLAGS:-I%=-isystem %) -DVGA_amd64 -DVGO_linux -DVGP_amd64_linux \
+  -fno-pie -fno-builtin -fno-stack-protector -fno-strict-aliasing -U_FORTIFY_SOURCE \
+  -static -no-pie -nodefaultlibs -nostartfiles -u _start \
+  -Wl,-Ttext-segment=$(VALGRIND_LOAD_ADDRESS) -Wl,--build-id=none \
+  -Wl,--wrap=vgModuleLocal_read_debuginfo_dwarf3
+
 smpsim-tracer-amd64-linux: $(tracer_sources) $(tracer_headers) capture/smpsim.h \
     capture/stamps.h
-	$(AM_V_CCLD)$(CC) -std=gnu11 -O2 -g -Wall -Wextra $(filter -W%,$(CFLAGS)) -I$(srcdir) \
-	  $(VALGRIND_CFLAGS:-I%=-isystem %) -DVGA_amd64 -DVGO_linux -DVGP_amd64_linux \
-	  -fno-pie -fno-builtin -fno-stack-protector -fno-strict-aliasing -U_FORTIFY_SOURCE \
-	  -static -no-pie -nodefaultlibs -nostartfiles -u _start \
-	  -Wl,-Ttext-segment=$(VALGRIND_LOAD_ADDRESS) -Wl,--build-id=none \
-	  -o $@ `for file in $(tracer_sources); do echo $(srcdir)/$$file; done` $(VALGRIND_LIBS)
+	$(AM_V_CCLD)$(TOOL_CC) -o $@ \
+	  `for file in $(tracer_sources); do echo $(srcdir)/$$file; done` $(VALGRIND_LIBS)
+
+# Link-time optimisation inlines the path of an atomic, which crosses most of the files.
+smpsim-deep-amd64-linux: $(deep_sources) $(deep_headers) capture/valgrind/tool/no_dwarf.c \
+    capture/deep/log.h capture/deep/requests.h capture/names/places.h capture/sync/event.h
+	$(AM_V_CCLD)$(TOOL_CC) -flto -Wl,--wrap=vgModuleLocal_do_syscall_for_client_WRK -o $@ \
+	  `for file in $(deep_sources); do echo $(srcdir)/$$file; done` \
+	  $(srcdir)/capture/valgrind/tool/no_dwarf.c $(VALGRIND_LIBS)
 
 presets = \
   scenarios/machines/epyc-7r13.lua scenarios/machines/graviton2.lua scenarios/machines/ideal.lua \
@@ -201,6 +228,7 @@ nobase_dist_doc_DATA = $(presets) \
 
 EXTRA_DIST = tests/reference.sh tests/reference tests/fixtures \
   $(preload_sources) $(preload_headers) $(tracer_sources) $(tracer_headers) $(page_parts) \
+  $(deep_sources) $(deep_headers) capture/deep/tool/README.md \
   quickstart capture/preload/library/README.md capture/preload/library/versions.map \
   script/embed-presets.sh \
   report/html/embed-page.sh \
@@ -218,7 +246,8 @@ EXTRA_DIST = tests/reference.sh tests/reference tests/fixtures \
   bench/sqlite_queries.c bench/timing.sh bench/tracer.sh bench/workloads.sh bench/xeon-e5-2660.lua \
   bench/peers/bare_loop.c bench/peers/lock_model.h bench/peers/simgrid_lock.cpp \
   bench/peers/systemc_lock.cpp
-CLEANFILES = bench/simgrid_lock bench/bare_loop smpsim-preload.so smpsim-tracer-amd64-linux embedded_presets.c embedded_page.c \
+CLEANFILES = bench/simgrid_lock bench/bare_loop smpsim-preload.so smpsim-tracer-amd64-linux \
+  smpsim-deep-amd64-linux embedded_presets.c embedded_page.c \
   $(check_DATA) tests/*.dwo $(fuzz_programs) \
   bench/systemc_lock bench/lock_pairs bench/sqlite_queries
 

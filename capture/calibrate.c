@@ -15,12 +15,22 @@
 #include "base/compiler.h"
 #include "capture/clocks.h"
 
-enum { ROUND_TRIPS = 100, CALLS = 100, TIME_TO_FALL_ASLEEP_NS = 50000, REST_NS = 1000000 };
+enum {
+    ROUND_TRIPS = 100,
+    CALLS = 100,
+    ADDITIONS = 1000,
+    TIME_TO_FALL_ASLEEP_NS = 50000,
+    REST_NS = 1000000
+};
+
+/* Processors buffer about 60 stores, and ordinary code makes one in each nanosecond or so. */
+enum { STORE_SLACK_NS = 60 };
 
 /* An experiment between two threads, each kept to one CPU. */
 typedef struct Trial {
     _Alignas(128) _Atomic uint32_t turn; /* odd is the partner's */
     _Alignas(128) _Atomic uint64_t woke_at;
+    _Alignas(128) _Atomic uint64_t counter;
     int trials;
     void (*answer)(struct Trial *trial);
     double ns[2][FULL_TRIALS];
@@ -116,6 +126,35 @@ static void ask_alone(Trial *trial, int number) {
     trial->ns[1][number] = (now_ns() - middle) / CALLS;
 }
 
+static void add_to_counter(Trial *trial) {
+    for (int i = 0; i < ADDITIONS; i++)
+        trial->counter++;
+}
+
+static void ask_adding_alone(Trial *trial, int number) {
+    double began = now_ns();
+    add_to_counter(trial);
+    trial->ns[0][number] = (now_ns() - began) / ADDITIONS;
+}
+
+static void answer_adding(Trial *trial) {
+    for (int i = 0; i < trial->trials; i++) {
+        await(trial, 1, false);
+        pass(trial, false);
+        add_to_counter(trial);
+    }
+}
+
+/* The time for each addition, by either thread. */
+static void ask_adding(Trial *trial, int number) {
+    pass(trial, false);
+    await(trial, 0, false);
+    uint64_t first = trial->counter;
+    double began = now_ns();
+    add_to_counter(trial);
+    trial->ns[0][number] = (now_ns() - began) / (double)(trial->counter - first);
+}
+
 static void *run_partner(void *argument) {
     Trial *trial = argument;
     trial->answer(trial);
@@ -205,6 +244,19 @@ static Ticks time_transfer(Bench *bench, int partner, Ticks otherwise) {
                : ticks_of(run_trials(bench, partner, ask_spinning, answer_spinning).first / 2);
 }
 
+/* If the owner of a line keeps it for a stay S, after a transfer T, and an atomic takes A, then
+ * contended atomics take (T + S) / (1 + S / A) each. That gives S. */
+static void time_atomics(Bench *bench, int partner, Machine *machine) {
+    double alone = run_trials(bench, bench->home, ask_adding_alone, answer_nothing).first;
+    double transfer = steps_from_ticks(machine->line_transfer);
+    double contended =
+        partner < 0 ? transfer / 3 : run_trials(bench, partner, ask_adding, answer_adding).first;
+    double stay = (transfer + alone - contended) / fmax(contended / alone - 1, 0.1);
+    machine->atomic_cost = ticks_from_steps(round(alone * 10) / 10);
+    machine->line_stay = ticks_of(fmin(stay, 4 * transfer));
+    machine->store_slack = ticks_of(STORE_SLACK_NS);
+}
+
 /* Returns the CPU that it measured against, or -1. */
 static int measure(Bench *bench, Machine *machine) {
     int partners[DISTANCE_COUNT] = {-1, -1, -1};
@@ -216,6 +268,7 @@ static int measure(Bench *bench, Machine *machine) {
     machine->socket_transfer = time_transfer(bench, partners[STRANGER], machine->line_transfer);
     machine->line_read =
         ticks_of(steps_from_ticks(machine->line_transfer) / 3); /* about as on the presets */
+    time_atomics(bench, other, machine);
 
     Medians alone = run_trials(bench, bench->home, ask_alone, answer_nothing);
     double call = alone.second;
@@ -264,10 +317,11 @@ typedef struct {
     { offsetof(Machine, member), 0.5, 0.25, 0.75 }
 
 static const Choice CHOICES[] = {
-    TRANSFER(sibling_transfer), TRANSFER(line_transfer),   TRANSFER(cluster_transfer),
-    TRANSFER(socket_transfer),  TRANSFER(line_read),       OTHER_COST(lock_cost),
-    OTHER_COST(syscall_cost),   OTHER_COST(wake_cost),     OTHER_COST(local_wake_cost),
-    OTHER_COST(ipi_latency),    OTHER_COST(context_switch)};
+    TRANSFER(sibling_transfer), TRANSFER(line_transfer),     TRANSFER(cluster_transfer),
+    TRANSFER(socket_transfer),  TRANSFER(line_read),         TRANSFER(line_stay),
+    OTHER_COST(atomic_cost),    OTHER_COST(lock_cost),       OTHER_COST(syscall_cost),
+    OTHER_COST(wake_cost),      OTHER_COST(local_wake_cost), OTHER_COST(ipi_latency),
+    OTHER_COST(context_switch)};
 
 static void set_cost(Machine *machine, size_t offset, const double *sorted, size_t count,
                      double share) {
@@ -301,18 +355,18 @@ bool calibrate(int trials, Machine *machine, Error *error) {
 
 /* Dependent additions take a cycle each on any processor. */
 double calibrate_instruction_ns(void) {
-    enum { ROUNDS = 20, ADDITIONS = 1 << 18 };
+    enum { ROUNDS = 20, DOUBLINGS = 1 << 18 };
     const double usual_instructions_per_cycle = 1.6;
     double shortest = INFINITY;
     for (int round = 0; round < ROUNDS; round++) {
         double began = now_ns();
         uint64_t sum = 1;
 #pragma GCC unroll 32
-        for (int i = 0; i < ADDITIONS; i++) {
+        for (int i = 0; i < DOUBLINGS; i++) {
             sum += sum;
             __asm__ volatile("" : "+r"(sum));
         }
         shortest = fmin(shortest, now_ns() - began);
     }
-    return fmax(round(shortest / ADDITIONS / usual_instructions_per_cycle * 100), 1) / 100;
+    return fmax(round(shortest / DOUBLINGS / usual_instructions_per_cycle * 100), 1) / 100;
 }

@@ -102,6 +102,8 @@ static bool spawn(Watch *watch, WatchOptions options, char **environment, Error 
     posix_spawn_file_actions_init(&actions);
     if (options.discards_output)
         posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+    if (options.has_no_input)
+        posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     cpu_set_t all;
     sched_getaffinity(0, sizeof all, &all);
     keep_to_first_cpus(&all, options.cpus);
@@ -127,14 +129,17 @@ static void start_profiler(Watch *watch, WatchOptions options) {
 static bool spawn_with_library(Watch *watch, WatchOptions options, Error *error) {
     Arena arena = {0};
     const char *library = find_library(&arena, error);
-    bool has_started =
-        library && shared_memory_make(&watch->memory, options.mode, options.told_cpus, error);
+    bool has_started = library && shared_memory_make(&watch->memory, options.mode,
+                                                     options.told_cpus, !options.is_deep, error);
     if (has_started) {
         Shared *shared = watch->shared = watch->memory.shared;
         shared->window = options.is_delayed ? WINDOW_NOT_YET : WINDOW_OPEN;
         shared->times_every_hold = options.times_every_hold;
         shared->runs_on_one_cpu = options.runs_on_one_cpu;
-        if (options.mode == WATCH_RECORD)
+        shared->is_deep = options.is_deep;
+        shared->event_cost = options.is_deep; /* there is none to measure */
+
+        if (options.is_profiled)
             start_profiler(watch, options);
         char **environment = make_environment(watch, library, &arena);
         has_started =

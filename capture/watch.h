@@ -14,6 +14,8 @@ typedef struct {
     uint32_t cpus;      /* that it may run on; 0 for all that we may */
     uint32_t told_cpus; /* 0 to tell it the truth */
     bool runs_on_one_cpu, times_every_hold, is_delayed, discards_output;
+    bool is_deep; /* the command is valgrind, with the deep tracer */
+    bool is_profiled, has_no_input;
 } WatchOptions;
 
 typedef struct {

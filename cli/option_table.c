@@ -24,11 +24,17 @@ const Option ALL_OPTIONS[] = {
     {"one-cpu", TAKES_NOTHING, IN(runs_on_one_cpu), FOR_RECORD,
         .help = "run it on one CPU, so that contention here is not recorded"},
     {"delay", TAKES_TIME, IN(delay_ns), FOR_RECORDINGS, "TIME",
-        .help = "start recording after this long, like 5s"},
+        .help = "start recording after this long, like 5s", .stem = "de"},
     {"duration", TAKES_TIME, IN(duration_ns), FOR_RECORDINGS, "TIME",
         "stop recording after this long; the command runs on", .limit = 1e6},
+    {"deep", TAKES_NOTHING, IN(is_deep), FOR_RECORDINGS,
+        .help = "find every lock and shared cache line, under valgrind; this may run the command "
+                "once more, natively, to time it"},
+    {"step", TAKES_TIME, IN(step_ns), FOR_RECORDINGS, "TIME",
+        "with --deep or --instructions: how long an instruction takes natively, like 0.3ns",
+        .limit = 0.01},
     {"instructions", TAKES_NOTHING, IN(traces_instructions), FOR_RECORD,
-        .help = "count instructions under valgrind, in place of timing; the next five need this"},
+        .help = "count instructions under valgrind, in place of timing; the next four need this"},
     {"acquire", TAKES_TEXTS, IN(acquirers), FOR_RECORD, "NAME",
         .help = "the program's own lock routine; NAME:N if argument N is the lock, and NAME:0 if "
                 "none is; may be repeated"},
@@ -38,8 +44,7 @@ const Option ALL_OPTIONS[] = {
         .help = "likewise, for a routine that releases"},
     {"no-io-delay", TAKES_NOTHING, IN(skips_io_delay), FOR_RECORD,
         .help = "let timers and I/O run ahead of the slowed program"},
-    {"step", TAKES_TIME, IN(step_ns), FOR_RECORD, "TIME",
-        "how long an instruction takes natively, like 0.3ns", .limit = 0.01},
+    
 
     {"cpus", TAKES_TEXT, IN(cpus), FOR_SWEEPS, "LIST",
         .help = "CPU counts to simulate, like 1-8,16,32 (default 1-32)"},

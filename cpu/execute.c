@@ -1,5 +1,6 @@
 #include "cpu/execute.h"
 
+#include "cpu/accesses.h"
 #include "cpu/blocking.h"
 #include "cpu/holds.h"
 #include "cpu/kernel.h"
@@ -151,6 +152,11 @@ static void execute_slow_op(Simulation *sim, Cpu *cpu, Thread *thread, Op op) {
     switch ((OpCode)op.code) {
     case OP_ACQUIRE_NOWAIT:
         acquire_without_waiting(sim, cpu, thread, op);
+        return;
+    case OP_ATOMIC:
+    case OP_WRITE:
+    case OP_READ:
+        access_line(sim, cpu, thread, op);
         return;
     case OP_IOWAIT:
         blocking_wait_for_timer(sim, cpu, thread, op, TIMER_IO);

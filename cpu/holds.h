@@ -9,6 +9,12 @@ void hold_move_to_top(Thread *thread, const Site *site);
 
 void thread_rescale_work(const Simulation *sim, Thread *thread);
 
+HOT_INLINE uint32_t draw_shard(Thread *thread, const Site *site) {
+    bool is_spread = site->shards > 1 &&
+                     (site->skew == 0 || random_bits(&thread->shard_random) >> 32 > site->skew);
+    return is_spread ? random_below(&thread->shard_random, site->shards) : 0;
+}
+
 /* Starts a request. The hold is right as it stands if the lock comes at once and for free. */
 HOT_INLINE Hold *hold_open(Thread *thread, Site *site, Ticks now) {
     Hold *hold = thread->holds_end++;
@@ -16,9 +22,8 @@ HOT_INLINE Hold *hold_open(Thread *thread, Site *site, Ticks now) {
         .site = site, .lock = site->locks, .requested = now, .acquired = now, .is_plain = true};
     if (UNLIKELY(!site->is_simple)) {
         hold->is_plain = site->is_plain;
-        if (site->shards > 1 &&
-            (site->skew == 0 || random_bits(&thread->shard_random) >> 32 > site->skew))
-            hold->lock += random_below(&thread->shard_random, site->shards);
+        if (site->shards > 1)
+            hold->lock += draw_shard(thread, site);
     }
     return hold;
 }

@@ -9,13 +9,25 @@ void kernel_set_timer(Simulation *sim, Ticks due, TimerKind kind, uint32_t subje
         sim->pause_after = due;
 }
 
-HOT_INLINE void send_ipis(Simulation *sim, const Cpu *from, IpiTargets targets) {
+/* A sampled trace has only a share of the work and of the holds, but all of the other waits. So
+ * each of those costs only that share. */
+HOT_INLINE Ticks share_of_cost(const Simulation *sim, const Thread *thread, Ticks cost) {
+    uint32_t factor = sim->model->sample_factor;
+    if (LIKELY(factor == 1))
+        return cost;
+    bool is_at_lock = thread->stage != STAGE_READY && thread->holds_end > thread->holds;
+    return !is_at_lock || thread->holds_end[-1].site->spec->is_unsampled ? cost / factor : cost;
+}
+
+/* On behalf of a thread. */
+HOT_INLINE void send_ipis(Simulation *sim, const Cpu *from, const Thread *thread,
+                          IpiTargets targets) {
+    Ticks latency = share_of_cost(sim, thread, sim->model->machine.ipi_latency);
     sim->run->ipis += targets.count;
     for (uint32_t i = 0; UNLIKELY(sim->observer) && i < targets.count; i++)
         observe_ipi(sim, from->number, targets.cpus[i]);
     for (uint32_t i = 0; i < targets.count; i++)
-        kernel_set_timer(sim, sim->now + sim->model->machine.ipi_latency, TIMER_IPI,
-                         targets.cpus[i]);
+        kernel_set_timer(sim, sim->now + latency, TIMER_IPI, targets.cpus[i]);
 }
 
 /* A CPU keeps one slice timer. If it fires for an earlier thread's slice, it is just set again. */
@@ -57,7 +69,7 @@ HOT_INLINE bool switch_threads(Simulation *sim, Cpu *cpu) {
     if (previous)
         scheduler_enqueue(&sim->scheduler, &previous->task);
     assign(sim, cpu, thread_of_task(task));
-    send_ipis(sim, cpu, scheduler_rebalance(&sim->scheduler, cpu->number));
+    send_ipis(sim, cpu, cpu->thread, scheduler_rebalance(&sim->scheduler, cpu->number));
     sim->run->context_switches++;
     return true;
 }
@@ -76,7 +88,7 @@ static bool may_wake(const Thread *thread) {
 HOT_INLINE Duty next_duty(const Simulation *sim, Cpu *cpu) {
     if (cpu->to_wake.first && may_wake(cpu->thread))
         return DUTY_WAKE_COST;
-    if (cpu->thread && thread_is_shielded(cpu->thread))
+    if (cpu->thread && thread_keeps_cpu(cpu->thread))
         return DUTY_NONE;
     if (cpu->completions.first)
         return DUTY_INTERRUPT;
@@ -90,11 +102,12 @@ HOT_INLINE Duty next_duty(const Simulation *sim, Cpu *cpu) {
 }
 
 /* Most of a wake-up's cost is in rousing a CPU that is idle. */
-HOT_INLINE Ticks cost_of_waking(const Simulation *sim, const Task *task) {
+HOT_INLINE Ticks cost_of_waking(const Simulation *sim, Task *task) {
     const Machine *machine = &sim->model->machine;
     bool is_local = machine->local_wake_cost < machine->wake_cost &&
                     (sim->cpu_count == 1 || scheduler_must_queue(&sim->scheduler, task));
-    return is_local ? machine->local_wake_cost : machine->wake_cost;
+    return share_of_cost(sim, thread_of_task(task),
+                         is_local ? machine->local_wake_cost : machine->wake_cost);
 }
 
 /* As in Linux, a thread that has slept for longer than it ran is owed the CPU. One that another
@@ -112,13 +125,13 @@ static bool may_preempt(const Simulation *sim, const Thread *woken) {
 HOT_INLINE void wake(Simulation *sim, Cpu *cpu, Thread *thread) {
     thread->waking_cpu = NULL;
     if (LIKELY(!may_preempt(sim, thread))) {
-        send_ipis(sim, cpu, scheduler_wake(&sim->scheduler, &thread->task, cpu->number));
+        send_ipis(sim, cpu, thread, scheduler_wake(&sim->scheduler, &thread->task, cpu->number));
         return;
     }
     Cpu *target = cpu_numbered(sim, thread->task.cpu);
     target->slice_end = sim->now;
     cpu->must_dispatch |= target == cpu;
-    send_ipis(sim, cpu, scheduler_preempt(&sim->scheduler, &thread->task, cpu->number));
+    send_ipis(sim, cpu, thread, scheduler_preempt(&sim->scheduler, &thread->task, cpu->number));
 }
 
 /* Gives the duty its effect, and returns the one that follows. */
@@ -187,7 +200,7 @@ HOT_INLINE bool start_duty(Simulation *sim, Cpu *cpu) {
         cpu->must_dispatch = false;
         return run_path(sim, cpu, PATH_DISPATCH);
     case DUTY_SWITCH:
-        return pay(sim, cpu, sim->model->machine.context_switch);
+        return pay(sim, cpu, share_of_cost(sim, cpu->thread, sim->model->machine.context_switch));
     case DUTY_NONE:
         leave_kernel(sim, cpu);
         break;
@@ -213,7 +226,7 @@ void kernel_enter_if_allowed(Simulation *sim, Cpu *cpu) {
         return;
     if (!thread) {
         scheduler_set_state(&sim->scheduler, cpu->number, CPU_LOOKING);
-    } else if (!thread_is_shielded(thread) || (cpu->to_wake.first && may_wake(thread))) {
+    } else if (!thread_keeps_cpu(thread) || (cpu->to_wake.first && may_wake(thread))) {
         Ticks due = event_queue_time_of(&sim->events, cpu->leaf);
         thread->paused_with = due == NEVER ? NEVER : due - sim->now;
         thread->paused_in = cpu->activity;
@@ -256,8 +269,25 @@ static void interrupt_to_dispatch(Simulation *sim, Cpu *cpu) {
     interrupt(sim, cpu);
 }
 
+/* A thread that spins for a whole slice may be keeping the lock's holder off the CPU. */
+static void limit_sparing(Simulation *sim, Cpu *cpu) {
+    Thread *thread = cpu->thread;
+    if (!thread || !thread_keeps_cpu(thread) || thread_is_shielded(thread))
+        return;
+    Ticks quantum = sim->model->scheduler.quantum;
+    if (thread->stage == STAGE_ACQUIRING && sim->now - thread->holds_end[-1].requested >= quantum) {
+        for (Hold *hold = thread->holds; hold < thread->holds_end; hold++)
+            hold->has_overstayed = true;
+    } else {
+        cpu->has_slice_timer = true;
+        kernel_set_timer(sim, sim->now + quantum, TIMER_SLICE, cpu->number);
+    }
+}
+
 static void check_slice(Simulation *sim, Cpu *cpu) {
     cpu->has_slice_timer = false;
+    if (cpu->slice_end <= sim->now || cpu->slice_end == NEVER)
+        limit_sparing(sim, cpu);
     if (cpu->slice_end == NEVER)
         return;
     if (cpu->slice_end > sim->now) {

@@ -138,20 +138,26 @@ static double share_to_blame(const Simulation *sim, const Thread *runner) {
     return peers > 2 && peers >= NEARLY_LINEAR * sim->cpu_count ? 0.25 : 1;
 }
 
-/* A lock that nobody waits for may still cost, by the moves of its cache lines. */
-static const char *costliest_lock(const Simulation *sim) {
+/* A lock that nobody waits for may still cost, by the moves of its cache line. */
+static double cost_of(const Simulation *sim, const LockResult *row) {
     const Machine *machine = &sim->model->machine;
-    const char *name = NULL;
+    double stalls = row->counters.wait_total + sim->stalls_under[row - sim->run->locks];
+    if (row->sharing)
+        return stalls;
+    return stalls + (double)row->cpu_changes * steps_from_ticks(machine->line_transfer) +
+           (double)row->counters.acquisitions * steps_from_ticks(machine->lock_cost);
+}
+
+/* A lock or a line; NULL if none costs anything. */
+static const LockResult *costliest_row(const Simulation *sim) {
+    const LockResult *costliest = NULL;
     double most = 0;
-    for (const LockResult *lock = sim->run->locks; lock < sim->run->locks + sim->run->lock_count;
-         lock++) {
-        double cost = lock->counters.wait_total +
-                      (double)lock->cpu_changes * steps_from_ticks(machine->line_transfer) +
-                      (double)lock->counters.acquisitions * steps_from_ticks(machine->lock_cost);
-        name = cost > most ? lock->name : name;
-        most = fmax(cost, most);
+    for (const LockResult *row = sim->run->locks; row < sim->run->locks + sim->run->lock_count;
+         row++) {
+        costliest = cost_of(sim, row) > most ? row : costliest;
+        most = fmax(cost_of(sim, row), most);
     }
-    return name;
+    return costliest;
 }
 
 /* Whether the threads that work are all about as busy as they can be, and simply few. Otherwise
@@ -183,11 +189,12 @@ static bool is_everyones(const Simulation *sim, const CriticalPath *path) {
            heaviest < (is_like_others ? 0.6 : 0.05) * path->weights[STRETCH_RUNS];
 }
 
-/* The steps that went on locks while a CPU was busy. */
+/* The steps that went on locks and lines while a CPU was busy. */
 static double paid_for_locks(const Simulation *sim) {
     const Machine *machine = &sim->model->machine;
     double wakes = (double)sim->vacancy.plain_wakes *
-                   steps_from_ticks(machine->wake_cost + machine->context_switch);
+                   steps_from_ticks(machine->wake_cost + machine->context_switch) /
+                   sim->model->sample_factor;
     return sim->run->cpu_time[ACTIVITY_SPIN] +
            fmax(sim->run->cpu_time[ACTIVITY_OVERHEAD] - wakes, 0);
 }
@@ -205,8 +212,9 @@ Limit limit_find(Simulation *sim) {
     double locked =
         path.weights[STRETCH_AWAITS_LOCK] / TICKS_PER_STEP + paid + running * paid_share;
     running *= (1 - paid_share) * share_to_blame(sim, prime_suspect(sim, &path.runners));
-    if (locked >= fmax(running, blocked) && costliest_lock(sim))
-        return (Limit){LIMIT_CAUSES[LIMIT_LOCK], .name = costliest_lock(sim)};
+    const LockResult *row = costliest_row(sim);
+    if (locked >= fmax(running, blocked) && row)
+        return (Limit){LIMIT_CAUSES[row->sharing ? LIMIT_LINE : LIMIT_LOCK], .name = row->name};
     if (blocked > running)
         return blame_thread(sim, LIMIT_BLOCKING, &path.sleepers);
     return has_too_few_threads(sim) || is_everyones(sim, &path)

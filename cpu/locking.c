@@ -14,9 +14,20 @@ void locking_finish_op(Simulation *sim, Cpu *cpu, Thread *thread) {
     take_step(sim, cpu, thread->working_as, draw_work(sim, thread, thread->next_op[-1].value));
 }
 
+static void do_drawn_work(Simulation *sim, Cpu *cpu, Thread *thread) {
+    thread->stage = STAGE_READY;
+    take_step(sim, cpu, thread->working_as, thread->drawn_work);
+}
+
+static Ticks share_in_sample(const Simulation *sim, const Hold *hold, Ticks cost) {
+    return UNLIKELY(hold->site->spec->is_unsampled) && cost != NEVER
+               ? cost / sim->model->sample_factor
+               : cost;
+}
+
 /* Readers keep their copies of the data until a writer comes. Misses are taken one by one. */
 static Ticks fetch_data(const Simulation *sim, const Cpu *cpu, const Hold *hold) {
-    size_t words = words_of_cpu_bits(sim);
+    size_t words = sim->world.cache.copy_words;
     uint64_t *copies = hold->site->data_copies + (size_t)(hold->lock - hold->site->locks) * words;
     uint64_t own_bit = UINT64_C(1) << cpu->number % 64;
     bool has_copy = copies[cpu->number / 64] & own_bit;
@@ -44,10 +55,10 @@ static void finish_acquire(Simulation *sim, Cpu *cpu, Thread *thread) {
         thread_rescale_work(sim, thread);
     if (hold->site->data_copies && hold->lock) {
         thread->stage = STAGE_FETCHED;
-        take_step(sim, cpu, ACTIVITY_OVERHEAD, fetch_data(sim, cpu, hold));
+        take_step(sim, cpu, ACTIVITY_OVERHEAD,
+                  share_in_sample(sim, hold, fetch_data(sim, cpu, hold)));
     } else if (hold->is_plain) {
-        thread->stage = STAGE_READY;
-        take_step(sim, cpu, thread->working_as, thread->drawn_work);
+        do_drawn_work(sim, cpu, thread);
     } else {
         locking_finish_op(sim, cpu, thread);
     }
@@ -86,6 +97,7 @@ static bool advance_algorithm(Simulation *sim, Cpu *cpu, Thread *thread) {
     do
         step = ask_algorithm(sim, cpu, thread, hold);
     while (step.duration == 0 && (step.action == LOCK_STALL || step.action == LOCK_SYSCALL));
+    step.duration = share_in_sample(sim, hold, step.duration);
     Activity activity = activity_of_cost(thread, hold);
     switch (step.action) {
     case LOCK_DONE:
@@ -116,6 +128,8 @@ void locking_continue(Simulation *sim, Cpu *cpu, Thread *thread) {
         return;
     if (thread->stage == STAGE_ACQUIRED)
         finish_acquire(sim, cpu, thread);
+    else if (thread->stage == STAGE_STALLED)
+        do_drawn_work(sim, cpu, thread);
     else if (thread->stage == STAGE_FETCHED)
         locking_finish_op(sim, cpu, thread);
     else

@@ -23,7 +23,8 @@ static void fail_for_lack_of_time(Simulation *sim) {
 
 static void begin_interval(Simulation *sim) {
     Measurement *measurement = &sim->measurement;
-    Ticks length = sim->experiment->run.interval;
+    uint32_t factor = sim->model->sample_factor;
+    Ticks length = (sim->experiment->run.interval + factor - 1) / factor;
     measurement->interval_began = sim->now;
     measurement->interval_ends = length > 0 ? sim->now + length : NEVER;
     measurement->commits_before_interval = measure_commits(sim);
@@ -38,6 +39,7 @@ static void begin_measuring(Simulation *sim) {
         fields_clear_sums(LOCK_FIELDS, &run->locks[i]);
         durations_clear(&sim->durations[2 * i]);
         durations_clear(&sim->durations[2 * i + 1]);
+        sim->stalls_under[i] = 0;
     }
     for (size_t i = 0; i < sim->site_count; i++)
         sim->sites[i].counted = (SiteCounts){0};
@@ -149,6 +151,8 @@ void measure_end(Simulation *sim) {
             run->cpu_time[activity] += steps_from_ticks(spent[activity]);
     }
     run->limit = limit_find(sim);
+    if (!run_scale_up(run, sim->model->sample_factor))
+        simulation_run_out_of_memory(sim);
     if (sim->observer)
         observe_measuring(sim, true);
     Sample sample = {(double)run->transactions, run->elapsed,

@@ -40,8 +40,11 @@ static bool make_lock(Simulation *sim, const LockSpec *spec, Site *template) {
     template->holds = &sim->durations[2 * sim->run->lock_count];
     template->waits = template->holds + 1;
     template->row = &sim->run->locks[sim->run->lock_count++];
-    *template->row =
-        (LockResult){.name = spec->name, .kind = spec->kind->name, .nested_in = spec->nested_in};
+    *template->row = (LockResult){.name = spec->name,
+                                  .kind = spec->kind->name,
+                                  .sharing = sharing_of(spec),
+                                  .is_unsampled = spec->is_unsampled,
+                                  .nested_in = spec->nested_in};
     template->holds->histogram = &template->row->holds;
     template->waits->histogram = &template->row->waits;
     if (spec->is_private)
@@ -51,11 +54,14 @@ static bool make_lock(Simulation *sim, const LockSpec *spec, Site *template) {
     template->is_plain = is_plain(sim, spec);
     template->is_simple = template->is_plain && spec->shards == 1;
     size_t count = spec->members * spec->shards;
+    if (spec->is_line)
+        return (template->lines = cache_new_lines(&sim->world.cache, count, &sim->arena)) != NULL;
     template->locks = ARENA_NEW(&sim->arena, Lock, count);
     for (size_t i = 0; template->locks && i < count; i++)
         lock_init(&template->locks[i], spec);
     if (spec->lines > 0)
-        template->data_copies = ARENA_NEW(&sim->arena, uint64_t, count * words_of_cpu_bits(sim));
+        template->data_copies =
+            ARENA_NEW(&sim->arena, uint64_t, count * sim->world.cache.copy_words);
     return template->locks && (spec->lines == 0 || template->data_copies);
 }
 
@@ -99,8 +105,9 @@ static bool make_locks(Setup *setup) {
     setup->lock_templates = ARENA_NEW(&sim->arena, Site, model->lock_count);
     setup->site_rows = ARENA_NEW(&sim->arena, NamedCounters *, model->site_count);
     sim->durations = ARENA_NEW(&sim->arena, Durations, 2 * (size_t)model->lock_count);
-    if (!sim->sites || !sim->durations || !sim->run->locks || !setup->lock_templates ||
-        !setup->site_rows)
+    sim->stalls_under = ARENA_NEW(&sim->arena, double, model->lock_count);
+    if (!sim->sites || !sim->stalls_under || !sim->durations || !sim->run->locks ||
+        !setup->lock_templates || !setup->site_rows)
         return false;
     for (uint32_t i = 0; i < model->lock_count; i++)
         if (!make_lock(sim, &model->locks[i], &setup->lock_templates[i]))
@@ -121,8 +128,10 @@ static Site *make_sites(Setup *setup, const LinkedProgram *code) {
         size_t first_shard = (size_t)sites[i].member * sites[i].shards;
         if (sites[i].locks)
             sites[i].locks += first_shard;
+        if (sites[i].lines)
+            sites[i].lines += first_shard;
         if (sites[i].data_copies)
-            sites[i].data_copies += first_shard * words_of_cpu_bits(sim);
+            sites[i].data_copies += first_shard * sim->world.cache.copy_words;
     }
     sim->site_count += site_count_of(code);
     return sites;
@@ -183,11 +192,11 @@ static bool make_hardware(Setup *setup) {
                              .core_marks = ARENA_NEW(&sim->arena, uint64_t, sim->cpu_count),
                              .signal = locking_signal};
     sim->leaves = ARENA_NEW(&sim->arena, uint32_t, sim->cpu_count);
-    Topology *topology = &sim->world.cache.topology;
+
     if (!sim->world.core_marks || !sim->leaves ||
-        !topology_init(topology, machine, sim->cpu_count, &sim->arena))
+        !cache_init(&sim->world.cache, machine, sim->cpu_count, &sim->arena))
         return false;
-    sim->has_slowdown = topology->has_siblings && machine->smt_slowdown != 1;
+    sim->has_slowdown = sim->world.cache.topology.has_siblings && machine->smt_slowdown != 1;
     for (uint32_t i = 0; i < sim->cpu_count; i++) {
         uint32_t other = random_below(&sim->tie_random, i + 1);
         sim->leaves[i] = sim->leaves[other];

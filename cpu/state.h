@@ -36,6 +36,7 @@ typedef struct {
     Durations *holds, *waits; /* those of its lock's row in the results */
     uint64_t *by_thread;      /* how often each thread has taken its lock */
     NamedCounters *site_row;
+    DataLine *lines;       /* in place of `locks`, if it is a cache line */
     uint64_t *data_copies; /* for each shard, a bit for each CPU that caches its data; or NULL */
 } Site;
 
@@ -43,7 +44,7 @@ struct Hold {
     Site *site;
     Lock *lock;
     Ticks requested, acquired;
-    bool is_plain, was_suspended, is_shared;
+    bool is_plain, has_overstayed, was_suspended, is_shared;
     uint32_t acquired_on; /* the CPU on which it got the lock; only set if it had to wait */
 };
 
@@ -63,7 +64,8 @@ typedef enum {
     STAGE_FETCHED, /* the data that moves with the lock */
     STAGE_RELEASING,
     STAGE_RELEASED,
-    STAGE_KERNEL, /* a kernel thread, at the end of a duty */
+    STAGE_STALLED, /* on a cache line */
+    STAGE_KERNEL,  /* a kernel thread, at the end of a duty */
     STAGE_FINISHED,
 } Stage;
 
@@ -74,7 +76,7 @@ struct Thread {
     const Distribution *distributions;
     Hold *holds_end; /* the last hold may be one that it is still acquiring or releasing */
     Sampler sampler;
-    Ticks drawn_work; /* the work after the plain lock that it waits for; drawn early, for speed */
+    Ticks drawn_work; /* after the plain lock or the line that it waits for; drawn early */
     uint8_t stage;
     uint8_t working_as;    /* the Activity of its work */
     uint8_t counted_flags; /* COMMIT_COUNTS, unless it is in the background */
@@ -190,6 +192,8 @@ struct Simulation {
     size_t site_count;
     Site *path_sites[PATH_COUNT];
     Signal *signals;
+    double
+        *stalls_under; /* by row: those on lines during a lock's holds, or minus that for a line */
     Durations *durations;             /* two for each row */
     uint64_t *acquisitions_by_thread; /* a row for each lock */
 
@@ -219,15 +223,19 @@ static inline Cpu *cpu_numbered(const Simulation *sim, uint32_t number) {
     return &sim->cpus[sim->leaves[number]];
 }
 
-static inline size_t words_of_cpu_bits(const Simulation *sim) {
-    return (sim->cpu_count + 63) / 64;
-}
-
 /* Whether it is a kernel path, or holds or wants a lock that holds off interrupts and time slices.
  */
 static inline bool thread_is_shielded(const Thread *thread) {
     for (const Hold *hold = thread->holds; hold < thread->holds_end; hold++)
         if (hold->site->row && !hold->site->spec->is_preemptible)
+            return true;
+    return !thread->group;
+}
+
+static inline bool thread_keeps_cpu(const Thread *thread) {
+    for (const Hold *hold = thread->holds; hold < thread->holds_end; hold++)
+        if (hold->site->row && (!hold->site->spec->is_preemptible ||
+                                (hold->site->spec->is_spared && !hold->has_overstayed)))
             return true;
     return !thread->group;
 }

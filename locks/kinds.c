@@ -7,6 +7,7 @@
 #define POINT_TO_LOCK_KIND(kind) &(kind),
 const LockKind *const LOCK_KINDS[] = {EACH_LOCK_KIND(POINT_TO_LOCK_KIND)};
 const size_t LOCK_KIND_COUNT = COUNT_OF(LOCK_KINDS);
+const LockKind CACHE_LINE = {.name = "line"};
 
 const LockKind *lock_kind_find(const char *name, Error *error) {
     for (size_t i = 0; i < LOCK_KIND_COUNT; i++)

@@ -23,6 +23,9 @@
 #define DECLARE_LOCK_KIND(kind) extern const LockKind kind;
 EACH_LOCK_KIND(DECLARE_LOCK_KIND)
 
+/* What a row has in place of a kind if it is a cache line. It has no algorithm. */
+extern const LockKind CACHE_LINE;
+
 extern const LockKind *const LOCK_KINDS[];
 extern const size_t LOCK_KIND_COUNT;
 

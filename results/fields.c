@@ -91,7 +91,8 @@ TABLE(LOCK,
     {FIELD("fairness", "jain_index", "jain_index", AMOUNT, spread.jain_index), MERGE_MEAN},
     {FIELD("fairness", "cpu_changes", "cpu_changes", COUNT, cpu_changes), SUMMED},
     {FIELD("fairness", "contended_cpu_changes", NULL, COUNT, contended_cpu_changes), SUMMED},
-    {FIELD("fairness", "socket_changes", "socket_changes", COUNT, socket_changes), SUMMED});
+    {FIELD("fairness", "socket_changes", "socket_changes", COUNT, socket_changes), SUMMED},
+    {JSON_ONLY("sharing", TEXT, sharing)});
 
 TABLE(RATIO,
     {FIELD("ratios", "acquisitions", "acquisitions_ratio", AMOUNT, ratios.acquisitions)},
@@ -187,6 +188,24 @@ void fields_clear_sums(ResultFields fields, void *owner) {
         if (field->merging == MERGE_SUM && field->type == RESULT_AMOUNT)
             *(double *)field_in(field, owner) = 0;
     }
+}
+
+static void multiply(const ResultField *field, void *value, uint32_t factor) {
+    if (field->type == RESULT_HISTOGRAM) {
+        const Histogram *histogram = value;
+        for (uint32_t i = 0; i < histogram->length; i++)
+            histogram->counts[i] *= factor;
+    } else if (field->type == RESULT_AMOUNT) {
+        *(double *)value *= factor;
+    } else if (*(uint64_t *)value != UNKNOWN_COUNT) {
+        *(uint64_t *)value *= factor;
+    }
+}
+
+void fields_multiply_sums(ResultFields fields, void *owner, uint32_t factor) {
+    FOR_EACH_FIELD (field, fields)
+        if (field->merging == MERGE_SUM)
+            multiply(field, field_in(field, owner), factor);
 }
 
 static bool merge(const ResultField *field, void *into, const void *from, double weight) {

@@ -60,6 +60,7 @@ void fields_make_unknown(ResultFields fields, void *owner);
 /* Leaves histograms alone. */
 void fields_clear_sums(ResultFields fields, void *owner);
 
+void fields_multiply_sums(ResultFields fields, void *owner, uint32_t factor);
 /* These return false if memory runs out. `weight` is the new replications' share of them all. */
 bool fields_merge(ResultFields fields, void *into, const void *from, double weight);
 bool fields_rescale_steps(ResultFields fields, void *owner, double factor);

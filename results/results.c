@@ -9,8 +9,8 @@
 
 const char *const ACTIVITY_NAMES[ACTIVITY_COUNT] = {"work", "spin", "overhead", "idle"};
 
-const char *const LIMIT_CAUSES[LIMIT_CAUSE_COUNT] = {"none", "lock", "thread", "blocking",
-                                                     "too_few_threads"};
+const char *const LIMIT_CAUSES[LIMIT_CAUSE_COUNT] = {
+    "none", "lock", "thread", "blocking", "too_few_threads", "line"};
 
 const char *const CAUTION_NAMES[] = {"shielded",    "bursty",  "suspending",
                                      "held_asleep", "readers", NULL};
@@ -99,6 +99,51 @@ bool run_absorb(Run *into, Run *from) {
         if (!add_lock(&into->locks[i], &from->locks[i], weight))
             return false;
     return absorb_intervals(into, from);
+}
+
+static void scale_up_rows(NamedCounters *rows, size_t count, uint32_t factor) {
+    for (size_t i = 0; i < count; i++)
+        fields_multiply_sums(COUNTER_FIELDS, &rows[i], factor);
+}
+
+static void scale_up_times(Counters *counters, uint32_t factor) {
+    counters->hold_total *= factor;
+    counters->wait_total *= factor;
+}
+
+static bool stretch_holds(LockResult *lock, uint32_t factor) {
+    scale_up_times(&lock->counters, factor);
+    for (size_t i = 0; i < lock->site_count; i++)
+        scale_up_times(&lock->sites[i].counters, factor);
+    return histogram_rescale(&lock->holds, factor) && histogram_rescale(&lock->waits, factor);
+}
+
+static void multiply_holds(LockResult *lock, uint32_t factor) {
+    fields_multiply_sums(LOCK_FIELDS, lock, factor);
+    scale_up_rows(lock->sites, lock->site_count, factor);
+    lock->spread.fewest *= factor;
+    lock->spread.most *= factor;
+}
+
+bool run_scale_up(Run *run, uint32_t factor) {
+    if (factor == 1)
+        return true;
+    for (LockResult *lock = run->locks; lock < run->locks + run->lock_count; lock++) {
+        if (!lock->is_unsampled)
+            multiply_holds(lock, factor);
+        else if (!stretch_holds(lock, factor))
+            return false;
+    }
+    for (size_t i = 0; i < run->intervals.count; i++) {
+        Interval *interval = &run->intervals.items[i];
+        scale_up_rows(interval->locks, interval->lock_count, factor);
+        interval->start *= factor;
+        interval->elapsed *= factor;
+    }
+    uint64_t transactions = run->transactions;
+    fields_multiply_sums(RUN_FIELDS, run, factor);
+    run->transactions = transactions;
+    return true;
 }
 
 static int compare_waiting(Counters a, const char *a_name, Counters b, const char *b_name) {

@@ -58,6 +58,7 @@ typedef struct {
 
 typedef struct {
     const char *name, *kind; /* the kind may be NULL */
+    const char *sharing;     /* "true" or "false" for a cache line; else NULL */
     Counters counters;
     uint64_t suspensions;
     uint64_t cpu_changes, contended_cpu_changes, socket_changes; /* from one holder to the next */
@@ -69,6 +70,8 @@ typedef struct {
     NamedAmounts released_by; /* routines, with counts */
     NamedAmounts blocked_by;  /* where its holder took it, with counts of contentions */
     unsigned cautions;
+    bool is_unsampled; /* while a sample is replayed: all its holds are there, each shortened */
+
     Ratios ratios;
 } LockResult;
 
@@ -97,6 +100,7 @@ typedef enum {
     LIMIT_THREAD,
     LIMIT_BLOCKING,
     LIMIT_TOO_FEW_THREADS,
+    LIMIT_LINE,
     LIMIT_CAUSE_COUNT
 } LimitCause;
 
@@ -108,7 +112,7 @@ extern const char *const LIMIT_CAUSES[LIMIT_CAUSE_COUNT];
 /* What keeps a run from scaling. Each part may be NULL. */
 typedef struct {
     const char *cause; /* one of LIMIT_CAUSES, unless a later release wrote it */
-    const char *name;  /* of a lock or a thread */
+    const char *name;  /* of a lock, a line or a thread */
     const char *where; /* that thread works most */
 } Limit;
 
@@ -245,6 +249,8 @@ const LockResult *run_find_lock(const Run *run, const char *name);
  * have been sorted. Returns false if memory runs out. */
 bool run_absorb(Run *into, Run *from);
 
+/* For a run of a sample: multiplies its times and counts, but not its transactions. */
+bool run_scale_up(Run *run, uint32_t factor);
 /* Puts the most waited-for locks and sites first, and drops sites that never tried. */
 void run_sort(Run *run);
 
@@ -265,6 +271,10 @@ const char *results_doubt(const Results *results);
 
 static inline bool limit_is(Limit limit, LimitCause cause) {
     return limit.cause && strcmp(limit.cause, LIMIT_CAUSES[cause]) == 0;
+}
+
+static inline bool limit_is_row(Limit limit) {
+    return limit_is(limit, LIMIT_LOCK) || limit_is(limit, LIMIT_LINE);
 }
 
 /* What a run is compared with: the first run that has its CPU count, or, if no other variant has

@@ -74,6 +74,19 @@ static Group *resolve_in_steps(Script *script, const Layers *layers, Model *mode
     return groups;
 }
 
+static uint32_t sample_factor_of(Script *script, const Model *model) {
+    uint32_t factor = 1;
+    for (const Group *group = model->groups; group < model->groups + model->group_count; group++)
+        if (group->code.program->sample_factor > 1)
+            factor = group->code.program->sample_factor;
+    if (factor > 1 && model->group_count > 1)
+        script_fail(script, script->scenario->file,
+                    "workload: one of its traces is a sample, of 1 part in %u, and so cannot run "
+                    "beside other groups",
+                    factor);
+    return factor;
+}
+
 /* Loading a trace needs the length of a step, and a recording may then bring its own. */
 const Model *model_build(Script *script, const Layers *layers) {
     Model *model = KEPT_NEW(script, Model, 1);
@@ -85,6 +98,7 @@ const Model *model_build(Script *script, const Layers *layers) {
         model->machine = machine_resolve(script, layers, recording_in(model)->code.program);
     if (model->machine.step_ns != step_ns)
         groups = resolve_in_steps(script, layers, model, &of_groups);
+    model->sample_factor = sample_factor_of(script, model);
     describe_model(script, model, of_groups, link_model(script, layers, model, groups));
     return model;
 }

@@ -25,6 +25,7 @@ enum {
     MACHINE_CLUSTER_TRANSFER,
     MACHINE_SOCKET_TRANSFER,
     MACHINE_LOCAL_WAKE_COST,
+    MACHINE_ATOMIC_COST,
 };
 
 /* The scheduler's first keys are its kernel paths, in the order of KernelPath. */

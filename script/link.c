@@ -13,7 +13,8 @@ typedef struct {
     Setting default_kind;
     uint32_t members, default_lines;
     Preference default_prefer;
-    double default_spin_ns;
+    double default_spin_ns, default_backoff_ns;
+    bool is_line, is_taken, is_falsely_shared, is_unpreempted, is_unsampled;
     bool is_read, is_in_kernel, is_in_wake_path, is_in_dispatch_path;
     bool is_private_to_clones, is_shared_elsewhere, has_several_users;
 } LockFacts;
@@ -52,6 +53,17 @@ static LockFacts *learn_lock(Linker *linker, const Program *program, uint32_t ow
     LockFacts *facts = &linker->facts[number_of(linker->script, &linker->script->locks, 0, name)];
     facts->name = name;
     facts->is_read |= usage->is_read;
+    facts->is_line |= usage->is_line;
+    facts->is_taken |= usage->is_taken;
+    facts->is_falsely_shared |= usage->is_falsely_shared;
+    facts->is_unpreempted |= usage->is_unpreempted;
+    facts->is_unsampled |= usage->is_unsampled;
+    if (facts->is_line && facts->is_taken)
+        script_fail(
+            linker->script, linker->script->scenario->file,
+            "\"%s\" is used both as a lock and as a cache line; give each a name of its own", name);
+    if (usage->default_backoff_ns > 0)
+        facts->default_backoff_ns = usage->default_backoff_ns;
     if (usage->default_lines > 0)
         facts->default_lines = usage->default_lines;
     if (usage->default_spin_ns > 0)
@@ -117,6 +129,14 @@ static void apply_rule(LockRule *rule, Setting *options) {
     section_overlay(LOCK_KEYS, options, rule->options);
 }
 
+/* A pattern's kind is for the locks that it matches, and not for the lines. */
+static void apply_pattern(LockRule *rule, const LockFacts *facts, Setting *options) {
+    Setting kind = options[LOCK_KIND];
+    apply_rule(rule, options);
+    if (facts->is_line)
+        options[LOCK_KIND] = kind;
+}
+
 /* Option by option, a later source wins; within one, the exact name and then the longest pattern.
  */
 static void gather_options(const Layers *layers, const LockFacts *facts, Setting *options) {
@@ -126,7 +146,7 @@ static void gather_options(const Layers *layers, const LockFacts *facts, Setting
         const Layer *layer = layers->items[i];
         for (size_t k = 0; k < layer->pattern_count; k++)
             if (matches_pattern(layer->rules[k].name, facts->name))
-                apply_rule(&layer->rules[k], options);
+                apply_pattern(&layer->rules[k], facts, options);
         apply_rule(layer_exact_rule(layer, facts->name), options);
     }
 }
@@ -138,11 +158,26 @@ static const LockKind *kind_named(Script *script, const Setting *kind) {
     return found;
 }
 
+static const LockKind *kind_of_row(Script *script, const LockFacts *facts, const Setting *kind) {
+    if (facts->is_line && kind->place && strcmp(kind->text, CACHE_LINE.name) != 0)
+        script_fail(script, kind->place,
+                    "\"%s\" is a cache line, so it has no lock kind; private, shards and remove "
+                    "apply to it",
+                    facts->name);
+    if (facts->is_line)
+        return &CACHE_LINE;
+    kind_named(script, &facts->default_kind); /* a trace's mistake is one even if overridden */
+    return kind_named(script, kind);
+}
+
 static LockSpec specify_lock(Script *script, const LockFacts *facts, const Setting *options,
                              double step_ns) {
-    kind_named(script, &facts->default_kind); /* a trace's mistake is one even if overridden */
     const Setting *kind = options[LOCK_KIND].place ? &options[LOCK_KIND] : &facts->default_kind;
-    LockSpec spec = lock_spec_default(facts->name, kind_named(script, kind));
+    LockSpec spec = lock_spec_default(facts->name, kind_of_row(script, facts, kind));
+    spec.is_falsely_shared = facts->is_falsely_shared;
+    spec.is_spared = facts->is_unpreempted && !spec.kind->may_sleep && !options[LOCK_PREEMPT].place;
+    spec.is_unsampled = facts->is_unsampled;
+    spec.backoff = ticks_from_steps(facts->default_backoff_ns / step_ns);
     spec.members = facts->members;
     spec.lines = facts->default_lines;
     spec.prefer = facts->default_prefer;
@@ -152,6 +187,7 @@ static LockSpec specify_lock(Script *script, const LockFacts *facts, const Setti
     spec.is_in_kernel = facts->is_in_kernel;
     spec.is_in_wake_path = facts->is_in_wake_path;
     spec.is_in_dispatch_path = facts->is_in_dispatch_path;
+    spec.is_line = facts->is_line;
     spec.is_read = facts->is_read;
     spec.is_spin_given = options[LOCK_SPIN_TIME].place != NULL || facts->default_spin_ns > 0;
     spec.has_one_user = !facts->has_several_users;

@@ -87,6 +87,8 @@ Machine machine_resolve(Script *script, const Layers *layers, const Program *rec
         machine.socket_transfer = machine.cluster_transfer;
     if (!settings[MACHINE_LOCAL_WAKE_COST].place || machine.local_wake_cost > machine.wake_cost)
         machine.local_wake_cost = machine.wake_cost;
+    if (!settings[MACHINE_ATOMIC_COST].place)
+        machine.atomic_cost = machine.lock_cost / 2;
     if (settings[MACHINE_WARNING].place)
         script_warn(script, settings[MACHINE_WARNING].text);
     return machine;

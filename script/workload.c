@@ -93,14 +93,22 @@ static void note_recorded(Script *script, const Setting *settings, const Program
 static void note_trust(Script *script, const Program *program) {
     for (size_t i = 0; i < program->warnings.count; i++)
         script_warn(script, program->warnings.items[i]);
+    if (program->sample_factor > 1)
+        script_note(script,
+                    SCRATCH_FORMAT(script,
+                                   "The trace is a sample: 1 part in %u, taken evenly from every "
+                                   "thread. Times and counts are scaled up to the whole.",
+                                   program->sample_factor));
     if (!program_is_recording(program))
         return;
     script->scenario->has_recording = true;
-    if (program->was_examined)
-        script_note(
-            script,
-            "Plain shared data was not looked at: cache lines that threads share without locks or "
-            "atomics, and memory bandwidth, may hold a real machine back further.");
+    if (program->is_deep)
+        script_note(script, "Memory bandwidth, the capacity of shared caches and the kernel's own "
+                            "locks were not looked at, and may hold a real machine back further.");
+    else if (program->was_examined)
+        script_note(script, "Plain shared data was not looked at: cache lines that threads share "
+                            "without locks or atomics, and memory bandwidth, may hold a real "
+                            "machine back further. --deep finds such lines.");
     else
         script_warn(script, DOUBT_OPENING
                     ": this recording was not searched for shared atomics and spinning. For that, "

@@ -25,7 +25,7 @@ typedef struct {
     double smt_slowdown;
 
     Ticks sibling_transfer, line_transfer, cluster_transfer, socket_transfer;
-    Ticks line_read, line_stay;
+    Ticks line_read, line_stay, store_slack, atomic_cost;
 
     Ticks lock_cost, syscall_cost, wake_cost, ipi_latency, context_switch;
     Ticks local_wake_cost; /* when no CPU is free to be called; at most wake_cost */
@@ -36,7 +36,8 @@ typedef struct {
     double nanoseconds;
 } NamedCost;
 
-enum { MEASURED_COST_COUNT = 7 };
+/* A trace of version 1 can only have the first few. */
+enum { FIRST_VERSION_COST_COUNT = 8, MEASURED_COST_COUNT = 10 };
 
 /* The costs that hold whatever the topology, under their keys. */
 void list_measured_costs(const Machine *machine, NamedCost costs[MEASURED_COST_COUNT]);

@@ -2,6 +2,10 @@
 
 #include <stdlib.h>
 
+const char *sharing_of(const LockSpec *lock) {
+    return !lock->is_line ? NULL : lock->is_falsely_shared ? "false" : "true";
+}
+
 uint32_t group_role_count(const Group *group) {
     const Program *program = group->code.program;
     if (!group_is_cloned(group) || !program->has_dependencies)

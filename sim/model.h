@@ -38,16 +38,24 @@ typedef struct {
     uint64_t lines;   /* of data that move with the lock */
     double hold_scale;
     bool is_private, is_removed, is_preemptible;
-    bool spreads_evenly; /* over its shards, whatever its skew */
+    bool is_spared; /* a slice does not end while a thread holds or wants it, unless it has waited a
+                       whole one */
+    bool is_unsampled; /* a sample has all its holds, each shortened, so its costs shrink as they do
+                        */
+    bool is_falsely_shared; /* a line whose threads use different bytes of it */
+    bool spreads_evenly;    /* over its shards, whatever its skew */
 
     /* What follows from the programs and the scenario, rather than being an option. */
     bool is_in_kernel, is_in_wake_path, is_in_dispatch_path;
-    bool is_read, is_spin_given;
+    bool is_line, is_read, is_spin_given;
     const double
         *skews; /* by member, the share of its load that is one key's; NULL if none has any */
     bool has_one_user;      /* in a recorded replay, each lock of the row has a single user */
     NamedAmounts nested_in; /* with the share of its acquisitions, if that is known */
 } LockSpec;
+
+/* As the results have it. */
+const char *sharing_of(const LockSpec *lock);
 
 typedef struct {
     const char *name;
@@ -113,6 +121,7 @@ typedef struct {
     const SiteSpec *sites;
     const char *const *signals;
     uint32_t group_count, lock_count, site_count, signal_count;
+    uint32_t sample_factor; /* its trace has one part in so many of each thread; usually 1 */
     NamedValues settings;
 } Model;
 

@@ -36,13 +36,14 @@ bool program_find_nestings(Program *program, Error *error) {
         if (op.code == OP_RELEASE && count > 0 &&
             !forget_hold(held, &count, names_scope(&program->sites, op.operand)))
             program->ops.items[i].code = OP_RELEASE_BENEATH;
-        if (op_effect(op) != EFFECT_ACQUIRES)
+        if (op_effect(op) != EFFECT_ACQUIRES && op_effect(op) != EFFECT_ACCESSES)
             continue;
         uint32_t lock = names_scope(&program->sites, op.operand);
         program->lock_usage.items[lock].acquiring_ops++;
         if (count > 0 && !count_nesting(program, held[count - 1], lock))
             return FAIL_NO_MEMORY(error);
-        held[count++] = lock;
+        if (op_effect(op) == EFFECT_ACQUIRES)
+            held[count++] = lock;
     }
     return true;
 }

@@ -10,6 +10,7 @@ typedef enum {
     EFFECT_WORKS,    /* and nothing else */
     EFFECT_ACQUIRES, /* operand: a site. Recursive pairs are dropped on compiling */
     EFFECT_RELEASES, /* operand: a site */
+    EFFECT_ACCESSES, /* operand: a site, whose lock is a cache line */
     EFFECT_COMMITS,  /* operand: COMMIT_ flags. Its work, if any, opens the next transaction */
     EFFECT_STEERS,   /* operand: the op to go to */
     EFFECT_BLOCKS,   /* value: for how long */
@@ -52,7 +53,10 @@ typedef struct {
     /* An item of a pool begins, or a thread's items are over. Either ends the item before. */     \
     ROW(OP_ITEM, EFFECT_DIVIDES)                                                                   \
     ROW(OP_LEAVE, EFFECT_DIVIDES)                                                                  \
-    ROW(OP_END, EFFECT_ENDS)
+    ROW(OP_END, EFFECT_ENDS)                                                                       \
+    ROW(OP_ATOMIC, EFFECT_ACCESSES, .word = "atomic", .then_works = true)                          \
+    ROW(OP_WRITE, EFFECT_ACCESSES, .word = "write", .then_works = true)                            \
+    ROW(OP_READ, EFFECT_ACCESSES, .word = "read", .then_works = true)
 
 #define NAME_OP(code, ...) code,
 typedef enum { EACH_OP(NAME_OP) } OpCode;

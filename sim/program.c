@@ -92,6 +92,17 @@ bool program_lock(Program *program, const char *name, uint32_t *lock, Error *err
     return is_known || ARRAY_PUSH(program->lock_usage, (LockUsage){0}) || FAIL_NO_MEMORY(error);
 }
 
+bool program_note_use(Program *program, uint32_t lock, OpCode code, Error *error) {
+    LockUsage *usage = &program->lock_usage.items[lock];
+    usage->is_line |= OP_TRAITS[code].effect == EFFECT_ACCESSES;
+    usage->is_taken |= OP_TRAITS[code].effect == EFFECT_ACQUIRES;
+    usage->is_read |= OP_TRAITS[code].is_shared;
+    return !(usage->is_line && usage->is_taken) ||
+           FAIL(error, ERROR_INPUT,
+                "\"%s\" is used both as a lock and as a cache line; give each a name of its own",
+                names_text(&program->locks, lock));
+}
+
 bool program_site(Program *program, uint32_t lock, const char *name, uint32_t *site, Error *error) {
     return add_name(&program->sites, lock, name, "pairs of a lock and a call site", site, error);
 }

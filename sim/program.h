@@ -23,9 +23,12 @@ typedef struct {
     const char *row;                               /* that it shares with like locks, or NULL */
     uint32_t default_lines;
     uint8_t default_prefer; /* a Preference */
-    float default_spin_ns;
+    float default_spin_ns, default_backoff_ns;
     float skew; /* the share of its load that is one key's, if the trace says */
     uint32_t acquiring_ops, last_nesting;
+    bool is_line;  /* ops access it, and none takes it */
+    bool is_taken; /* the other way round */
+    bool is_falsely_shared, is_unpreempted, is_unsampled;
     bool is_read;      /* some op takes it shared */
     bool has_one_user; /* just one of several recorded threads uses it */
 } LockUsage;
@@ -69,9 +72,11 @@ typedef struct Program {
     ARRAY(RecordedCost) other_costs; /* that the calibration found too, at other moments */
     ARRAY(const char *) warnings;    /* from its recording */
     uint64_t commit_count;           /* of a trace */
+    uint32_t sample_factor; /* it has one part in so many of each thread; 0 if it has all */
     bool has_commits, has_dependencies;
     bool is_server;    /* its commits are requests, and its idle time was left out */
     bool was_examined; /* for what a replay leaves out */
+    bool is_deep;      /* its shared cache lines were looked for too */
     bool has_units;    /* else a trace loads the same whatever the length of a step */
     uint32_t most_held, deepest_loop;
     double ops_per_transaction; /* on average */
@@ -91,6 +96,8 @@ bool program_add(Program *program, OpCode code, uint32_t operand, uint32_t value
 bool program_add_timed(Program *program, OpCode code, Distribution duration, Error *error);
 bool program_add_entry(Program *program, uint32_t first_op, Error *error);
 bool program_lock(Program *program, const char *name, uint32_t *lock, Error *error);
+/* Notes that the op uses the lock, and fails if others use it as the other sort of thing. */
+bool program_note_use(Program *program, uint32_t lock, OpCode code, Error *error);
 bool program_site(Program *program, uint32_t lock, const char *name, uint32_t *site, Error *error);
 bool program_pool(Program *program, const char *name, uint32_t *pool, Error *error);
 bool program_signal(Program *program, SignalType type, const char *name, uint32_t *signal,

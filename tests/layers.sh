@@ -28,9 +28,10 @@ check capture 'sim/|results/[a-z_]*\.h|traces/|capture/'
 check capture/sync 'sim/|traces/record.h|capture/sync/'
 check capture/names 'sim/skew.h|capture/(names|sync)/'
 check capture/profile 'capture/(names|sync|profile)/|capture/[a-z_]*\.h'
-check capture/preload 'sim/|results/|traces/|capture/(names/|sync/|profile/|preload/|[a-z_]*\.h)'
+check capture/preload 'sim/|results/|traces/|capture/(names/|sync/|profile/|preload/|deep/requests.h|[a-z_]*\.h)'
 check capture/valgrind 'traces/|capture/(names/|sync/|valgrind/|[a-z_]*\.h)'
 check capture/valgrind/tool 'capture/valgrind/tool/|capture/(smpsim|stamps).h'
+check capture/deep/tool 'capture/deep/(tool/|log.h|requests.h)'
 check cli 'sim/|results/|capture/|traces/|locks/kinds.h|script/script.h|script/presets.h|analysis/|report/|cpu/simulate.h|cli/'
 
 if grep -rn --include='*.[ch]' 'include *<l\(ua\|auxlib\|ualib\)\.h>' . | grep -v '^\./script/lua/'; then

@@ -64,6 +64,23 @@ static bool add_lock_op(TraceBuilder *builder, OpCode code, uint32_t lock, const
            program_add(builder->program, code, site, 0, error);
 }
 
+static bool add_use(TraceBuilder *builder, const Record *record, uint32_t lock, Error *error) {
+    Program *program = builder->program;
+    LockTracking *tracking = &builder->locks.items[lock];
+    if (!tracking->first_user)
+        tracking->first_user = (uint32_t)program->threads.count;
+    program->lock_usage.items[lock].has_one_user = tracking->first_user == program->threads.count;
+    OpCode code = STATEMENTS[record->type].op;
+    return program_note_use(program, lock, code, error) &&
+           add_lock_op(builder, code, lock, record->detail, error);
+}
+
+static bool add_access(TraceBuilder *builder, const Record *record, Error *error) {
+    uint32_t line;
+    return builder_find_lock(builder, record->name, &line, error) &&
+           add_use(builder, record, line, error);
+}
+
 static bool add_acquire(TraceBuilder *builder, const Record *record, uint64_t line, Error *error) {
     Program *program = builder->program;
     uint32_t lock;
@@ -77,13 +94,7 @@ static bool add_acquire(TraceBuilder *builder, const Record *record, uint64_t li
                     MAX_HELD_LOCKS);
     program->most_held = builder->held > program->most_held ? builder->held : program->most_held;
     tracking->acquired_on_line = line;
-    if (!tracking->first_user)
-        tracking->first_user = (uint32_t)program->threads.count;
-    LockUsage *usage = &program->lock_usage.items[lock];
-    usage->has_one_user = tracking->first_user == program->threads.count;
-    OpCode code = STATEMENTS[record->type].op;
-    usage->is_read |= OP_TRAITS[code].is_shared;
-    return add_lock_op(builder, code, lock, record->detail, error);
+    return add_use(builder, record, lock, error);
 }
 
 static bool add_release(TraceBuilder *builder, const Record *record, Error *error) {
@@ -168,6 +179,8 @@ static bool add_op(TraceBuilder *builder, const Record *record, uint64_t line, E
         return add_acquire(builder, record, line, error);
     case EFFECT_RELEASES:
         return add_release(builder, record, error);
+    case EFFECT_ACCESSES:
+        return add_access(builder, record, error);
     case EFFECT_COMMITS:
         return add_commit(builder, error);
     case EFFECT_SIGNALS:

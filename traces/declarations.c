@@ -44,24 +44,36 @@ static bool group_lock(TraceBuilder *builder, const Record *record, const Source
     return usage->row || FAIL_NO_MEMORY(error);
 }
 
-static bool set_lines(TraceBuilder *builder, const Record *record, const Source *source,
-                      Error *error) {
+static bool set_option(TraceBuilder *builder, const Record *record, const Source *source,
+                       Error *error) {
     (void)source;
     uint32_t lock;
     if (!builder_find_lock(builder, record->name, &lock, error))
         return false;
-    builder->program->lock_usage.items[lock].default_lines = (uint32_t)record->amount;
+    LockUsage *usage = &builder->program->lock_usage.items[lock];
+    if (record->type == RECORD_LINES)
+        usage->default_lines = (uint32_t)record->amount;
+    if (record->type == RECORD_SPIN)
+        usage->default_spin_ns = (float)fmin(record->amount, 1e12);
+    if (record->type == RECORD_BACKOFF)
+        usage->default_backoff_ns = (float)fmin(record->amount, 1e12);
+    usage->is_falsely_shared |= record->type == RECORD_FALSE_SHARING;
+    usage->is_unpreempted |= record->type == RECORD_UNPREEMPTED;
+    usage->is_unsampled |= record->type == RECORD_UNSAMPLED;
     return true;
 }
 
-static bool set_spin(TraceBuilder *builder, const Record *record, const Source *source,
-                     Error *error) {
+static bool set_sample(TraceBuilder *builder, const Record *record, const Source *source,
+                       Error *error) {
     (void)source;
-    uint32_t lock;
-    if (!builder_find_lock(builder, record->name, &lock, error))
-        return false;
-    builder->program->lock_usage.items[lock].default_spin_ns = (float)fmin(record->amount, 1e12);
-    return true;
+    Program *program = builder->program;
+    if (record->amount < 1)
+        return FAIL(error, ERROR_INPUT, "a sample's factor must be at least 1");
+    bool differs = program->threads.count > 0 && fmax(program->sample_factor, 1) != record->amount;
+    program->sample_factor = (uint32_t)record->amount;
+    return !differs || FAIL(error, ERROR_INPUT,
+                            "the threads before this line have another factor, and samples of "
+                            "different sizes cannot be replayed together");
 }
 
 static bool set_preference(TraceBuilder *builder, const Record *record, const Source *source,
@@ -133,6 +145,7 @@ static bool set_flag(TraceBuilder *builder, const Record *record, const Source *
     (void)source, (void)error;
     builder->program->is_server |= record->type == RECORD_SERVER;
     builder->program->was_examined |= record->type == RECORD_EXAMINED;
+    builder->program->is_deep |= record->type == RECORD_DEEP;
     return true;
 }
 
@@ -140,10 +153,15 @@ typedef bool Declarer(TraceBuilder *builder, const Record *record, const Source 
                       Error *error);
 
 static Declarer *const DECLARERS[RECORD_END_OF_FILE] = {
-    [RECORD_LOCK] = declare_lock, [RECORD_GROUP] = group_lock,      [RECORD_LINES] = set_lines,
-    [RECORD_SPIN] = set_spin,     [RECORD_PREFER] = set_preference, [RECORD_SKEW] = set_skew,
-    [RECORD_MACHINE] = add_cost,  [RECORD_ALSO] = add_cost,         [RECORD_WARNING] = add_warning,
-    [RECORD_UNIT] = set_unit,     [RECORD_BUSIEST] = set_busiest,   [RECORD_SERVER] = set_flag,
+    [RECORD_LOCK] = declare_lock,      [RECORD_GROUP] = group_lock,
+    [RECORD_LINES] = set_option,       [RECORD_SPIN] = set_option,
+    [RECORD_BACKOFF] = set_option,     [RECORD_FALSE_SHARING] = set_option,
+    [RECORD_UNPREEMPTED] = set_option, [RECORD_SAMPLE] = set_sample,
+    [RECORD_UNSAMPLED] = set_option,   [RECORD_DEEP] = set_flag,
+    [RECORD_PREFER] = set_preference,  [RECORD_SKEW] = set_skew,
+    [RECORD_MACHINE] = add_cost,       [RECORD_ALSO] = add_cost,
+    [RECORD_WARNING] = add_warning,    [RECORD_UNIT] = set_unit,
+    [RECORD_BUSIEST] = set_busiest,    [RECORD_SERVER] = set_flag,
     [RECORD_EXAMINED] = set_flag,
 };
 

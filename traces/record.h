@@ -102,7 +102,24 @@ typedef struct {
     ROW(RECORD_SKEW, 39, "skew", "nc", " LOCK PERCENT", IN_LOCKS, .subject = ABOUT_THE_TRACE,      \
         .since = 2)                                                                                \
     ROW(RECORD_ALSO, 40, "machine_also", "nt", " KEY NANOSECONDS", IN_LOCKS,                       \
-        .subject = ABOUT_THE_TRACE, .since = 2)
+        .subject = ABOUT_THE_TRACE, .since = 2)                                                    \
+    ROW(RECORD_LINE_ATOMIC, 41, "atomic", "no", " LINE [ROUTINE]", IN_LOCKS, .op = OP_ATOMIC,      \
+        .since = 2)                                                                                \
+    ROW(RECORD_LINE_WRITE, 42, "write", "no", " LINE [ROUTINE]", IN_LOCKS, .op = OP_WRITE,         \
+        .since = 2)                                                                                \
+    ROW(RECORD_LINE_READ, 43, "read", "no", " LINE [ROUTINE]", IN_LOCKS, .op = OP_READ,            \
+        .since = 2)                                                                                \
+    ROW(RECORD_FALSE_SHARING, 44, "false_sharing", "n", " LINE", IN_LOCKS,                         \
+        .subject = ABOUT_THE_TRACE, .since = 2)                                                    \
+    ROW(RECORD_BACKOFF, 45, "backoff", "nt", " LOCK NANOSECONDS", IN_LOCKS,                        \
+        .subject = ABOUT_THE_TRACE, .since = 2)                                                    \
+    ROW(RECORD_UNPREEMPTED, 46, "unpreempted", "n", " LOCK", IN_LOCKS, .subject = ABOUT_THE_TRACE, \
+        .since = 2)                                                                                \
+    ROW(RECORD_DEEP, 47, "deep", "", "", IN_LOCKS, .subject = ABOUT_THE_TRACE, .since = 2)         \
+    ROW(RECORD_SAMPLE, 48, "sample", "c", " FACTOR", IN_LOCKS, .subject = ABOUT_THE_TRACE,         \
+        .since = 2)                                                                                \
+    ROW(RECORD_UNSAMPLED, 49, "unsampled", "n", " LOCK", IN_LOCKS, .subject = ABOUT_THE_TRACE,     \
+        .since = 2)
 
 /* The end of a file comes as a record too, but is never stored. */
 #define NAME_STATEMENT(type, wire_number, ...) type = (wire_number),

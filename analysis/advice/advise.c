@@ -263,10 +263,10 @@ static const char *describe_other_limit(const Run *trial, Results *results) {
         return NULL;
     fprintf(prose.out, "no lock %sis %s: removing any would gain under 2%%, or nothing certain.",
             results_doubt(results) ? "that smpsim can see " : "",
-            limit_is(run->limit, LIMIT_LOCK) ? "worth changing" : "the limit");
+            limit_is_row(run->limit) ? "worth changing" : "the limit");
     if (!run_has_limit(run) && !results_doubt(results))
         fputs(" It scales nearly as well as it could.", prose.out);
-    if (run_has_limit(run) && !limit_is(run->limit, LIMIT_LOCK)) {
+    if (run_has_limit(run) && !limit_is_row(run->limit)) {
         fputs(" The limit is ", prose.out);
         limit_put(prose.out, run);
         fprintf(prose.out, ".%s", results_doubt(results) ? "" : remedy_for(run->limit));

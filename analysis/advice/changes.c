@@ -12,7 +12,7 @@ static bool is_ideal(const LockKind *kind) {
 
 /* The study's kinds leave out what real ones cost, so one sort is never offered for the other. */
 static bool is_alternative(const Model *model, const LockSpec *lock, const LockKind *kind) {
-    if (kind == lock->kind || (kind->may_sleep && lock->is_in_kernel))
+    if (lock->is_line || kind == lock->kind || (kind->may_sleep && lock->is_in_kernel))
         return false;
     if (kind->admits_readers) /* glibc's two are never offered for each other */
         return lock->is_read &&
@@ -25,7 +25,11 @@ static bool is_alternative(const Model *model, const LockSpec *lock, const LockK
 
 size_t changes_for(const Model *model, const LockSpec *lock, Change changes[MOST_CHANGES]) {
     size_t count = 0;
-    if (lock->hold_scale > 0)
+    if (lock->is_line && !lock->is_private)
+        changes[count++] = (Change){.type = CHANGE_PRIVATE};
+    if (lock->is_falsely_shared)
+        return count;
+    if (lock->hold_scale > 0 && !lock->is_line)
         changes[count++] = (Change){CHANGE_HOLDS, .amount = lock->hold_scale / 2};
     for (uint64_t shards = 4 * lock->shards; shards <= 16 * lock->shards; shards *= 4)
         if (shards <= MAX_SHARDS && shards * lock->members <= MAX_LOCKS / 2)
@@ -39,6 +43,8 @@ size_t changes_for(const Model *model, const LockSpec *lock, Change changes[MOST
 static void apply(Change change, LockSpec *lock) {
     if (change.type == CHANGE_REMOVE)
         lock->is_removed = true;
+    else if (change.type == CHANGE_PRIVATE)
+        lock->is_private = true;
     else if (change.type == CHANGE_HOLDS)
         lock->hold_scale = change.amount;
     else if (change.type == CHANGE_SHARDS)
@@ -50,7 +56,12 @@ static void apply(Change change, LockSpec *lock) {
 static const char *assumption_of(Change change, const LockSpec *lock) {
     switch (change.type) {
     case CHANGE_REMOVE:
-        return "the work under it stays, and needs no lock";
+        return lock && lock->is_line ? "nothing takes the place of its accesses"
+                                     : "the work under it stays, and needs no lock";
+    case CHANGE_PRIVATE:
+        return lock && lock->is_falsely_shared
+                   ? "you pad it, so that each thread's part has 64 bytes to itself"
+                   : "you give each thread its own, and combine them seldom";
     case CHANGE_HOLDS:
         return "half of the work under it goes away";
     case CHANGE_SHARDS:
@@ -65,10 +76,10 @@ static const char *assumption_of(Change change, const LockSpec *lock) {
 
 bool change_try(Trials *trials, const Model *from, const char *lock, Change change,
                 Advice *advice) {
-    static const char *const options[] = {"remove", "hold_scale", "shards", "kind"};
+    static const char *const options[] = {"remove", "hold_scale", "shards", "kind", "private"};
     Arena *arena = trials->arena;
     const char *option = options[change.type];
-    const char *value = change.type == CHANGE_REMOVE ? "true"
+    const char *value = change.type == CHANGE_REMOVE || change.type == CHANGE_PRIVATE ? "true"
                         : change.type == CHANGE_KIND ? change.kind->name
                                                      : arena_format(arena, "%.15g", change.amount);
     const char *key = lock_option_key(arena, lock ? lock : "*", option);

@@ -4,7 +4,7 @@
 #include "analysis/trials.h"
 
 typedef struct {
-    enum { CHANGE_REMOVE, CHANGE_HOLDS, CHANGE_SHARDS, CHANGE_KIND } type;
+    enum { CHANGE_REMOVE, CHANGE_HOLDS, CHANGE_SHARDS, CHANGE_KIND, CHANGE_PRIVATE } type;
     double amount; /* the new hold_scale or shards */
     const LockKind *kind;
 } Change;

@@ -64,6 +64,8 @@ static void mix_links(uint64_t *hash, const Scenario *scenario, const LinkedProg
 
 static void mix_model(uint64_t *hash, const Scenario *scenario, const Model *model) {
     mix_values(hash, model->settings);
+    if (model->sample_factor > 1)
+        mix_number(hash, model->sample_factor);
     for (uint32_t i = 0; i < model->lock_count; i++) {
         mix_text(hash, model->locks[i].name);
         mix_text(hash, model->locks[i].kind->name);

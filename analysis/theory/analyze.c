@@ -110,6 +110,7 @@ static LockResult predict_lock(const Profile *profile, const LockResult *alone, 
                                alone->counters.hold_total, acquisitions * queueing.wait};
     lock.holds = lock.waits = histogram_of_range(NAN, NAN);
     lock.cautions = alone->cautions;
+    lock.sharing = alone->sharing;
     lock.nested_in = alone->nested_in;
     return lock;
 }
@@ -153,7 +154,15 @@ static bool add_notes(const Scenario *scenario, Results *results) {
         for (size_t i = 0; i < program->warnings.count; i++)
             if (!results_warn(results, "%s", program->warnings.items[i]))
                 return false;
-    return warn_of(results, CAUTION_SHIELDED,
+    const Run *trace = &results->runs[0];
+    bool has_lines = false;
+    for (size_t i = 0; i < trace->lock_count; i++)
+        has_lines |= trace->locks[i].sharing != NULL;
+    return (!has_lines ||
+            results_warn(
+                results,
+                "Theory leaves out the stalls on cache lines. To see them, simulate it.")) &&
+           warn_of(results, CAUTION_SHIELDED,
                    "an outer lock shields such an inner lock, so its real wait is shorter.") &&
            warn_of(results, CAUTION_BURSTY,
                    "its arrivals are bursty. Where several CPUs' bursts coincide, as after an IPI "

@@ -87,6 +87,15 @@ static bool release(Walk *walk, uint32_t site) {
     return histogram_add(&walk->run->locks[lock].holds, walk->now - hold.since);
 }
 
+static bool count_access(Walk *walk, uint32_t site) {
+    uint32_t line = lock_at(walk, site);
+    if (walk->model->locks[line].is_removed)
+        return true;
+    walk->run->locks[line].counters.acquisitions++;
+    walk->by_site[walk->code->sites[site]].acquisitions++;
+    return histogram_add(&walk->run->locks[line].holds, 0);
+}
+
 /* A thread is taken to start again when it ends, which gives the gap round its ends. */
 static void end_thread(Walk *walk) {
     for (uint32_t i = 0; i < walk->touched_count; i++) {
@@ -121,6 +130,8 @@ static bool take_effect(Walk *walk, Op op) {
         break;
     case EFFECT_RELEASES:
         return release(walk, op.operand);
+    case EFFECT_ACCESSES:
+        return count_access(walk, op.operand);
     case EFFECT_COMMITS:
         walk->run->transactions += op.operand & COMMIT_COUNTS;
         break;
@@ -181,6 +192,7 @@ static bool walk_program(Walk *walk, Arena *arena) {
         const LockSpec *spec = &walk->model->locks[run->lock_count];
         run->locks[run->lock_count] = lock_result_unknown(spec->name, spec->kind->name);
         run->locks[run->lock_count].nested_in = spec->nested_in;
+        run->locks[run->lock_count].sharing = sharing_of(spec);
     }
     for (size_t i = 0; i < program->ops.count; i++)
         if (!walk_op(walk, program->ops.items[i]))
@@ -209,6 +221,8 @@ bool profile_trace(const Model *model, Arena *arena, Run *run) {
                  .scale = 1 / model->machine.core_speed};
     bool is_done = run->locks && walk.by_site && walk.releases && walk.arrivals && walk.touched &&
                    walk.held && walk_program(&walk, arena);
+    if (is_done)
+        run_scale_up(run, model->sample_factor);
     arena_free(&scratch);
     return is_done;
 }

@@ -48,7 +48,7 @@ static bool seems_a_wrapper(Symbol symbol) {
         return true;
     const char *name = symbol.name;
     return name && (strcasestr(name, "mutex") || strcasestr(name, "latch") ||
-                    strcasestr(name, "mtx") || mentions_lock(name));
+                    strcasestr(name, "mtx") || strstr(name, "alloc") || mentions_lock(name));
 }
 
 /* From `first` outwards. If every caller is to be skipped, none is. */

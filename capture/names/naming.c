@@ -58,8 +58,9 @@ static bool is_hot(uint64_t acquisitions, uint64_t family_total, uint32_t family
 /* Something to add to a name, if it tells things of that name apart. */
 typedef struct {
     const char *text;
-    uint32_t most;  /* different ones, beyond which only hot ones are added */
-    bool is_needed; /* even where it tells nothing apart */
+    uint32_t most;    /* different ones, beyond which only hot ones are added */
+    bool is_needed;   /* even where it tells nothing apart */
+    bool shows_alone; /* on the only thing of its name */
 } Detail;
 
 enum { DETAIL_SOURCE, DETAIL_VARIABLE, DETAIL_MEMBER, DETAIL_COUNT };
@@ -83,8 +84,13 @@ static const char *with_prefix(Namer *namer, const char *prefix, const char *tex
 }
 
 /* Static variables of two files may have one name, and so may those of two functions. */
-static Draft draft_from_variable(Namer *namer, Symbol variable, Location location) {
+static Draft draft_from_variable(Namer *namer, Symbol variable, const Origin *origin) {
     Symbols *symbols = &namer->symbols;
+    Location location = origin->data;
+    /* A library's own variable, such as `lock`, means nothing to those who only call the library.
+     */
+    bool is_strange = origin->was_traced && variable.file &&
+                      strstr(file_name_of(symbols->paths[location.module].path), ".so");
     const char *source =
         file_name_of(variable.file ? variable.file : symbols->paths[location.module].path);
     location.offset -= variable.offset;
@@ -92,7 +98,7 @@ static Draft draft_from_variable(Namer *namer, Symbol variable, Location locatio
         variable.offset ? arena_format(symbols->arena, "+0x%" PRIx64, variable.offset) : "";
     return (Draft){
         variable.name,
-        {{with_prefix(namer, " in ", source), .most = UINT32_MAX},
+        {{with_prefix(namer, " in ", source), UINT32_MAX, .is_needed = is_strange},
          {with_prefix(namer, " at ", name_address(symbols, location)), .most = UINT32_MAX},
          {offset, .most = MOST_FIELDS}}};
 }
@@ -105,7 +111,7 @@ static Draft draft_from_frames(Namer *namer, const Origin *origin, uint64_t acqu
     if (makers.user.location.module)
         draft.details[DETAIL_SOURCE] =
             (Detail){with_prefix(namer, " from ", name_call(symbols, makers.user)), MOST_MAKERS,
-                     makers.is_wrapper};
+                     .is_needed = makers.is_wrapper};
     if (origin->data.module)
         draft.details[DETAIL_MEMBER] = (Detail){
             with_prefix(namer, " at ", name_address(symbols, origin->data)), .most = MOST_FIELDS};
@@ -119,6 +125,15 @@ static Draft draft_from_frames(Namer *namer, const Origin *origin, uint64_t acqu
     return draft;
 }
 
+static Draft draft_from_block(Namer *namer, const Origin *origin, uint64_t acquisitions) {
+    Draft draft = draft_from_frames(namer, origin, acquisitions);
+    draft.name = with_prefix(namer, "allocated in ", draft.name);
+    draft.details[DETAIL_MEMBER] =
+        (Detail){arena_format(namer->symbols.arena, " +0x%" PRIx64, origin->data.offset),
+                 MOST_FIELDS, .shows_alone = true};
+    return draft;
+}
+
 static bool make_draft(Namer *namer, uint32_t number) {
     const Origin *origin = &namer->places->origins[number];
     Draft *draft = &namer->drafts[number];
@@ -126,7 +141,9 @@ static bool make_draft(Namer *namer, uint32_t number) {
     if (origin->name[0])
         *draft = (Draft){origin->name, {{.text = ""}, {.text = ""}, {.text = ""}}};
     else if (variable.name)
-        *draft = draft_from_variable(namer, variable, origin->data);
+        *draft = draft_from_variable(namer, variable, origin);
+    else if (origin->is_on_heap)
+        *draft = draft_from_block(namer, origin, namer->acquisitions[number]);
     else
         *draft = draft_from_frames(namer, origin, namer->acquisitions[number]);
     if (origin->stands_for_many)
@@ -162,7 +179,8 @@ static uint32_t count_member(Census *census, const char *family_name, const char
 
 static bool is_telling(const Census *census, uint32_t member, Detail detail) {
     Family family = census->family_counts[names_scope(&census->members, member)];
-    return detail.is_needed || (family.size > 1 && family.size <= detail.most) ||
+    return detail.is_needed ||
+           ((family.size > 1 || detail.shows_alone) && family.size <= detail.most) ||
            is_hot(census->member_counts[member].acquisitions, family.acquisitions, family.size);
 }
 
@@ -190,6 +208,24 @@ static bool add_details(Namer *namer, size_t which) {
     return has_memory;
 }
 
+/* A row cannot be both, and a lock often lies in one variable with what it guards. */
+static bool tell_lines_from_locks(Namer *namer) {
+    const ProgramPlaces *places = namer->places;
+    Names locks = {0};
+    bool has_memory = true;
+    for (uint32_t i = 0; has_memory && i < places->origin_count; i++)
+        if (namer->acquisitions[i] > 0 && !places->origins[i].is_line)
+            has_memory = names_add(&locks, 0, namer->drafts[i].name) != NO_NAME;
+    for (uint32_t i = 0; has_memory && i < places->origin_count; i++) {
+        Draft *draft = &namer->drafts[i];
+        if (namer->acquisitions[i] > 0 && places->origins[i].is_line &&
+            names_find(&locks, 0, draft->name) != NO_NAME)
+            has_memory = (draft->name = with_prefix(namer, draft->name, " (data)")) != NULL;
+    }
+    names_free(&locks);
+    return has_memory;
+}
+
 static bool fill_names(Namer *namer) {
     const ProgramPlaces *places = namer->places;
     Symbols *symbols = &namer->symbols;
@@ -200,7 +236,7 @@ static bool fill_names(Namer *namer) {
         return false;
     for (uint32_t origin = 0; origin < places->origin_count; origin++)
         namer->names->families[origin] = namer->drafts[origin].name;
-    if (!add_details(namer, DETAIL_MEMBER))
+    if (!add_details(namer, DETAIL_MEMBER) || !tell_lines_from_locks(namer))
         return false;
     for (uint32_t origin = 0; origin < places->origin_count; origin++) {
         const char *name = namer->drafts[origin].name;

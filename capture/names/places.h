@@ -26,6 +26,9 @@ typedef struct {
     /* Not hashed: where the first such lock was first released, which shows what was a wrapper. */
     Location release_frames[ORIGIN_FRAMES];
     bool stands_for_many; /* members of an array, of which `data` is only the first */
+    /* The deep tracer's, which are not hashed either. */
+    bool was_traced, is_line;
+    bool is_on_heap; /* then the frames allocated it, and data.offset is its place in the block */
 } Origin;
 
 static inline uint64_t hash_text(const char *text) {

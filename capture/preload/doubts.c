@@ -23,6 +23,8 @@ typedef struct {
     const History *history;
     double shortest_ns;
     double busy_threads;
+    bool deep_would_tell; /* what the doubts that come next are about */
+
 } Judge;
 
 /* Ends it with what to run next. A window cannot be timed as a whole command can. */
@@ -33,7 +35,9 @@ PRINTF_LIKE(2) static void doubt(const Judge *judge, const char *format, ...) {
     va_end(arguments);
     judge->warnings->has_failed |= !reason;
     if (reason)
-        warnings_add_doubt(judge->warnings, "%s; %s on the CPUs that you have.", reason,
+        warnings_add_doubt(judge->warnings, "%s; %s%s on the CPUs that you have.", reason,
+                           judge->deep_would_tell ? "run it again with --deep to find out, or "
+                                                  : "",
                            judge->history->starts_late || judge->history->is_server
                                ? "use taskset to measure its rate"
                                : "run smpsim predict --check to measure it");
@@ -59,7 +63,8 @@ static void find_shortest_time(Judge *judge) {
     double threads = fmax(judge->busy_threads, may_be_cloned ? clones : 1);
     judge->shortest_ns = fmax(longest * history->unit_ns, judge->evidence->work_ns / threads);
     for (size_t i = 1; i < history->objects.count; i++)
-        if (history->objects.items[i].user == SEVERAL_USERS)
+        if (history->objects.items[i].user == SEVERAL_USERS &&
+            history->objects.items[i].type != OBJECT_LINE)
             judge->shortest_ns =
                 fmax(judge->shortest_ns, serial_ns_of(judge, &history->objects.items[i]));
 }
@@ -144,7 +149,7 @@ static const SyncObject *busiest_futex(const History *history) {
     return busiest;
 }
 
-static void judge_waits(const Judge *judge) {
+static void judge_unseen_waits(const Judge *judge) {
     const History *history = judge->history;
     const char **sites = judge->evidence->names->sites;
     const SyncObject *futex = busiest_futex(history);
@@ -155,6 +160,11 @@ static void judge_waits(const Judge *judge) {
               "threads take turns at a futex of the program's own in %s, which is a "
               "lock whose holds the recorder cannot see",
               sites[futex->count]);
+    } else if (share > LARGEST_WAITING_SHARE && history->is_deep) {
+        doubt(judge,
+              "for %.0f%% of the recording threads spin or sleep, and it is not known what they "
+              "wait for",
+              100 * fmin(share, 1));
     } else if (share > LARGEST_WAITING_SHARE) {
         const char *where = find_unseen_waiting(judge->evidence->findings).where;
         doubt(judge,
@@ -163,6 +173,11 @@ static void judge_waits(const Judge *judge) {
               "what they wait for",
               100 * fmin(share, 1), where ? " in " : "", where ? where : "");
     }
+}
+
+static void judge_peer_waits(const Judge *judge) {
+    const History *history = judge->history;
+    const char **sites = judge->evidence->names->sites;
     if (history->peer_wait_share > LARGEST_WAITING_SHARE)
         doubt(judge,
               "for %.0f%% of the recording like threads wait for each other in %s, "
@@ -264,13 +279,18 @@ static void judge_runtime(const Judge *judge) {
 void warn_of_doubts(Warnings *warnings, const Evidence *evidence) {
     Judge judge = {warnings, evidence, .history = evidence->findings->history};
     find_shortest_time(&judge);
+    judge.deep_would_tell = !judge.history->is_deep;
     judge_atomics(&judge);
     judge_spinning(&judge);
-    judge_waits(&judge);
+    judge_unseen_waits(&judge);
+    judge.deep_would_tell = false;
+    judge_peer_waits(&judge);
     judge_choices(&judge);
     judge_holds(&judge);
     judge_flag_locks(&judge);
     judge_runtime(&judge);
+    if (judge.history->is_deep)
+        return;
     if (!evidence->obstacle)
         judge_kernel(&judge);
     else if (judge.history->threads.count > 2 || judge.history->has_commits)

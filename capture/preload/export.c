@@ -8,6 +8,7 @@
 #include "capture/preload/blind_spots.h"
 #include "capture/preload/doubts.h"
 #include "capture/preload/import.h"
+#include "capture/sync/sample.h"
 #include "traces/formats/writer.h"
 
 typedef struct {
@@ -17,6 +18,9 @@ typedef struct {
     TraceWriter writer;
     ProgramNames names;
     Findings findings;
+    const TracedRun *traced;
+    double scale; /* from the history's work to the trace's */
+
     ARRAY(Event) flag_holds;       /* that the present thread has */
     double work_ns;                /* not yet written */
     double written_ns, missing_ns; /* of work, in all */
@@ -53,6 +57,14 @@ static void put_hold(Exporter *exporter, const Event *event) {
         put(exporter, (Record){RECORD_RELEASE, .name = lock->name});
 }
 
+static void put_access(Exporter *exporter, const Event *event) {
+    RecordType type = event->type == EVENT_ATOMIC  ? RECORD_LINE_ATOMIC
+                      : event->type == EVENT_WRITE ? RECORD_LINE_WRITE
+                                                   : RECORD_LINE_READ;
+    put(exporter, (Record){type, lock_of(exporter, event)->name,
+                           .detail = event->detail ? exporter->names.sites[event->detail] : NULL});
+}
+
 static void note_flag_hold(Exporter *exporter, const Event *event) {
     size_t kept = 0;
     for (size_t i = 0; i < exporter->flag_holds.count; i++)
@@ -82,6 +94,8 @@ static void put_event(Exporter *exporter, uint32_t thread, const Event *event) {
     statements_put_event(&exporter->out, thread, event);
     if (may_wait)
         retake_flag_locks(exporter);
+    if (event_accesses_line(event))
+        put_access(exporter, event);
     if (!event_is(event, EVENT_ACQUIRE) && !event_is(event, EVENT_RELEASE))
         return;
     if (event->flags & FLAG_YIELDS)
@@ -97,9 +111,12 @@ static void put_event(Exporter *exporter, uint32_t thread, const Event *event) {
 static void put_busiest_routine(Exporter *exporter, uint32_t thread) {
     const History *history = &exporter->history;
     const HistoryThread *own = &history->threads.items[thread];
-    const char *routine = !own->pool && own->work > history->work / 100
-                              ? find_busiest_routine(&exporter->findings, thread)
-                              : NULL;
+    if (own->pool || own->work <= history->work / 100)
+        return;
+    const TracedRun *traced = exporter->traced;
+    uint32_t number = traced ? number_map_find(&traced->ids, (uint64_t)own->id) : NO_NUMBER;
+    const char *routine = number != NO_NUMBER ? traced->busiest_routines[number]
+                                              : find_busiest_routine(&exporter->findings, thread);
     if (routine)
         put(exporter, (Record){RECORD_BUSIEST, .name = routine});
 }
@@ -117,7 +134,8 @@ static void put_thread(Exporter *exporter, uint32_t thread, bool is_first) {
     const Event *event;
     FOR_EACH_EVENT (event, history, thread) {
         if (event->work > 0)
-            exporter->work_ns += ((double)event->work - shared->event_cost) * shared->ns_per_tick;
+            exporter->work_ns +=
+                ((double)event->work - shared->event_cost) * shared->ns_per_tick * exporter->scale;
         put_event(exporter, thread, event);
     }
     FOR_EACH_EVENT (event, history, thread)
@@ -166,6 +184,10 @@ static bool put_trace(Exporter *exporter, const Watch *watch, const RecordingFac
     History *history = &exporter->history;
     put(exporter, (Record){RECORD_UNIT, .name = "ns"});
     put(exporter, (Record){.type = RECORD_EXAMINED});
+    if (history->is_deep)
+        put(exporter, (Record){.type = RECORD_DEEP});
+    if (exporter->out.unit_ns > 1)
+        put(exporter, (Record){RECORD_SAMPLE, .amount = exporter->out.unit_ns});
     if (history->is_server)
         put(exporter, (Record){.type = RECORD_SERVER});
     put_costs(exporter, &facts->costs);
@@ -180,11 +202,12 @@ static bool put_trace(Exporter *exporter, const Watch *watch, const RecordingFac
     summary->acquisitions = history->acquisitions;
 
     warn_of_blind_spots(&summary->warnings, facts->command, watch->shared,
-                        history->acquisitions > 0);
+                        history->acquisitions > 0 || history->is_deep);
     warn_of_missing_time(exporter, &facts->window, &summary->warnings);
-    warn_of_doubts(&summary->warnings, &(Evidence){watch->shared, &exporter->findings,
-                                                   &exporter->names, &facts->costs.usual,
-                                                   watch->profiler.obstacle, exporter->written_ns});
+    warn_of_doubts(&summary->warnings,
+                   &(Evidence){watch->shared, &exporter->findings, &exporter->names,
+                               &facts->costs.usual, watch->profiler.obstacle,
+                               exporter->written_ns / exporter->scale});
     warnings_add_for_history(&summary->warnings, history, &facts->costs.usual,
                              facts->window.recorded_ns);
     warn_of_stripped_module(&summary->warnings, &exporter->names);
@@ -215,18 +238,36 @@ static void begin_findings(Exporter *exporter, Profile *profile) {
     ranges_sort(&findings->recorded);
 }
 
+/* A sample has its share of the blocking, as it has of the work. */
+static void import(Exporter *exporter, Shared *shared, const RecordingFacts *facts) {
+    TracedRun *traced = facts->traced;
+    if (!traced) {
+        exporter->missing_ns = import_logs(shared, &facts->window, &exporter->history);
+        return;
+    }
+    import_traced(shared, &facts->window, traced->events.items, traced->events.count,
+                  &exporter->history);
+    free(traced->events.items);
+    traced->events.items = NULL;
+    exporter->out.unit_ns = traced->sample_factor;
+    exporter->scale = 1 / (traced->sample_factor * traced->slowdown);
+}
+
 bool export_recording(Watch *watch, const RecordingFacts *facts, FILE *out, CaptureSummary *summary,
                       Error *error) {
-    *summary = (CaptureSummary){0};
     Exporter exporter = {watch->shared,
-                         .out = {&exporter.history, TRACE_OF_LOCKS, .unit_ns = 1, put, &exporter}};
+                         .out = {&exporter.history, TRACE_OF_LOCKS, .unit_ns = 1, put, &exporter},
+                         .traced = facts->traced, .scale = 1};
     History *history = &exporter.history;
     history_init(history);
     history->starts_late = facts->window.starts_late;
-    exporter.missing_ns = import_logs(watch->shared, &facts->window, history);
+    import(&exporter, watch->shared, facts);
 
     ProgramPlaces places = places_in(watch->shared);
-    bool is_written = history_resolve(history) && name_history(history, &places, &exporter.names);
+    bool is_written = history_resolve(history);
+    if (is_written && exporter.out.unit_ns > 1)
+        thin_sample(history);
+    is_written = is_written && name_history(history, &places, &exporter.names);
     if (is_written)
         begin_findings(&exporter, &watch->profiler.profile);
     is_written = is_written && !history->has_failed;

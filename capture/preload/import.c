@@ -9,6 +9,8 @@
 /* A thread cannot time its own last moments in the kernel. They take no longer than this. */
 static const double LONGEST_THREAD_EXIT_NS = 100e3;
 
+enum { LINE_BYTES = 64 };
+
 typedef struct {
     uint32_t number; /* the library's */
     uint32_t image;
@@ -26,6 +28,7 @@ typedef struct {
     Shared *shared;
     const RecordedWindow *window;
     History *history;
+    const Event *traced, *traced_end; /* in place of the lanes' logs; or NULL */
     LaneSummary *lanes;
     uint32_t lane_count;
     ARRAY(LoggedThread) threads; /* numbered as in the history */
@@ -130,7 +133,7 @@ static void note_join(Importer *importer, Event event) {
 
 static void add(Importer *importer, Event event) {
     importer->work += event.work;
-    event.time = importer->time += event.work;
+    event.time = importer->time = event.time ? event.time : importer->time + event.work;
     history_add_event(importer->history, importer->current, event);
 }
 
@@ -152,7 +155,7 @@ static void add_join(Importer *importer, uint32_t thread, uint16_t flags) {
 
 /* A process has ended once its exiting thread has, and all that it took down with it. */
 static void add_reap(Importer *importer, Event event) {
-    add(importer, (Event){event.work, .type = EVENT_WORK});
+    add(importer, (Event){event.work, .type = EVENT_WORK, .time = event.time});
     add_join(importer,
              thread_numbered(importer, importer->shared->images[event.object].exiting_thread),
              event.flags);
@@ -167,10 +170,12 @@ static uint32_t import_object(Importer *importer, uint32_t library_number) {
     History *history = importer->history;
     const Object *object = &importer->shared->objects[library_number];
     size_t known = history->objects.count;
-    uint32_t number = history_object_at(history, library_number, object->type);
+    uint32_t number =
+        history_object_at(history, (uint64_t)library_number * LINE_BYTES, object->type);
     if (number == known) {
         history->objects.items[number].origin = object->origin;
         history->objects.items[number].count = object->count;
+        history->objects.items[number].is_unsampled = object->is_unsampled;
     }
     return number;
 }
@@ -188,7 +193,7 @@ static void add_identity(Importer *importer, Event event) {
     HistoryThread *thread = &importer->history->threads.items[importer->current];
     thread->routine = event.object ? event.object : thread->routine;
     thread->id = (int32_t)event.detail;
-    add(importer, (Event){event.work, .type = EVENT_WORK});
+    add(importer, (Event){event.work, .type = EVENT_WORK, .time = event.time});
 }
 
 static void import_event(Importer *importer, Event event) {
@@ -277,18 +282,48 @@ static void import_all(Importer *importer) {
     }
     add_process_exits(importer);
     add_thread_exits(importer);
-    importer->history->has_several_processes = has_several_processes(importer->shared);
+}
+
+static void visit_traced(Importer *importer, EventVisitor *visit) {
+    for (const Event *event = importer->traced; event < importer->traced_end; event++)
+        visit(importer, *event);
+}
+
+static void import_all_traced(Importer *importer) {
+    list_thread(importer, 0, 0);
+    visit_traced(importer, list_threads_in_log);
+    if (!importer->history->has_failed)
+        number_threads(importer);
+    if (importer->history->has_failed)
+        return;
+    visit_traced(importer, note_join);
+    visit_traced(importer, import_event);
+}
+
+static void import_by(Importer *importer, void (*method)(Importer *)) {
+    History *history = importer->history;
+    importer->lane_count = importer->shared->lane_count + 1;
+    importer->lanes = ARENA_NEW(&history->arena, LaneSummary, importer->lane_count);
+    importer->first_killed = ARENA_NEW(&history->arena, uint32_t, MOST_IMAGES);
+    history->unit_ns = importer->shared->ns_per_tick;
+    history->has_several_processes = has_several_processes(importer->shared);
+    history->has_failed |= !importer->lanes || !importer->first_killed;
+    if (!history->has_failed)
+        method(importer);
+    free(importer->threads.items);
+    number_map_free(&importer->numbers);
 }
 
 double import_logs(Shared *shared, const RecordedWindow *window, History *history) {
-    Importer importer = {shared, window, history, .lane_count = shared->lane_count + 1};
-    importer.lanes = ARENA_NEW(&history->arena, LaneSummary, importer.lane_count);
-    importer.first_killed = ARENA_NEW(&history->arena, uint32_t, MOST_IMAGES);
-    history->unit_ns = shared->ns_per_tick;
-    history->has_failed |= !importer.lanes || !importer.first_killed;
-    if (!history->has_failed)
-        import_all(&importer);
-    free(importer.threads.items);
-    number_map_free(&importer.numbers);
+    Importer importer = {shared, window, .history = history};
+    import_by(&importer, import_all);
     return missing_ns(&importer);
+}
+
+void import_traced(Shared *shared, const RecordedWindow *window, const Event *events, size_t count,
+                   History *history) {
+    history->is_deep = true;
+    import_by(
+        &(Importer){shared, window, history, events, .traced_end = count ? events + count : events},
+        import_all_traced);
 }

@@ -129,6 +129,8 @@ typedef struct {
     _Atomic uint64_t
         unlogged_wait_ns; /* on futexes, by those samples, since its last blocking event */
     bool is_in_known_call;
+    uint32_t open_request; /* the channel of the one that it has yet to answer */
+    uint64_t paused_ns;    /* blocked in this pause, as the deep tracer has it */
     uint8_t call_flags;    /* for any blocking in that call */
     void (*routine)(void); /* these four are passed from its creator */
     void *argument;

@@ -58,6 +58,10 @@ static void sample_thread(Shared *shared, uint32_t number, int32_t id) {
         atomic_compare_exchange_strong(&shared->lane_users[number], &id, LANE_ABANDONED);
 }
 
+static bool is_timed(const Shared *shared) {
+    return shared->mode == WATCH_RECORD && shared->window == WINDOW_OPEN && !shared->is_deep;
+}
+
 void sample_threads(Shared *shared, Profiler *profiler) {
     uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
     uint64_t period_ns = shared->sampled_at_ns ? now_ns - shared->sampled_at_ns : 0;
@@ -67,15 +71,14 @@ void sample_threads(Shared *shared, Profiler *profiler) {
         int32_t id = shared->lane_users[number];
         if (id > 0 && !shared->lanes[number].is_hidden)
             sample_thread(shared, number, id);
-        if (id > 0 && !shared->lanes[number].is_hidden && shared->mode == WATCH_RECORD &&
-            shared->window == WINDOW_OPEN)
+        if (id > 0 && !shared->lanes[number].is_hidden && is_timed(shared))
             sample_blocking(&shared->lanes[number], id, period_ns, &profiler->profile);
     }
 }
 
 /* Outside a recording, the only need is to free the lanes of dead threads before they run out. */
 double sample_now_and_then(Shared *shared, Profiler *profiler, double elapsed_ns) {
-    bool is_recording = shared->mode == WATCH_RECORD && shared->window == WINDOW_OPEN;
+    bool is_recording = is_timed(shared);
     uint64_t began = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     if (is_recording || shared->lane_count > MOST_LANES / 8)
         sample_threads(shared, profiler);

@@ -32,13 +32,14 @@ typedef struct {
     uint64_t address; /* in the process that first saw it */
     uint32_t image;   /* of that process */
     uint32_t origin;
-    uint32_t count; /* a barrier's size; a semaphore's first value; a futex's site */
+    uint32_t count; /* as a SyncObject's */
     /* A barrier's arrivals; whether a connection has a request open; under the monitor, a lock's
      * first tally. */
     _Atomic uint32_t counter;
     _Atomic uint32_t user; /* the one thread that has touched it, or SEVERAL_THREADS */
     uint8_t type;
     bool is_process_shared;
+    bool is_unsampled;
 } Object;
 
 /* A process, from its fork or its exec to its exit or its next exec. */
@@ -116,6 +117,7 @@ typedef struct {
     uint32_t stamp_check; /* random, to tell this run's stamps from a file's older ones */
     uint64_t pid_namespace;
     bool times_every_hold, runs_on_one_cpu, uses_perf_events;
+    bool is_deep;       /* the recording is made under the deep tracer */
     uint32_t told_cpus; /* 0 to tell the truth */
     cpu_set_t real_cpus;
     uint32_t chunk_capacity;

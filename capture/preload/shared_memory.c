@@ -27,13 +27,17 @@ static void read_both_clocks(uint64_t *ticks, uint64_t *ns) {
     }
 }
 
-static void measure_clock(Shared *shared) {
+double measure_ns_per_tick(void) {
     uint64_t ticks[2] = {0};
     uint64_t ns[2] = {0};
     read_both_clocks(&ticks[0], &ns[0]);
     nanosleep(&(struct timespec){.tv_nsec = 5000000}, NULL);
     read_both_clocks(&ticks[1], &ns[1]);
-    shared->ns_per_tick = (double)(ns[1] - ns[0]) / (double)(ticks[1] - ticks[0]);
+    return (double)(ns[1] - ns[0]) / (double)(ticks[1] - ticks[0]);
+}
+
+static void measure_clock(Shared *shared) {
+    shared->ns_per_tick = measure_ns_per_tick();
     shared->clock_cost = UINT64_MAX;
     for (int round = 0; round < 20; round++) {
         uint64_t began = clock_ticks();
@@ -96,11 +100,12 @@ static void describe_host(Shared *shared) {
     measure_clock(shared);
 }
 
-bool shared_memory_make(SharedMemory *memory, WatchMode mode, uint32_t told_cpus, Error *error) {
+bool shared_memory_make(SharedMemory *memory, WatchMode mode, uint32_t told_cpus, bool keeps_events,
+                        Error *error) {
     enum { ROOM_FOR_PROGRAMS = 256 * MEBIBYTE };
     *memory = (SharedMemory){.file = -1};
     size_t rest = sizeof(MonitorTables);
-    if (mode == WATCH_RECORD && !choose_event_bytes(&rest, error))
+    if (mode == WATCH_RECORD && keeps_events && !choose_event_bytes(&rest, error))
         return false;
     size_t chunks = (rest + sizeof(Chunk) - 1) / sizeof(Chunk);
     memory->bytes = sizeof(Shared) + chunks * sizeof(Chunk);

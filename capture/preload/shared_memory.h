@@ -11,5 +11,9 @@ typedef struct {
 } SharedMemory;
 
 /* The caller fills in its options. It must be freed either way. */
-bool shared_memory_make(SharedMemory *memory, WatchMode mode, uint32_t told_cpus, Error *error);
+bool shared_memory_make(SharedMemory *memory, WatchMode mode, uint32_t told_cpus, bool keeps_events,
+                        Error *error);
 void shared_memory_free(SharedMemory *memory);
+
+/* Of clock_ticks. */
+double measure_ns_per_tick(void);

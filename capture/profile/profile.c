@@ -78,7 +78,7 @@ static bool is_stuck(SampledThread *thread, const uint64_t *registers) {
 }
 
 void profile_add_sample(Profile *profile, pid_t process, pid_t id, const uint64_t *registers) {
-    const CodePoint *point = point_at(profile, process, registers[REGISTER_IP]);
+    CodePoint *point = point_at(profile, process, registers[REGISTER_IP]);
     if (!point || point->is_recorders)
         return;
     Touch touch = {0, registers[REGISTER_DI], id, (uint32_t)(point - profile->points.items)};
@@ -93,6 +93,8 @@ void profile_add_sample(Profile *profile, pid_t process, pid_t id, const uint64_
     profile->samples++;
     profile->managed_samples += point->is_managed;
     bool spins = is_stuck(thread, registers) || point->instruction.sort == INSTRUCTION_PAUSE;
+    point->samples++;
+    point->spins += spins;
     if (point->instruction.sort == INSTRUCTION_ATOMIC) {
         touch.address = operand_address(point->instruction, registers);
         touch.line = line_at(profile, process, touch.address);

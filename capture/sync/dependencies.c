@@ -154,6 +154,13 @@ static void hide_wait(const History *history, Moment wake) {
     wake.event->detail = whole_microseconds(ns);
 }
 
+/* In a replay another thread may come last, so the one that opens a barrier waits for the rest. */
+static void link_arrival(History *history, Moment wake, Moment opening) {
+    Event *arrival = earlier_in_wait(history, wake, EVENT_WAIT_BEGIN);
+    if (arrival)
+        history_link(history, (Moment){arrival, wake.thread}, opening);
+}
+
 /* From here on, a wake's detail is the number of its link, plus one; or 0 if it has none. */
 static void match_wake(History *history, Waking *waking, Moment wake) {
     const SyncObject *object = object_of_event(history, wake.event);
@@ -168,6 +175,8 @@ static void match_wake(History *history, Waking *waking, Moment wake) {
     if (!cause)
         return;
     waking->has_woken[cause - waking->signals.items] = true;
+    if (cause->event->flags & FLAG_SHARED)
+        link_arrival(history, wake, *cause);
     history_link(history, *cause, wake);
     wake.event->detail = (uint32_t)history->links.count;
     if (wake.event > thread_at(history, wake.thread)->events.items &&

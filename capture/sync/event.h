@@ -12,9 +12,15 @@ typedef enum {
     OBJECT_SPIN,
     OBJECT_RWLOCK,
     OBJECT_WRITERS_RWLOCK, /* it prefers writers */
-    OBJECT_OWN_LOCK,       /* of the program's own making, and of no known kind */
+    OBJECT_TAS_LOCK,       /* these five are found by the deep tracer */
+    OBJECT_YIELDING_LOCK,
+    OBJECT_TICKET_LOCK,
+    OBJECT_QUEUE_LOCK,
+    OBJECT_SPINNING_RWLOCK,
+    OBJECT_OWN_LOCK, /* of the program's own making, and of no known kind */
     OBJECT_CONDITION,
     OBJECT_FUTEX,   /* a word that the program itself sleeps on */
+    OBJECT_WORD,    /* likewise, or spins on; and known to be no lock */
     OBJECT_SIGNALS, /* those of one process */
     OBJECT_SEMAPHORE,
     OBJECT_BARRIER,
@@ -46,11 +52,15 @@ typedef enum {
     EVENT_SEND,        /* at its beginning; detail: a serial number */
     EVENT_RECEIVE,     /* at its end; detail: a serial number */
     EVENT_BYTES,       /* detail: how many the last send or receive moved */
+    EVENT_ATOMIC,      /* these three are on a line; detail: a site */
+    EVENT_WRITE,
+    EVENT_READ,
 } EventType;
 
 enum {
     /* A back end sets these. */
-    FLAG_SHARED = 1 << 0,
+    FLAG_SHARED = 1 << 0, /* on a word's signal: its thread is the last to come to a barrier */
+
     FLAG_TRIED = 1 << 1,   /* it would have given up rather than wait for ever */
     FLAG_FOREIGN = 1 << 2, /* a release that may be of another thread's hold; outside input */
     FLAG_RETAKEN = 1 << 3, /* an acquisition that is dropped if the release before it is */
@@ -82,8 +92,13 @@ static inline bool object_is_lock(ObjectType type) {
     return type <= OBJECT_OWN_LOCK;
 }
 
+static inline bool event_accesses_line(const Event *event) {
+    return event->type >= EVENT_ATOMIC && event->type <= EVENT_READ;
+}
+
 static inline bool event_only_marks(const Event *event) {
-    return event->type == EVENT_WORK || event->type == EVENT_CALL || event->type == EVENT_READY;
+    return event->type == EVENT_WORK || event->type == EVENT_CALL || event->type == EVENT_READY ||
+           event_accesses_line(event);
 }
 
 static inline bool event_is(const Event *event, EventType type) {

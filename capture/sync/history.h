@@ -35,8 +35,10 @@ typedef struct {
 typedef struct {
     uint64_t address;
     ObjectType type;
-    uint32_t origin;    /* for its name */
-    uint32_t count;     /* a barrier's size; a semaphore's value when it was made; a futex's site */
+    uint32_t origin; /* for its name */
+    /* A barrier's size; a semaphore's value when it was made; a futex's site; the nanoseconds that
+     * an adaptive mutex spins, if known; 1 for a line that is falsely shared. */
+    uint32_t count;
     bool is_first_life; /* at its address */
     /* Resolving sets these. */
     uint32_t user; /* the one thread that took the lock, or SEVERAL_USERS */
@@ -47,6 +49,7 @@ typedef struct {
     bool is_lent;         /* a semaphore whose units each thread gives back itself */
     bool is_linked;       /* a semaphore whose takes each wait for one post */
     bool is_unseen_lock;  /* a futex */
+    bool is_unsampled;    /* a sample has all its holds, each shortened */
     const char *row;      /* once the locks are named */
     double skew;          /* likewise: the share of its load that is taken to be a single key's */
     const char *name;     /* in the trace, once the locks are declared */
@@ -74,6 +77,7 @@ typedef struct {
     ARRAY(uint32_t) living; /* by place: the object that is there now, or 0 */
 
     bool starts_late; /* the program was already running */
+    bool is_deep;     /* its atomics, its spinning and its shared lines were all seen */
 
     double unit_ns; /* of work and time; 0 if the times only put the events in order */
     bool has_several_processes;

@@ -14,13 +14,23 @@ const char *kind_of_type(ObjectType type) {
     case OBJECT_PI_MUTEX:
         return "pi";
     case OBJECT_SPIN:
+    case OBJECT_YIELDING_LOCK:
         return "ttas";
+    case OBJECT_TAS_LOCK:
+        return "tas";
+    case OBJECT_TICKET_LOCK:
+        return "ticket";
+    case OBJECT_QUEUE_LOCK:
+        return "mcs";
+    case OBJECT_SPINNING_RWLOCK:
+        return "rwspin";
     case OBJECT_RWLOCK:
     case OBJECT_WRITERS_RWLOCK:
         return "rwlock";
     case OBJECT_OWN_LOCK:
     case OBJECT_CONDITION:
     case OBJECT_FUTEX:
+    case OBJECT_WORD:
     case OBJECT_SIGNALS:
     case OBJECT_SEMAPHORE:
     case OBJECT_BARRIER:
@@ -35,10 +45,19 @@ const char *kind_of_type(ObjectType type) {
  */
 enum { ADAPTIVE_SPIN_NS = 2000 };
 
+/* A waiter that yields, with nothing else to run, looks again after one system call. */
+enum { YIELD_NS = 500 };
+
 /* What a lock's attributes add to its kind; RECORD_END_OF_FILE if nothing. */
-static Record option_of(const char *row, ObjectType type) {
+static Record option_of(const SyncObject *lock) {
+    const char *row = lock->row;
+    ObjectType type = lock->type;
     if (type == OBJECT_ADAPTIVE_MUTEX)
-        return (Record){RECORD_SPIN, row, .amount = ADAPTIVE_SPIN_NS};
+        return (Record){RECORD_SPIN, row, .amount = lock->count ? lock->count : ADAPTIVE_SPIN_NS};
+    if (type == OBJECT_YIELDING_LOCK)
+        return (Record){RECORD_BACKOFF, row, .amount = YIELD_NS};
+    if (type == OBJECT_LINE && lock->count)
+        return (Record){RECORD_FALSE_SHARING, .name = row};
     if (type == OBJECT_WRITERS_RWLOCK)
         return (Record){RECORD_PREFER, row, .detail = "writers"};
     return (Record){.type = RECORD_END_OF_FILE};
@@ -50,7 +69,7 @@ uint32_t statements_version(const History *history, TraceKind kind) {
         version = STATEMENTS[RECORD_NOWAIT].since;
     for (size_t i = 1; i < history->objects.count; i++) {
         const SyncObject *lock = &history->objects.items[i];
-        RecordType type = option_of(lock->row, lock->type).type;
+        RecordType type = option_of(lock).type;
         if (lock->user && STATEMENTS[type].since > version)
             version = STATEMENTS[type].since;
     }
@@ -64,7 +83,8 @@ static void put(const Statements *out, Record record) {
 void statements_put_costs(const Statements *out, RecordType type, const Machine *machine) {
     NamedCost costs[MEASURED_COST_COUNT];
     list_measured_costs(machine, costs);
-    for (size_t i = 0; i < COUNT_OF(costs); i++)
+    size_t count = out->kind == TRACE_OF_LOCKS ? COUNT_OF(costs) : FIRST_VERSION_COST_COUNT;
+    for (size_t i = 0; i < count; i++)
         put(out, (Record){type, costs[i].key, .amount = costs[i].nanoseconds});
 }
 
@@ -74,13 +94,22 @@ uint64_t statements_lock_address(const History *history, uint32_t lock) {
     return object->is_first_life ? object->address : beyond_any_program | lock;
 }
 
-/* What a lock guards cannot be seen, but it is seldom less than one cache line. */
-static void declare_row(const Statements *out, const char *row, ObjectType type) {
-    if (kind_of_type(type))
-        put(out, (Record){RECORD_LOCK, row, .detail = kind_of_type(type)});
-    if (option_of(row, type).type != RECORD_END_OF_FILE)
-        put(out, option_of(row, type));
-    put(out, (Record){RECORD_LINES, row, .amount = 1});
+/* Where what a lock guards was not seen, it is taken to be one cache line. Programs' own spin locks
+ * are meant for a CPU each, and a replay on fewer would otherwise be all spinning. */
+static void declare_row(const Statements *out, const SyncObject *lock) {
+    const char *row = lock->row;
+    if (kind_of_type(lock->type))
+        put(out, (Record){RECORD_LOCK, row, .detail = kind_of_type(lock->type)});
+    if (option_of(lock).type != RECORD_END_OF_FILE)
+        put(out, option_of(lock));
+    if (lock->is_unsampled)
+        put(out, (Record){RECORD_UNSAMPLED, .name = row});
+    if (lock->type != OBJECT_LINE && (!out->history->is_deep || lock->is_unsampled))
+        put(out, (Record){RECORD_LINES, row, .amount = 1});
+    bool spins = lock->type == OBJECT_SPIN ||
+                 (lock->type >= OBJECT_TAS_LOCK && lock->type <= OBJECT_SPINNING_RWLOCK);
+    if (spins && out->history->is_deep)
+        put(out, (Record){RECORD_UNPREEMPTED, .name = row});
 }
 
 enum { FEWEST_FOR_SKEW = 10 };
@@ -100,7 +129,7 @@ static bool declare_lock(const Statements *out, uint32_t number, const char *row
     else if (row_number != known)
         put(out, (Record){RECORD_GROUP, lock->name, .detail = row});
     if (row_number == known)
-        declare_row(out, row, lock->type);
+        declare_row(out, lock);
     if (lock->skew > 0 && lock->acquisitions >= FEWEST_FOR_SKEW && out->kind == TRACE_OF_LOCKS)
         put(out, (Record){RECORD_SKEW, lock->name, .amount = round(100 * lock->skew)});
     return true;
@@ -218,6 +247,9 @@ void statements_put_event(const Statements *out, uint32_t thread, const Event *e
     case EVENT_SEND:
     case EVENT_RECEIVE:
     case EVENT_BYTES:
+    case EVENT_ATOMIC:
+    case EVENT_WRITE:
+    case EVENT_READ:
         break;
     }
 }

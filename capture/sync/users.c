@@ -8,6 +8,12 @@ typedef struct {
     bool has_foreign_release, has_open_hold;
 } Balance;
 
+static void count_use(History *history, uint32_t thread, const Event *event) {
+    SyncObject *object = object_of_event(history, event);
+    object->user = object->user == 0 || object->user == thread ? thread : SEVERAL_USERS;
+    object->acquisitions++;
+}
+
 static void balance_event(History *history, uint32_t thread, Event *event, Balance *balance) {
     if (balance->thread != thread) {
         balance->has_open_hold |= balance->depth > 0;
@@ -16,9 +22,7 @@ static void balance_event(History *history, uint32_t thread, Event *event, Balan
     }
 
     if (event->type == EVENT_ACQUIRE) {
-        SyncObject *lock = &history->objects.items[event->object];
-        lock->user = lock->user == 0 || lock->user == thread ? thread : SEVERAL_USERS;
-        lock->acquisitions++;
+        count_use(history, thread, event);
         history->acquisitions += balance->depth++ == 0;
     } else if (balance->depth > 0) {
         balance->depth--;
@@ -31,6 +35,8 @@ static void balance_thread(History *history, uint32_t thread, Balance *balances)
     bool was_held = true; /* by this thread, at its last release */
     Event *event;
     FOR_EACH_EVENT (event, history, thread) {
+        if (event_accesses_line(event))
+            count_use(history, thread, event);
         if (!event_is(event, EVENT_ACQUIRE) && !event_is(event, EVENT_RELEASE))
             continue;
         Balance *balance = &balances[event->object];

@@ -9,11 +9,10 @@
 #include <unistd.h>
 
 #include "base/output.h"
-#include "capture/locate.h"
-#include "capture/valgrind/export.h"
-#include "capture/watch.h"
 
-#define TRACER_PLATFORM "-amd64-linux"
+#include "capture/valgrind/export.h"
+#include "capture/valgrind/launcher.h"
+#include "capture/watch.h"
 
 enum { MESSAGES_AT_ONCE = 4096, PIPE_BYTES = 1 << 20 };
 
@@ -47,52 +46,19 @@ static char *routine_option(const Routine *routine, Arena *arena) {
     return arena_format(arena, "--%s=%s", option, routine->name);
 }
 
-/* Valgrind only looks for tools in its own folder, so the tool's name climbs out of it. Fair
- * scheduling makes a thread that yields really give way. */
-static char **make_command(TracingOptions options, const char *tool, int pipe, Arena *arena) {
-    char *const fixed[] = {"valgrind",
-                           "--command-line-only=yes",
-                           "--quiet",
-                           "--vgdb=no",
-                           "--fair-sched=yes",
-                           "--trace-children=yes",
-                           "--run-libc-freeres=no",
-                           "--run-cxx-freeres=no",
-                           "--max-threads=4200",
-                           arena_format(arena, "--tool=../../../../../../../../../../../..%.*s",
-                                        (int)(strlen(tool) - strlen(TRACER_PLATFORM)), tool),
-                           arena_format(arena, "--pipe=/proc/%d/fd/%d", getpid(), pipe),
+static char **make_command(TracingOptions options, int pipe, Arena *arena, Error *error) {
+    char *const fixed[] = {arena_format(arena, "--pipe=/proc/%d/fd/%d", getpid(), pipe),
                            arena_format(arena, "--parent=%d", getpid()),
                            arena_format(arena, "--as-cpus=%u", options.told_cpus),
                            arena_format(arena, "--step-ps=%.0f", options.step_ns * 1000),
                            options.delays_io ? "--io-delay=yes" : "--io-delay=no"};
-    size_t own = 0;
-    while (options.command[own])
-        own++;
-    char **words = ARENA_NEW(arena, char *, COUNT_OF(fixed) + options.routines->count + own + 2);
-    if (!words)
-        return NULL;
+    char *words[COUNT_OF(fixed) + COUNT_OF(options.routines->items)];
     char **next = mempcpy(words, fixed, sizeof fixed);
     for (uint32_t i = 0; i < options.routines->count; i++)
         *next++ = routine_option(&options.routines->items[i], arena);
-    *next++ = "--";
-    memcpy(next, options.command, own * sizeof *next);
-    while (next-- > words)
-        if (!*next)
-            return NULL;
-    return words;
-}
-
-static bool find_programs(const char *command, const char **tool, Arena *arena, Error *error) {
-    char path[4096];
-    if (!locate_command(command, path, sizeof path))
-        return FAIL(error, errno == ENOENT ? ERROR_NO_COMMAND : ERROR_CANNOT_RUN,
-                    "%s: cannot run it: %s", command, strerror(errno));
-    *tool = locate_helper("smpsim-tracer" TRACER_PLATFORM, arena, error);
-    if (!*tool)
-        error_append(error, " The tracer is built on x86-64, if valgrind is installed by then.");
-    return *tool && (locate_command("valgrind", path, sizeof path) ||
-                     FAIL(error, ERROR_SYSTEM, "--instructions: it needs valgrind on the PATH"));
+    return valgrind_command(
+        (ValgrindTool){"smpsim-tracer", "--instructions", words, (size_t)(next - words)},
+        options.command, arena, error);
 }
 
 /* The listener starts with the command's signals blocked, which leaves them to this thread. */
@@ -118,9 +84,7 @@ static bool run_command(char **command, Listener *listener, int *status, Error *
 static bool conclude(Transcript *transcript, FILE *spool, TracingOptions options,
                      TracingSummary *summary, Error *error) {
     if (transcript->instructions == 0)
-        return FAIL(error, ERROR_SYSTEM,
-                    "smpsim: valgrind ended before any instruction was traced; it needs an x86-64 "
-                    "program that is not setuid");
+        return valgrind_explain_failure(options.command[0], error);
     if (fflush(spool) != 0 || ferror(spool))
         return FAIL(error, ERROR_SYSTEM, "smpsim: cannot write the tracer's temporary file: %s",
                     strerror(errno));
@@ -133,15 +97,12 @@ static bool conclude(Transcript *transcript, FILE *spool, TracingOptions options
 
 static bool trace_through(Listener *listener, TracingOptions options, Arena *arena, int *status,
                           Error *error) {
-    const char *tool;
-    if (!find_programs(options.command[0], &tool, arena, error))
-        return false;
+
     if (pipe2(listener->pipe, O_CLOEXEC) != 0)
         return FAIL(error, ERROR_SYSTEM, "smpsim: cannot make a pipe: %s", strerror(errno));
     fcntl(listener->pipe[0], F_SETPIPE_SZ, PIPE_BYTES);
-    char **command = make_command(options, tool, listener->pipe[1], arena);
-    bool is_traced =
-        (command || FAIL_NO_MEMORY(error)) && run_command(command, listener, status, error);
+    char **command = make_command(options, listener->pipe[1], arena, error);
+    bool is_traced = command && run_command(command, listener, status, error);
     close(listener->pipe[0]);
     if (listener->pipe[1] >= 0)
         close(listener->pipe[1]);

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "capture/calibrate.h"
+#include "capture/deep/session.h"
 #include "capture/preload/export.h"
 #include "cli/commands/commands.h"
 #include "cli/deliver.h"
@@ -31,11 +32,17 @@ static void report(const Options *options, const Watch *watch, const RecordingFa
                 summary->acquisitions, summary->threads, options->output);
 }
 
-bool record_program(const Options *options, const char *trace, int *status, Error *error) {
-    RecordingFacts facts = {.command = options->program[0]};
-    WatchOptions wanted = {
-        options->program, WATCH_RECORD, .told_cpus = (uint32_t)options->told_cpus,
-        .runs_on_one_cpu = options->runs_on_one_cpu, .is_delayed = options->delay_ns > 0};
+/* `deep` is NULL for a plain recording. */
+static bool record(const Options *options, DeepSession *deep, const char *trace, int *status,
+                   Error *error) {
+    RecordingFacts facts = {options->program[0], .traced = deep ? &deep->run : NULL};
+    WatchOptions wanted = {deep ? deep->command : options->program,
+                           WATCH_RECORD,
+                           .told_cpus = (uint32_t)options->told_cpus,
+                           .runs_on_one_cpu = options->runs_on_one_cpu || deep,
+                           .is_delayed = options->delay_ns > 0,
+                           .is_deep = deep,
+                           .is_profiled = !deep};
     Watch watch;
     Calibration calibration = {.count = 0};
     if (!output_check(trace, error) ||
@@ -47,7 +54,9 @@ bool record_program(const Options *options, const char *trace, int *status, Erro
     calibrate_rounds(&calibration, MOST_ROUNDS, QUICK_TRIALS, &(Error){0}); /* any that are left */
     facts.costs = calibration_range(&calibration);
     CaptureSummary summary = {0};
-    bool is_written = write_trace(trace, &watch, &facts, &summary, error);
+    bool is_written =
+        (!deep || deep_digest(deep, &watch, &facts, options->step_ns, &summary.warnings, error)) &&
+        write_trace(trace, &watch, &facts, &summary, error);
     if (is_written)
         report(options, &watch, &facts, &summary);
     warnings_free(&summary.warnings);
@@ -57,16 +66,33 @@ bool record_program(const Options *options, const char *trace, int *status, Erro
     return is_written;
 }
 
+bool record_program(const Options *options, const char *trace, int *status, Error *error) {
+    if (options->step_ns > 0 && !options->is_deep)
+        return FAIL(error, ERROR_INPUT, "--step: it needs --deep%s",
+                    options->command == &RECORD_COMMAND ? " or --instructions" : "");
+    if (options->step_ns > 1e6)
+        return FAIL(error, ERROR_INPUT, "--step: expected one instruction's time, up to 1ms");
+    if (!options->is_deep)
+        return record(options, NULL, trace, status, error);
+    DeepSession deep;
+    bool is_done = deep_open(&deep, options->program, (uint32_t)options->told_cpus, error) &&
+                   record(options, &deep, trace, status, error);
+    deep_close(&deep);
+    return is_done;
+}
+
 static bool run(const Options *options, int *status, Error *error) {
     if (!options->output)
         return FAIL(error, ERROR_INPUT, "smpsim record: name the trace to write, with -o TRACE");
+    if (options->traces_instructions && options->is_deep)
+        return FAIL(error, ERROR_INPUT,
+                    "smpsim record: give --deep or --instructions, but not both");
     if (options->traces_instructions)
         return record_instructions(options, status, error);
     if (options->acquirers.count + options->shared_acquirers.count + options->releasers.count > 0 ||
-        options->skips_io_delay || options->step_ns > 0)
-        return FAIL(
-            error, ERROR_INPUT,
-            "smpsim record: --acquire, --release, --no-io-delay and --step need --instructions");
+        options->skips_io_delay)
+        return FAIL(error, ERROR_INPUT,
+                    "smpsim record: --acquire, --release and --no-io-delay need --instructions");
     return record_program(options, options->output, status, error);
 }
 

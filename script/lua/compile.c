@@ -133,6 +133,25 @@ static void compile_held_part(Compiler *compiler, Scope scope) {
         compile_timed(compiler, scope, OP_WORK);
 }
 
+static uint32_t site_of_op(Compiler *compiler, Scope scope, uint32_t lock) {
+    Error *error = compiler->script->error;
+    const char *name = text_of_op(compiler, NODE_SITE);
+    uint32_t site = 0;
+    require(compiler, scope,
+            program_note_use(compiler->program, lock, scope.op->code, error) &&
+                program_site(compiler->program, lock, name ? name : compiler->options.default_site,
+                             &site, error));
+    return site;
+}
+
+static void compile_access(Compiler *compiler, Scope scope) {
+    uint32_t line;
+    require(compiler, scope,
+            program_lock(compiler->program, text_of_op(compiler, NODE_NAME), &line,
+                         compiler->script->error));
+    emit(compiler, scope, scope.op->code, site_of_op(compiler, scope, line), 0);
+}
+
 static void compile_hold(Compiler *compiler, Scope scope) {
     Program *program = compiler->program;
     Error *error = compiler->script->error;
@@ -144,11 +163,7 @@ static void compile_hold(Compiler *compiler, Scope scope) {
             return;
         }
     }
-    const char *site_name = text_of_op(compiler, NODE_SITE);
-    site_name = site_name ? site_name : compiler->options.default_site;
-    uint32_t site;
-    require(compiler, scope, program_site(program, lock, site_name, &site, error));
-    program->lock_usage.items[lock].is_read |= OP_TRAITS[scope.op->code].is_shared;
+    uint32_t site = site_of_op(compiler, scope, lock);
     program->ops_per_transaction += scope.mean_count;
     compiler->held[scope.held_count++] = lock;
     if (scope.held_count > program->most_held)
@@ -261,6 +276,9 @@ static void compile_op(Compiler *compiler, Scope scope) {
         break;
     case NODE_HOLD:
         compile_hold(compiler, scope);
+        break;
+    case NODE_ACCESS:
+        compile_access(compiler, scope);
         break;
     case NODE_SIGNAL:
         compile_signal(compiler, scope);

@@ -88,6 +88,16 @@ static int build_hold(lua_State *lua) {
     return 1;
 }
 
+static int build_access(lua_State *lua) {
+    check_name(lua, 1);
+    if (!lua_isnil(lua, 2))
+        check_name(lua, 2);
+    push_op(lua, NODE_ACCESS);
+    attach(lua, NODE_NAME, 1);
+    attach(lua, NODE_SITE, 2);
+    return 1;
+}
+
 static int build_signal(lua_State *lua) {
     double count = 0;
     check_name(lua, 1);
@@ -160,6 +170,8 @@ static Word word_of_op(OpCode code) {
         return (Word){name, "(duration)", 1, build_timed, .code = code};
     case EFFECT_ACQUIRES:
         return (Word){name, "(lock, duration or ops [, site])", 3, build_hold, .code = code};
+    case EFFECT_ACCESSES:
+        return (Word){name, "(line [, site])", 2, build_access, .code = code};
     case EFFECT_SIGNALS:
         return (Word){name, "(event)", 1, build_signal, .code = code};
     case EFFECT_MEETS:

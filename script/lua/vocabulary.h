@@ -8,6 +8,7 @@
 typedef enum {
     NODE_TIMED,  /* work, iowait or sleep */
     NODE_HOLD,   /* shared or not */
+    NODE_ACCESS, /* atomic, write or read */
     NODE_SIGNAL, /* post, wait or barrier */
     NODE_TIMES,
     NODE_MAYBE,

@@ -47,7 +47,9 @@
 ---@field cluster_transfer? smpsim.Time Between clusters
 ---@field socket_transfer? smpsim.Time Between sockets
 ---@field line_read? smpsim.Time For a line to serve one more reader
----@field line_stay? smpsim.Time For a writer to lose the line to readers
+---@field line_stay? smpsim.Time For a CPU to keep a line that others want
+---@field store_slack? smpsim.Time For a thread to run on past a store that misses
+---@field atomic_cost? smpsim.Time For an atomic instruction on a line that its CPU has
 ---@field lock_cost? smpsim.Time An uncontended lock and unlock
 ---@field syscall_cost? smpsim.Time A futex call
 ---@field wake_cost? smpsim.Time What a wake-up costs the waker
@@ -71,6 +73,7 @@
 ---@field backoff? smpsim.Time Between a ttas waiter's looks
 ---@field prefer? "readers"|"writers"|"neither"
 ---@field lines? integer Cache lines of data that move with the lock
+---@field false_sharing? boolean Threads use different bytes of this cache line
 ---@field even? boolean `shards` spreads the load evenly, whatever skew the trace shows
 ---@field shards? integer Each acquisition draws one
 ---@field hold_scale? number Scales the work under the lock
@@ -129,6 +132,24 @@ function hold(lock, body, site) end
 ---@param site? string The call site's name in the results
 ---@return smpsim.Op
 function hold_shared(lock, body, site) end
+
+---Changes a cache line by an atomic instruction.
+---@param line string
+---@param site? string The call site's name in the results
+---@return smpsim.Op
+function atomic(line, site) end
+
+---Stores to a cache line, and runs on while the line comes.
+---@param line string
+---@param site? string The call site's name in the results
+---@return smpsim.Op
+function write(line, site) end
+
+---Loads from a cache line.
+---@param line string
+---@param site? string The call site's name in the results
+---@return smpsim.Op
+function read(line, site) end
 
 ---Leaves the CPU until a completion interrupt.
 ---@param duration smpsim.Duration

@@ -9,6 +9,7 @@
 #include "capture/preload/library/places.h"
 #include "capture/preload/library/recorder.h"
 #include "capture/preload/library/threads.h"
+#include "capture/preload/library/tracer.h"
 #include "capture/preload/library/unwind.h"
 
 Shared *shared;
@@ -33,7 +34,8 @@ static Shared *map_shared(void) {
     RAW_CALL(close, file);
     if (memory == MAP_FAILED)
         return NULL;
-    if (memory->layout_size != sizeof(Shared)) {
+    /* Valgrind's own launcher has the library in its environment too. */
+    if (memory->layout_size != sizeof(Shared) || (memory->is_deep && !is_under_tracer())) {
         munmap(memory, (size_t)status.st_size);
         return NULL;
     }
@@ -176,7 +178,7 @@ ThreadState preload_attach(void) {
     busy.state = state_with(this_thread.lane);
     process.is_attached = true;
     busy_end(busy);
-    if (busy.state == STATE_RECORD && is_new_process && process.image == 1)
+    if (busy.state == STATE_RECORD && is_new_process && process.image == 1 && !shared->is_deep)
         recorder_measure_own_cost();
     recorder_resume();
     return busy.state;

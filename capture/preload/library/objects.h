@@ -31,6 +31,12 @@ HOT_INLINE _Atomic uint32_t *stamp_of(const volatile void *address, ObjectType t
     case OBJECT_FUTEX:
     case OBJECT_SIGNALS:
     case OBJECT_OWN_LOCK:
+    case OBJECT_TAS_LOCK:
+    case OBJECT_YIELDING_LOCK:
+    case OBJECT_TICKET_LOCK:
+    case OBJECT_QUEUE_LOCK:
+    case OBJECT_SPINNING_RWLOCK:
+    case OBJECT_WORD:
     case OBJECT_CHANNEL:
     case OBJECT_LINE:
         break;

@@ -32,7 +32,10 @@ static uint32_t module_loaded_as(const char *name) {
     if (*name == '/')
         return module_named(name);
     char *path = this_thread.lane->side_stack;
-    const char *link = *name ? "/proc/thread-self/cwd" : "/proc/thread-self/exe";
+    /* Valgrind answers for the program only by the older name. */
+    const char *link = *name             ? "/proc/thread-self/cwd"
+                       : shared->is_deep ? "/proc/self/exe"
+                                         : "/proc/thread-self/exe";
     long length = RAW_CALL(readlinkat, AT_FDCWD, link, path, sizeof(Module) - 2);
     if (length <= 0)
         return module_named(*name ? name : "program");

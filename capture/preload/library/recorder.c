@@ -1,4 +1,5 @@
 #include "capture/preload/library/recorder.h"
+#include "capture/preload/library/tracer.h"
 
 #include <sys/mman.h>
 
@@ -70,7 +71,7 @@ static void log_event(Lane *lane, LogEntry event) {
 
 void recorder_take_over(Lane *lane, bool was_abandoned) {
     lane->next = lane->end = NULL;
-    if (was_abandoned && shared->mode == WATCH_RECORD && is_window_open())
+    if (was_abandoned && shared->mode == WATCH_RECORD && is_window_open() && !shared->is_deep)
         append_after_work(lane, (LogEntry){.type = EVENT_WORK},
                           lane_unlogged_work(lane, shared->ns_per_tick));
     lane->end = NULL; /* so that the new thread's first event starts its clock */
@@ -80,6 +81,7 @@ void recorder_take_over(Lane *lane, bool was_abandoned) {
     lane->blocked_samples = lane->futex_samples = lane->memory_samples = 0;
     lane->unlogged_wait_ns = 0;
     lane->is_in_known_call = false;
+    lane->open_request = 0;
     lane->call_flags = 0;
 }
 
@@ -171,7 +173,9 @@ static double end_pause(Lane *lane) {
 
 void recorder_begin_thread(Lane *lane, uint64_t base_ns, uint64_t cpu_ns) {
     lane->clock.base_ns = base_ns;
-    if (!is_window_open())
+    if (shared->is_deep)
+        tracer_begin_thread(lane);
+    if (shared->is_deep || !is_window_open())
         return;
     clock_start(lane, cpu_ns);
     lane->clock.is_paused = true;
@@ -179,6 +183,8 @@ void recorder_begin_thread(Lane *lane, uint64_t base_ns, uint64_t cpu_ns) {
 }
 
 void recorder_end_thread(Lane *lane) {
+    if (shared->is_deep)
+        tracer_end_thread();
     if (!lane->clock.is_running)
         return;
     clock_stop(&lane->clock);
@@ -187,6 +193,10 @@ void recorder_end_thread(Lane *lane) {
 }
 
 void recorder_emit_slowly(LogEntry event) {
+    if (shared->is_deep) {
+        tracer_emit(event);
+        return;
+    }
     int error_number = errno;
     Lane *lane = this_thread.lane;
     settle(lane, true);
@@ -200,7 +210,10 @@ void recorder_pause(void) {
     if (!is_recording())
         return;
     Busy busy = busy_begin();
-    settle(this_thread.lane, true);
+    if (shared->is_deep)
+        this_thread.lane->clock.is_paused = true;
+    else
+        settle(this_thread.lane, true);
     busy_end(busy);
 }
 
@@ -210,9 +223,18 @@ void recorder_pause_to_wait(void) {
         this_thread.lane->clock.is_waiting = true;
 }
 
+static uint32_t resume_under_tracer(Lane *lane) {
+    uint32_t microseconds = whole_microseconds((double)lane->paused_ns);
+    lane->paused_ns = 0;
+    lane->clock.is_paused = lane->clock.is_waiting = false;
+    return microseconds;
+}
+
 uint32_t recorder_resume(void) {
     if (!is_recording())
         return 0;
+    if (shared->is_deep)
+        return resume_under_tracer(this_thread.lane);
     Busy busy = busy_begin();
     Lane *lane = this_thread.lane;
     lane->clock.work -= shared->pause_cost;
@@ -223,7 +245,7 @@ uint32_t recorder_resume(void) {
 }
 
 void recorder_forgive_blocking(void) {
-    if (!is_recording())
+    if (!is_recording() || shared->is_deep)
         return;
     Busy busy = busy_begin();
     settle(this_thread.lane, false);

@@ -22,11 +22,18 @@ static Channel begin_transfer(int file, bool is_sending) {
     return channel;
 }
 
+/* Several threads may each have a request open on one socket for datagrams. */
+static bool close_request(uint32_t channel) {
+    bool is_own = this_thread.lane->open_request == channel;
+    if (is_own)
+        this_thread.lane->open_request = 0;
+    return atomic_exchange(&shared->objects[channel].counter, 0) || is_own;
+}
+
 static ssize_t end_sending(Channel channel, ssize_t bytes) {
     if (!channel.object || !is_logged())
         return bytes;
-    bool answers = channel.requests && bytes > 0 &&
-                   atomic_exchange(&shared->objects[channel.requests].counter, 0);
+    bool answers = channel.requests && bytes > 0 && close_request(channel.requests);
     end_call(EVENT_BYTES, 0, bytes > 0 ? (uint32_t)bytes : 0, answers ? FLAG_ANSWERS : 0);
     return bytes;
 }
@@ -38,8 +45,10 @@ static ssize_t end_receiving(Channel channel, ssize_t bytes, int flags) {
         end_call(bytes < 0 ? EVENT_WORK : EVENT_READY, 0, 0, 0);
         return bytes;
     }
-    if (channel.requests)
+    if (channel.requests) {
         shared->objects[channel.requests].counter = bytes > 0;
+        this_thread.lane->open_request = bytes > 0 ? channel.requests : 0;
+    }
     end_call(EVENT_RECEIVE, channel.object, recorder_serial(), channel.requests ? FLAG_SERVES : 0);
     end_call(EVENT_BYTES, 0, channel.is_counter ? UINT32_MAX : (uint32_t)bytes, 0);
     return bytes;

@@ -8,7 +8,13 @@
 #include "capture/preload/library/probes.h"
 #include "capture/preload/library/ranges.h"
 
-static long pass_on(long number, void *const *words) {
+/* The deep tracer follows futexes and yields by itself. The state is read without a call, since the
+ * tracer takes any call within the library for the library's own work. */
+HOT_INLINE bool is_logged_here(void) {
+    return shared && !shared->is_deep && is_logged();
+}
+
+HOT_INLINE long pass_on(long number, void *const *words) {
     return REAL(syscall)(number, words[0], words[1], words[2], words[3], words[4], words[5]);
 }
 
@@ -57,8 +63,8 @@ static long use_futex(void *const *words, const void *caller) {
     return waits ? wait_on_futex(futex, words) : wake_futex(futex, words);
 }
 
-static int yield(const void *caller) {
-    if (!is_logged())
+HOT_INLINE int yield(const void *caller) {
+    if (!is_logged_here())
         return REAL(sched_yield)();
     shared->last_yield_site = recent_call(caller)->site;
     shared->yields++;
@@ -79,7 +85,7 @@ EXPORTED long syscall(long number, ...) {
     for (size_t i = 0; i < COUNT_OF(words); i++)
         words[i] = va_arg(list, void *);
     va_end(list);
-    if (number == SYS_futex && is_logged())
+    if (number == SYS_futex && is_logged_here())
         return use_futex(words, CALLER);
     if (number == SYS_sched_yield)
         return yield(CALLER);

@@ -1,0 +1,162 @@
+/* Valgrind hides the newest instructions from a program, so a library may take many more steps
+ * under it than it does natively. That is why each module has a speed of its own. */
+#include "capture/deep/speed.h"
+
+#include <math.h>
+#include <signal.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "capture/watch.h"
+
+/* Outside these, the two runs cannot have done the same work. */
+static const double SHORTEST_STEP_NS = 0.02, LONGEST_STEP_NS = 4;
+
+/* Below this, it did its work for a fixed time. */
+static const double LEAST_SLOWDOWN = 1.5;
+
+/* A module is taken to have had so many more samples, at the usual speed. */
+enum { PRIOR_SAMPLES = 8, DRAIN_NS = 4000000 };
+
+typedef struct {
+    double cpu_ns, user_ns, spinning_ns;
+    double module_ns[MOST_MODULES]; /* other than spinning */
+} NativeRun;
+
+static double sample_factor(const Census *census) {
+    return 1U << census->shift;
+}
+
+static double all_steps(const Census *census) {
+    double steps = 1;
+    for (size_t i = 0; i < MOST_MODULES; i++)
+        steps += census->modules[i].steps * sample_factor(census);
+    return steps;
+}
+
+static void add_up(Speed *speed, const Census *census) {
+    double ns = census->kernel_steps * speed->kernel_step_ns;
+    for (size_t i = 0; i < MOST_MODULES; i++)
+        ns += census->modules[i].steps * speed->step_ns[i];
+    speed->total_ns = ns * sample_factor(census);
+}
+
+void speed_assume(Speed *speed, const Census *census, double step_ns) {
+    speed->usual_step_ns = step_ns;
+    speed->kernel_step_ns = 1.0 / STEPS_PER_KERNEL_NS;
+    for (size_t i = 0; i < MOST_MODULES; i++)
+        speed->step_ns[i] = step_ns;
+    add_up(speed, census);
+}
+
+static void share_out(NativeRun *run, const Profile *profile, const DeepLog *log) {
+    uint32_t traced_as[MOST_MODULES] = {0};
+    for (uint32_t i = 1; i <= log->module_count; i++) {
+        uint32_t module = names_find(&profile->modules, 0, log->modules[i].path);
+        if (module < MOST_MODULES - 1)
+            traced_as[module + 1] = i;
+    }
+    for (size_t i = 0; i < profile->points.count; i++) {
+        const CodePoint *point = &profile->points.items[i];
+        uint32_t spins = log->spin_waits > 0 ? point->spins : 0;
+        run->spinning_ns += (double)spins * SAMPLE_PERIOD_NS;
+        run->module_ns[traced_as[point->location.module % MOST_MODULES]] +=
+            (double)(point->samples - spins) * SAMPLE_PERIOD_NS;
+    }
+}
+
+static const char *run_natively(NativeRun *run, const Rerun *rerun, const DeepLog *log,
+                                double most_ns) {
+    if (rerun->input_offset >= 0)
+        lseek(STDIN_FILENO, rerun->input_offset, SEEK_SET);
+    WatchOptions options = {rerun->command,
+                            WATCH_PRETEND,
+                            .told_cpus = rerun->told_cpus,
+                            .runs_on_one_cpu = true,
+                            .discards_output = true,
+                            .is_profiled = true,
+                            .has_no_input = rerun->input_offset < 0 || isatty(STDIN_FILENO)};
+    Watch watch;
+    if (!watch_start(&watch, options, &(Error){0}))
+        return "it could not be started again";
+    for (double until_ns = DRAIN_NS; !watch_wait(&watch, until_ns) && until_ns < most_ns;
+         until_ns += DRAIN_NS)
+        profiler_drain(&watch.profiler);
+    bool has_ended = watch.has_ended;
+    for (int signal = SIGTERM; !watch.has_ended; signal = SIGKILL) {
+        kill(watch.child, signal);
+        watch_wait(&watch, (double)(clock_ns(CLOCK_MONOTONIC) - watch.began_ns) + 1e10);
+    }
+    profiler_drain(&watch.profiler);
+    share_out(run, &watch.profiler.profile, log);
+    run->cpu_ns = (double)cpu_ns_in(&watch.usage);
+    run->user_ns =
+        watch.profiler.obstacle
+            ? 1e9 * (double)watch.usage.ru_utime.tv_sec + 1e3 * (double)watch.usage.ru_utime.tv_usec
+            : fmin((double)watch.profiler.profile.samples * SAMPLE_PERIOD_NS, run->cpu_ns);
+    int status = watch.status;
+    watch_free(&watch);
+    return !has_ended                ? "it took longer by itself on one CPU than under the tracer"
+           : status != rerun->status ? "it ended with another status when it was run again"
+                                     : NULL;
+}
+
+/* The simulated machine charges these again. */
+static double ns_of_costs(const Census *census, ModuleUse use, const Machine *machine) {
+    return (use.atomics * steps_from_ticks(machine->atomic_cost) +
+            use.holds * steps_from_ticks(machine->lock_cost)) *
+           sample_factor(census);
+}
+
+/* Page faults were not traced, so their time goes to the steps. Yields and waits are no work. */
+static double share_kernel_time(Speed *speed, const Census *census, const NativeRun *run,
+                                const Machine *machine) {
+    double wait_ns = steps_from_ticks(machine->context_switch + 2 * machine->syscall_cost);
+    double native_ns = fmax(run->cpu_ns - run->user_ns - census->waits * wait_ns, 0);
+    double traced_ns = census->kernel_steps * sample_factor(census) / STEPS_PER_KERNEL_NS;
+    speed->kernel_step_ns = fmin(native_ns / fmax(traced_ns, 1), 1) / STEPS_PER_KERNEL_NS;
+    double most_ns =
+        census->verdicts.log->spin_waits > 0 ? (run->user_ns - run->spinning_ns) / 10 : INFINITY;
+    return fmax(fmin(native_ns - traced_ns, most_ns), 0);
+}
+
+static void fit(Speed *speed, const Census *census, const NativeRun *run, const Machine *machine) {
+    double work_ns = run->user_ns - run->spinning_ns +
+                     share_kernel_time(speed, census, run, machine) -
+                     ns_of_costs(census, (ModuleUse){.holds = census->library_holds}, machine);
+    for (size_t i = 0; i < MOST_MODULES; i++)
+        work_ns -= ns_of_costs(census, census->modules[i], machine);
+    double usual_ns = speed->usual_step_ns = fmax(work_ns / all_steps(census), SHORTEST_STEP_NS);
+
+    double prior_ns = PRIOR_SAMPLES * SAMPLE_PERIOD_NS;
+    double fitted_ns = usual_ns;
+    for (size_t i = 0; i < MOST_MODULES; i++) {
+        double steps = census->modules[i].steps * sample_factor(census);
+        double own_ns =
+            fmax(run->module_ns[i] - ns_of_costs(census, census->modules[i], machine), 0);
+        speed->step_ns[i] =
+            run->module_ns[i] > 0 ? (own_ns + prior_ns) / (steps + prior_ns / usual_ns) : usual_ns;
+        fitted_ns += steps * speed->step_ns[i];
+    }
+    for (size_t i = 0; i < MOST_MODULES; i++)
+        speed->step_ns[i] *= usual_ns * all_steps(census) / fitted_ns;
+    add_up(speed, census);
+}
+
+const char *speed_measure(Speed *speed, const Census *census, const Rerun *rerun,
+                          const Machine *machine, double traced_ns) {
+    NativeRun run = {0};
+    const char *obstacle = run_natively(&run, rerun, census->verdicts.log, traced_ns + 1e9);
+    if (obstacle)
+        return obstacle;
+    if (run.spinning_ns > 0.9 * run.user_ns && run.spinning_ns > 0)
+        return "its threads did little but spin when it ran by itself on one CPU";
+    double steps = all_steps(census) + census->kernel_steps * sample_factor(census);
+    if (run.cpu_ns < SHORTEST_STEP_NS * steps)
+        return "it did far less when it was run again";
+    if (run.user_ns - run.spinning_ns > LONGEST_STEP_NS * steps ||
+        (run.spinning_ns == 0 && LEAST_SLOWDOWN * run.cpu_ns > traced_ns))
+        return "it did far more when it was run again, as it does if it runs for a fixed time";
+    fit(speed, census, &run, machine);
+    return NULL;
+}
