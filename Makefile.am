@@ -215,8 +215,8 @@ manual = \
   docs/accuracy.md docs/advice.md docs/architecture.md docs/binary-trace.md docs/clusters.md \
   docs/command.md docs/confidence.md docs/inside-the-program.md docs/instruction-tracer.md \
   docs/instruction-traces.md docs/limits.md docs/lock-stat.md docs/locks.md docs/machines.md \
-  docs/model.md docs/monitor.md docs/recording.md docs/report.md docs/report.png docs/results.md \
-  docs/scenarios.md docs/speed.md docs/study.md docs/theory.md docs/traces.md docs/waits.md
+  docs/model.md docs/monitor.md docs/recording.md docs/report.md docs/results.md docs/scenarios.md \
+  docs/speed.md docs/study.md docs/theory.md docs/traces.md docs/waits.md
 
 # The scenarios find the samples by relative paths, so they are installed as they lie.
 nobase_dist_doc_DATA = $(presets) \

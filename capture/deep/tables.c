@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-/* Places in one block from here on are all alike, and there may be very many. */
+/* There may be very many places in large blocks. Beyond so many, those of one block are alike. */
 enum { MOST_TRACED_ORIGINS = MOST_ORIGINS / 8 };
 
 static Location location_of(Tables *tables, Location location) {

@@ -96,6 +96,7 @@ bool verdicts_reach(Verdicts *verdicts, const DeepLog *log) {
     if (!visit_gives(verdicts, note_give))
         return false;
     visit_gives(verdicts, note_reader);
+
     for (size_t i = 0; i < verdicts->locks.count; i++)
         verdicts->locks.items[i].type = type_of(&verdicts->locks.items[i]);
     return true;

@@ -16,8 +16,7 @@ typedef struct {
 
 typedef struct {
     const DeepLog *log;
-    NumberMap
-        numbers; /* by word, and whether it is a bit that is taken while others hold the rest */
+    NumberMap numbers; /* by word, and whether it is a bit that is taken apart from the rest */
     ARRAY(FoundLock) locks;
     bool *site_excludes; /* one of the manners there does */
 } Verdicts;

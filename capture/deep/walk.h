@@ -5,10 +5,9 @@
 
 typedef struct {
     const Entry *entry;
-    uint64_t steps,
-        kernel_steps; /* of the sample, since the last entry; the first are the program's own */
-    uint32_t site;    /* where the thread last was */
-    FoundLock *lock;  /* that it takes or gives back; or NULL */
+    uint64_t steps, kernel_steps; /* of the sample, since the last entry */
+    uint32_t site;                /* where the thread last was */
+    FoundLock *lock;              /* that it takes or gives back; or NULL */
     bool is_reader;
     bool is_long; /* it begins a hold that is shortened */
     bool is_sampled;

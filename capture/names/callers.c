@@ -26,6 +26,9 @@ static bool is_library_code(Symbol symbol) {
     if (symbol.file)
         return strncmp(symbol.file, "/usr/include/", strlen("/usr/include/")) == 0 ||
                strncmp(symbol.file, "/rustc/", strlen("/rustc/")) == 0 ||
+               strstr(symbol.file, "library/std/src/") ||
+               strstr(symbol.file, "library/core/src/") ||
+               strstr(symbol.file, "library/alloc/src/") ||
                (strstr(symbol.file, "/include/") && strstr(symbol.file, "/c++/"));
     return symbol.name &&
            (strncmp(symbol.name, "std::", 5) == 0 || strstr(symbol.name, "__gthread_"));
@@ -42,11 +45,23 @@ static bool mentions_lock(const char *name) {
     return false;
 }
 
+/* A function and its class say what it does, and the namespaces around them do not. */
+static const char *without_namespaces(const char *name) {
+    const char *last = name;
+    const char *before_last = name;
+    for (const char *colons = name;
+         (colons = strstr(colons, "::")) && colons < name + strcspn(name, "<");) {
+        before_last = last;
+        last = colons += 2;
+    }
+    return before_last;
+}
+
 /* Where nothing shows what a function does, one that is named after locks is taken to wrap them. */
 static bool seems_a_wrapper(Symbol symbol) {
     if (is_library_code(symbol))
         return true;
-    const char *name = symbol.name;
+    const char *name = symbol.name ? without_namespaces(symbol.name) : NULL;
     return name && (strcasestr(name, "mutex") || strcasestr(name, "latch") ||
                     strcasestr(name, "mtx") || strstr(name, "alloc") || mentions_lock(name));
 }

@@ -92,12 +92,22 @@ static char *demangle(Symbols *symbols, const char *name) {
     return demangler ? demangler(name, NULL, NULL, &(int){0}) : NULL;
 }
 
+/* Rust ends a name with a hash, as in "main::h456dd5b56a9322a7". */
+static size_t length_without_hash(const char *name, size_t length) {
+    enum { MARK = sizeof "::h" - 1, DIGITS = 16 };
+    bool has_hash = length > MARK + DIGITS &&
+                    strncmp(name + length - DIGITS - MARK, "::h", MARK) == 0 &&
+                    strspn(name + length - DIGITS, "0123456789abcdef") == DIGITS;
+    return has_hash ? length - MARK - DIGITS : length;
+}
+
 /* Drops what the compiler and linker add, as in "grow.part.0" and "stdout@GLIBC_2.2.5". */
 static const char *readable(Symbols *symbols, const char *raw) {
     const char *name = arena_text(symbols->arena, raw, strcspn(raw, ".@"));
     char *demangled = name ? demangle(symbols, name) : NULL;
     if (demangled)
-        name = arena_text(symbols->arena, demangled, length_without_parameters(demangled));
+        name = arena_text(symbols->arena, demangled,
+                          length_without_hash(demangled, length_without_parameters(demangled)));
     free(demangled);
     return name && *name ? name : NULL;
 }

@@ -43,7 +43,7 @@ typedef struct {
 /* A change to a word that its thread may yet undo; or, with no manner, a hold of the library's. */
 typedef struct {
     Access access;
-    ULong old, new;
+    ULong before, after;
     Manner *manner;
     UInt line; /* 0 if it is not shared */
     UInt serial, waits;
@@ -218,7 +218,7 @@ Bool library_handle_request(const UWord *words);
 Bool library_is_paused(void);
 
 /* takes.c */
-void on_atomic(Addr address, ULong description, ULong old, ULong expected, ULong new);
+void on_atomic(Addr address, ULong description, ULong before, ULong expected, ULong after);
 Bool takes_after_store(const Access *access); /* returns whether it gave one back */
 void takes_hand_over(ULong key, const Access *access);
 void takes_forget_recent(ULong key);

@@ -175,15 +175,15 @@ static void experiment(Manner *manner, MemoryWord word) {
 }
 
 /* A ticket lock is given back by a store near its counter. */
-static void begin_take(const Access *access, ULong old, ULong new, Manner *manner, UInt line) {
+static void begin_take(const Access *access, ULong before, ULong after, Manner *manner, UInt line) {
     HeldWord *word = slot_of(access->word.key);
     Take *take = add_take();
     if (word->key != access->word.key)
         *word = (HeldWord){.key = access->word.key};
     word->open_takes++;
     take->access = *access;
-    take->old = old;
-    take->new = new;
+    take->before = before;
+    take->after = after;
     take->manner = manner;
     take->line = line;
     take->serial = ++word->serial;
@@ -251,33 +251,36 @@ static void give(Take *take, const Access *access, Bool is_plain) {
         sampling_update();
 }
 
-/* A count that goes up clears bits too, so clearing counts only if nothing is set in their place.
- */
-static Bool undoes(const Take *take, ULong old, ULong new) {
+/* A count clears bits too, so clearing counts only if nothing is set in their place, and if it is
+ * not the same step again. */
+static Bool undoes(const Take *take, ULong before, ULong after) {
     ULong mask = mask_of(take->access.size);
-    ULong set_bits = take->new & ~take->old;
-    return new == take->old || ((old - new) & mask) == ((take->new - take->old) & mask) ||
-           (set_bits && !(new &set_bits) && !(new & ~old));
+    ULong step = (take->after - take->before) & mask;
+    ULong set_bits = take->after & ~take->before;
+    if (((before - after) & mask) == step)
+        return True;
+    return ((after - before) & mask) != step &&
+           (after == take->before || (set_bits && !(after & set_bits) && !(after & ~before)));
 }
 
 static Bool serves_next_ticket(const Take *take, const Access *access, ULong value) {
-    ULong unit = (take->new - take->old) & mask_of(take->access.size);
+    ULong unit = (take->after - take->before) & mask_of(take->access.size);
     ULong distance = access->word.key - take->access.word.key + FARTHEST_TICKET;
     Bool is_the_counter = distance == FARTHEST_TICKET && access->size == take->access.size;
     return distance <= 2ULL * FARTHEST_TICKET && !is_the_counter && is_one_bit(unit) &&
            access->size <= take->access.size &&
-           value == ((take->old / unit + 1) & mask_of(access->size)) &&
-           (take->manner->episodes == 0 ? take->old / unit > 1
+           value == ((take->before / unit + 1) & mask_of(access->size)) &&
+           (take->manner->episodes == 0 ? take->before / unit > 1
                                         : take->manner->ways[WAY_TICKET] > 0);
 }
 
-static Bool give_if_undone(const Access *access, ULong old, ULong new, Bool is_plain) {
+static Bool give_if_undone(const Access *access, ULong before, ULong after, Bool is_plain) {
     for (Take *take = self->takes + self->take_count; take-- > self->takes;) {
         if (!take->manner)
             continue;
         Bool is_undone = take->access.word.key == access->word.key &&
-                         undoes(take, is_plain ? take->new : old, new);
-        if (is_undone || serves_next_ticket(take, access, new)) {
+                         undoes(take, is_plain ? take->after : before, after);
+        if (is_undone || serves_next_ticket(take, access, after)) {
             take->manner->ways[WAY_TICKET] += !is_undone;
             give(take, access, is_plain);
             return True;
@@ -294,14 +297,19 @@ Bool takes_after_store(const Access *access) {
     return give_if_undone(access, 0, value, True);
 }
 
-/* The store has let a thread go on that was after the word `key`. */
+/* The store has let a thread go on that was after the word `key`. A lock passes to one who came
+ * later. Where the last to come lets the earlier ones go, it is a barrier. */
 void takes_hand_over(ULong key, const Access *access) {
     for (Take *take = self->takes + self->take_count; take-- > self->takes;) {
-        if (take->manner && take->access.word.key == key) {
+        if (!take->manner || take->access.word.key != key)
+            continue;
+        if (slot_of(key)->serial == take->serial && is_held_by_another(key)) {
+            remove_take(take);
+        } else {
             take->manner->ways[WAY_HAND_OVER]++;
             give(take, access, True);
-            return;
         }
+        return;
     }
 }
 
@@ -312,37 +320,44 @@ static void log_atomic(const Access *access, UInt line) {
     sampling_spend(1);
 }
 
-static void after_change(const Access *access, ULong old, ULong new, UInt line) {
-    ULong change = (new - old) & mask_of(access->size);
+static Bool is_known_count(const Manner *manner) {
+    return manner->takes >= TAKES_ON_TRIAL && 4 * manner->episodes < manner->takes;
+}
+
+static void after_change(const Access *access, ULong before, ULong after, UInt line) {
+    ULong change = (after - before) & mask_of(access->size);
     Manner *manner = manner_of(access, change);
-    if (self->take_count > 0 && give_if_undone(access, old, new, False)) {
+    if (self->take_count > 0 && give_if_undone(access, before, after, False)) {
         manner->gives++;
         return;
     }
     if (is_held_by_another(access->word.key))
         waiting_note_contact(access->word);
-    else if (self->waiting.contact.key == access->word.key)
+    else if (self->waiting.contact.key == access->word.key || is_known_count(manner))
         self->waiting.contact.key = 0;
     if (!is_mostly_given_back(manner))
         waiting_note_arrival(access->word.key, change);
-    if (may_take(manner))
-        begin_take(access, old, new, manner, line);
-    else
-        log_atomic(access, line);
+    if (may_take(manner)) {
+        begin_take(access, before, after, manner, line);
+        return;
+    }
+    HeldWord *word = slot_of(access->word.key);
+    word->serial += word->key == access->word.key;
+    log_atomic(access, line);
 }
 
-void on_atomic(Addr address, ULong description, ULong old, ULong expected, ULong new) {
+void on_atomic(Addr address, ULong description, ULong before, ULong expected, ULong after) {
     if (self->library_stack)
         return;
     Access access = access_from(address, description);
     UInt line = line_after_atomic(&access);
-    if (old != expected || old == new) {
+    if (before != expected || before == after) {
         log_atomic(&access, line);
         waiting_note_failure(&access);
         return;
     }
     if (self->waiting.is_attentive)
         waiting_note_progress();
-    after_change(&access, old, new, line);
+    after_change(&access, before, after, line);
     waiting_note_write(&access);
 }
