@@ -200,7 +200,8 @@ smpsim-deep-amd64-linux: $(deep_sources) $(deep_headers) capture/valgrind/tool/n
 
 presets = \
   scenarios/machines/epyc-7r13.lua scenarios/machines/graviton2.lua scenarios/machines/ideal.lua \
-  scenarios/machines/x86-48.lua scenarios/machines/x86-88.lua scenarios/machines/xeon-8375c.lua
+  scenarios/machines/x86-48.lua scenarios/machines/x86-88.lua scenarios/machines/xeon-8375c.lua \
+  scenarios/machines/xeon-8468.lua
 
 embedded_presets.c: script/embed-presets.sh $(presets) Makefile
 	$(AM_V_GEN)(cd $(srcdir) && sh script/embed-presets.sh $(presets)) >$@.tmp && mv $@.tmp $@
@@ -237,7 +238,7 @@ EXTRA_DIST = tests/reference.sh tests/reference tests/fixtures \
   tests/foreign_suites.sh tests/foreign_differences.txt \
   tests/programs/behaviour.h tests/programs/failing_malloc.c tests/programs/fragile.c \
   tests/programs/fragile_library.c tests/programs/lives.c tests/programs/server.c \
-  tests/programs/subject.c tests/programs/waits.c \
+  tests/programs/sharing.c tests/programs/subject.c tests/programs/waits.c \
   tests/fuzz/binary_trace.c tests/fuzz/fuzz.c tests/fuzz/fuzz.h tests/fuzz/results.c \
   tests/fuzz/run.sh tests/fuzz/scenario.c tests/fuzz/text_trace.c \
   bench/accuracy.sh bench/advice.sh bench/closed-lock.lua bench/curves.sh \
@@ -272,7 +273,7 @@ tests_run_SOURCES = \
 tests_run_CFLAGS = $(AM_CFLAGS) $(CHECK_CFLAGS)
 tests_run_LDADD = $(LDADD) $(CHECK_LIBS)
 check_DATA = tests/subject tests/static-subject tests/failing_malloc.so tests/fragile \
-  tests/fragile.so tests/lives tests/split-lives tests/waits tests/server
+  tests/fragile.so tests/lives tests/split-lives tests/waits tests/server tests/sharing
 TESTS = tests/run tests/reference.sh tests/layers.sh tests/allocations.sh tests/report/browser.sh \
   tests/report/perfetto.sh
 AM_TESTS_ENVIRONMENT = export SMPSIM='$(abs_builddir)/smpsim' SMPSIM_SOURCE='$(abs_srcdir)' \
@@ -302,6 +303,9 @@ tests/lives tests/split-lives: tests/programs/lives.c tests/programs/behaviour.h
 
 tests/waits tests/server: tests/programs/waits.c tests/programs/server.c tests/programs/behaviour.h
 	$(AM_V_CCLD)$(MKDIR_P) tests && $(PLAIN_CC) -g -o $@ $(srcdir)/tests/programs/$(@F).c
+
+tests/sharing: tests/programs/sharing.c tests/programs/behaviour.h
+	$(AM_V_CCLD)$(MKDIR_P) tests && $(PLAIN_CC) -O2 -g -o $@ $(srcdir)/tests/programs/sharing.c
 
 .PHONY: foreign-suites
 foreign-suites: all

@@ -3,12 +3,35 @@
  * A release frees the lock for anyone, so a running thread usually barges in before the one that
  * was woken. A thread that has had to wait always leaves 2 behind, so many wake calls find no
  * sleeper, and a wait call returns at once if the word has changed. With `spin` it first spins that
- * long, like PTHREAD_MUTEX_ADAPTIVE_NP. It leaves out the kernel's lock on the futex's hash bucket.
+ * long, like PTHREAD_MUTEX_ADAPTIVE_NP.
+ *
+ * Both calls queue for the kernel's lock on the futex's hash bucket. However many threads contend,
+ * they come back from there one by one, which is why the cost levels off.
  */
 #include "locks/spinners.h"
 
 enum { FREE, HELD, CONTENDED };
-enum { PHASE_MARKED = PHASE_OWN, PHASE_IN_WAIT_CALL, PHASE_CHECKED, PHASE_IN_WAKE_CALL };
+enum {
+    PHASE_MARKED = PHASE_OWN,
+    PHASE_IN_WAIT_CALL,
+    PHASE_IN_BUCKET,
+    PHASE_CHECKED,
+    PHASE_IN_WAKE_CALL,
+    PHASE_WAKING
+};
+
+/* A turn at the bucket moves its lock, a queue node and the word itself. */
+enum { TRANSFERS_IN_BUCKET = 3 };
+
+/* Waits for a turn. The queue is arithmetic, as a line's is. */
+static LockStep enter_bucket(LockWorld *world, Lock *lock, Contender *self, int phase) {
+    Ticks now = world->cache.now;
+    Ticks wait = lock->bucket.written_at > now ? lock->bucket.written_at - now : 0;
+    Ticks transfer = topology_transfer(&world->cache.topology, lock->bucket.cpu, self->cpu);
+    cache_pass_through(&world->cache, &lock->bucket, self->cpu,
+                       wait + TRANSFERS_IN_BUCKET * transfer);
+    return lock_pause(self, LOCK_SYSCALL, wait + (TRANSFERS_IN_BUCKET - 1) * transfer, phase);
+}
 
 static LockStep take(Lock *lock, Contender *self, uint32_t word) {
     lock->owner = self;
@@ -53,7 +76,9 @@ static LockStep acquire(LockWorld *world, Lock *lock, Contender *self) {
                                   : mark_contended(world, lock, self);
     case PHASE_MARKED:
         return lock->word == FREE ? take(lock, self, CONTENDED) : call_wait(world, lock, self);
-    case PHASE_IN_WAIT_CALL: /* the kernel's look at the word takes the line, as a write does */
+    case PHASE_IN_WAIT_CALL:
+        return enter_bucket(world, lock, self, PHASE_IN_BUCKET);
+    case PHASE_IN_BUCKET: /* the kernel's look at the word takes the line, as a write does */
         return lock_pause(self, LOCK_SYSCALL, lock_write(world, lock, self).duration,
                           PHASE_CHECKED);
     case PHASE_CHECKED:
@@ -68,7 +93,11 @@ static LockStep acquire(LockWorld *world, Lock *lock, Contender *self) {
 static LockStep release(LockWorld *world, Lock *lock, Contender *self) {
     if (self->phase == PHASE_START)
         return lock_write(world, lock, self);
-    if (self->phase == PHASE_IN_WAKE_CALL) {
+    if (self->phase == PHASE_IN_WAKE_CALL)
+        return lock->sleepers.first || lock->bucket.written_at > world->cache.now
+                   ? enter_bucket(world, lock, self, PHASE_WAKING)
+                   : lock_done_after(0);
+    if (self->phase == PHASE_WAKING) {
         lock_rouse(world, wait_queue_pop(&lock->sleepers), 0);
         return lock_done_after(0);
     }

@@ -43,6 +43,7 @@ typedef struct {
     /* Each algorithm uses what it needs of these. */
     WaitQueue sleepers;
     Contender *chosen;
+    Line bucket;
     Ticks linked_at;
     uint32_t word, readers;
 
@@ -158,7 +159,7 @@ static inline void lock_rouse(LockWorld *world, Contender *contender, Ticks dela
 }
 
 static inline void lock_init(Lock *lock, const LockSpec *spec) {
-    *lock = (Lock){.spec = spec, .last_cpu = NO_CPU, .line.cpu = NO_CPU};
+    *lock = (Lock){.spec = spec, .last_cpu = NO_CPU, .line.cpu = NO_CPU, .bucket.cpu = NO_CPU};
     wait_queue_init(&lock->queue);
     wait_queue_init(&lock->sleepers);
 }

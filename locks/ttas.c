@@ -14,11 +14,23 @@ static Spinners part_of(Spinners crowd, double share) {
                       round_ticks((double)crowd.tour * share)};
 }
 
+/* Beyond this many, the reads of further spinners mostly overlap. */
+enum { SERIAL_READERS = 16 };
+
 static Spinners watchers(LockWorld *world, const Lock *lock, const Contender *self) {
     Spinners crowd = spinners_crowd(world, lock, self);
-    if (lock->spec->backoff <= crowd.farthest)
-        return crowd;
-    return part_of(crowd, (double)crowd.farthest / (double)lock->spec->backoff);
+    if (lock->spec->backoff > crowd.farthest)
+        crowd = part_of(crowd, (double)crowd.farthest / (double)lock->spec->backoff);
+    return crowd.cores > SERIAL_READERS ? part_of(crowd, SERIAL_READERS / crowd.cores) : crowd;
+}
+
+/* The release is a plain store. After a very short hold, it gets in before any spinner has asked
+ * for the line again. */
+static LockStep swap(LockWorld *world, Lock *lock, Contender *self, Spinners readers) {
+    LockStep step = lock_write_in(world, lock, self, readers);
+    if (step.duration > cache_write_cost(&world->cache))
+        cache_linger(&world->cache, &lock->line, self->cpu, world->machine->line_transfer / 2);
+    return step;
 }
 
 /* Those who read the lock as free, in the round trip that the first one needs to read and swap it.
@@ -47,9 +59,9 @@ static LockStep acquire(LockWorld *world, Lock *lock, Contender *self) {
     if (self->phase == PHASE_WRITTEN || sees_it_taken)
         return race_try(lock, self);
     if (self->phase == PHASE_START)
-        return lock_write_in(world, lock, self, watchers(world, lock, self));
+        return swap(world, lock, self, watchers(world, lock, self));
     Spinners herd = herd_among(world, watchers(world, lock, self));
-    LockStep step = lock_write_in(world, lock, self, herd);
+    LockStep step = swap(world, lock, self, herd);
     cache_occupy(&lock->line, herd.tour);
     return step;
 }

@@ -9,9 +9,8 @@ static void put_cost(FILE *out, const char *key, double nanoseconds) {
 void machine_file_write(FILE *out, const Machine *machine) {
     fputs("-- Made by smpsim calibrate. Each cost is a median of trials, but a transfer is one of "
           "the\n"
-          "-- slowest, and line_read is taken to be a third of line_transfer. SMT siblings' "
-          "slowdown\n"
-          "-- is not measured: set smt_slowdown.\n"
+          "-- slowest, and line_read is taken to be a third of line_transfer. store_slack is\n"
+          "-- assumed. SMT siblings' slowdown is not measured: set smt_slowdown.\n"
           "return {\n",
           out);
     if (machine->is_changed)

@@ -41,6 +41,7 @@ static const Field MACHINE_KEY_ROWS[] = {
     MACHINE_COST(line_read),
     MACHINE_COST(line_stay),
     MACHINE_COST(store_slack),
+    MACHINE_COST(far_atomic),
     MACHINE_COST(lock_cost),
     MACHINE_COST(syscall_cost),
     MACHINE_COST(wake_cost),

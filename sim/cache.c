@@ -68,6 +68,12 @@ Ticks cache_write(Cache *cache, Line *line, uint32_t cpu, Spinners readers) {
     return least;
 }
 
+void cache_linger(Cache *cache, Line *line, uint32_t cpu, Ticks most) {
+    Ticks until = line->written_at + round_ticks(random_fraction(&cache->random) * (double)most);
+    line->stays_until = later(line->stays_until, until);
+    cache->tenures[cpu].until = later(cache->tenures[cpu].until, until);
+}
+
 Ticks cache_reread(const Cache *cache, const Line *line, uint32_t cpu, double readers_ahead) {
     const Place *places = cache->topology.places;
     bool shares_core = line->cpu != NO_CPU && places[line->cpu].core == places[cpu].core;
@@ -96,8 +102,20 @@ static Access own(Cache *cache, DataLine *data, uint32_t cpu, Ticks cost) {
     return (Access){has_missed, take_line(cache, line, cpu, (Spinners){0}, cost) - cost};
 }
 
+/* The line stays where it is, and the atomics queue there. */
+static Access do_far_atomic(Cache *cache, DataLine *data, uint32_t cpu) {
+    const Machine *machine = cache->topology.machine;
+    cancel_copies(cache, data, cpu);
+    Ticks delay = later(data->line.written_at - cache->now, 0) + machine->far_atomic;
+    cache_pass_through(cache, &data->line, cpu, delay);
+    return (Access){true, later(delay - machine->atomic_cost, 0)};
+}
+
 Access cache_atomic(Cache *cache, DataLine *data, uint32_t cpu) {
-    Access access = own(cache, data, cpu, cache->topology.machine->atomic_cost);
+    const Machine *machine = cache->topology.machine;
+    bool is_far = machine->far_atomic > 0 && data->line.cpu != cpu && data->line.cpu != NO_CPU;
+    Access access =
+        is_far ? do_far_atomic(cache, data, cpu) : own(cache, data, cpu, machine->atomic_cost);
     access.stall = later(access.stall, time_to_drain(cache, cpu));
     return access;
 }

@@ -25,7 +25,7 @@ typedef struct {
     double smt_slowdown;
 
     Ticks sibling_transfer, line_transfer, cluster_transfer, socket_transfer;
-    Ticks line_read, line_stay, store_slack, atomic_cost;
+    Ticks line_read, line_stay, store_slack, atomic_cost, far_atomic;
 
     Ticks lock_cost, syscall_cost, wake_cost, ipi_latency, context_switch;
     Ticks local_wake_cost; /* when no CPU is free to be called; at most wake_cost */

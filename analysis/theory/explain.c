@@ -136,10 +136,10 @@ static bool find_relatives(Explainer *explainer, const Subject *subject) {
 static const struct {
     const char *key;
     size_t offset;
-} LOCKING_COSTS[] = {LOCKING_COST(sibling_transfer), LOCKING_COST(line_transfer),
-                     LOCKING_COST(cluster_transfer), LOCKING_COST(socket_transfer),
-                     LOCKING_COST(line_read),        LOCKING_COST(line_stay),
-                     LOCKING_COST(lock_cost)};
+} LOCKING_COSTS[] = {
+    LOCKING_COST(sibling_transfer), LOCKING_COST(line_transfer), LOCKING_COST(cluster_transfer),
+    LOCKING_COST(socket_transfer),  LOCKING_COST(line_read),     LOCKING_COST(line_stay),
+    LOCKING_COST(atomic_cost),      LOCKING_COST(far_atomic),    LOCKING_COST(lock_cost)};
 
 static bool remove_costs(Trials *trials, Trial *trial) {
     for (size_t i = 0; i < COUNT_OF(LOCKING_COSTS); i++) {

@@ -11,10 +11,15 @@ return {
   -- The benchmark's spin locks on one thread.
   lock_cost = "13ns",
 
-  -- Fitted on 16 threads: one each to its ticket, test-and-test-and-set and futex locks.
-  line_read = "24ns",
-  line_stay = "31ns",
+  -- Fitted to its ticket lock on 16 threads.
+  line_read = "23ns",
+
+  -- Its contended atomic add, which costs the same from 2 threads to 16.
+  far_atomic = "9ns",
+
+  -- Assumed.
   syscall_cost = "100ns",
+  store_slack = "60ns",
 
   -- Its sleeping queue lock gives the sum of these two. The split is assumed.
   wake_cost = "2500ns",

@@ -20,6 +20,9 @@ return {
   -- The least transfer on each of the Xeons in nviennot/core-to-core-latency is 7 to 8 ns.
   sibling_transfer = "8ns",
 
+  -- Assumed: about as long as it takes to fill a store buffer.
+  store_slack = "60ns",
+
   -- Not measured on this host: borrowed from graviton2.
   syscall_cost = "100ns",
   wake_cost = "2500ns",

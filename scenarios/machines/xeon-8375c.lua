@@ -18,6 +18,9 @@ return {
   line_transfer = "51.2ns",
   socket_transfer = "107.9ns",
 
+  -- Borrowed from xeon-8468, its successor.
+  line_stay = "7ns",
+
   -- Assumed: the most that lockhammer's host x86-3 shows within a socket.
   smt_slowdown = 1.5,
 }

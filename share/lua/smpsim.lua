@@ -49,6 +49,7 @@
 ---@field line_read? smpsim.Time For a line to serve one more reader
 ---@field line_stay? smpsim.Time For a CPU to keep a line that others want
 ---@field store_slack? smpsim.Time For a thread to run on past a store that misses
+---@field far_atomic? smpsim.Time For an atomic that is carried out without moving the line
 ---@field atomic_cost? smpsim.Time For an atomic instruction on a line that its CPU has
 ---@field lock_cost? smpsim.Time An uncontended lock and unlock
 ---@field syscall_cost? smpsim.Time A futex call

@@ -94,8 +94,9 @@ typedef struct {
 
     Addr library_stack; /* as it entered the library; 0 outside */
     ULong library_clock;
-    Addr interrupted_stack; /* that, while a signal handler runs */
-    UInt last_released;
+    Addr interrupted_stack;        /* that, while a signal handler runs */
+    UInt last_released, last_site; /* of the library's locks */
+    Bool is_release_logged;
 
     Addr allocator_stack; /* likewise */
     ULong allocation_size;

@@ -64,20 +64,34 @@ static UChar goes_with_condition[MUTEX_BITS];
 
 static void on_release(Entry release) {
     self->last_released = release.object;
-    if (takes_end_library_hold(release.object, goes_with_condition[release.object % MUTEX_BITS]))
+    self->is_release_logged =
+        takes_end_library_hold(release.object, goes_with_condition[release.object % MUTEX_BITS]);
+    if (self->is_release_logged)
         log_append(release);
+}
+
+/* The release before a wait says whose condition it is, so it is logged after all. */
+static void before_wait(void) {
+    goes_with_condition[self->last_released % MUTEX_BITS] = True;
+    if (self->is_release_logged || !self->last_released)
+        return;
+    log_event((Entry){.object = self->last_released, self->last_site, .type = EVENT_ACQUIRE});
+    log_event((Entry){.object = self->last_released, .type = EVENT_RELEASE});
+    self->is_release_logged = True;
 }
 
 static void on_event(Entry event) {
     waiting_note_progress();
-    if (event.type == EVENT_ACQUIRE)
-        takes_add_library_hold(event);
-    else if (event.type == EVENT_RELEASE)
-        on_release(event);
-    else
-        log_event(event);
     if (event.type == EVENT_WAIT_BEGIN)
-        goes_with_condition[self->last_released % MUTEX_BITS] = True;
+        before_wait();
+    if (event.type == EVENT_ACQUIRE) {
+        self->last_site = event.detail;
+        takes_add_library_hold(event);
+    } else if (event.type == EVENT_RELEASE) {
+        on_release(event);
+    } else {
+        log_event(event);
+    }
 }
 
 Bool library_handle_request(const UWord *words) {

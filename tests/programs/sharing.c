@@ -1,0 +1,198 @@
+/* Ways to share that pthreads never hears of. Each round does some work of its own, and then one
+ * operation. Usage: sharing BEHAVIOUR THREADS ROUNDS [OUTSIDE [INSIDE]], where the last two are the
+ * multiplications outside and inside a lock. */
+#include <linux/futex.h>
+#include <sched.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "tests/programs/behaviour.h"
+
+enum { MOST_THREADS = 64, WRITER = 1 << 20 };
+
+static long threads, rounds, outside = 100, inside = 100;
+static _Thread_local long self;
+
+static void multiply(long times) {
+    for (uint64_t value = 1; times > 0; times--) {
+        value = value * 6364136223846793005U + 1;
+        __asm__ volatile("" : "+r"(value));
+    }
+}
+
+static struct { _Alignas(128) atomic_long value; } hits, pins, padded_cells[MOST_THREADS];
+static _Alignas(128) volatile long cells[MOST_THREADS];
+
+static void counter(void) {
+    hits.value++;
+}
+
+static void own_counter(void) {
+    padded_cells[self].value++;
+}
+
+static void neighbours(void) {
+    cells[self]++;
+}
+
+static void padded(void) {
+    atomic_store_explicit(&padded_cells[self].value, self, memory_order_relaxed);
+}
+
+static void change_pins(long change) {
+    for (long seen = pins.value; !atomic_compare_exchange_weak(&pins.value, &seen, seen + change);)
+        continue;
+}
+
+static void pin(void) {
+    change_pins(1);
+    multiply(inside);
+    change_pins(-1);
+}
+
+static _Alignas(128) atomic_int own_word;
+static atomic_int *word = &own_word;
+
+static void spin(void) {
+    while (atomic_exchange(word, 1))
+        while (*word)
+            __builtin_ia32_pause();
+    multiply(inside);
+    atomic_store_explicit(word, 0, memory_order_release);
+}
+
+static void yield(void) {
+    while (atomic_exchange(word, 1))
+        sched_yield();
+    multiply(inside);
+    atomic_store_explicit(word, 0, memory_order_release);
+}
+
+static void futex(void) {
+    if (!atomic_compare_exchange_strong(word, &(int){0}, 1))
+        while (atomic_exchange(word, 2))
+            syscall(SYS_futex, word, FUTEX_WAIT, 2, NULL);
+    multiply(inside);
+    if (atomic_exchange(word, 0) == 2)
+        syscall(SYS_futex, word, FUTEX_WAKE, 1);
+}
+
+static void ticket(void) {
+    static _Alignas(128) struct { atomic_uint next, serving; } tickets;
+    unsigned own = tickets.next++;
+    while (tickets.serving != own)
+        __builtin_ia32_pause();
+    multiply(inside);
+    atomic_store_explicit(&tickets.serving, own + 1, memory_order_release);
+}
+
+typedef struct Waiter {
+    _Alignas(128) struct Waiter *_Atomic next;
+    atomic_bool must_wait;
+} Waiter;
+
+static void queue(void) {
+    static _Alignas(128) Waiter *_Atomic tail;
+    static Waiter waiters[MOST_THREADS];
+    Waiter *own = &waiters[self];
+    atomic_store_explicit(&own->next, NULL, memory_order_relaxed);
+    atomic_store_explicit(&own->must_wait, true, memory_order_relaxed);
+    Waiter *before = atomic_exchange(&tail, own);
+    if (before)
+        atomic_store_explicit(&before->next, own, memory_order_release);
+    while (before && own->must_wait)
+        __builtin_ia32_pause();
+    multiply(inside);
+    if (!own->next && atomic_compare_exchange_strong(&tail, &(Waiter *){own}, NULL))
+        return;
+    while (!own->next)
+        __builtin_ia32_pause();
+    atomic_store_explicit(&own->next->must_wait, false, memory_order_release);
+}
+
+/* One round in 64 writes. */
+static void readers(void) {
+    static _Thread_local long round;
+    int share = ++round % 64 ? 1 : WRITER;
+    for (int seen = *word; seen >= (share == 1 ? WRITER : 1) ||
+                           !atomic_compare_exchange_weak(word, &seen, seen + share);
+         seen = *word)
+        sched_yield();
+    multiply(inside);
+    *word -= share;
+}
+
+/* Thread 0 does `inside` more, and the rest wait for it. */
+static void barrier(void) {
+    static _Alignas(128) atomic_long arrivals, generation;
+    multiply(self == 0 ? inside : 0);
+    long current = generation;
+    if (++arrivals == threads) {
+        arrivals = 0;
+        generation++;
+    }
+    while (generation == current)
+        sched_yield();
+}
+
+static void random_number(void) {
+    multiply(random() & 1);
+}
+
+static void allocation(void) {
+    void *volatile block = malloc(4000);
+    free(block);
+}
+
+static const Behaviour OPERATIONS[] = {
+    BEHAVIOUR(counter),       BEHAVIOUR(own_counter), BEHAVIOUR(neighbours), BEHAVIOUR(padded),
+    BEHAVIOUR(pin),           BEHAVIOUR(spin),        BEHAVIOUR(yield),      BEHAVIOUR(futex),
+    BEHAVIOUR(ticket),        BEHAVIOUR(queue),       BEHAVIOUR(readers),    BEHAVIOUR(barrier),
+    BEHAVIOUR(random_number), BEHAVIOUR(allocation),  {"forked", futex},     {0}};
+
+static void *run_rounds(void *operation) {
+    static atomic_long started;
+    self = started++;
+    for (long round = 0; round < rounds; round++) {
+        multiply(outside);
+        ((const Behaviour *)operation)->run();
+    }
+    return NULL;
+}
+
+static void run_processes(const Behaviour *operation) {
+    word = mmap(NULL, sizeof *word, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    for (long i = 0; i < threads; i++)
+        if (fork() == 0)
+            _exit(run_rounds((void *)operation) != NULL);
+    while (wait(NULL) > 0)
+        continue;
+}
+
+static void run_threads(const Behaviour *operation) {
+    pthread_t started[MOST_THREADS];
+    long count = threads;
+    for (long i = 0; i < count; i++)
+        started[i] = start(run_rounds, (void *)operation);
+    for (long i = 0; i < count; i++)
+        pthread_join(started[i], NULL);
+}
+
+int main(int count, char **arguments) {
+    long *numbers[] = {&threads, &rounds, &outside, &inside};
+    for (int i = 2; i < count && i < 6; i++)
+        *numbers[i - 2] = strtol(arguments[i], NULL, 10);
+    const Behaviour *operation = OPERATIONS;
+    while (count > 1 && operation->name && strcmp(operation->name, arguments[1]) != 0)
+        operation++;
+    if (!operation->name || threads < 1 || threads > MOST_THREADS)
+        return 64;
+    (strcmp(operation->name, "forked") == 0 ? run_processes : run_threads)(operation);
+    return 0;
+}
