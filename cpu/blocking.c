@@ -45,6 +45,7 @@ void blocking_wait(Simulation *sim, Cpu *cpu, Thread *thread, Op op) {
         event->level--;
         go_on(sim, cpu, thread);
     } else {
+        thread->spins_on_event = op.value == WAITER_SPINS;
         await(sim, cpu, thread, event);
     }
 }

@@ -10,9 +10,11 @@ void kernel_set_timer(Simulation *sim, Ticks due, TimerKind kind, uint32_t subje
 }
 
 /* A sampled trace has only a share of the work and of the holds, but all of the other waits. So
- * each of those costs only that share. */
+ * each of those costs only that share. One that spins costs nothing. */
 HOT_INLINE Ticks share_of_cost(const Simulation *sim, const Thread *thread, Ticks cost) {
     uint32_t factor = sim->model->sample_factor;
+    if (UNLIKELY(thread->spins_on_event))
+        return 0;
     if (LIKELY(factor == 1))
         return cost;
     bool is_at_lock = thread->stage != STAGE_READY && thread->holds_end > thread->holds;
@@ -178,6 +180,7 @@ static void leave_kernel(Simulation *sim, Cpu *cpu) {
     cpu->has_pending =
         cpu->to_wake.first || cpu->completions.first || cpu->alarms.first || cpu->must_dispatch;
     if (thread) {
+        thread->spins_on_event = false;
         if (sim->needs_slices && cpu->slice_end == NEVER)
             begin_slice(sim, cpu);
         cpu_proceed(sim, cpu, thread->paused_in, thread->paused_with);

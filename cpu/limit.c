@@ -61,7 +61,7 @@ void limit_note_switch(Simulation *sim, Thread *leaving, Thread *coming) {
 void limit_note_wake(Simulation *sim, Thread *waker, Thread *woken) {
     weigh(sim, waker);
     woken->path = waker->path;
-    sim->vacancy.plain_wakes++;
+    sim->vacancy.plain_wakes += !woken->spins_on_event;
 }
 
 void limit_note_timer(Simulation *sim, Thread *sleeper) {

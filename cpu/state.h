@@ -91,9 +91,10 @@ struct Thread {
     uint32_t entry_count; /* 0 unless it loops */
 
     const uint32_t *entries;
-    bool is_asleep;    /* on a lock */
-    double work_scale; /* by the core's speed, its locks' scales and its slowdown */
-    double slowdown;   /* by an SMT sibling, as applied to its current step */
+    bool is_asleep;      /* on a lock */
+    bool spins_on_event; /* from its wait until it runs again */
+    double work_scale;   /* by the core's speed, its locks' scales and its slowdown */
+    double slowdown;     /* by an SMT sibling, as applied to its current step */
     Hold *holds;
     uint32_t *rounds, *rounds_end; /* a stack of the rounds that each open loop has left */
     Random shard_random;           /* apart, so that sharding a lock changes no other draw */

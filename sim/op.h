@@ -14,7 +14,7 @@ typedef enum {
     EFFECT_COMMITS,  /* operand: COMMIT_ flags. Its work, if any, opens the next transaction */
     EFFECT_STEERS,   /* operand: the op to go to */
     EFFECT_BLOCKS,   /* value: for how long */
-    EFFECT_SIGNALS,  /* operand: an event; value: ORDERS_THREADS or 0 */
+    EFFECT_SIGNALS,  /* operand: an event; value: ORDERS_THREADS, WAITER_SPINS or 0 */
     EFFECT_MEETS,    /* operand: a barrier; value: its count, or 0 for every thread that uses it */
     EFFECT_DIVIDES,  /* operand: a pool; value: the op at which the recorded thread leaves it */
     EFFECT_ENDS,
@@ -70,6 +70,9 @@ enum { COMMIT_COUNTS = 1, COMMIT_MOVES_ON = 2 };
 
 /* The event marks a thread's start or end, which means nothing to clones. */
 enum { ORDERS_THREADS = 1 };
+
+/* The waiter only watches a word, so letting it go on takes nothing of the kernel. */
+enum { WAITER_SPINS = 2 };
 
 typedef enum { SIGNAL_EVENT, SIGNAL_BARRIER, SIGNAL_START, SIGNAL_END } SignalType;
 

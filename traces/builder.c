@@ -127,8 +127,10 @@ static bool add_signal_op(TraceBuilder *builder, const Record *record, Error *er
     bool orders_threads = type == SIGNAL_START || type == SIGNAL_END;
     builder->program->has_dependencies |= !orders_threads;
     builder->has_open_dependency |= !orders_threads;
-    return program_add(builder->program, code, signal, orders_threads ? ORDERS_THREADS : count,
-                       error);
+    uint32_t value = orders_threads                     ? ORDERS_THREADS
+                     : record->type == RECORD_SPIN_WAIT ? WAITER_SPINS
+                                                        : count;
+    return program_add(builder->program, code, signal, value, error);
 }
 
 static uint32_t present_pool(const TraceBuilder *builder) {

@@ -119,6 +119,8 @@ typedef struct {
     ROW(RECORD_SAMPLE, 48, "sample", "c", " FACTOR", IN_LOCKS, .subject = ABOUT_THE_TRACE,         \
         .since = 2)                                                                                \
     ROW(RECORD_UNSAMPLED, 49, "unsampled", "n", " LOCK", IN_LOCKS, .subject = ABOUT_THE_TRACE,     \
+        .since = 2)                                                                                \
+    ROW(RECORD_SPIN_WAIT, 50, "spin_wait", "n", " EVENT", IN_LOCKS, .op = OP_WAIT, SIGNAL_EVENT,   \
         .since = 2)
 
 /* The end of a file comes as a record too, but is never stored. */

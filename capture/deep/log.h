@@ -47,11 +47,12 @@ typedef enum {
     ENTRY_GIVE,    /* what undid that; detail: its manner; FLAG_FOREIGN if it was a plain store */
     ENTRY_CONTACT, /* the waits that follow are for this word, should it be a lock */
     ENTRY_WAIT,
-    ENTRY_WOKEN,
+    ENTRY_WOKEN,   /* FLAG_SHARED if it spun, at least at first */
     ENTRY_TIMEOUT, /* detail: microseconds */
     ENTRY_NOTIFY,  /* FLAG_SHARED if it came as the waiters did; FLAG_TRIED if it is for one only */
     ENTRY_TICK,    /* only says where the thread is */
     ENTRY_KERNEL,  /* detail: how many of the steps up to here were the kernel's */
+    ENTRY_SKIP,    /* detail: how many of them were never executed */
 } EntryType;
 
 typedef struct {
@@ -145,6 +146,11 @@ typedef struct {
     bool is_armed;
 } AwaitedWord;
 
+/* A thread's clock when it let others go on. */
+typedef struct {
+    uint64_t key, clock;
+} Meeting;
+
 typedef struct DeepLog {
     uint64_t layout_size;
     double ns_per_tick;
@@ -170,4 +176,5 @@ typedef struct DeepLog {
     Shadow shadows[SHADOW_SLOTS]; /* of memory that processes share */
     HeldWord held[WORD_SLOTS];
     AwaitedWord awaited[WORD_SLOTS];
+    Meeting meetings[WORD_SLOTS];
 } DeepLog;

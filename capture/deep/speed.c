@@ -12,6 +12,9 @@
 /* Outside these, the two runs cannot have done the same work. */
 static const double SHORTEST_STEP_NS = 0.02, LONGEST_STEP_NS = 4;
 
+/* A module that seems much slower than this, and than the rest, has had calls that no tick saw. */
+static const double SLOW_STEP_NS = 0.5;
+
 /* Below this, it did its work for a fixed time. */
 static const double LEAST_SLOWDOWN = 1.5;
 
@@ -136,6 +139,7 @@ static void fit(Speed *speed, const Census *census, const NativeRun *run, const 
             fmax(run->module_ns[i] - ns_of_costs(census, census->modules[i], machine), 0);
         speed->step_ns[i] =
             run->module_ns[i] > 0 ? (own_ns + prior_ns) / (steps + prior_ns / usual_ns) : usual_ns;
+        speed->step_ns[i] = fmin(speed->step_ns[i], fmax(2 * usual_ns, SLOW_STEP_NS));
         fitted_ns += steps * speed->step_ns[i];
     }
     for (size_t i = 0; i < MOST_MODULES; i++)

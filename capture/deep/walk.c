@@ -20,6 +20,7 @@ typedef struct {
     OpenHold open[MOST_OPEN];
     size_t open_count;
     uint64_t clock;
+    uint32_t last_site;   /* of a tick */
     uint32_t short_holds; /* that it is in */
     bool keeps_hold;      /* the outermost of those */
 } Walk;
@@ -72,10 +73,11 @@ static uint64_t sampled_steps(const Walk *walk, uint64_t from, uint64_t to) {
 static void count_steps(Walk *walk, Stride *stride) {
     const Entry *entry = stride->entry;
     uint64_t clock = entry->clock > walk->clock ? entry->clock : walk->clock;
-    uint64_t in_kernel = entry->type == ENTRY_KERNEL ? entry->detail : 0;
+    uint64_t in_kernel =
+        entry->type == ENTRY_KERNEL || entry->type == ENTRY_SKIP ? entry->detail : 0;
     uint64_t entered = clock - walk->clock > in_kernel ? clock - in_kernel : walk->clock;
     stride->steps = sampled_steps(walk, walk->clock, entered);
-    stride->kernel_steps = sampled_steps(walk, entered, clock);
+    stride->kernel_steps = entry->type == ENTRY_SKIP ? 0 : sampled_steps(walk, entered, clock);
     walk->clock = clock;
 }
 
@@ -91,6 +93,18 @@ static void follow_holds(Walk *walk, Stride *stride, uint32_t length) {
     stride->is_long = length > SAMPLE_PERIOD && begins_hold(entry);
     bool is_found = length > 0 && (entry->type == ENTRY_TAKE || entry->type == ENTRY_GIVE);
     stride->lock = is_found ? lock_taken_by(walk->verdicts, entry, &stride->is_reader) : NULL;
+}
+
+/* Modules differ in speed. A single tick in another is only a short call, and must not set the
+ * speed of all the steps around it. */
+static void follow_code(Walk *walk, Stride *stride) {
+    const Location *sites = walk->verdicts->log->sites;
+    uint32_t site = stride->entry->site;
+    if (stride->entry->type != ENTRY_TICK)
+        return;
+    if (!stride->site || sites[site].module == sites[walk->last_site].module)
+        stride->site = site;
+    walk->last_site = site;
 }
 
 bool walk_thread(const Verdicts *verdicts, const DeepThread *thread, uint32_t shift,
@@ -109,7 +123,7 @@ bool walk_thread(const Verdicts *verdicts, const DeepThread *thread, uint32_t sh
         count_steps(&walk, &stride);
         follow_holds(&walk, &stride, walk.lengths[reader.done - 1]);
         visit(context, &stride);
-        stride.site = stride.entry->type == ENTRY_TICK ? stride.entry->site : stride.site;
+        follow_code(&walk, &stride);
     }
     free(walk.lengths);
     return true;

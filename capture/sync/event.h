@@ -59,7 +59,9 @@ typedef enum {
 
 enum {
     /* A back end sets these. */
-    FLAG_SHARED = 1 << 0, /* on a word's signal: its thread is the last to come to a barrier */
+    /* On a word, FLAG_SHARED marks the signal of the last to come to a barrier, and the end of a
+       wait that spun. */
+    FLAG_SHARED = 1 << 0,
 
     FLAG_TRIED = 1 << 1,   /* it would have given up rather than wait for ever */
     FLAG_FOREIGN = 1 << 2, /* a release that may be of another thread's hold; outside input */

@@ -5,6 +5,7 @@
 
 #include "base/limits.h"
 #include "base/names.h"
+#include "capture/sync/passes.h"
 
 const char *kind_of_type(ObjectType type) {
     switch (type) {
@@ -168,6 +169,11 @@ void statements_begin_thread(const Statements *out, uint32_t thread, bool is_fir
 }
 
 /* One thread's wake-ups of another come in order, so one event serves the pair. */
+static bool spins_at(const History *history, const Event *event) {
+    return (event->type == EVENT_WAIT_END || is_signal(history, event)) &&
+           (event->flags & FLAG_SHARED) && object_of_event(history, event)->type == OBJECT_WORD;
+}
+
 static void put_links(const Statements *out, RecordType type, const Event *event) {
     size_t count;
     const Link *links = type == RECORD_POST ? history_links_from(out->history, event, &count)
@@ -178,7 +184,9 @@ static void put_links(const Statements *out, RecordType type, const Event *event
             snprintf(name, sizeof name, "wake%u", links[i].number);
         else
             snprintf(name, sizeof name, "wake%u>%u", links[i].cause.thread, links[i].wait.thread);
-        put(out, (Record){type, .name = name});
+        put(out,
+            (Record){type == RECORD_WAIT && spins_at(out->history, event) ? RECORD_SPIN_WAIT : type,
+                     .name = name});
     }
 }
 

@@ -66,6 +66,7 @@ typedef struct {
     ULong contact_clock;
     UInt failures; /* in a row, on the contact */
     Bool has_logged_contact;
+    Bool has_spun_first; /* before its last sleep */
     /* A probe looks for a loop that gets nowhere. */
     UInt probe_blocks;
     ULong probe_state, next_probe, probe_gap, last_active;
@@ -174,6 +175,8 @@ void sampling_hide(void); /* until the next update */
 void sampling_spend(ULong entries);
 void sampling_add_kernel_time(ULong ns);
 void sampling_see_stores_at(Addr address);
+void sampling_lead(ULong key, Bool lets_all_go);
+Bool sampling_follow(ULong key); /* returns false if nobody has led there */
 void on_tick(Addr code);
 
 /* spaces.c */
@@ -241,6 +244,7 @@ void waiting_note_progress(void);
 void waiting_tick(Addr code);
 ULong waiting_next_tick(void);
 void waiting_before_sleep(Way way, const MemoryWord *futex);
+
 Bool waiting_arrived_alike(ULong key);
 void on_pause(void);
 void on_yield(void);

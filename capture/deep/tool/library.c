@@ -80,6 +80,17 @@ static void before_wait(void) {
     self->is_release_logged = True;
 }
 
+static void keep_in_step(Entry event) {
+    ULong key = (ULong)event.object << 32 | (event.type == EVENT_BARRIER ? event.detail : 0);
+    if (event.type == EVENT_WAIT_END)
+        sampling_follow(key);
+    else if (event.type == EVENT_BROADCAST ||
+             (event.type == EVENT_BARRIER && !sampling_follow(key)))
+        sampling_lead(key, True);
+    else if (event.type == EVENT_SIGNAL)
+        sampling_lead(key, False);
+}
+
 static void on_event(Entry event) {
     waiting_note_progress();
     if (event.type == EVENT_WAIT_BEGIN)
@@ -91,6 +102,7 @@ static void on_event(Entry event) {
         on_release(event);
     } else {
         log_event(event);
+        keep_in_step(event);
     }
 }
 

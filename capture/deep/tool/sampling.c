@@ -56,7 +56,9 @@ void sampling_update(void) {
     Bool sees_all = (self->is_sampling && spaces_are_shared()) || self->waiting.is_attentive;
     running.sees_loads = sees_all && !self->library_stack;
     running.store_filter = self->library_stack ? no_lines : sees_all ? all_lines : chosen_lines;
-    ULong next_report = self->is_sampling ? self->next_report : clock + STEPS_BETWEEN_TICKS;
+    ULong next_report = self->is_sampling && !self->waiting.is_confirmed
+                            ? self->next_report
+                            : clock + STEPS_BETWEEN_TICKS;
     running.next_tick =
         self->library_stack
             ? NEVER
@@ -66,7 +68,7 @@ void sampling_update(void) {
 void on_tick(Addr code) {
     waiting_tick(code);
     sampling_update();
-    if (!self->is_sampling || running.clock < self->next_report)
+    if (!self->is_sampling || running.clock < self->next_report || self->waiting.is_confirmed)
         return;
     log_append((Entry){running.clock, .site = site_of(code), .type = ENTRY_TICK});
     self->next_report = running.clock + STEPS_BETWEEN_TICKS;
@@ -85,6 +87,31 @@ void sampling_add_kernel_time(ULong ns) {
         sampling_spend(1);
     }
     sampling_update();
+}
+
+static Meeting *meeting_at(ULong key) {
+    return &deep->meetings[(key * 0x9e3779b97f4a7c15) >> 48];
+}
+
+void sampling_lead(ULong key, Bool lets_all_go) {
+    *meeting_at(key) = (Meeting){lets_all_go ? key : 0, clock_now()};
+}
+
+/* Threads that go on together are put at the same point of their periods. Else each would have
+ * other rounds in its sample, and they would seem to take turns. */
+Bool sampling_follow(ULong key) {
+    const Meeting *meeting = meeting_at(key);
+    if (meeting->key != key)
+        return False;
+    ULong before = clock_now();
+    ULong skipped = (meeting->clock + SAMPLE_PERIOD - before % SAMPLE_PERIOD) % SAMPLE_PERIOD;
+    count_steps(before);
+    takes_log_open();
+    clock_set(self->last_tick = before + skipped);
+    log_append((Entry){before + skipped, .detail = (UInt)skipped, .type = ENTRY_SKIP});
+    self->next_report += skipped;
+    sampling_update();
+    return True;
 }
 
 void sampling_hide(void) {

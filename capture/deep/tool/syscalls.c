@@ -123,6 +123,8 @@ void before_syscall(ThreadId id, UInt number, UWord *arguments, UInt count) {
 
 static void after_futex(const UWord *arguments, SysRes result, Bool has_waited) {
     MemoryWord word = word_at(arguments[0]);
+    if (!has_waited)
+        sampling_lead(word.key, (Int)arguments[2] > 1);
     if (!has_waited && (sr_isError(result) || sr_Res(result) == 0))
         return;
     Entry entry = entry_about(has_waited ? ENTRY_WAIT : ENTRY_NOTIFY, &(Access){.word = word},
@@ -135,8 +137,11 @@ static void after_futex(const UWord *arguments, SysRes result, Bool has_waited) 
     entry.time = 0;
     entry.type = sr_Err(result) == TIMED_OUT ? ENTRY_TIMEOUT : ENTRY_WOKEN;
     entry.detail = whole_microseconds((double)self->call.wall_ns);
+    entry.flags = self->waiting.has_spun_first ? FLAG_SHARED : 0;
     if (has_waited)
         log_event(entry);
+    if (has_waited && !sr_isError(result))
+        sampling_follow(word.key);
 }
 
 static ULong blocked_ns(UInt number) {

@@ -98,6 +98,7 @@ void waiting_note_write(const Access *access) {
     entry.flags = waiting_arrived_alike(awaited->key) ? FLAG_SHARED : 0;
     entry.time = awaited->changed_at = time_now();
     log_event(entry);
+    sampling_lead(awaited->key, entry.flags || !awaited->contact);
 }
 
 static void log_contact(void) {
@@ -106,8 +107,9 @@ static void log_contact(void) {
     self->waiting.has_logged_contact = True;
 }
 
-/* The wait is logged as if it began just before the last change, which is what ended it. */
-static void log_wait(void) {
+/* The wait is logged as if it began just before the last change, which is what ended it. Returns
+ * that word, or NULL. */
+static const MemoryWord *log_wait(void) {
     const Waiting *waiting = &self->waiting;
     const MemoryWord *cause = NULL;
     ULong changed_at = waiting->began_at;
@@ -122,12 +124,15 @@ static void log_wait(void) {
         double ns = (double)(time_now() - waiting->began_at) * deep->ns_per_tick;
         if (ns > 100000)
             log_event((Entry){.detail = whole_microseconds(ns), .type = EVENT_UNSEEN_WAIT});
-        return;
+        return NULL;
     }
     Entry entry = entry_on(ENTRY_WAIT, *cause);
     entry.time = changed_at - 1;
     log_event(entry);
-    log_event(entry_on(ENTRY_WOKEN, *cause));
+    entry = entry_on(ENTRY_WOKEN, *cause);
+    entry.flags = FLAG_SHARED;
+    log_event(entry);
+    return cause;
 }
 
 /* The wait ended at its last sign, and what the thread has done since is work. */
@@ -138,8 +143,12 @@ void waiting_note_progress(void) {
     if (waiting->is_confirmed) {
         ULong clock = clock_now();
         clock_set(smaller(waiting->began, clock));
-        log_wait();
-        clock_set(clock);
+
+        const MemoryWord *cause = log_wait();
+        ULong work = clock - smaller(clock_now(), clock);
+        if (cause)
+            sampling_follow(cause->key);
+        clock_set(clock_now() + work);
         probe_soon();
     } else if (waiting->has_yielded) {
         deep->lone_yields++;
@@ -265,6 +274,8 @@ void waiting_before_sleep(Way way, const MemoryWord *futex) {
         waiting->is_confirmed = waiting->has_yielded = False;
     }
     waiting_note_progress();
+
+    waiting->has_spun_first = spun > CONTACT_STEPS;
     if (has_contact()) {
         log_contact();
         takes_note_wait(waiting->contact.key, way, spun);
