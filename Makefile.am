@@ -94,19 +94,18 @@ libsmpsim_a_SOURCES = \
   capture/profile/findings.h capture/profile/instructions.c capture/profile/instructions.h \
   capture/profile/memory_map.c capture/profile/memory_map.h capture/profile/profile.c \
   capture/profile/profile.h capture/profile/profiler.c capture/profile/profiler.h capture/rerun.c \
-  capture/rerun.h capture/smpsim.h capture/stamps.h capture/sync/channels.c \
-  capture/sync/dependencies.c capture/sync/event.h capture/sync/flag_locks.c \
-  capture/sync/gatherings.c capture/sync/history.c capture/sync/history.h capture/sync/holds.c \
-  capture/sync/idling.c capture/sync/links.c capture/sync/passes.h capture/sync/peer_waits.c \
-  capture/sync/polling.c capture/sync/pools.c capture/sync/queues.c capture/sync/rounds.c \
-  capture/sync/sample.c capture/sync/sample.h capture/sync/sections.c capture/sync/sections.h \
-  capture/sync/semaphores.c capture/sync/statements.c capture/sync/statements.h \
-  capture/sync/users.c capture/sync/warnings.c capture/sync/warnings.h capture/valgrind/export.c \
-  capture/valgrind/export.h capture/valgrind/launcher.c capture/valgrind/launcher.h \
-  capture/valgrind/routines.c capture/valgrind/routines.h capture/valgrind/tracing.c \
-  capture/valgrind/tracing.h capture/valgrind/transcript.c capture/valgrind/transcript.h \
-  capture/valgrind/transcript_calls.c capture/valgrind/transcript_names.c capture/watch.c \
-  capture/watch.h
+  capture/rerun.h capture/stamps.h capture/sync/channels.c capture/sync/dependencies.c \
+  capture/sync/event.h capture/sync/flag_locks.c capture/sync/gatherings.c capture/sync/history.c \
+  capture/sync/history.h capture/sync/holds.c capture/sync/idling.c capture/sync/links.c \
+  capture/sync/passes.h capture/sync/peer_waits.c capture/sync/polling.c capture/sync/pools.c \
+  capture/sync/queues.c capture/sync/rounds.c capture/sync/sample.c capture/sync/sample.h \
+  capture/sync/sections.c capture/sync/sections.h capture/sync/semaphores.c \
+  capture/sync/statements.c capture/sync/statements.h capture/sync/users.c capture/sync/warnings.c \
+  capture/sync/warnings.h capture/valgrind/export.c capture/valgrind/export.h \
+  capture/valgrind/launcher.c capture/valgrind/launcher.h capture/valgrind/routines.c \
+  capture/valgrind/routines.h capture/valgrind/tracing.c capture/valgrind/tracing.h \
+  capture/valgrind/transcript.c capture/valgrind/transcript.h capture/valgrind/transcript_calls.c \
+  capture/valgrind/transcript_names.c capture/watch.c capture/watch.h
 nodist_libsmpsim_a_SOURCES = embedded_presets.c embedded_page.c
 
 include_HEADERS = capture/smpsim.h
@@ -241,7 +240,7 @@ EXTRA_DIST = tests/reference.sh tests/reference tests/fixtures \
   tests/programs/sharing.c tests/programs/subject.c tests/programs/waits.c \
   tests/fuzz/binary_trace.c tests/fuzz/fuzz.c tests/fuzz/fuzz.h tests/fuzz/results.c \
   tests/fuzz/run.sh tests/fuzz/scenario.c tests/fuzz/text_trace.c \
-  bench/accuracy.sh bench/advice.sh bench/closed-lock.lua bench/curves.sh \
+  bench/accuracy.sh bench/advice.sh bench/closed-lock.lua bench/curves.sh bench/deep.sh \
   bench/lock-loop.lua bench/lock_pairs.c \
   bench/nested-lock.lua bench/overhead.sh bench/predictions.sh bench/recording.sh bench/scale.sh bench/speed.sh \
   bench/sqlite_queries.c bench/timing.sh bench/tracer.sh bench/workloads.sh bench/xeon-e5-2660.lua \
@@ -377,7 +376,7 @@ accuracy: smpsim
 curves: all
 	bash $(srcdir)/bench/curves.sh ./smpsim '$(DATA)'
 
-.PHONY: overhead predictions advice
+.PHONY: overhead predictions deep advice
 overhead: all bench/lock_pairs bench/sqlite_queries tests/subject
 	bash $(srcdir)/bench/overhead.sh ./smpsim bench
 	bash $(srcdir)/bench/recording.sh ./smpsim bench
@@ -385,6 +384,9 @@ overhead: all bench/lock_pairs bench/sqlite_queries tests/subject
 
 predictions: all bench/sqlite_queries
 	bash $(srcdir)/bench/predictions.sh ./smpsim bench
+
+deep: all tests/sharing bench/sqlite_queries
+	bash $(srcdir)/bench/deep.sh ./smpsim tests/sharing bench/sqlite_queries
 
 advice: all bench/sqlite_queries
 	bash $(srcdir)/bench/advice.sh ./smpsim bench/sqlite_queries

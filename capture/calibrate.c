@@ -345,9 +345,9 @@ CostRange calibration_range(const Calibration *calibration) {
     return range;
 }
 
-bool calibrate(int trials, Machine *machine, Error *error) {
+bool calibrate(size_t rounds, int trials, Machine *machine, Error *error) {
     Calibration calibration = {.count = 0};
-    if (!calibrate_rounds(&calibration, MOST_ROUNDS, trials, error))
+    if (!calibrate_rounds(&calibration, rounds, trials, error))
         return false;
     *machine = calibration_range(&calibration).usual;
     return true;

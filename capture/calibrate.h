@@ -23,7 +23,7 @@ bool calibrate_rounds(Calibration *calibration, size_t rounds, int trials, Error
 CostRange calibration_range(const Calibration *calibration);
 
 /* All the rounds at once, for the usual costs. */
-bool calibrate(int trials, Machine *machine, Error *error);
+bool calibrate(size_t rounds, int trials, Machine *machine, Error *error);
 
 /* A guess at how long an instruction takes: this machine's measured cycle, and a usual program's
  * instructions per cycle. */

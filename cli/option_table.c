@@ -1,6 +1,7 @@
 #include "cli/option_table.h"
 
 #include "base/limits.h"
+#include "capture/calibrate.h"
 
 enum {
     FOR_SWEEPS = FOR_SIMULATE | FOR_PREDICT,
@@ -65,6 +66,9 @@ const Option ALL_OPTIONS[] = {
         .help = "time every hold, not a sample of the busiest locks'"},
     {"transactions", TAKES_COUNT, IN(transactions), FOR_MONITOR, "N",
         "how many transactions one run of it does", .limit = 1e15},
+
+    {"rounds", TAKES_COUNT, IN(rounds), FOR_CALIBRATE, "N",
+        "measure in N rounds (default 24); 1 gives the costs of this moment", .limit = MOST_ROUNDS},
 
     {"machine", TAKES_TEXT, IN(machine), FOR_SCENARIOS, "NAME|FILE",
         .help = "a preset or a machine file (default: a recording's own, or else ideal)"},

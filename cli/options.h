@@ -16,7 +16,7 @@ typedef struct {
     const char *output; /* NULL for the command's usual place */
     const char *format, *keep, *timeline, *window, *shard;
     Show show;
-    uint64_t jobs, told_cpus, transactions;
+    uint64_t jobs, told_cpus, transactions, rounds;
     double delay_ns, duration_ns, interval_ns, step_ns, elapsed_ns;
     bool checks, is_deep, is_exact, runs_on_one_cpu, traces_instructions, skips_io_delay, salvages;
 } Options;

@@ -22,7 +22,19 @@ static void expand(Symbols *symbols, const Location *frames, size_t frame_count,
     }
 }
 
+static bool starts_threads(const char *name) {
+    static const char *const names[] = {"start_thread",     "clone",
+                                        "clone3",           "__clone3",
+                                        "run_posix_thread", "__libc_start_call_main"};
+    for (size_t i = 0; name && i < COUNT_OF(names); i++)
+        if (strcmp(name, names[i]) == 0)
+            return true;
+    return false;
+}
+
 static bool is_library_code(Symbol symbol) {
+    if (starts_threads(symbol.name))
+        return true;
     if (symbol.file)
         return strncmp(symbol.file, "/usr/include/", strlen("/usr/include/")) == 0 ||
                strncmp(symbol.file, "/rustc/", strlen("/rustc/")) == 0 ||

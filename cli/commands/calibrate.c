@@ -11,7 +11,8 @@ static bool run(const Options *options, int *status, Error *error) {
         return FAIL(error, ERROR_INPUT, "smpsim calibrate: name the file to write with -o");
     Machine machine;
     Output output;
-    if (!output_check(options->output, error) || !calibrate(FULL_TRIALS, &machine, error) ||
+    if (!output_check(options->output, error) ||
+        !calibrate(options->rounds ? options->rounds : MOST_ROUNDS, FULL_TRIALS, &machine, error) ||
         !output_open(&output, options->output, stdout, error))
         return false;
     machine_file_write(output.stream, &machine);

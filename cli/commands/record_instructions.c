@@ -67,7 +67,7 @@ bool record_instructions(const Options *options, int *status, Error *error) {
                              options->step_ns > 0 ? options->step_ns : calibrate_instruction_ns(),
                              .delays_io = !options->skips_io_delay};
     bool is_done = (routines || FAIL_NO_MEMORY(error)) && list_routines(options, routines, error) &&
-                   calibrate(QUICK_TRIALS, &wanted.machine, error) &&
+                   calibrate(MOST_ROUNDS, QUICK_TRIALS, &wanted.machine, error) &&
                    write_trace(options, wanted, status, error);
     free(routines);
     return is_done;

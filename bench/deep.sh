@@ -1,0 +1,64 @@
+#!/usr/bin/env bash
+# For programs whose sharing pthreads never hears of: predicts with --deep the speed-up from one
+# core to two, and measures it. A host may move the cores nearer and farther at any time, so there
+# is a probe on each side of a run, and a round counts only if they agree. It is then predicted with
+# the probe's costs. Needs two cores.
+# Usage: deep.sh SMPSIM SHARING SQLITE_QUERIES     Environment: ROUNDS=5, ONLY=PATTERN
+set -euo pipefail
+export LC_ALL=C
+smpsim=$(realpath "$1") sharing=$(realpath "$2") sqlite=$(realpath "$3")
+# shellcheck source=bench/timing.sh
+. "$(dirname "$0")/timing.sh"
+enter_scratch_folder
+
+# probe FILE: writes a machine file, and prints its transfer time.
+probe() {
+    "$smpsim" calibrate --rounds 1 -o "$1" 2>/dev/null
+    grep -Po '^ *line_transfer = "\K[0-9.]+' "$1"
+}
+
+# Prints the measured and the predicted speed-up, unless the probes disagree.
+round() {
+    local alone before together after
+    alone=$(seconds_on 0 "$@")
+    before=$(probe machine.lua)
+    together=$(seconds_on 0,1 "$@")
+    after=$(probe later.lua)
+    awk "BEGIN { exit !($before < 1.3 * $after && $after < 1.3 * $before) }" || return 0
+    "$smpsim" trace --machine machine.lua --cpus 1,2 -o results.csv >/dev/null 2>warnings
+    echo "$(awk "BEGIN { print $alone / $together }") $(column_of speedup results.csv | tail -n 1)"
+}
+
+# The round with the median error stands for the program.
+row() {
+    # shellcheck disable=SC2053 # a pattern
+    [[ $1 == ${ONLY:-*} ]] || return 0
+    "$smpsim" record --deep -o trace -- "${@:2}" >/dev/null 2>warnings
+    : >rounds
+    for _ in $(seq $((4 * ${ROUNDS:-5}))); do
+        [ "$(wc -l <rounds)" -ge "${ROUNDS:-5}" ] || round "${@:2}" >>rounds
+    done
+    awk '{ print $2 / $1 - 1, $0 }' rounds | sort -g | awk -v name="$1" '{ line[NR] = $0 }
+        END { if (!NR) { print name ": the probes never agreed"; exit }
+            split(line[int((NR + 1) / 2)], median)
+            printf "%-28s %8.2f %9.2f %+5.0f%%\n", name, median[2], median[3], 100 * median[1]
+            print (median[1] < 0 ? -median[1] : median[1]) >>"errors" }'
+}
+
+printf '%-28s %8s %9s %6s\n' "Speed-up on two cores" Measured Predicted Error
+row "Atomic counter" "$sharing" counter 2 8000000 40
+row "Atomic counter, rarely" "$sharing" counter 2 1000000 400
+row "A counter each" "$sharing" own_counter 2 8000000 40
+row "False sharing" "$sharing" neighbours 2 8000000 40
+row "Padded" "$sharing" padded 2 8000000 40
+row "Pin count" "$sharing" pin 2 2000000 100 100
+row "Spin lock" "$sharing" spin 2 2000000 100 100
+row "Yielding lock" "$sharing" yield 2 400000 500 500
+row "Futex lock" "$sharing" futex 2 2000000 150 50
+row "Reader-writer word" "$sharing" readers 2 2000000 100 100
+row "random()" "$sharing" random_number 2 4000000 100
+row "malloc(), an arena each" "$sharing" allocation 2 4000000 100
+MALLOC_ARENA_MAX=1 row "malloc(), one arena" "$sharing" allocation 2 4000000 100
+row "SQLite, memstatus on" "$sqlite" 2
+# shellcheck disable=SC2016 # an expression of awk's
+printf 'Median size of the error: %.0f%%\n' "$(median_of '100 * $1' <errors)"
