@@ -213,10 +213,11 @@ embedded_page.c: report/html/embed-page.sh $(page_parts) Makefile
 
 manual = \
   docs/accuracy.md docs/advice.md docs/architecture.md docs/binary-trace.md docs/clusters.md \
-  docs/command.md docs/confidence.md docs/inside-the-program.md docs/instruction-tracer.md \
-  docs/instruction-traces.md docs/limits.md docs/lock-stat.md docs/locks.md docs/machines.md \
-  docs/model.md docs/monitor.md docs/recording.md docs/report.md docs/results.md docs/scenarios.md \
-  docs/speed.md docs/study.md docs/theory.md docs/traces.md docs/waits.md
+  docs/command.md docs/confidence.md docs/deep.md docs/inside-the-program.md \
+  docs/instruction-tracer.md docs/instruction-traces.md docs/limits.md docs/lock-stat.md \
+  docs/locks.md docs/machines.md docs/model.md docs/monitor.md docs/recording.md docs/report.md \
+  docs/results.md docs/scenarios.md docs/speed.md docs/study.md docs/theory.md docs/traces.md \
+  docs/waits.md
 
 # The scenarios find the samples by relative paths, so they are installed as they lie.
 nobase_dist_doc_DATA = $(presets) \
@@ -255,20 +256,21 @@ if HAVE_CHECK
 check_PROGRAMS = tests/run
 tests_run_SOURCES = \
   tests/analysis/advice.c tests/analysis/compare.c tests/analysis/statistics.c \
-  tests/analysis/sweeps.c tests/analysis/theory.c tests/base/text.c tests/capture/harm.c \
-  tests/capture/lives.c tests/capture/preload.c tests/capture/sync.c tests/capture/valgrind.c \
-  tests/capture/waits.c tests/cli/command.c tests/cli/files.c tests/cli/help.c tests/cli/signals.c \
-  tests/cpu/deadlock.c tests/cpu/effects.c tests/cpu/holding.c tests/cpu/limits.c \
-  tests/cpu/machines.c tests/cpu/pools.c tests/cpu/properties.c tests/cpu/queueing.c \
-  tests/cpu/timing.c tests/locks/kinds.c tests/main.c tests/report/colour.c tests/report/reports.c \
-  tests/report/timeline.c tests/results/histogram.c tests/results/json.c tests/results/lock_stat.c \
-  tests/results/shards.c tests/scenarios/study.c tests/sched/cpu_set.c \
-  tests/script/bad_scenarios.c tests/script/definitions.c tests/script/repeatable.c \
-  tests/script/scenarios.c tests/script/settings.c tests/sim/distribution.c tests/sim/queues.c \
-  tests/support/awkward.c tests/support/awkward.h tests/support/exclusion.c \
-  tests/support/exclusion.h tests/support/generate.c tests/support/generate.h \
-  tests/support/support.c tests/support/support.h tests/traces/bad_traces.c \
-  tests/traces/extraction.c tests/traces/forms.c tests/traces/replay.c tests/traces/salvage.c
+  tests/analysis/sweeps.c tests/analysis/theory.c tests/base/text.c tests/capture/deep.c \
+  tests/capture/harm.c tests/capture/lives.c tests/capture/preload.c tests/capture/sync.c \
+  tests/capture/valgrind.c tests/capture/waits.c tests/cli/command.c tests/cli/files.c \
+  tests/cli/help.c tests/cli/signals.c tests/cpu/deadlock.c tests/cpu/effects.c \
+  tests/cpu/holding.c tests/cpu/limits.c tests/cpu/lines.c tests/cpu/machines.c tests/cpu/pools.c \
+  tests/cpu/properties.c tests/cpu/queueing.c tests/cpu/timing.c tests/locks/kinds.c tests/main.c \
+  tests/report/colour.c tests/report/reports.c tests/report/timeline.c tests/results/histogram.c \
+  tests/results/json.c tests/results/lock_stat.c tests/results/shards.c tests/scenarios/study.c \
+  tests/sched/cpu_set.c tests/script/bad_scenarios.c tests/script/definitions.c \
+  tests/script/repeatable.c tests/script/scenarios.c tests/script/settings.c \
+  tests/sim/distribution.c tests/sim/queues.c tests/support/awkward.c tests/support/awkward.h \
+  tests/support/exclusion.c tests/support/exclusion.h tests/support/generate.c \
+  tests/support/generate.h tests/support/support.c tests/support/support.h \
+  tests/traces/bad_traces.c tests/traces/extraction.c tests/traces/forms.c tests/traces/replay.c \
+  tests/traces/salvage.c
 tests_run_CFLAGS = $(AM_CFLAGS) $(CHECK_CFLAGS)
 tests_run_LDADD = $(LDADD) $(CHECK_LIBS)
 check_DATA = tests/subject tests/static-subject tests/failing_malloc.so tests/fragile \

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Sets plain `predict` beside other people's measurements on 16 threads. Nothing is fitted, and the
-# machine is the one that records. docs/accuracy.md says what the folder must hold.
+# Sets predictions beside other people's measurements on large machines. docs/accuracy.md says what
+# the folder must hold, and what was fitted.
 # Needs lbzip2, pigz, liblmdb-dev, librocksdb-dev and rocksdb-tools.
 # Usage: curves.sh SMPSIM DATA_FOLDER     Environment: ROUNDS=3
 set -euo pipefail
@@ -20,6 +20,7 @@ build() {
 
 build cc "$data/drivers/lmdb_read.c" -o lmdb_read -llmdb
 build cc -c "$data/drivers/rocksdb_read.c"
+build cc "$data/drivers/one_mutex.c" -o one_mutex
 build c++ rocksdb_read.o -o rocksdb_lru -lrocksdb
 build c++ -std=c++17 rocksdb_read.o "$data/drivers/hyper_clock.cc" -o rocksdb_clock -lrocksdb
 mkdir lmdb
@@ -54,3 +55,25 @@ row pigz-d pigz -dc input.gz
 row redb-lmdb ./lmdb_read lmdb 1000000 16 50000
 row rocksdb-clock ./rocksdb_clock rocksdb 3000000 16 5000
 row rocksdb-lru ./rocksdb_lru rocksdb 3000000 16 5000
+
+# curve NAME TRACE MACHINE LEAST_CPUS MOST_CPUS
+curve() {
+    awk -F, -v name="$1" -v least="$4" -v most="$5" \
+        '$1 == name && $2 >= least && $2 <= most { print $2, $5 }' "$data/curves.csv" >measured
+    printf '\n%s on %s\n%7s %8s %9s %6s\n' "$1" "$3" Threads Measured Predicted Error
+    : >errors
+    while read -r cpus measured; do
+        "$smpsim" "$2" --machine "$3" --cpus "1,$cpus" -o results.csv 2>warnings
+        column_of speedup results.csv | tail -n 1 | awk -v cpus="$cpus" -v measured="$measured" '{
+            error = 100 * ($1 / measured - 1)
+            printf "%7d %8.2f %9.2f %+5.0f%%\n", cpus, measured, $1, error
+            print (error < 0 ? -error : error) >>"errors" }'
+    done <measured
+    # shellcheck disable=SC2016 # an expression of awk's
+    printf 'Median size of the error: %.0f%%\n' "$(median_of '$1' <errors)"
+}
+
+"$smpsim" record --deep -o trace -- ./rocksdb_lru rocksdb 3000000 16 5000 >/dev/null 2>warnings
+curve rocksdb-lru trace x86-48 16 48
+"$smpsim" record --deep -o trace -- ./one_mutex 4 20000 >/dev/null 2>warnings
+curve wis-pthread_mutex1 trace xeon-8468 2 94

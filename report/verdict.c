@@ -76,8 +76,9 @@ static void put_most_waited_for(FILE *out, const Run *run) {
     if (run->lock_count == 0 || run->locks[0].counters.wait_total == 0)
         fprintf(out, " No lock is waited for on %u CPU%s.", run->cpus, plural(run->cpus));
     else
-        fprintf(out, " The most waited-for lock is %s: on %u CPU%s it has %s waiters on average.",
-                run->locks[0].name, run->cpus, plural(run->cpus), waiters_of(run, run->locks).text);
+        fprintf(out, " The most waited-for %s is %s: on %u CPU%s it has %s waiters on average.",
+                run->locks[0].sharing ? "cache line" : "lock", run->locks[0].name, run->cpus,
+                plural(run->cpus), waiters_of(run, run->locks).text);
 }
 
 static void put_limit(FILE *out, const Results *results, const Run *run) {

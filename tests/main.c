@@ -11,6 +11,7 @@
     DO(sweeps);                                                                                    \
     DO(theory);                                                                                    \
     DO(text);                                                                                      \
+    DO(deep);                                                                                      \
     DO(harm);                                                                                      \
     DO(lives);                                                                                     \
     DO(preload);                                                                                   \
@@ -25,6 +26,7 @@
     DO(effects);                                                                                   \
     DO(holding);                                                                                   \
     DO(limits);                                                                                    \
+    DO(lines);                                                                                     \
     DO(machines);                                                                                  \
     DO(pools);                                                                                     \
     DO(properties);                                                                                \

@@ -84,14 +84,12 @@ static void warn_of_gaps(const DeepSession *session, const Census *census, Warni
 }
 
 static bool digest_census(DeepSession *session, Watch *watch, const RecordingFacts *facts,
-                          Census *census, Warnings *warnings) {
+                          double step_ns, Census *census, Warnings *warnings) {
     Speed *speed = ARENA_NEW(&census->arena, Speed, 1);
     if (!speed)
         return false;
-    speed_assume(speed, census,
-                 session->step_ns > 0 ? session->step_ns : calibrate_instruction_ns());
-    const char *obstacle =
-        session->step_ns > 0 ? NULL : measure_again(session, watch, facts, census, speed);
+    speed_assume(speed, census, step_ns > 0 ? step_ns : calibrate_instruction_ns());
+    const char *obstacle = step_ns > 0 ? NULL : measure_again(session, watch, facts, census, speed);
     if (obstacle)
         warnings_add(warnings,
                      "The program's speed was not measured, since %s. An instruction is taken to "
@@ -99,7 +97,7 @@ static bool digest_census(DeepSession *session, Watch *watch, const RecordingFac
                      "with it. If you know its speed, give it with --step.",
                      obstacle, speed->usual_step_ns);
     warn_of_gaps(session, census, warnings);
-    session->step_ns = speed->usual_step_ns;
+
     session->run.sample_factor = 1U << census->shift;
     double busy_ns = fmin(facts->window.charged_ns, facts->window.recorded_ns);
     session->run.slowdown = fmax(busy_ns / fmax(speed->total_ns, 1), 1);
@@ -118,13 +116,12 @@ static void close_log(DeepSession *session) {
 
 bool deep_digest(DeepSession *session, Watch *watch, const RecordingFacts *facts, double step_ns,
                  Warnings *warnings, Error *error) {
-    session->steps = session->log->steps;
-    session->step_ns = step_ns;
-    if (session->steps == 0 && watch->has_ended)
+
+    if (session->log->steps == 0 && watch->has_ended)
         return valgrind_explain_failure(session->rerun.command[0], error);
     Census *census = malloc(sizeof *census);
     bool is_done = census && census_take(census, session->log, watch->shared->object_count) &&
-                   digest_census(session, watch, facts, census, warnings);
+                   digest_census(session, watch, facts, step_ns, census, warnings);
     if (census)
         census_free(census);
     free(census);

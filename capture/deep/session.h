@@ -10,8 +10,7 @@ typedef struct {
     Rerun rerun;    /* of the command itself */
     char **command; /* that runs it under the tracer */
     TracedRun run;
-    double step_ns; /* that was measured, assumed or given */
-    uint64_t steps;
+
 } DeepSession;
 
 /* It must be closed either way. */

@@ -144,10 +144,22 @@ Caller holder_of(Symbols *symbols, const Origin *origin) {
     return stack.callers[skip(&stack, place, is_library_code)];
 }
 
+/* A nameless function that a wrapper calls is one of its parts, in a stripped program. */
+static size_t skip_parts_of_wrapper(const Stack *stack, size_t first) {
+    for (size_t i = first; i < stack->count; i++)
+        if (stack->callers[i].symbol.name)
+            return seems_a_wrapper(stack->callers[i].symbol) &&
+                           !is_library_code(stack->callers[i].symbol)
+                       ? i
+                       : first;
+    return first;
+}
+
 Makers makers_of(Symbols *symbols, const Origin *origin) {
     Stack stack;
     expand(symbols, origin->frames, ORIGIN_FRAMES, &stack);
     size_t maker = skip(&stack, 0, is_library_code);
+    maker = origin->was_traced ? skip_parts_of_wrapper(&stack, maker) : maker;
     Makers makers = {stack.callers[maker],
                      .is_wrapper = seems_a_wrapper(stack.callers[maker].symbol)};
     if (maker + 1 < stack.count)

@@ -105,8 +105,9 @@ static Draft draft_from_variable(Namer *namer, Symbol variable, const Origin *or
 
 static Draft draft_from_frames(Namer *namer, const Origin *origin, uint64_t acquisitions) {
     Symbols *symbols = &namer->symbols;
-    Makers makers = origin->was_made ? makers_of(symbols, origin)
-                                     : (Makers){.maker = holder_of(symbols, origin)};
+    Makers makers = origin->was_made || origin->was_traced
+                        ? makers_of(symbols, origin)
+                        : (Makers){.maker = holder_of(symbols, origin)};
     Draft draft = {name_call(symbols, makers.maker), {{.text = ""}, {.text = ""}, {.text = ""}}};
     if (makers.user.location.module)
         draft.details[DETAIL_SOURCE] =

@@ -1,7 +1,7 @@
-/* Measures how much like threads wait for each other on conditions or on semaphores of their own,
- * where no queue, barrier or lock explains it. They may then depend on each other in many places
- * where the recording happened to need no wait, as the rows of a video encoder's frames do; or the
- * waits may be a hidden lock's, as PostgreSQL's are. */
+/* Measures how much like threads wait for each other on conditions, or on semaphores or channels of
+ * their own, where no queue, barrier or lock explains it. They may then depend on each other in
+ * many places where the recording happened to need no wait, as the rows of a video encoder's frames
+ * do; or the waits may be a hidden lock's, as PostgreSQL's are. */
 #include "capture/sync/sections.h"
 
 /* A pipeline's stage has two neighbours. */
@@ -82,6 +82,29 @@ static void drop_takes(const History *history, const Moment *first, const Moment
         use->event->flags |= FLAG_DROPPED;
 }
 
+/* The blocking that this receive ended, in microseconds. */
+static uint32_t blocking_before(const HistoryThread *own, const Event *receive) {
+    for (const Event *event = receive; event-- > own->events.items && event->type != EVENT_BYTES;)
+        if (event->type == EVENT_BLOCKED)
+            return event->detail;
+    return 0;
+}
+
+static void add_receives(const History *history, Waiter *waiters) {
+    for (size_t i = 0; i < history->links.count; i++) {
+        const Link *link = &history->links.items[i];
+        const HistoryThread *own = thread_at(history, link->wait.thread);
+        const HistoryThread *waker = thread_at(history, link->cause.thread);
+        if (link->wait.event->type != EVENT_RECEIVE || own->pool || !own->is_busy ||
+            !waker->is_busy || waker->routine != own->routine ||
+            (i > 0 && link[-1].wait.event == link->wait.event))
+            continue;
+        note_waker(&waiters[link->wait.thread], link->cause.thread);
+        waiters[link->wait.thread].waited +=
+            (uint64_t)(1e3 * blocking_before(own, link->wait.event) / history->unit_ns);
+    }
+}
+
 typedef void Visitor(const History *, const Moment *first, const Moment *end, Waiter *);
 
 static void visit_semaphores(History *history, Visitor *visit, Waiter *waiters) {
@@ -126,6 +149,7 @@ void measure_peer_waits(History *history, Sections *sections) {
             add_wait(history, &sections->items[i], &places, &waiters[sections->items[i].thread]);
     if (waiters) {
         visit_semaphores(history, add_takes, waiters);
+        add_receives(history, waiters);
         add_up(history, waiters);
         if (history->peer_wait_share > LARGEST_WAITING_SHARE)
             visit_semaphores(history, drop_takes, waiters);

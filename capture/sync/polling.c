@@ -83,10 +83,13 @@ static bool is_dispatcher(History *history, uint32_t thread) {
 void resolve_polling(History *history) {
     bool kept_cpu_busy = 2 * history->work > history->last_time - history->first_time;
     double least_ns = history_least_time(history) * history->unit_ns;
+    uint32_t dispatchers = 0;
     FOR_EACH_THREAD (thread, history) {
-        history->has_dispatcher |= is_dispatcher(history, thread);
+        dispatchers += is_dispatcher(history, thread);
         if (kept_cpu_busy && visit_spells(history, thread, least_ns, false) > least_ns / 5)
             history->polling_ns =
                 fmax(history->polling_ns, visit_spells(history, thread, least_ns, true));
     }
+    /* Many that wake each other so are peers. */
+    history->has_dispatcher = dispatchers > 0 && dispatchers < FEWEST_WORKERS;
 }

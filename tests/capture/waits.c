@@ -30,6 +30,7 @@ static const struct {
     {"has_slow_producer", 102, "thread"},
     {"starts_serially", 150, "thread"},
     {"waits_for_signal", 200, "thread"},
+    {"polls_a_signal_file", 200, "thread"},
     {"builds_a_lock", 200, "lock"},
     {"sleeps_in_turn", 250, "blocking"},
     {"chains_its_tasks", 200, "too_few_threads"},

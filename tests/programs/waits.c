@@ -3,11 +3,13 @@
  * BEHAVIOUR */
 #include <fcntl.h>
 #include <linux/futex.h>
+#include <poll.h>
 #include <semaphore.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdlib.h>
+#include <sys/signalfd.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -179,6 +181,19 @@ static void waits_for_signal(void) {
     start(work_and_signal, NULL);
     sigwaitinfo(&wanted, NULL);
     work_ms(100);
+}
+
+/* The same, as PostgreSQL's latches do it. */
+static void polls_a_signal_file(void) {
+    sigset_t wanted;
+    sigemptyset(&wanted);
+    sigaddset(&wanted, SIGUSR1);
+    pthread_sigmask(SIG_BLOCK, &wanted, NULL);
+    struct pollfd file = {signalfd(-1, &wanted, 0), .events = POLLIN};
+    start(work_and_signal, NULL);
+    struct signalfd_siginfo details;
+    if (poll(&file, 1, -1) == 1 && read(file.fd, &details, sizeof details) > 0)
+        work_ms(100);
 }
 
 static void *work_a_quarter(void *unused) {
@@ -419,6 +434,7 @@ int main(int argc, char **argv) {
                                            BEHAVIOUR(shares_a_counter),
                                            BEHAVIOUR(waits_on_own_futex),
                                            BEHAVIOUR(waits_for_signal),
+                                           BEHAVIOUR(polls_a_signal_file),
                                            BEHAVIOUR(has_ticker),
                                            BEHAVIOUR(sleeps_in_turn),
                                            BEHAVIOUR(starts_serially),

@@ -32,7 +32,8 @@
     F(epoll_wait) F(epoll_pwait) F(sleep) F(usleep) F(nanosleep) F(clock_nanosleep) F(socketpair) \
     F(dup2) F(dup3) F(close_range) F(prctl) F(pthread_getattr_np) F(sendto) F(recvfrom) \
     F(pselect) F(fsync) F(fdatasync) F(bind) F(connect) F(accept) F(accept4) F(kill) F(sigqueue) \
-    F(pthread_kill) F(pause) F(sigsuspend) F(sigwait) F(sigwaitinfo) F(sigtimedwait) F(sched_yield)
+    F(pthread_kill) F(pause) F(sigsuspend) F(sigwait) F(sigwaitinfo) F(sigtimedwait) F(sched_yield) \
+    F(signalfd)
 /* clang-format on */
 
 #define NUMBER_FUNCTION(name) REAL_##name,

@@ -23,6 +23,7 @@ typedef enum {
     KEY_ROUTE,         /* from two network addresses to a channel */
     KEY_ACCEPTED,      /* from a socket to 1 */
     KEY_SIGNALS,       /* from a process's id to an object */
+    KEY_SIGNAL_FILE,   /* from a process's id to a channel */
     KEY_PLACE_IN_FILE, /* to an object */
     KEY_PATH,          /* to a module */
     KEY_LOCATION,      /* to a site */

@@ -1,5 +1,6 @@
 /* Signals that the program sends to itself, and the calls that wait for one. */
 #include <signal.h>
+#include <sys/signalfd.h>
 
 #include "capture/preload/library/calls.h"
 #include "capture/preload/library/objects.h"
@@ -9,9 +10,29 @@ static uint32_t signals_of(pid_t id) {
     return object_with_key(table_key(KEY_SIGNALS, 0, (uint64_t)id), OBJECT_SIGNALS);
 }
 
+static uint64_t key_of_signal_file(pid_t id) {
+    return table_key(KEY_SIGNAL_FILE, 0, (uint64_t)id);
+}
+
 static void log_signal(pid_t target, int number) {
-    if (is_logged() && target > 0 && number != 0)
-        recorder_emit(EVENT_SIGNAL, signals_of(target), recorder_serial(), 0);
+    if (!is_logged() || target <= 0 || number == 0)
+        return;
+    recorder_emit(EVENT_SIGNAL, signals_of(target), recorder_serial(), 0);
+    uint32_t channel = table_get(key_of_signal_file(target));
+    if (channel)
+        recorder_emit(EVENT_SEND, channel, recorder_serial(), 0);
+}
+
+/* A process that reads its signals from a file waits for their senders as for a pipe's writers. */
+EXPORTED int signalfd(int old_file, const sigset_t *set, int flags) {
+    int file = REAL(signalfd)(old_file, set, flags);
+    if (file < 0 || known_state() != STATE_RECORD)
+        return file;
+    Busy busy = own_work_begin();
+    table_put(process_key(KEY_EVENT_FILE, (uint64_t)file),
+              object_with_key(key_of_signal_file(process.id), OBJECT_CHANNEL));
+    own_work_end(busy);
+    return file;
 }
 
 EXPORTED int kill(pid_t target, int number) {
