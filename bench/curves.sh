@@ -59,7 +59,7 @@ row rocksdb-lru ./rocksdb_lru rocksdb 3000000 16 5000
 # curve NAME TRACE MACHINE LEAST_CPUS MOST_CPUS
 curve() {
     awk -F, -v name="$1" -v least="$4" -v most="$5" \
-        '$1 == name && $2 >= least && $2 <= most { print $2, $5 }' "$data/curves.csv" >measured
+        '$1 == name && $2 >= least && $2 <= most { print $2, $5 }' "$data/curves.csv" >points
     printf '\n%s on %s\n%7s %8s %9s %6s\n' "$1" "$3" Threads Measured Predicted Error
     : >errors
     while read -r cpus measured; do
@@ -68,7 +68,7 @@ curve() {
             error = 100 * ($1 / measured - 1)
             printf "%7d %8.2f %9.2f %+5.0f%%\n", cpus, measured, $1, error
             print (error < 0 ? -error : error) >>"errors" }'
-    done <measured
+    done <points
     # shellcheck disable=SC2016 # an expression of awk's
     printf 'Median size of the error: %.0f%%\n' "$(median_of '$1' <errors)"
 }

@@ -43,7 +43,8 @@ void access_line(Simulation *sim, Cpu *cpu, Thread *thread, Op op) {
     Site *site = &thread->sites[op.operand];
     Ticks cost = op.code == OP_ATOMIC && site->row ? sim->model->machine.atomic_cost : 0;
     Access access = {0};
-    if (site->lines)
+    if (site->row && site->lines)
+
         access = access_shard(sim, cpu, site->lines + draw_shard(thread, site), site, op);
     access.stall = access.stall < LONGEST_DURATION ? access.stall : LONGEST_DURATION;
     if (site->row)

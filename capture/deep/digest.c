@@ -25,8 +25,10 @@ static void push(Digester *digester, Event event) {
 
 static void add(Digester *digester, Event event) {
     event.time = digester->time;
-    for (; digester->work > UINT32_MAX; digester->work -= UINT32_MAX)
+    while (digester->work > UINT32_MAX) {
         push(digester, (Event){UINT32_MAX, .type = EVENT_WORK, .time = event.time});
+        digester->work -= UINT32_MAX;
+    }
     event.work = (uint32_t)digester->work;
     digester->work -= event.work;
     push(digester, event);

@@ -82,8 +82,8 @@ static const char *run_natively(NativeRun *run, const Rerun *rerun, const DeepLo
     Watch watch;
     if (!watch_start(&watch, options, &(Error){0}))
         return "it could not be started again";
-    for (double until_ns = DRAIN_NS; !watch_wait(&watch, until_ns) && until_ns < most_ns;
-         until_ns += DRAIN_NS)
+    for (int64_t until_ns = DRAIN_NS;
+         !watch_wait(&watch, (double)until_ns) && until_ns < (int64_t)most_ns; until_ns += DRAIN_NS)
         profiler_drain(&watch.profiler);
     bool has_ended = watch.has_ended;
     for (int signal = SIGTERM; !watch.has_ended; signal = SIGKILL) {

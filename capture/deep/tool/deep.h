@@ -208,7 +208,7 @@ typedef struct {
 } HeapBlock;
 void heap_init(void);
 Long allocator_named(const HChar *name); /* -1 if it is none */
-void on_allocator_entry(ULong allocator);
+void on_allocator_entry(ULong signature);
 void heap_after_return(void);
 const HeapBlock *heap_block_at(Addr address);
 

@@ -50,11 +50,16 @@ UInt log_number(ULong key, _Atomic uint32_t *count, UInt capacity, Bool *is_new)
     }
 }
 
+static Bool note_full(void) {
+    deep->is_full = true;
+    return False;
+}
+
 static Bool begin_record(void) {
     UInt number = claim(&deep->thread_count, MOST_DEEP_THREADS);
     const ThreadIdentity *identity = &self->identity;
     if (number == 0)
-        return !(deep->is_full = true);
+        return note_full();
     self->record = &deep->threads[number];
     *self->record = (DeepThread){identity->thread, identity->image, identity->routine_site,
                                  identity->id, .first_clock = self->first_clock};
@@ -75,7 +80,7 @@ Bool log_is_open(void) {
 static Bool add_chunk(void) {
     UInt number = claim(&deep->chunk_count, MOST_DEEP_CHUNKS);
     if (number == 0)
-        return !(deep->is_full = true);
+        return note_full();
     *(self->chunk ? &deep->chunks[self->chunk].next : &self->record->first_chunk) = number;
     self->chunk = number;
     return True;

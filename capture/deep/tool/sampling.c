@@ -16,8 +16,8 @@ void sampling_see_stores_at(Addr address) {
 
 static void spend(ULong steps) {
     UInt shift = deep->shift;
-    if ((deep->spent += steps) > (shift + 1ULL) * BUDGET_ENTRIES * STEPS_PER_ENTRY &&
-        shift < MOST_SHIFT)
+    deep->spent += steps;
+    if (deep->spent > (shift + 1ULL) * BUDGET_ENTRIES * STEPS_PER_ENTRY && shift < MOST_SHIFT)
         atomic_compare_exchange_strong(&deep->shift, &shift, shift + 1);
 }
 

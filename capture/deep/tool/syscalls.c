@@ -63,7 +63,7 @@ UWord __wrap_vgModuleLocal_do_syscall_for_client_WRK(Word number, void *guest, c
 /* The thread's time in the run queue so far, which changes only when it is switched out. */
 static ULong queued_ns(void) {
     struct vki_rusage usage = usage_now();
-    ULong switches = (ULong)(usage.ru_nvcsw + usage.ru_nivcsw);
+    ULong switches = (ULong)usage.ru_nvcsw + (ULong)usage.ru_nivcsw;
     if (switches == self->call.switches)
         return self->call.queued_ns;
     HChar text[96] = "";
