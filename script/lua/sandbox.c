@@ -226,7 +226,7 @@ static const char *read_file(Script *script, const char *file, size_t *length) {
     FILE *memory = open_memstream(&bytes, length);
     int problem = memory ? copy_stream(stream, memory) : ENOMEM;
     fclose(stream);
-    if (memory && fclose(memory) != 0)
+    if (memory && (fclose(memory) != 0 || !bytes)) /* glibc shows its last failure only so */
         problem = ENOMEM;
     char *text = problem ? NULL : arena_text(&script->scratch, bytes, *length);
     free(bytes);

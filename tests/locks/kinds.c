@@ -204,10 +204,12 @@ START_TEST(cna_trades_fairness_for_staying_on_a_socket) {
 }
 END_TEST
 
+/* Of an acquisition's time, all but the hold of 200 goes on the line. */
 START_TEST(back_off_spares_the_line) {
     const char *keys = "cpus = 48, machine = 'x86-48'";
-    ck_assert_double_gt(hammer(keys, "kind = 'ttas', backoff = 1000")->throughput,
-                        1.5 * hammer(keys, "kind = 'ttas'")->throughput);
+    double with = 1e9 / hammer(keys, "kind = 'ttas', backoff = 1000")->throughput - 200;
+    double without = 1e9 / hammer(keys, "kind = 'ttas'")->throughput - 200;
+    ck_assert_double_gt(without, 1.5 * with);
 }
 END_TEST
 
