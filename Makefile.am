@@ -1,20 +1,21 @@
 AM_CPPFLAGS = -D_GNU_SOURCE -DDOCUMENTATION_FOLDER='"$(docdir)"' \
   -DLIBRARY_FOLDER='"$(pkglibexecdir)"' \
-  $(LUA_CFLAGS) $(ZLIB_CFLAGS) $(JANSSON_CFLAGS) $(LIBDW_CFLAGS)
+  $(LUA_CFLAGS) $(ZLIB_CFLAGS) $(JANSSON_CFLAGS) $(LIBDW_CFLAGS) $(LIBBPF_CFLAGS)
 # Fused multiply-adds would make results differ between hosts.
 # Packing pairs of stores into vectors only slows the hot loop.
 AM_CFLAGS = -std=c11 -pthread -ffp-contract=off -fno-tree-slp-vectorize -Wall -Wextra
-LDADD = libsmpsim.a $(LUA_LIBS) $(ZLIB_LIBS) $(JANSSON_LIBS) $(LIBDW_LIBS) $(ZYDIS_LIBS) -lm
+LDADD = libsmpsim.a $(LUA_LIBS) $(ZLIB_LIBS) $(JANSSON_LIBS) $(LIBDW_LIBS) $(ZYDIS_LIBS) \
+  $(LIBBPF_LIBS) -lm
 
 bin_PROGRAMS = smpsim
 smpsim_SOURCES = \
   cli/commands/advise.c cli/commands/analyze.c cli/commands/calibrate.c cli/commands/commands.h \
   cli/commands/compare.c cli/commands/convert.c cli/commands/explain.c cli/commands/merge.c \
   cli/commands/monitor.c cli/commands/predict.c cli/commands/record.c \
-  cli/commands/record_instructions.c cli/commands/simulate.c cli/deliver.c cli/deliver.h \
-  cli/help.c cli/inputs.c cli/inputs.h cli/lua_timer.c cli/lua_timer.h cli/main.c \
-  cli/option_table.c cli/option_table.h cli/options.c cli/options.h cli/scenario_command.c \
-  cli/scenario_command.h cli/timeline.c cli/timeline.h
+  cli/commands/record_instructions.c cli/commands/record_kernel.c cli/commands/simulate.c \
+  cli/deliver.c cli/deliver.h cli/help.c cli/inputs.c cli/inputs.h cli/lua_timer.c cli/lua_timer.h \
+  cli/main.c cli/option_table.c cli/option_table.h cli/options.c cli/options.h \
+  cli/scenario_command.c cli/scenario_command.h cli/timeline.c cli/timeline.h
 
 noinst_LIBRARIES = libsmpsim.a
 libsmpsim_a_SOURCES = \
@@ -39,13 +40,14 @@ libsmpsim_a_SOURCES = \
   traces/formats/reader.h traces/formats/text_reader.c traces/formats/text_reader.h \
   traces/formats/words.c traces/formats/words.h traces/formats/writer.c traces/formats/writer.h \
   traces/instructions/extractor.c traces/instructions/extractor.h traces/instructions/playback.c \
-  traces/instructions/symbol_table.c traces/instructions/symbol_table.h traces/record.c \
-  traces/record.h traces/salvage.c traces/salvage.h traces/trace.c traces/trace.h \
+  traces/instructions/symbol_table.c traces/instructions/symbol_table.h traces/paths.c \
+  traces/record.c traces/record.h traces/salvage.c traces/salvage.h traces/trace.c traces/trace.h \
   sched/cpu_set.h sched/scheduler.c sched/scheduler.h sched/task.h \
   locks/adaptive.c locks/cna.c locks/fifo.c locks/fifo.h locks/futex.c locks/hybrid.c \
-  locks/kinds.c locks/kinds.h locks/lock.h locks/mcs.c locks/mcs.h locks/pi.c locks/race.c \
-  locks/race.h locks/rw.c locks/rw.h locks/rwlock.c locks/rwspin.c locks/rwsuspend.c locks/spin.c \
-  locks/spinners.c locks/spinners.h locks/suspend.c locks/tas.c locks/ticket.c locks/ttas.c \
+  locks/kinds.c locks/kinds.h locks/lock.h locks/mcs.c locks/mcs.h locks/optimistic.c \
+  locks/optimistic.h locks/pi.c locks/race.c locks/race.h locks/rw.c locks/rw.h locks/rwlock.c \
+  locks/rwsem.c locks/rwspin.c locks/rwsuspend.c locks/spin.c locks/spinners.c locks/spinners.h \
+  locks/suspend.c locks/tas.c locks/ticket.c locks/ttas.c \
   cpu/accesses.c cpu/accesses.h cpu/blocking.c cpu/blocking.h cpu/deadlock.c cpu/deadlock.h \
   cpu/draw.c cpu/drift.c cpu/drift.h cpu/durations.c cpu/durations.h cpu/execute.c cpu/execute.h \
   cpu/fairness.c cpu/fairness.h cpu/holds.c cpu/holds.h cpu/kernel.c cpu/kernel.h cpu/limit.c \
@@ -93,18 +95,24 @@ libsmpsim_a_SOURCES = \
   capture/preload/window.c capture/preload/window.h capture/profile/findings.c \
   capture/profile/findings.h capture/profile/instructions.c capture/profile/instructions.h \
   capture/profile/memory_map.c capture/profile/memory_map.h capture/profile/profile.c \
-  capture/profile/profile.h capture/profile/profiler.c capture/profile/profiler.h capture/rerun.c \
-  capture/rerun.h capture/stamps.h capture/sync/channels.c capture/sync/dependencies.c \
-  capture/sync/event.h capture/sync/flag_locks.c capture/sync/gatherings.c capture/sync/history.c \
-  capture/sync/history.h capture/sync/holds.c capture/sync/idling.c capture/sync/links.c \
-  capture/sync/passes.h capture/sync/peer_waits.c capture/sync/polling.c capture/sync/pools.c \
-  capture/sync/queues.c capture/sync/rounds.c capture/sync/sample.c capture/sync/sample.h \
-  capture/sync/sections.c capture/sync/sections.h capture/sync/semaphores.c \
-  capture/sync/statements.c capture/sync/statements.h capture/sync/users.c capture/sync/warnings.c \
-  capture/sync/warnings.h capture/valgrind/export.c capture/valgrind/export.h \
-  capture/valgrind/launcher.c capture/valgrind/launcher.h capture/valgrind/routines.c \
-  capture/valgrind/routines.h capture/valgrind/tracing.c capture/valgrind/tracing.h \
-  capture/valgrind/transcript.c capture/valgrind/transcript.h capture/valgrind/transcript_calls.c \
+  capture/profile/profile.h capture/profile/profiler.c capture/profile/profiler.h \
+  capture/qemu/emulator.c capture/qemu/emulator.h capture/qemu/errand.h capture/qemu/export.c \
+  capture/qemu/export.h capture/qemu/extraction.c capture/qemu/initramfs.c \
+  capture/qemu/initramfs.h capture/qemu/log.h capture/qemu/naming.c capture/qemu/naming.h \
+  capture/qemu/routines.c capture/qemu/run.h capture/qemu/sharing.c capture/qemu/stream.c \
+  capture/qemu/stream.h capture/qemu/symbols.c capture/qemu/symbols.h capture/qemu/types.c \
+  capture/rerun.c capture/rerun.h capture/stamps.h capture/sync/channels.c \
+  capture/sync/dependencies.c capture/sync/event.h capture/sync/flag_locks.c \
+  capture/sync/gatherings.c capture/sync/history.c capture/sync/history.h capture/sync/holds.c \
+  capture/sync/idling.c capture/sync/links.c capture/sync/passes.h capture/sync/peer_waits.c \
+  capture/sync/polling.c capture/sync/pools.c capture/sync/queues.c capture/sync/rounds.c \
+  capture/sync/sample.c capture/sync/sample.h capture/sync/sections.c capture/sync/sections.h \
+  capture/sync/semaphores.c capture/sync/statements.c capture/sync/statements.h \
+  capture/sync/users.c capture/sync/vote.h capture/sync/warnings.c capture/sync/warnings.h \
+  capture/valgrind/export.c capture/valgrind/export.h capture/valgrind/launcher.c \
+  capture/valgrind/launcher.h capture/valgrind/routines.c capture/valgrind/routines.h \
+  capture/valgrind/tracing.c capture/valgrind/tracing.h capture/valgrind/transcript.c \
+  capture/valgrind/transcript.h capture/valgrind/transcript_calls.c \
   capture/valgrind/transcript_names.c capture/watch.c capture/watch.h
 nodist_libsmpsim_a_SOURCES = embedded_presets.c embedded_page.c
 
@@ -173,8 +181,9 @@ deep_sources = \
 deep_headers = \
   capture/deep/tool/deep.h
 
+pkglibexec_SCRIPTS =
 if HAVE_TRACER
-pkglibexec_SCRIPTS = smpsim-tracer-amd64-linux smpsim-deep-amd64-linux
+pkglibexec_SCRIPTS += smpsim-tracer-amd64-linux smpsim-deep-amd64-linux
 endif
 
 # A valgrind tool is a static program with no C library, so the user's flags do not apply to it.
@@ -196,6 +205,28 @@ smpsim-deep-amd64-linux: $(deep_sources) $(deep_headers) capture/valgrind/tool/n
 	$(AM_V_CCLD)$(TOOL_CC) -flto -Wl,--wrap=vgModuleLocal_do_syscall_for_client_WRK -o $@ \
 	  `for file in $(deep_sources); do echo $(srcdir)/$$file; done` \
 	  $(srcdir)/capture/valgrind/tool/no_dwarf.c $(VALGRIND_LIBS)
+
+plugin_sources = \
+  capture/qemu/plugin/follow.c capture/qemu/plugin/memory.c capture/qemu/plugin/plugin.c \
+  capture/qemu/plugin/translate.c
+plugin_headers = \
+  capture/qemu/plugin/plugin.h capture/qemu/plugin/qemu.h
+guest_sources = \
+  capture/qemu/guest/init.c capture/qemu/guest/marks.c
+
+if HAVE_KERNEL_TRACER
+preload_DATA += smpsim-qemu.so smpsim-marks.so smpsim-guest
+endif
+
+smpsim-qemu.so: $(plugin_sources) $(plugin_headers) capture/qemu/log.h capture/qemu/errand.h
+	$(AM_V_CCLD)$(PLAIN_CC) -shared -fPIC -fvisibility=hidden -o $@ \
+	  `for file in $(plugin_sources); do echo $(srcdir)/$$file; done` $(LIBS)
+
+smpsim-marks.so: capture/qemu/guest/marks.c capture/qemu/errand.h capture/smpsim.h
+	$(AM_V_CCLD)$(PLAIN_CC) -shared -fPIC -o $@ $(srcdir)/capture/qemu/guest/marks.c $(LIBS)
+
+smpsim-guest: capture/qemu/guest/init.c capture/qemu/errand.h
+	$(AM_V_CCLD)$(PLAIN_CC) -static -s -o $@ $(srcdir)/capture/qemu/guest/init.c
 
 presets = \
   scenarios/machines/epyc-7r13.lua scenarios/machines/graviton2.lua scenarios/machines/ideal.lua \
@@ -229,6 +260,7 @@ nobase_dist_doc_DATA = $(presets) \
 
 EXTRA_DIST = tests/reference.sh tests/reference tests/fixtures \
   $(preload_sources) $(preload_headers) $(tracer_sources) $(tracer_headers) $(page_parts) \
+  $(plugin_sources) $(plugin_headers) $(guest_sources) \
   $(deep_sources) $(deep_headers) capture/deep/tool/README.md \
   quickstart capture/preload/library/README.md capture/preload/library/versions.map \
   script/embed-presets.sh \
@@ -248,6 +280,7 @@ EXTRA_DIST = tests/reference.sh tests/reference tests/fixtures \
   bench/peers/bare_loop.c bench/peers/lock_model.h bench/peers/simgrid_lock.cpp \
   bench/peers/systemc_lock.cpp
 CLEANFILES = bench/simgrid_lock bench/bare_loop smpsim-preload.so smpsim-tracer-amd64-linux \
+  smpsim-qemu.so smpsim-marks.so smpsim-guest \
   smpsim-deep-amd64-linux embedded_presets.c embedded_page.c \
   $(check_DATA) tests/*.dwo $(fuzz_programs) \
   bench/systemc_lock bench/lock_pairs bench/sqlite_queries

@@ -45,6 +45,19 @@ AS_IF([test -n "$VALGRIND_LIBS" && test "$VALGRIND_PLATFORM" = amd64-linux],
   [AC_MSG_WARN([valgrind for x86-64 is missing, so "record --instructions" is left out; on Debian, install valgrind])])
 AM_CONDITIONAL([HAVE_TRACER], [test "$have_tracer" = yes])
 
+dnl The guest's first process is a static program for x86-64.
+PKG_CHECK_MODULES([LIBBPF], [libbpf >= 1.0], [], [:])
+AC_MSG_CHECKING([whether --kernel can be built])
+saved_ldflags=$LDFLAGS
+LDFLAGS="$LDFLAGS -static -fno-sanitize=all"
+AC_LINK_IFELSE([AC_LANG_PROGRAM([], [[__builtin_ia32_pause(); return (long)1 << 40 == 0;]])],
+  [have_kernel_tracer=${LIBBPF_LIBS:+yes}])
+LDFLAGS=$saved_ldflags
+AC_MSG_RESULT([${have_kernel_tracer:=no}])
+AS_IF([test "$have_kernel_tracer" = yes], [AC_DEFINE([HAVE_LIBBPF], [1])],
+  [AC_MSG_WARN([libbpf or a static C library for x86-64 is missing, so --kernel is left out; on Debian, install libbpf-dev])])
+AM_CONDITIONAL([HAVE_KERNEL_TRACER], [test "$have_kernel_tracer" = yes])
+
 PKG_CHECK_MODULES([CHECK], [check >= 0.13], [have_check=yes], [have_check=no
   AC_MSG_WARN([libcheck is missing, so "make check" is left out; on Debian, install check])])
 AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])

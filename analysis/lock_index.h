@@ -26,5 +26,6 @@ static inline void lock_index_free(LockIndex *index) {
 
 /* Whether threads can meet at it. */
 static inline bool is_contendable(const LockSpec *lock) {
-    return !lock->is_line && !lock->is_private && !lock->is_removed && !lock->has_one_user;
+    return !lock->is_line && !lock->is_private && !lock->is_per_cpu && !lock->is_removed &&
+           !lock->has_one_user;
 }

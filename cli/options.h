@@ -14,7 +14,7 @@ typedef struct {
     Texts assignments, acquirers, shared_acquirers, releasers;
     const char *cpus, *machine, *seed;
     const char *output; /* NULL for the command's usual place */
-    const char *format, *keep, *timeline, *window, *shard;
+    const char *format, *keep, *timeline, *window, *shard, *kernel;
     Show show;
     uint64_t jobs, told_cpus, transactions, rounds;
     double delay_ns, duration_ns, interval_ns, step_ns, elapsed_ns;

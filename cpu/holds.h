@@ -9,7 +9,15 @@ void hold_move_to_top(Thread *thread, const Site *site);
 
 void thread_rescale_work(const Simulation *sim, Thread *thread);
 
+/* A wake-up works on the woken thread's CPU, and anything else on its own. */
+static inline uint32_t cpu_concerned(const Thread *thread) {
+    const Cpu *cpu = thread->cpu;
+    return !thread->group && cpu->duty == DUTY_WAKE_PATH ? cpu->to_wake.first->cpu : cpu->number;
+}
+
 HOT_INLINE uint32_t draw_shard(Thread *thread, const Site *site) {
+    if (UNLIKELY(site->spec->is_per_cpu))
+        return cpu_concerned(thread);
     bool is_spread = site->shards > 1 &&
                      (site->skew == 0 || random_bits(&thread->shard_random) >> 32 > site->skew);
     return is_spread ? random_below(&thread->shard_random, site->shards) : 0;

@@ -1,6 +1,7 @@
 #include "cpu/kernel.h"
 
 #include "cpu/locking.h"
+#include "cpu/replay.h"
 
 void kernel_set_timer(Simulation *sim, Ticks due, TimerKind kind, uint32_t subject) {
     if (!timers_add(&sim->timers, due, kind, subject))
@@ -170,6 +171,7 @@ HOT_INLINE bool run_path(Simulation *sim, Cpu *cpu, KernelPath path) {
     if (!sim->model->paths[path].program)
         return false;
     thread_load(cpu->kernel, &sim->model->paths[path], sim->path_sites[path]);
+    replay_choose_run_of_path(cpu->kernel);
     cpu_proceed(sim, cpu, ACTIVITY_OVERHEAD, 0);
     return true;
 }

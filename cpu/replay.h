@@ -33,3 +33,13 @@ HOT_INLINE void replay_draw_transaction(Simulation *sim, Thread *thread) {
     uint32_t choice = count > 1 ? random_below(&sim->transaction_random, count) : 0;
     thread->next_op = thread->ops + thread->entries[choice];
 }
+
+/* A path that was traced has several runs. */
+HOT_INLINE void replay_choose_run_of_path(Thread *kernel) {
+    const Program *path = kernel->code->program;
+    if (path->threads.count > 1)
+        kernel->next_op +=
+            path->threads
+                .items[random_below(&kernel->sampler.random, (uint32_t)path->threads.count)]
+                .first_op;
+}

@@ -50,10 +50,10 @@ static bool make_lock(Simulation *sim, const LockSpec *spec, Site *template) {
     if (spec->is_private)
         return true;
     sim->has_switch_watchers |= spec->kind->on_switch != NULL;
-    template->shards = (uint32_t)spec->shards;
+    template->shards = spec->is_per_cpu ? sim->cpu_count : (uint32_t)spec->shards;
     template->is_plain = is_plain(sim, spec);
-    template->is_simple = template->is_plain && spec->shards == 1;
-    size_t count = spec->members * spec->shards;
+    template->is_simple = template->is_plain &&template->shards == 1;
+    size_t count = (size_t)spec->members * template->shards;
     if (spec->is_line)
         return (template->lines = cache_new_lines(&sim->world.cache, count, &sim->arena)) != NULL;
     template->locks = ARENA_NEW(&sim->arena, Lock, count);

@@ -18,6 +18,7 @@
     ROW(RWSPIN_LOCK)                                                                               \
     ROW(RWSUSPEND_LOCK)                                                                            \
     ROW(RWLOCK_LOCK)                                                                               \
+    ROW(RWSEM_LOCK)                                                                                \
     ROW(PI_LOCK)
 
 #define DECLARE_LOCK_KIND(kind) extern const LockKind kind;

@@ -19,20 +19,30 @@ static const Group *recording_in(const Model *model) {
     return NULL;
 }
 
+static const Program *traced_path(const Model *model, size_t path) {
+    for (const Group *group = model->groups; group < model->groups + model->group_count; group++)
+        if (group->code.program->paths[path])
+            return group->code.program->paths[path];
+    return NULL;
+}
+
 static void resolve_scheduler(Script *script, const Layers *layers, Model *model) {
     double step_ns = model->machine.step_ns;
     Setting *settings = section_new(script, SCHEDULER_KEYS);
     for (size_t i = 0; i < layers->count; i++)
         section_overlay(SCHEDULER_KEYS, settings, layers->items[i]->scheduler);
     model->scheduler.quantum = ticks_from_steps(DEFAULT_QUANTUM_NS / step_ns);
-    model->scheduler.wakes_preempt = recording_in(model) != NULL;
+    const Program *recording = recording_in(model) ? recording_in(model)->code.program : NULL;
+    model->scheduler.wakes_preempt = recording != NULL;
+    model->scheduler.queues = recording && recording->has_kernel ? QUEUES_PER_CPU : QUEUES_GLOBAL;
     section_store(script, SCHEDULER_KEYS, settings, step_ns, &model->scheduler);
     for (size_t path = 0; path < PATH_COUNT; path++) {
         CompileOptions options = {.default_site = SCHEDULER_KEYS.fields[path].key,
                                   .step_ns = step_ns,
                                   .is_kernel_path = true};
-        if (settings[path].place)
-            model->paths[path].program = program_from_ops(script, &settings[path], options);
+        model->paths[path].program = settings[path].place
+                                         ? program_from_ops(script, &settings[path], options)
+                                         : traced_path(model, path);
     }
 }
 

@@ -36,6 +36,8 @@ static const Field MACHINE_KEY_ROWS[] = {
     [MACHINE_SOCKET_TRANSFER] = MACHINE_COST(socket_transfer),
     [MACHINE_LOCAL_WAKE_COST] = MACHINE_COST(local_wake_cost),
     [MACHINE_ATOMIC_COST] = MACHINE_COST(atomic_cost),
+    [MACHINE_WAKE_COST] = MACHINE_COST(wake_cost),
+    [MACHINE_CONTEXT_SWITCH] = MACHINE_COST(context_switch),
     MACHINE_COST(line_transfer),
     MACHINE_COST(sibling_transfer),
     MACHINE_COST(line_read),
@@ -44,9 +46,7 @@ static const Field MACHINE_KEY_ROWS[] = {
     MACHINE_COST(far_atomic),
     MACHINE_COST(lock_cost),
     MACHINE_COST(syscall_cost),
-    MACHINE_COST(wake_cost),
     MACHINE_COST(ipi_latency),
-    MACHINE_COST(context_switch),
     MACHINE_COUNT(sockets, 1),
     MACHINE_COUNT(cores, 0),
     MACHINE_COUNT(cluster_cores, 0),
@@ -84,6 +84,7 @@ static const Field LOCK_KEY_ROWS[] = {
     {"hold_scale", FIELD_NUMBER, offsetof(LockSpec, hold_scale), 0, .max = 1e6},
     {"false_sharing", FIELD_FLAG, .offset = offsetof(LockSpec, is_falsely_shared)},
     {"private", FIELD_FLAG, .offset = offsetof(LockSpec, is_private)},
+    {"per_cpu", FIELD_FLAG, .offset = offsetof(LockSpec, is_per_cpu)},
     {"remove", FIELD_FLAG, .offset = offsetof(LockSpec, is_removed)},
 };
 const Section LOCK_KEYS = SECTION_OF(LOCK_KEY_ROWS);

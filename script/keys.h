@@ -26,6 +26,8 @@ enum {
     MACHINE_SOCKET_TRANSFER,
     MACHINE_LOCAL_WAKE_COST,
     MACHINE_ATOMIC_COST,
+    MACHINE_WAKE_COST,
+    MACHINE_CONTEXT_SWITCH,
 };
 
 /* The scheduler's first keys are its kernel paths, in the order of KernelPath. */

@@ -14,7 +14,7 @@ typedef struct {
     uint32_t members, default_lines;
     Preference default_prefer;
     double default_spin_ns, default_backoff_ns;
-    bool is_line, is_taken, is_falsely_shared, is_unpreempted, is_unsampled;
+    bool is_line, is_taken, is_falsely_shared, is_unpreempted, is_unsampled, is_private, is_per_cpu;
     bool is_read, is_in_kernel, is_in_wake_path, is_in_dispatch_path;
     bool is_private_to_clones, is_shared_elsewhere, has_several_users;
 } LockFacts;
@@ -58,6 +58,8 @@ static LockFacts *learn_lock(Linker *linker, const Program *program, uint32_t ow
     facts->is_falsely_shared |= usage->is_falsely_shared;
     facts->is_unpreempted |= usage->is_unpreempted;
     facts->is_unsampled |= usage->is_unsampled;
+    facts->is_private |= usage->is_private;
+    facts->is_per_cpu |= usage->is_per_cpu;
     if (facts->is_line && facts->is_taken)
         script_fail(
             linker->script, linker->script->scenario->file,
@@ -104,7 +106,8 @@ static void link_group(Linker *linker, Group *group) {
     const Program *program = group->code.program;
     for (uint32_t i = 0; i < names_count(&program->locks); i++) {
         LockFacts *facts = learn_lock(linker, program, i);
-        bool is_own = group_is_cloned(group) && program->lock_usage.items[i].has_one_user;
+        bool is_own = group_is_cloned(group) && !program->has_kernel &&
+                      program->lock_usage.items[i].has_one_user;
         *(is_own ? &facts->is_private_to_clones : &facts->is_shared_elsewhere) = true;
         facts->has_several_users |=
             !group_runs_once(group) || !program->lock_usage.items[i].has_one_user;
@@ -183,7 +186,9 @@ static LockSpec specify_lock(Script *script, const LockFacts *facts, const Setti
     spec.prefer = facts->default_prefer;
     if (facts->default_spin_ns > 0)
         spec.spin = ticks_from_steps(facts->default_spin_ns / step_ns);
-    spec.is_private = facts->is_private_to_clones && !facts->is_shared_elsewhere;
+    spec.is_private =
+        facts->is_private || (facts->is_private_to_clones && !facts->is_shared_elsewhere);
+    spec.is_per_cpu = facts->is_per_cpu;
     spec.is_in_kernel = facts->is_in_kernel;
     spec.is_in_wake_path = facts->is_in_wake_path;
     spec.is_in_dispatch_path = facts->is_in_dispatch_path;
@@ -207,12 +212,12 @@ static void note_serialized_readers(Script *script, const LockSpec *locks, uint3
         const LockSpec *lock = &locks[i];
         if (lock->is_read && !lock->kind->admits_readers && !lock->is_removed &&
             !lock->is_private) {
-            script_warn(
-                script,
-                SCRATCH_FORMAT(script,
-                               "Lock \"%s\" is taken shared, but a %s lock admits "
-                               "one holder at a time; rwlock, rwspin and rwsuspend admit more.",
-                               lock->name, lock->kind->name));
+            script_warn(script,
+                        SCRATCH_FORMAT(
+                            script,
+                            "Lock \"%s\" is taken shared, but a %s lock admits "
+                            "one holder at a time; rwlock, rwsem, rwspin and rwsuspend admit more.",
+                            lock->name, lock->kind->name));
             return;
         }
     }

@@ -56,6 +56,14 @@ static void warn_of_other_step(Script *script, const Program *recording, double 
     }
 }
 
+/* These costs stand for the kernel's code, so they would count it twice where it was traced. */
+static void leave_costs_to_paths(Machine *machine, const Program *recording, const Setting *own) {
+    if (recording->paths[PATH_WAKE] && !own[MACHINE_WAKE_COST].place)
+        machine->wake_cost = 0;
+    if (recording->paths[PATH_DISPATCH] && !own[MACHINE_CONTEXT_SWITCH].place)
+        machine->context_switch = 0;
+}
+
 Machine machine_resolve(Script *script, const Layers *layers, const Program *recording) {
     Setting *own = section_new(script, MACHINE_KEYS);
     for (size_t i = 0; i < layers->count; i++) {
@@ -85,6 +93,8 @@ Machine machine_resolve(Script *script, const Layers *layers, const Program *rec
         machine.cluster_transfer = machine.line_transfer;
     if (!settings[MACHINE_SOCKET_TRANSFER].place)
         machine.socket_transfer = machine.cluster_transfer;
+    if (recording)
+        leave_costs_to_paths(&machine, recording, own);
     if (!settings[MACHINE_LOCAL_WAKE_COST].place || machine.local_wake_cost > machine.wake_cost)
         machine.local_wake_cost = machine.wake_cost;
     if (!settings[MACHINE_ATOMIC_COST].place)

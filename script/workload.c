@@ -102,7 +102,11 @@ static void note_trust(Script *script, const Program *program) {
     if (!program_is_recording(program))
         return;
     script->scenario->has_recording = true;
-    if (program->is_deep)
+    if (program->has_kernel)
+        script_note(script,
+                    "Memory bandwidth, the capacity of shared caches and plain shared data "
+                    "in user space were not looked at, and may hold a real machine back further.");
+    else if (program->is_deep)
         script_note(script, "Memory bandwidth, the capacity of shared caches and the kernel's own "
                             "locks were not looked at, and may hold a real machine back further.");
     else if (program->was_examined)

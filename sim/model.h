@@ -9,8 +9,6 @@ typedef struct LockKind LockKind;
 typedef enum { QUEUES_GLOBAL, QUEUES_PER_CPU } QueueLayout;
 typedef enum { NOTIFY_ONE, NOTIFY_IDLE, NOTIFY_ALL } NotifyPolicy;
 
-typedef enum { PATH_INTERRUPT, PATH_WAKE, PATH_DISPATCH, PATH_COUNT } KernelPath;
-
 typedef struct {
     QueueLayout queues;
     NotifyPolicy notify;
@@ -38,6 +36,7 @@ typedef struct {
     uint64_t lines;   /* of data that move with the lock */
     double hold_scale;
     bool is_private, is_removed, is_preemptible;
+    bool is_per_cpu; /* there is one for each CPU, and a wake-up takes that of the woken thread */
     bool is_spared; /* a slice does not end while a thread holds or wants it, unless it has waited a
                        whole one */
     bool is_unsampled; /* a sample has all its holds, each shortened, so its costs shrink as they do

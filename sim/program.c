@@ -4,6 +4,7 @@
 
 #include "base/limits.h"
 
+const char *const KERNEL_PATH_NAMES[] = {"interrupt", "wake", "dispatch", NULL};
 const char *const PREFERENCE_NAMES[] = {"readers", "writers", "neither", NULL};
 
 Program *program_new(void) {
@@ -16,6 +17,8 @@ Program *program_new(void) {
 void program_free(Program *program) {
     if (!program)
         return;
+    for (size_t path = 0; path < PATH_COUNT; path++)
+        program_free(program->paths[path]);
     free(program->ops.items);
     free(program->distributions.items);
     free(program->lock_usage.items);

@@ -14,6 +14,11 @@ typedef enum { PREFER_READERS, PREFER_WRITERS, PREFER_NEITHER } Preference;
 /* Ends with NULL. */
 extern const char *const PREFERENCE_NAMES[];
 
+typedef enum { PATH_INTERRUPT, PATH_WAKE, PATH_DISPATCH, PATH_COUNT } KernelPath;
+
+/* Ends with NULL. */
+extern const char *const KERNEL_PATH_NAMES[];
+
 enum { NOT_PINNED = -1 };
 
 #define UNKNOWN_ROUTINE "(unknown)"
@@ -28,7 +33,7 @@ typedef struct {
     uint32_t acquiring_ops, last_nesting;
     bool is_line;  /* ops access it, and none takes it */
     bool is_taken; /* the other way round */
-    bool is_falsely_shared, is_unpreempted, is_unsampled;
+    bool is_falsely_shared, is_unpreempted, is_unsampled, is_private, is_per_cpu;
     bool is_read;      /* some op takes it shared */
     bool has_one_user; /* just one of several recorded threads uses it */
 } LockUsage;
@@ -69,14 +74,16 @@ typedef struct Program {
     Names pools;
     ARRAY(PoolItem) pool_items; /* by pool, and then by turn */
     ARRAY(RecordedCost) costs;
-    ARRAY(RecordedCost) other_costs; /* that the calibration found too, at other moments */
-    ARRAY(const char *) warnings;    /* from its recording */
-    uint64_t commit_count;           /* of a trace */
+    ARRAY(RecordedCost) other_costs;   /* that the calibration found too, at other moments */
+    ARRAY(const char *) warnings;      /* from its recording */
+    struct Program *paths[PATH_COUNT]; /* that were traced, or NULL. Each thread is one run */
+    uint64_t commit_count;             /* of a trace */
     uint32_t sample_factor; /* it has one part in so many of each thread; 0 if it has all */
     bool has_commits, has_dependencies;
     bool is_server;    /* its commits are requests, and its idle time was left out */
     bool was_examined; /* for what a replay leaves out */
     bool is_deep;      /* its shared cache lines were looked for too */
+    bool has_kernel;   /* the operating system was traced with it */
     bool has_units;    /* else a trace loads the same whatever the length of a step */
     uint32_t most_held, deepest_loop;
     double ops_per_transaction; /* on average */

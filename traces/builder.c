@@ -26,16 +26,27 @@ static bool add_entry(Program *program, RecordedThread *thread, uint32_t first_o
     return program_add_entry(program, first_op, error);
 }
 
+/* Starting a process is a great deal of the kernel's work, and clones should not repeat it. */
+static void forget_start(TraceBuilder *builder, RecordedThread *thread) {
+    builder->program->entries.count--;
+    thread->entry_count = 0;
+    builder->is_starting = false;
+}
+
 /* A clone may start at the last such point, and move on at this one. */
 static bool close_transaction(TraceBuilder *builder, uint32_t flags, Error *error) {
     Program *program = builder->program;
+    RecordedThread *thread = &program->threads.items[program->threads.count - 1];
+    if (program->has_kernel && thread->entry_count == 1 && builder->is_starting)
+        forget_start(builder, thread);
     if (!program_add(program, OP_COMMIT, flags | COMMIT_MOVES_ON, 0, error) ||
-        !add_entry(program, &program->threads.items[program->threads.count - 1],
-                   builder->transaction_start, error))
+        !add_entry(program, thread, builder->transaction_start, error))
         return false;
     builder->transaction_start = program_label(program);
     builder->has_committed_under_lock = false;
-    builder->has_dependent_transaction |= builder->has_open_dependency;
+    if (!program->has_kernel || !builder->is_starting)
+        builder->has_dependent_transaction |= builder->has_open_dependency;
+    builder->has_open_dependency = false;
     builder->work_in_transactions += builder->work_in_this_transaction;
     builder->work_in_this_transaction = 0;
     return true;
@@ -199,7 +210,7 @@ static bool add_op(TraceBuilder *builder, const Record *record, uint64_t line, E
 
 static bool end_thread(TraceBuilder *builder, const Source *source, Error *error) {
     if (!builder->is_in_thread)
-        return true;
+        return builder_close_path(builder, source, error);
     Program *program = builder->program;
     for (size_t lock = 0; builder->held > 0 && lock < builder->locks.count; lock++)
         if (builder->locks.items[lock].depth > 0)
@@ -226,7 +237,7 @@ static bool start_thread(TraceBuilder *builder, const Record *record, Error *err
         .first_op = program_label(program),
         .pinned_cpu = is_pinned ? (int32_t)record->amount : NOT_PINNED,
     };
-    builder->is_in_thread = true;
+    builder->is_in_thread = builder->is_starting = true;
     builder->transaction_start = thread.first_op;
     builder->has_open_dependency = false;
     builder->work_in_this_transaction = 0;
@@ -240,8 +251,13 @@ bool builder_add(TraceBuilder *builder, const Record *record, const Source *sour
     }
     switch (STATEMENTS[record->type].subject) {
     case ABOUT_AN_OP:
+        if (builder->open_path)
+            return builder_add_to_path(builder, record, source, error);
         return add_op(builder, record, source->line, error) || source_blame(source, error);
     case ABOUT_THE_THREAD:
+        if (record->type == RECORD_PATH)
+            return end_thread(builder, source, error) &&
+                   builder_open_path(builder, record, source, error);
         return end_thread(builder, source, error) &&
                (start_thread(builder, record, error) || source_blame(source, error));
     case ABOUT_THE_TRACE:
@@ -284,10 +300,15 @@ bool builder_finish(TraceBuilder *builder, Error *error) {
     program->ops_per_transaction = (double)program->ops.count / transactions;
     program->rarest_op = 1 / (double)program->entries.count;
     program->share_outside_transactions = builder->work > 0 ? 1 - work / builder->work : 0;
-    return program_find_nestings(program, error);
+    return program_find_nestings(program, error) && builder_finish_paths(builder, error);
 }
 
 void builder_free(TraceBuilder *builder) {
+    for (size_t path = 0; path < PATH_COUNT; path++) {
+        if (builder->paths[path])
+            builder_free(builder->paths[path]);
+        free(builder->paths[path]);
+    }
     free(builder->locks.items);
     free(builder->barrier_counts.items);
 }

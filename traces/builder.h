@@ -11,13 +11,17 @@ typedef struct {
     uint64_t acquired_on_line;
 } LockTracking;
 
-typedef struct {
+typedef struct TraceBuilder {
     Program *program;
     double step_ns;
     bool is_in_ns; /* the current file's unit */
     ARRAY(LockTracking) locks;
     ARRAY(uint32_t) barrier_counts; /* by signal */
 
+    struct TraceBuilder *paths[PATH_COUNT]; /* each has a program of its own */
+    struct TraceBuilder *open_path;         /* that gets the ops, or NULL */
+
+    bool is_starting; /* the thread's first transaction is still among the entries, or to come */
     bool is_in_thread;
     uint32_t held;
     bool is_in_pool;
@@ -38,7 +42,13 @@ bool builder_finish(TraceBuilder *builder, Error *error);
 /* Leaves the program alone. */
 void builder_free(TraceBuilder *builder);
 
-/* The builder's two files share these. */
+/* The builder's files share these. */
+bool builder_open_path(TraceBuilder *builder, const Record *record, const Source *source,
+                       Error *error);
+bool builder_add_to_path(TraceBuilder *builder, const Record *record, const Source *source,
+                         Error *error);
+bool builder_close_path(TraceBuilder *builder, const Source *source, Error *error);
+bool builder_finish_paths(TraceBuilder *builder, Error *error);
 bool builder_declare(TraceBuilder *builder, const Record *record, const Source *source,
                      Error *error);
 bool builder_find_lock(TraceBuilder *builder, const char *name, uint32_t *lock, Error *error);

@@ -60,6 +60,8 @@ static bool set_option(TraceBuilder *builder, const Record *record, const Source
     usage->is_falsely_shared |= record->type == RECORD_FALSE_SHARING;
     usage->is_unpreempted |= record->type == RECORD_UNPREEMPTED;
     usage->is_unsampled |= record->type == RECORD_UNSAMPLED;
+    usage->is_private |= record->type == RECORD_PRIVATE;
+    usage->is_per_cpu |= record->type == RECORD_PER_CPU;
     return true;
 }
 
@@ -146,6 +148,7 @@ static bool set_flag(TraceBuilder *builder, const Record *record, const Source *
     builder->program->is_server |= record->type == RECORD_SERVER;
     builder->program->was_examined |= record->type == RECORD_EXAMINED;
     builder->program->is_deep |= record->type == RECORD_DEEP;
+    builder->program->has_kernel |= record->type == RECORD_KERNEL;
     return true;
 }
 
@@ -162,7 +165,8 @@ static Declarer *const DECLARERS[RECORD_END_OF_FILE] = {
     [RECORD_MACHINE] = add_cost,       [RECORD_ALSO] = add_cost,
     [RECORD_WARNING] = add_warning,    [RECORD_UNIT] = set_unit,
     [RECORD_BUSIEST] = set_busiest,    [RECORD_SERVER] = set_flag,
-    [RECORD_EXAMINED] = set_flag,
+    [RECORD_EXAMINED] = set_flag,      [RECORD_KERNEL] = set_flag,
+    [RECORD_PRIVATE] = set_option,     [RECORD_PER_CPU] = set_option,
 };
 
 bool builder_declare(TraceBuilder *builder, const Record *record, const Source *source,

@@ -121,7 +121,17 @@ typedef struct {
     ROW(RECORD_UNSAMPLED, 49, "unsampled", "n", " LOCK", IN_LOCKS, .subject = ABOUT_THE_TRACE,     \
         .since = 2)                                                                                \
     ROW(RECORD_SPIN_WAIT, 50, "spin_wait", "n", " EVENT", IN_LOCKS, .op = OP_WAIT, SIGNAL_EVENT,   \
-        .since = 2)
+        .since = 2)                                                                                \
+    ROW(RECORD_KERNEL, 51, "kernel", "", "", IN_LOCKS, .subject = ABOUT_THE_TRACE, .since = 2)     \
+    ROW(RECORD_PRIVATE, 52, "private", "n", " LOCK", IN_LOCKS, .subject = ABOUT_THE_TRACE,         \
+        .since = 2)                                                                                \
+    ROW(RECORD_PER_CPU, 53, "per_cpu", "n", " LOCK", IN_LOCKS, .subject = ABOUT_THE_TRACE,         \
+        .since = 2)                                                                                \
+    ROW(RECORD_PATH, 54, "path", "n", " interrupt|wake|dispatch", IN_LOCKS,                        \
+        .subject = ABOUT_THE_THREAD, .since = 2)                                                   \
+    ROW(RECORD_INTERRUPT, 55, "interrupt", "", "", IN_INSTRUCTIONS, .subject = ABOUT_THE_CODE,     \
+        .since = 2)                                                                                \
+    ROW(RECORD_RESUME, 56, "resume", "", "", IN_INSTRUCTIONS, .subject = ABOUT_THE_CODE, .since = 2)
 
 /* The end of a file comes as a record too, but is never stored. */
 #define NAME_STATEMENT(type, wire_number, ...) type = (wire_number),

@@ -37,9 +37,11 @@ static bool give_lost_posts(const Program *program, const int64_t *shortfalls, R
 
 bool salvage_threads(const TraceBuilder *builder, RecordSink sink, Error *error) {
     const Program *program = builder->program;
-    for (size_t lock = 0; lock < builder->locks.count; lock++)
-        while (builder->locks.items[lock].depth > 0)
-            if (!give(sink, (Record){RECORD_RELEASE, .name = names_text(&program->locks, lock)},
+    const TraceBuilder *holder = builder->open_path ? builder->open_path : builder;
+    for (size_t lock = 0; lock < holder->locks.count; lock++)
+        while (holder->locks.items[lock].depth > 0)
+            if (!give(sink,
+                      (Record){RECORD_RELEASE, .name = names_text(&holder->program->locks, lock)},
                       error))
                 return false;
     int64_t *shortfalls = calloc((size_t)names_count(&program->signals) + 1, sizeof *shortfalls);

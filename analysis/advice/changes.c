@@ -14,8 +14,9 @@ static bool is_ideal(const LockKind *kind) {
 static bool is_alternative(const Model *model, const LockSpec *lock, const LockKind *kind) {
     if (lock->is_line || kind == lock->kind || (kind->may_sleep && lock->is_in_kernel))
         return false;
-    if (kind->admits_readers) /* glibc's two are never offered for each other */
-        return lock->is_read &&
+    if (kind->admits_readers) /* glibc's two are never offered for each other, nor Linux's for them
+                               */
+        return lock->is_read && kind != &RWSEM_LOCK &&
                kind != (lock->kind == &RWLOCK_LOCK ? &RWSUSPEND_LOCK : &RWLOCK_LOCK);
     if (is_ideal(kind) || is_ideal(lock->kind))
         return is_ideal(kind) && is_ideal(lock->kind);

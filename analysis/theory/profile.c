@@ -37,7 +37,8 @@ typedef struct {
 
 bool can_profile(const Model *model) {
     for (size_t path = 0; path < PATH_COUNT; path++)
-        if (model->paths[path].program)
+        if (model->paths[path].program &&
+            model->paths[path].program != model->groups[0].code.program->paths[path])
             return false;
     return model->group_count == 1 && group_has_trace(&model->groups[0]);
 }

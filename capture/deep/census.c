@@ -18,12 +18,6 @@ typedef struct {
     ByteUse **bytes; /* by line; NULL unless it is kept */
 } Counter;
 
-static void vote(Vote *vote, uint32_t thread) {
-    vote->count++;
-    vote->leader = vote->lead == 0 ? thread : vote->leader;
-    vote->lead = vote->leader == thread ? vote->lead + 1 : vote->lead - 1;
-}
-
 static void count_hold(Counter *counter, const Stride *stride) {
     Census *census = counter->census;
     const Entry *entry = stride->entry;
@@ -53,7 +47,7 @@ static void count_stride(void *context, const Stride *stride) {
     if (access == EVENT_WORK)
         return;
     LineUse *line = &census->lines[entry->object];
-    vote(&line->users, counter->thread);
+    vote_for(&line->users, counter->thread);
     line->writes += access != EVENT_READ;
     line->atomics += access == EVENT_ATOMIC;
     line->module = access == EVENT_ATOMIC ? (uint32_t)sites[entry->site].module : line->module;
@@ -65,7 +59,7 @@ static void count_bytes(void *context, const Stride *stride) {
     ByteUse *bytes = access == EVENT_WORK ? NULL : counter->bytes[stride->entry->object];
     if (!bytes)
         return;
-    vote(&bytes->users[stride->entry->offset], counter->thread);
+    vote_for(&bytes->users[stride->entry->offset], counter->thread);
     bytes->writes[stride->entry->offset] += access != EVENT_READ;
 }
 
@@ -82,7 +76,7 @@ static bool walk_all(Counter *counter, StrideVisitor *visit) {
 /* A line cannot move more often than others use it, and a write sends it to only so many. */
 static uint64_t likely_moves(const LineUse *line) {
     enum { READERS_OF_A_WRITE = 8 };
-    uint64_t by_others = line->users.count - line->users.lead;
+    uint64_t by_others = vote_changes(line->users);
     uint64_t by_writes = (uint64_t)line->writes * READERS_OF_A_WRITE;
     return line->writes < 2 ? 0 : by_others < by_writes ? by_others : by_writes;
 }

@@ -2,11 +2,7 @@
 #pragma once
 
 #include "capture/deep/walk.h"
-
-/* Whether one thread makes most of some accesses, by Boyer and Moore's vote. */
-typedef struct {
-    uint32_t count, leader, lead;
-} Vote;
+#include "capture/sync/vote.h"
 
 typedef struct {
     Vote users;

@@ -17,19 +17,24 @@ static bool write_trace(const char *path, Watch *watch, const RecordingFacts *fa
                          error);
 }
 
+void report_recording(const Options *options, const CaptureSummary *summary) {
+    if (options->command != &RECORD_COMMAND) /* its results have the warnings */
+        return;
+    for (size_t i = 0; i < summary->warnings.texts.count; i++)
+        fprintf(stderr, "warning: %s\n", summary->warnings.texts.items[i]);
+    if (isatty(STDERR_FILENO))
+        fprintf(stderr,
+                "smpsim: recorded %" PRIu64 " acquisitions by %u threads; next, try: smpsim %s\n",
+                summary->acquisitions, summary->threads, options->output);
+}
+
 static void report(const Options *options, const Watch *watch, const RecordingFacts *facts,
                    const CaptureSummary *summary) {
     if (facts->window.recorded_ns == 0)
         fputs("warning: The command ended before --delay did, so nothing was recorded.\n", stderr);
     if (!watch->has_ended)
         fputs("smpsim: the recording is complete; waiting for the command to end\n", stderr);
-    for (size_t i = 0; options->command == &RECORD_COMMAND && i < summary->warnings.texts.count;
-         i++)
-        fprintf(stderr, "warning: %s\n", summary->warnings.texts.items[i]);
-    if (options->command == &RECORD_COMMAND && isatty(STDERR_FILENO))
-        fprintf(stderr,
-                "smpsim: recorded %" PRIu64 " acquisitions by %u threads; next, try: smpsim %s\n",
-                summary->acquisitions, summary->threads, options->output);
+    report_recording(options, summary);
 }
 
 /* `deep` is NULL for a plain recording. */
@@ -67,11 +72,14 @@ static bool record(const Options *options, DeepSession *deep, const char *trace,
 }
 
 bool record_program(const Options *options, const char *trace, int *status, Error *error) {
-    if (options->step_ns > 0 && !options->is_deep)
+    if (options->step_ns > 0 && !options->is_deep && !options->kernel)
         return FAIL(error, ERROR_INPUT, "--step: it needs --deep%s",
-                    options->command == &RECORD_COMMAND ? " or --instructions" : "");
+                    options->command == &RECORD_COMMAND ? ", --instructions or --kernel"
+                                                        : " or --kernel");
     if (options->step_ns > 1e6)
         return FAIL(error, ERROR_INPUT, "--step: expected one instruction's time, up to 1ms");
+    if (options->kernel)
+        return record_kernel(options, trace, status, error);
     if (!options->is_deep)
         return record(options, NULL, trace, status, error);
     DeepSession deep;
@@ -87,7 +95,7 @@ static bool run(const Options *options, int *status, Error *error) {
     if (options->traces_instructions && options->is_deep)
         return FAIL(error, ERROR_INPUT,
                     "smpsim record: give --deep or --instructions, but not both");
-    if (options->traces_instructions)
+    if (options->traces_instructions && !options->kernel)
         return record_instructions(options, status, error);
     if (options->acquirers.count + options->shared_acquirers.count + options->releasers.count > 0 ||
         options->skips_io_delay)

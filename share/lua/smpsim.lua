@@ -25,10 +25,9 @@
 ---| "rwsuspend" # Readers share; waiters sleep, as in glibc up to 2.24
 ---| "rwlock" # Today's glibc reader-writer lock
 ---| "pi" # glibc's priority-inheriting mutex
----| "rwlock" # Today's glibc reader-writer lock
----| "pi" # glibc's priority-inheriting mutex
+---| "rwsem" # Linux's reader-writer semaphore
 
----@alias smpsim.Preset "ideal"|"x86-48"|"x86-88"|"graviton2"|"xeon-8375c"|"epyc-7r13"|string
+---@alias smpsim.Preset "ideal"|"x86-48"|"x86-88"|"graviton2"|"xeon-8375c"|"xeon-8468"|"epyc-7r13"|string
 
 ---@class (exact) smpsim.Machine
 ---@field preset? smpsim.Preset A preset or a machine file to start from
@@ -79,6 +78,7 @@
 ---@field shards? integer Each acquisition draws one
 ---@field hold_scale? number Scales the work under the lock
 ---@field public private? boolean One lock for each thread
+---@field per_cpu? boolean One lock for each CPU
 ---@field remove? boolean The work stays, and the lock goes
 ---@field preempt? boolean If false, it holds off interrupts and time slices
 

@@ -154,6 +154,28 @@ static bool mark_nowait(Operation *operation, Error *error) {
            FAIL(error, ERROR_INPUT, "\"nowait\" is outside any call of a lock routine");
 }
 
+/* What the handler does is the stream's own, and so lengthens any hold that it came in. */
+static bool begin_interrupt(Extractor *extractor, Error *error) {
+    Stream *stream = extractor->current;
+    if (stream->operation.evidence != EVIDENCE_NONE && !settle_release(extractor, error))
+        return false;
+    if (!ARRAY_PUSH(stream->interrupted, stream->operation))
+        return FAIL_NO_MEMORY(error);
+    stream->operation = (Operation){.role = ROLE_NONE};
+    return true;
+}
+
+static bool end_interrupt(Stream *stream, Error *error) {
+    if (stream->interrupted.count == 0)
+        return FAIL(error, ERROR_INPUT, "\"resume\" follows no \"interrupt\"");
+    if (stream->operation.role != ROLE_NONE)
+        return FAIL(error, ERROR_INPUT,
+                    "the interrupt ends inside the lock routine that was called on line %" PRIu64,
+                    stream->operation.line);
+    stream->operation = stream->interrupted.items[--stream->interrupted.count];
+    return true;
+}
+
 static bool add_code_record(Extractor *extractor, const Record *record, Error *error) {
     static const Evidence references[RECORD_END_OF_FILE] = {[RECORD_STORE] = EVIDENCE_STORE,
                                                             [RECORD_ATOMIC] = EVIDENCE_ATOMIC,
@@ -164,6 +186,10 @@ static bool add_code_record(Extractor *extractor, const Record *record, Error *e
         return cancel_attempt(extractor->current, error);
     if (record->type == RECORD_NOWAIT)
         return mark_nowait(&extractor->current->operation, error);
+    if (record->type == RECORD_INTERRUPT)
+        return begin_interrupt(extractor, error);
+    if (record->type == RECORD_RESUME)
+        return end_interrupt(extractor->current, error);
     assert(references[record->type] != EVIDENCE_NONE || record->type == RECORD_LOAD);
     add_evidence(&extractor->current->operation, references[record->type], record->address);
     return true;
@@ -238,8 +264,10 @@ bool extractor_add(Extractor *extractor, const Record *record, Error *error) {
 }
 
 void extractor_free(Extractor *extractor) {
-    for (size_t i = 0; i < extractor->streams.count; i++)
+    for (size_t i = 0; i < extractor->streams.count; i++) {
         free(extractor->streams.items[i].events.items);
+        free(extractor->streams.items[i].interrupted.items);
+    }
     free(extractor->streams.items);
     free(extractor->declarations.events.items);
     symbol_table_free(&extractor->symbols);

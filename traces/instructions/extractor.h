@@ -35,6 +35,7 @@ typedef struct {
     ARRAY(Extracted) events; /* the first starts the thread */
     double steps;            /* since the last event */
     Operation operation;
+    ARRAY(Operation) interrupted; /* innermost last */
 } Stream;
 
 typedef struct {

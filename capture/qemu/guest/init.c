@@ -1,0 +1,195 @@
+/* The guest's first process. It mounts the host's files, gives smpsim the kernel's symbols, and
+ * runs the command between two marks. */
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <net/if.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/mount.h>
+#include <sys/reboot.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/compiler.h"
+#include "capture/qemu/errand.h"
+
+/* The command's root, and the host's files with nothing mounted over them. */
+#define ROOT "/guest"
+#define BARE_ROOT "/host"
+#define EXCHANGE "/exchange"
+
+enum { MODULE_IS_COMPRESSED = 4, TICK_MULTIPLE_NS = 20000000 };
+
+static void need(bool has_worked, const char *action, const char *subject) {
+    if (has_worked)
+        return;
+    printf("\n" GUEST_FAILURE "cannot %s %s: %s\n", action, subject, strerror(errno));
+    fflush(stdout);
+    sleep(1); /* for the console to drain */
+    reboot(RB_AUTOBOOT);
+    abort();
+}
+
+/* A list that ends with NULL, and is never freed. */
+static char **parts_of_errand(ErrandPart wanted) {
+    FILE *file = fopen("/" ERRAND_FILE, "re");
+    struct stat status;
+    need(file && fstat(fileno(file), &status) == 0, "read", ERRAND_FILE);
+    char **parts = calloc((size_t)status.st_size + 1, sizeof *parts);
+    need(parts, "hold", ERRAND_FILE);
+    char *text = NULL;
+    for (size_t room = 0, count = 0; getdelim(&text, &room, '\0', file) > 0;)
+        if (text[0] == (char)wanted)
+            parts[count++] = strdup(text + 1);
+    free(text);
+    fclose(file);
+    return parts;
+}
+
+/* The disk stores nothing, but takes as long as a fast one does by the guest's own clock. */
+static void load_module(const char *path) {
+    const char *options = strstr(path, "null_blk") ? "irqmode=2 completion_nsec=100000 gb=4" : "";
+    int flags = strcmp(strrchr(path, '.'), ".ko") == 0 ? 0 : MODULE_IS_COMPRESSED;
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    need(syscall(SYS_finit_module, file, options, flags) == 0, "load the module", path);
+    close(file);
+}
+
+static void make_folders_above(char *path) {
+    for (char *slash = path; (slash = strchr(slash + 1, '/')); *slash = '/') {
+        *slash = '\0';
+        mkdir(path, 0755);
+    }
+}
+
+static void mount_on(const char *root, const char *folder, const char *source, const char *type,
+                     unsigned long flags, const char *options) {
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s%s", root, folder);
+    mkdir(path, 0755);
+    need(mount(source, path, type, flags, options) == 0, "mount", source);
+}
+
+static void show_hidden_path(const char *path) {
+    char source[2 * PATH_MAX];
+    char target[2 * PATH_MAX];
+    snprintf(source, sizeof source, BARE_ROOT "%s", path);
+    snprintf(target, sizeof target, ROOT "%s", path);
+    struct stat status;
+    if (access(target, F_OK) == 0 || stat(source, &status) != 0)
+        return;
+    make_folders_above(target);
+    mknod(S_ISDIR(status.st_mode) ? "" : target, S_IFREG | 0644, 0);
+    mount_on(ROOT, path, source, NULL, MS_BIND, NULL);
+}
+
+static void mount_everything(void) {
+    static const char *const own_folders[] = {OWN_FOLDERS};
+    mount_on("", EXCHANGE, EXCHANGE_TAG, "9p", 0, "trans=virtio,version=9p2000.L,msize=512000");
+    mount_on("", BARE_ROOT, HOST_TAG, "9p", MS_RDONLY,
+             "trans=virtio,version=9p2000.L,msize=512000,cache=loose");
+    mount_on("", ROOT, BARE_ROOT, NULL, MS_BIND, NULL);
+    mount_on(ROOT, "/proc", "proc", "proc", 0, NULL);
+    mount_on(ROOT, "/sys", "sysfs", "sysfs", 0, NULL);
+    mount_on(ROOT, "/dev", "devtmpfs", "devtmpfs", 0, NULL);
+    for (size_t i = 0; i < COUNT_OF(own_folders); i++)
+        mount_on(ROOT, own_folders[i], "tmpfs", "tmpfs", 0, NULL);
+    for (char **path = parts_of_errand(PART_VISIBLE); *path; path++)
+        show_hidden_path(*path);
+}
+
+static void set_up_devices(void) {
+    static const char *const links[][2] = {{"/proc/self/fd", ROOT "/dev/fd"},
+                                           {"fd/0", ROOT "/dev/stdin"},
+                                           {"fd/1", ROOT "/dev/stdout"},
+                                           {"fd/2", ROOT "/dev/stderr"},
+                                           {"nullb0", ROOT "/dev/vda"}};
+    for (size_t i = 0; i < COUNT_OF(links); i++)
+        need(symlink(links[i][0], links[i][1]) == 0, "make", links[i][1]);
+    struct ifreq loopback = {.ifr_name = "lo", .ifr_flags = IFF_UP};
+    ioctl(socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0), SIOCSIFFLAGS, &loopback);
+}
+
+static void copy_file(const char *source, const char *target) {
+    static char block[1 << 18];
+    FILE *from = fopen(source, "re");
+    FILE *to = fopen(target, "we");
+    need(from && to, "copy", source);
+    for (size_t got; (got = fread(block, 1, sizeof block, from)) > 0;)
+        need(fwrite(block, 1, got, to) == got, "write", target);
+    fclose(from);
+    need(fclose(to) == 0, "write", target);
+}
+
+static void redirect(int number, const char *path, int flags) {
+    int file = open(path, flags | O_CLOEXEC, 0600);
+    need(file >= 0 && dup2(file, number) == number, "open", path);
+}
+
+typedef struct {
+    const char *folder, *input, *program;
+    char **arguments, **variables;
+} GuestCommand;
+
+/* Its output stays in memory until it ends, since a device would add interrupts to the trace. */
+static void execute(const GuestCommand *command) {
+    redirect(STDOUT_FILENO, "/" OUTPUT_FILE, O_WRONLY | O_APPEND);
+    redirect(STDERR_FILENO, "/" ERRORS_FILE, O_WRONLY | O_APPEND);
+    if (setsid() >= 0 && chroot(ROOT) == 0 && chdir(command->folder) == 0) {
+        redirect(STDIN_FILENO, command->input, O_RDONLY);
+        execvpe(command->program, command->arguments, command->variables);
+    }
+    int problem = errno;
+    dprintf(STDERR_FILENO, "%s: cannot run it in the guest: %s\n", command->program,
+            strerror(problem));
+    _exit(problem == ENOENT ? 127 : 126);
+}
+
+/* QEMU takes a moment to start tracing. Ending the wait on a tick makes two runs more alike. */
+static void start_tracing(void) {
+    PUT_MARK(MARK_START);
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    long ns = (time.tv_nsec / TICK_MULTIPLE_NS + 3) * TICK_MULTIPLE_NS;
+    time = (struct timespec){time.tv_sec + ns / 1000000000, ns % 1000000000};
+    clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &time, NULL);
+}
+
+static int run_command(void) {
+    GuestCommand command = {*parts_of_errand(PART_FOLDER), *parts_of_errand(PART_INPUT),
+                            *parts_of_errand(PART_PROGRAM), parts_of_errand(PART_ARGUMENT),
+                            parts_of_errand(PART_VARIABLE)};
+    mknod("/" OUTPUT_FILE, S_IFREG | 0600, 0);
+    mknod("/" ERRORS_FILE, S_IFREG | 0600, 0);
+    start_tracing();
+    pid_t child = fork();
+    if (child == 0)
+        execute(&command);
+    int status = 0;
+    for (pid_t ended = 0; ended != child;)
+        need((ended = wait(&status)) > 0, "wait for", command.program);
+    PUT_MARK(MARK_STOP);
+    return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}
+
+int main(void) {
+    for (char **module = parts_of_errand(PART_MODULE); *module; module++)
+        load_module(*module);
+    mount_everything();
+    set_up_devices();
+    copy_file(ROOT "/proc/kallsyms", EXCHANGE "/" SYMBOLS_FILE);
+    copy_file(ROOT "/sys/kernel/btf/vmlinux", EXCHANGE "/" TYPES_FILE);
+    int status = run_command();
+    copy_file("/" OUTPUT_FILE, EXCHANGE "/" OUTPUT_FILE);
+    copy_file("/" ERRORS_FILE, EXCHANGE "/" ERRORS_FILE);
+    FILE *file = fopen(EXCHANGE "/" STATUS_FILE, "we");
+    need(file && fputc(status, file) != EOF && fclose(file) == 0, "write", STATUS_FILE);
+    return reboot(RB_AUTOBOOT);
+}
