@@ -30,8 +30,8 @@ LockStep mcs_release_to(LockWorld *world, Lock *lock, Contender *self, HeirFinde
     Ticks round_trip = 2 * (topology_transfer(&world->cache.topology, self->cpu, heir->cpu) +
                             cache_write_cost(&world->cache));
     Ticks linking = lock->linked_at + round_trip - world->cache.now;
-    linking = linking > 0 ? linking : 0;
-    lock_rouse(world, heir, linking + round_trip);
+    Ticks draining = cache_time_to_drain(&world->cache, self->cpu);
+    lock_rouse(world, heir, (linking > draining ? linking : draining) + round_trip);
     return lock_done_after(cache_write_cost(&world->cache));
 }
 

@@ -54,14 +54,13 @@ static Ticks take_line(Cache *cache, Line *line, uint32_t cpu, Spinners readers,
     return delay;
 }
 
-/* A locked instruction waits for the plain stores before it. */
-static Ticks time_to_drain(const Cache *cache, uint32_t cpu) {
+Ticks cache_time_to_drain(const Cache *cache, uint32_t cpu) {
     return later(cache->tenures[cpu].stores_done_at - cache->now, 0);
 }
 
 Ticks cache_write(Cache *cache, Line *line, uint32_t cpu, Spinners readers) {
     Ticks cost = cache_write_cost(cache);
-    Ticks least = time_to_drain(cache, cpu) + cost;
+    Ticks least = cache_time_to_drain(cache, cpu) + cost;
     if (!has_tenure(cache, line, cpu, true))
         return later(take_line(cache, line, cpu, readers, cost), least);
     line->written_at = later(line->written_at, cache->now + cost);
@@ -116,7 +115,7 @@ Access cache_atomic(Cache *cache, DataLine *data, uint32_t cpu) {
     bool is_far = machine->far_atomic > 0 && data->line.cpu != cpu && data->line.cpu != NO_CPU;
     Access access =
         is_far ? do_far_atomic(cache, data, cpu) : own(cache, data, cpu, machine->atomic_cost);
-    access.stall = later(access.stall, time_to_drain(cache, cpu));
+    access.stall = later(access.stall, cache_time_to_drain(cache, cpu));
     return access;
 }
 

@@ -74,6 +74,9 @@ Ticks cache_write(Cache *cache, Line *line, uint32_t cpu, Spinners readers);
 /* A spinner's read after the last write, behind those of `readers_ahead` other cores. */
 Ticks cache_reread(const Cache *cache, const Line *line, uint32_t cpu, double readers_ahead);
 
+/* A locked instruction, or a release, waits for the plain stores before it. */
+Ticks cache_time_to_drain(const Cache *cache, uint32_t cpu);
+
 /* Lets the CPU that has just queued a write keep the line for up to `most` after that. */
 void cache_linger(Cache *cache, Line *line, uint32_t cpu, Ticks most);
 

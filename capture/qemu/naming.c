@@ -88,6 +88,25 @@ static const char *unused_name(Namer *namer, const char *description, const Kern
     return name && names_add(&namer->declared, 0, name) != NO_NAME ? name : NULL;
 }
 
+/* Short-lived lines are very many, and no two CPUs meet at one, so they can share a few names. */
+static bool declare_member(Namer *namer, KernelObject *object, uint32_t row) {
+    enum { MOST_BRIEF_LINES_OF_A_ROW = 512, MOST_USES_OF_A_BRIEF_LINE = 64 };
+    size_t number = (size_t)(object - namer->run->objects.items);
+    char name[64];
+    if (object->sort == SORT_LINE && object->tasks.count <= MOST_USES_OF_A_BRIEF_LINE)
+        snprintf(name, sizeof name, "@%u.%u", row,
+                 (unsigned)(scramble(number) % MOST_BRIEF_LINES_OF_A_ROW));
+    else
+        snprintf(name, sizeof name, "@%zu", number);
+    uint32_t known = names_count(&namer->declared);
+    uint32_t member = names_add(&namer->declared, 0, name);
+    if (member == known)
+        trace_write(namer->writer,
+                    (Record){RECORD_GROUP, name, .detail = namer->row_names.items[row]});
+    object->name = member == NO_NAME ? NULL : arena_format(&namer->run->arena, "%s", name);
+    return object->name != NULL;
+}
+
 /* Each shared object stays one of its own, in a row with its like. */
 static bool declare(Namer *namer, KernelObject *object) {
     const char *description = description_of(namer, object);
@@ -104,11 +123,7 @@ static bool declare(Namer *namer, KernelObject *object) {
     object->name = namer->row_names.items[row];
     if (object->scope != SCOPE_SHARED)
         return true;
-    object->name = arena_format(&namer->run->arena, "@%td", object - namer->run->objects.items);
-    if (object->name)
-        trace_write(namer->writer,
-                    (Record){RECORD_GROUP, object->name, .detail = namer->row_names.items[row]});
-    return object->name != NULL;
+    return declare_member(namer, object, row);
 }
 
 /* Shared locks get the plain names. A private line needs none. */

@@ -3,7 +3,7 @@
 
 #include "capture/qemu/run.h"
 
-enum { FEWEST_CHANGES_OF_A_LOCK = 4, FEWEST_CHANGES_OF_A_LINE = 16, FEWEST_WRITES = 8 };
+enum { CHANGES_OF_A_LASTING_OBJECT = 32, FEWEST_WRITES = 8 };
 
 /* Per-CPU variables lie at small offsets from each CPU's own base, and dynamic ones follow them. */
 enum { PER_CPU_BYTES = 256 * 1024 };
@@ -48,14 +48,18 @@ static void count_use(KernelRun *run, uint32_t task, Action *action) {
     vote_for(&object->tasks, task);
     vote_for(&object->cpus, action->cpu);
     object->writes += action->type != RECORD_LINE_READ;
-    run->has_several_cpus |= vote_changes(object->cpus) >= FEWEST_CHANGES_OF_A_LINE;
+    run->has_several_cpus |= vote_changes(object->cpus) >= CHANGES_OF_A_LASTING_OBJECT;
+}
+
+/* A short-lived object is shared if one task makes it and another uses it. */
+static bool is_divided(Vote users) {
+    return vote_changes(users) >= CHANGES_OF_A_LASTING_OBJECT ||
+           8 * vote_changes(users) > users.count;
 }
 
 static bool changes_hands(const KernelRun *run, const KernelObject *object) {
-    bool is_line = object->sort == SORT_LINE;
-    uint32_t fewest = is_line ? FEWEST_CHANGES_OF_A_LINE : FEWEST_CHANGES_OF_A_LOCK;
-    return vote_changes(object->tasks) >= fewest && (!is_line || object->writes >= FEWEST_WRITES) &&
-           (vote_changes(object->cpus) >= fewest || !run->has_several_cpus);
+    return is_divided(object->tasks) && (is_divided(object->cpus) || !run->has_several_cpus) &&
+           (object->writes >= FEWEST_WRITES || 16 * object->writes > object->tasks.count);
 }
 
 static Scope scope_of(const KernelRun *run, const KernelSymbols *symbols,

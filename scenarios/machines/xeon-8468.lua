@@ -1,10 +1,10 @@
 -- The two Intel Xeon Platinum 8468 (Sapphire Rapids) on which rs3lab/TCLocks ran will-it-scale.
 return {
-  description = "2 sockets x 48 cores, Intel Sapphire Rapids; fitted to one mutex",
+  description = "2 sockets x 48 cores, Intel Sapphire Rapids; fitted to two benchmarks",
 
-  -- Its transfers were not measured, so they are those of the generation before.
+  -- For the costs that were not fitted.
   preset = "xeon-8375c",
-  warning = "Machine xeon-8468 was fitted to one benchmark; its transfer times are Ice Lake's.",
+  warning = "Machine xeon-8468 was fitted to two benchmarks of a virtual machine; none of its costs was measured.",
 
   sockets = 2,
   cores = 48,
@@ -15,4 +15,8 @@ return {
 
   -- Fitted to that benchmark on 2 to 94 threads.
   line_stay = "7ns",
+
+  -- Fitted to its loop of dup and close, as --kernel traces it. Their ratio is Ice Lake's.
+  line_transfer = "120ns",
+  socket_transfer = "253ns",
 }

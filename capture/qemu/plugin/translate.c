@@ -11,9 +11,14 @@ typedef enum {
     DOES_ATOMIC,
     DOES_PAUSE,
     DOES_REPEATED_STORE,
+    DOES_SYSTEM_CALL,
+    DOES_IRET,
 } Behaviour;
 
 enum { PREFIX_LOCK = 0xf0, PREFIX_REPEAT = 0xf3, PREFIX_GS = 0x65, SWITCH_CODE_BYTES = 0x40 };
+
+/* Crossing into the kernel and back drains the processor. These are assumed: 100 and 300 cycles. */
+enum { STEPS_OF_A_SYSTEM_CALL = 160, STEPS_OF_AN_INTERRUPT = 480 };
 
 void read_instruction(const QemuInstruction *instruction, int version, uint8_t bytes[16]) {
     size_t size = qemu_plugin_insn_size(instruction);
@@ -42,6 +47,10 @@ static Behaviour behaviour_of(const uint8_t bytes[16]) {
         return DOES_CALL;
     if (opcode == 0xc3)
         return DOES_RETURN;
+    if (opcode == 0x0f && operands == 0x05)
+        return DOES_SYSTEM_CALL;
+    if (opcode == 0xcf)
+        return DOES_IRET;
     if (is_push_or_pop || memchr(bytes, PREFIX_GS, prefixes))
         return DOES_OWN_ACCESS;
     if (is_exchange || memchr(bytes, PREFIX_LOCK, prefixes))
@@ -95,13 +104,18 @@ static uint16_t routine_at(uint64_t address) {
 }
 
 /* QEMU runs a block again for each round of a repeated store, so those count by their bytes. */
+static uint16_t steps_of(Behaviour behaviour) {
+    if (behaviour == DOES_SYSTEM_CALL)
+        return STEPS_OF_A_SYSTEM_CALL;
+    return behaviour == DOES_IRET ? STEPS_OF_AN_INTERRUPT : behaviour != DOES_REPEATED_STORE;
+}
+
 void instrument_block(QemuBlock *block, int version) {
     uint64_t address = qemu_plugin_insn_vaddr(qemu_plugin_tb_get_insn(block, 0));
     BlockFacts facts = {.context = NULL};
     facts.routine = routine_at(address);
     facts.is_in_user_space = !is_kernel_address(address);
     for (size_t i = 0; i < qemu_plugin_tb_n_insns(block); i++)
-        if (instrument(qemu_plugin_tb_get_insn(block, i), version) != DOES_REPEATED_STORE)
-            facts.steps++;
+        facts.steps += steps_of(instrument(qemu_plugin_tb_get_insn(block, i), version));
     qemu_plugin_register_vcpu_tb_exec_cb(block, on_block, QEMU_NO_REGISTERS, facts.context);
 }
