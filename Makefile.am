@@ -253,10 +253,10 @@ manual = \
 # The scenarios find the samples by relative paths, so they are installed as they lie.
 nobase_dist_doc_DATA = $(presets) \
   README.md LICENSE $(manual) \
-  scenarios/ipi-storm.lua scenarios/lock-kinds.lua scenarios/nested-locks.lua \
+  scenarios/ipi-storm.lua scenarios/linux.lua scenarios/lock-kinds.lua scenarios/nested-locks.lua \
   scenarios/oltp-kernel.lua scenarios/one-lock.lua scenarios/pipeline.lua scenarios/preemption.lua \
   scenarios/readers.lua scenarios/spin-or-suspend.lua scenarios/sqlite.lua \
-  traces/samples/nested.trace traces/samples/sqlite.trace.gz
+  traces/samples/linux.trace traces/samples/nested.trace traces/samples/sqlite.trace.gz
 
 EXTRA_DIST = tests/reference.sh tests/reference tests/fixtures \
   $(preload_sources) $(preload_headers) $(tracer_sources) $(tracer_headers) $(page_parts) \
@@ -267,14 +267,14 @@ EXTRA_DIST = tests/reference.sh tests/reference tests/fixtures \
   report/html/embed-page.sh \
   tests/allocations.sh tests/report/browser.sh tests/installed.sh tests/layers.sh tests/report/perfetto.sh \
   tests/report/browser.js tests/report/perfetto.js \
-  tests/foreign_suites.sh tests/foreign_differences.txt \
+  tests/foreign_suites.sh tests/foreign_differences.txt tests/kernel.sh \
   tests/programs/behaviour.h tests/programs/failing_malloc.c tests/programs/fragile.c \
   tests/programs/fragile_library.c tests/programs/lives.c tests/programs/server.c \
   tests/programs/sharing.c tests/programs/subject.c tests/programs/waits.c \
   tests/fuzz/binary_trace.c tests/fuzz/fuzz.c tests/fuzz/fuzz.h tests/fuzz/results.c \
   tests/fuzz/run.sh tests/fuzz/scenario.c tests/fuzz/text_trace.c \
   bench/accuracy.sh bench/advice.sh bench/closed-lock.lua bench/curves.sh bench/deep.sh \
-  bench/lock-loop.lua bench/lock_pairs.c \
+  bench/lock-loop.lua bench/lock_pairs.c bench/transactions.c \
   bench/nested-lock.lua bench/overhead.sh bench/predictions.sh bench/recording.sh bench/scale.sh bench/speed.sh \
   bench/sqlite_queries.c bench/timing.sh bench/tracer.sh bench/workloads.sh bench/xeon-e5-2660.lua \
   bench/peers/bare_loop.c bench/peers/lock_model.h bench/peers/simgrid_lock.cpp \
@@ -283,16 +283,16 @@ CLEANFILES = bench/simgrid_lock bench/bare_loop smpsim-preload.so smpsim-tracer-
   smpsim-qemu.so smpsim-marks.so smpsim-guest \
   smpsim-deep-amd64-linux embedded_presets.c embedded_page.c \
   $(check_DATA) tests/*.dwo $(fuzz_programs) \
-  bench/systemc_lock bench/lock_pairs bench/sqlite_queries
+  bench/systemc_lock bench/lock_pairs bench/sqlite_queries bench/transactions
 
 if HAVE_CHECK
 check_PROGRAMS = tests/run
 tests_run_SOURCES = \
   tests/analysis/advice.c tests/analysis/compare.c tests/analysis/statistics.c \
   tests/analysis/sweeps.c tests/analysis/theory.c tests/base/text.c tests/capture/deep.c \
-  tests/capture/harm.c tests/capture/lives.c tests/capture/preload.c tests/capture/sync.c \
-  tests/capture/valgrind.c tests/capture/waits.c tests/cli/command.c tests/cli/files.c \
-  tests/cli/help.c tests/cli/signals.c tests/cpu/deadlock.c tests/cpu/effects.c \
+  tests/capture/harm.c tests/capture/kernel.c tests/capture/lives.c tests/capture/preload.c \
+  tests/capture/sync.c tests/capture/valgrind.c tests/capture/waits.c tests/cli/command.c \
+  tests/cli/files.c tests/cli/help.c tests/cli/signals.c tests/cpu/deadlock.c tests/cpu/effects.c \
   tests/cpu/holding.c tests/cpu/limits.c tests/cpu/lines.c tests/cpu/machines.c tests/cpu/pools.c \
   tests/cpu/properties.c tests/cpu/queueing.c tests/cpu/timing.c tests/locks/kinds.c tests/main.c \
   tests/report/colour.c tests/report/reports.c tests/report/timeline.c tests/results/histogram.c \
@@ -302,8 +302,8 @@ tests_run_SOURCES = \
   tests/sim/distribution.c tests/sim/queues.c tests/support/awkward.c tests/support/awkward.h \
   tests/support/exclusion.c tests/support/exclusion.h tests/support/generate.c \
   tests/support/generate.h tests/support/support.c tests/support/support.h \
-  tests/traces/bad_traces.c tests/traces/extraction.c tests/traces/forms.c tests/traces/replay.c \
-  tests/traces/salvage.c
+  tests/traces/bad_traces.c tests/traces/extraction.c tests/traces/forms.c tests/traces/paths.c \
+  tests/traces/replay.c tests/traces/salvage.c
 tests_run_CFLAGS = $(AM_CFLAGS) $(CHECK_CFLAGS)
 tests_run_LDADD = $(LDADD) $(CHECK_LIBS)
 check_DATA = tests/subject tests/static-subject tests/failing_malloc.so tests/fragile \
@@ -379,6 +379,9 @@ distclean-local:
 
 bench/lock_pairs: bench/lock_pairs.c
 	$(AM_V_CCLD)$(MKDIR_P) bench && $(PLAIN_CC) -o $@ $(srcdir)/bench/lock_pairs.c
+
+bench/transactions: bench/transactions.c capture/smpsim.h
+	$(AM_V_CCLD)$(MKDIR_P) bench && $(PLAIN_CC) -o $@ $(srcdir)/bench/transactions.c
 
 # Needs libsqlite3-dev.
 bench/sqlite_queries: bench/sqlite_queries.c capture/smpsim.h

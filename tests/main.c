@@ -13,6 +13,7 @@
     DO(text);                                                                                      \
     DO(deep);                                                                                      \
     DO(harm);                                                                                      \
+    DO(kernel);                                                                                    \
     DO(lives);                                                                                     \
     DO(preload);                                                                                   \
     DO(sync);                                                                                      \
@@ -52,6 +53,7 @@
     DO(bad_traces);                                                                                \
     DO(extraction);                                                                                \
     DO(forms);                                                                                     \
+    DO(paths);                                                                                     \
     DO(replay);                                                                                    \
     DO(salvage)
 

@@ -88,7 +88,7 @@ static void choose_subjects(Explainer *explainer) {
         size_t place = explainer->subject_count;
         while (place > 0 && fabs(explainer->subjects[place - 1].gap) < fabs(subject.gap))
             place--;
-        if (subject.gap == 0 || place == MOST_LOCKS)
+        if (subject.gap == 0 || spec->is_line || place == MOST_LOCKS)
             continue;
         explainer->subject_count += explainer->subject_count < MOST_LOCKS;
         memmove(&explainer->subjects[place + 1], &explainer->subjects[place],

@@ -14,9 +14,6 @@ typedef enum {
     PART_VARIABLE = 'e',
 } ErrandPart;
 
-/* The guest has empty ones of its own. */
-#define OWN_FOLDERS "/tmp", "/var/tmp", "/run", "/dev/shm"
-
 /* QEMU's tags for the host's files, and for the one folder that the guest's first process writes.
  */
 #define HOST_TAG "host"

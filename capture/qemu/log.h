@@ -6,10 +6,12 @@
 
 /* Where Linux puts things on x86-64, with nokaslr and four levels of page tables. */
 #define KERNEL_TEXT UINT64_C(0xffffffff80000000)
+#define FIXED_MAP UINT64_C(0xffffffffff000000) /* has each CPU's own interrupt controller */
 #define DIRECT_MAP UINT64_C(0xffff888000000000)
 #define PAGE_STRUCTS UINT64_C(0xffffea0000000000)
 
-#define GUEST_RAM_BYTES (UINT64_C(2) << 30)
+/* The most that a PC has in one piece. Linux sizes some per-CPU batches by the memory. */
+#define GUEST_RAM_BYTES (UINT64_C(3) << 30)
 
 enum {
     MOST_GUEST_CPUS = 64,

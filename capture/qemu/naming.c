@@ -63,13 +63,13 @@ static const char *description_of(Namer *namer, const KernelObject *object) {
     return number < namer->descriptions.count ? namer->descriptions.items[number] : NULL;
 }
 
+/* A server's kernel does not preempt its own code, whichever sort of lock that holds. */
 static void declare_row(const Namer *namer, const char *row, const KernelObject *object) {
     TraceWriter *writer = namer->writer;
     if (object->sort == SORT_LINE)
         return;
     trace_write(writer, (Record){RECORD_LOCK, row, .detail = KINDS[object->sort]});
-    if (object->sort <= SORT_RWLOCK)
-        trace_write(writer, (Record){RECORD_UNPREEMPTED, .name = row});
+    trace_write(writer, (Record){RECORD_UNPREEMPTED, .name = row});
     if (object->sort == SORT_RWLOCK)
         trace_write(writer, (Record){RECORD_PREFER, row, .detail = "neither"});
     if (object->scope != SCOPE_SHARED)

@@ -70,7 +70,8 @@ static Scope scope_of(const KernelRun *run, const KernelSymbols *symbols,
     if (per_cpu)
         return per_cpu->address == run->log->layout.run_queues && !is_line ? SCOPE_PER_CPU
                                                                            : SCOPE_PRIVATE;
-    if (strcmp(run->log->caches[object->cache].name, "task_struct") == 0)
+    if (object->address >= FIXED_MAP ||
+        strcmp(run->log->caches[object->cache].name, "task_struct") == 0)
         return SCOPE_PRIVATE;
     bool is_static = object->address >= KERNEL_TEXT;
     bool is_written_by_one = run->workers == 1 && object->writes >= FEWEST_WRITES;

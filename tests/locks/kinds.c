@@ -204,6 +204,20 @@ START_TEST(cna_trades_fairness_for_staying_on_a_socket) {
 }
 END_TEST
 
+/* A reader has it from 0 to 100 µs. A writer comes at 1 µs, spins for 10, and sleeps. A second
+ * reader comes before that, or after. */
+START_TEST(an_rwsem_queues_readers_behind_a_sleeping_writer) {
+    write_trace(format("cpu 0\nacquire_shared l\nwork 100000\nrelease l\n"
+                       "cpu 1\nwork 1000\nacquire l write\nwork 500\nrelease l\n"
+                       "cpu 2\nwork %d\nacquire_shared l\nwork 1\nrelease l",
+                       _i ? 20000 : 2000));
+    const Run *run =
+        run_of("cpus = 3, locks = { l = { kind = 'rwsem' } }, workload = { trace = 't.trace' }");
+    ck_assert_double_eq(run->locks[0].counters.wait_total, 99000 + (_i ? 80500 : 0));
+    ck_assert_double_eq(run->cpu_time[ACTIVITY_SPIN], 10000);
+}
+END_TEST
+
 /* Of an acquisition's time, all but the hold of 200 goes on the line. */
 START_TEST(back_off_spares_the_line) {
     const char *keys = "cpus = 48, machine = 'x86-48'";
@@ -253,5 +267,6 @@ void add_kinds_tests(TCase *tests) {
              COUNT_OF(PREFERENCES) * COUNT_OF(SHARED_KINDS));
     ADD_TEST(cna_trades_fairness_for_staying_on_a_socket);
     ADD_TEST(back_off_spares_the_line);
+    ADD_LOOP(an_rwsem_queues_readers_behind_a_sleeping_writer, 2);
     ADD_LOOP(only_ordered_locks_collapse_when_oversubscribed, 2);
 }

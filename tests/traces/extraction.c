@@ -147,8 +147,22 @@ START_TEST(nowait_needs_version_2) {
 }
 END_TEST
 
+START_TEST(an_interrupt_in_a_lock_routine_leaves_both_locks_right) {
+    const char *fixture = source_path("tests/fixtures/interrupts-v2");
+    ck_assert_str_eq(
+        expect(0, format("smpsim convert '%s.%s' --format locks", fixture, _i ? "bin" : "trace"))
+            .out,
+        "smpsim-trace 2\ncpu 0\nwork 117\nacquire device handler\nwork 40\nrelease device handler\n"
+        "work 13\nacquire queue caller\nwork 20\nrelease queue caller\nwork 3\n");
+    ASSERT_CONTAINS(
+        expect(2, format("grep -vx interrupt '%s.trace' | grep -v 0x4 >t; smpsim t", fixture)).err,
+        "follows no \"interrupt\"");
+}
+END_TEST
+
 void add_extraction_tests(TCase *tests) {
     ADD_TEST(nowait_needs_version_2);
+    ADD_LOOP(an_interrupt_in_a_lock_routine_leaves_both_locks_right, 2);
     ADD_TEST(a_routine_that_never_returns_is_warned_of);
     ADD_LOOP(extraction_is_exact_in_both_forms, COUNT_OF(CASES));
     ADD_TEST(an_instruction_trace_simulates);

@@ -25,6 +25,9 @@
 #define BARE_ROOT "/host"
 #define EXCHANGE "/exchange"
 
+/* The guest has empty ones of its own. */
+static const char *const OWN_FOLDERS[] = {"/tmp", "/var/tmp", "/run", "/dev/shm"};
+
 enum { MODULE_IS_COMPRESSED = 4, TICK_MULTIPLE_NS = 20000000 };
 
 static void need(bool has_worked, const char *action, const char *subject) {
@@ -77,21 +80,29 @@ static void mount_on(const char *root, const char *folder, const char *source, c
     need(mount(source, path, type, flags, options) == 0, "mount", source);
 }
 
+static bool is_in_own_folder(const char *path) {
+    for (size_t i = 0; i < COUNT_OF(OWN_FOLDERS); i++)
+        if (strncmp(path, OWN_FOLDERS[i], strlen(OWN_FOLDERS[i])) == 0)
+            return true;
+    return false;
+}
+
 static void show_hidden_path(const char *path) {
     char source[2 * PATH_MAX];
     char target[2 * PATH_MAX];
     snprintf(source, sizeof source, BARE_ROOT "%s", path);
     snprintf(target, sizeof target, ROOT "%s", path);
     struct stat status;
-    if (access(target, F_OK) == 0 || stat(source, &status) != 0)
+    if (!is_in_own_folder(path) || access(target, F_OK) == 0 || stat(source, &status) != 0)
         return;
     make_folders_above(target);
-    mknod(S_ISDIR(status.st_mode) ? "" : target, S_IFREG | 0644, 0);
+    if (!S_ISDIR(status.st_mode))
+        mknod(target, S_IFREG | 0644, 0);
     mount_on(ROOT, path, source, NULL, MS_BIND, NULL);
 }
 
 static void mount_everything(void) {
-    static const char *const own_folders[] = {OWN_FOLDERS};
+
     mount_on("", EXCHANGE, EXCHANGE_TAG, "9p", 0, "trans=virtio,version=9p2000.L,msize=512000");
     mount_on("", BARE_ROOT, HOST_TAG, "9p", MS_RDONLY,
              "trans=virtio,version=9p2000.L,msize=512000,cache=loose");
@@ -99,8 +110,8 @@ static void mount_everything(void) {
     mount_on(ROOT, "/proc", "proc", "proc", 0, NULL);
     mount_on(ROOT, "/sys", "sysfs", "sysfs", 0, NULL);
     mount_on(ROOT, "/dev", "devtmpfs", "devtmpfs", 0, NULL);
-    for (size_t i = 0; i < COUNT_OF(own_folders); i++)
-        mount_on(ROOT, own_folders[i], "tmpfs", "tmpfs", 0, NULL);
+    for (size_t i = 0; i < COUNT_OF(OWN_FOLDERS); i++)
+        mount_on(ROOT, OWN_FOLDERS[i], "tmpfs", "tmpfs", 0, NULL);
     for (char **path = parts_of_errand(PART_VISIBLE); *path; path++)
         show_hidden_path(*path);
 }
