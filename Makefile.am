@@ -245,10 +245,10 @@ embedded_page.c: report/html/embed-page.sh $(page_parts) Makefile
 manual = \
   docs/accuracy.md docs/advice.md docs/architecture.md docs/binary-trace.md docs/clusters.md \
   docs/command.md docs/confidence.md docs/deep.md docs/inside-the-program.md \
-  docs/instruction-tracer.md docs/instruction-traces.md docs/limits.md docs/lock-stat.md \
-  docs/locks.md docs/machines.md docs/model.md docs/monitor.md docs/recording.md docs/report.md \
-  docs/results.md docs/scenarios.md docs/speed.md docs/study.md docs/theory.md docs/traces.md \
-  docs/waits.md
+  docs/instruction-tracer.md docs/instruction-traces.md docs/kernel.md docs/limits.md \
+  docs/lock-stat.md docs/locks.md docs/machines.md docs/model.md docs/monitor.md docs/recording.md \
+  docs/report.md docs/results.md docs/scenarios.md docs/speed.md docs/study.md docs/theory.md \
+  docs/traces.md docs/waits.md
 
 # The scenarios find the samples by relative paths, so they are installed as they lie.
 nobase_dist_doc_DATA = $(presets) \
@@ -274,7 +274,8 @@ EXTRA_DIST = tests/reference.sh tests/reference tests/fixtures \
   tests/fuzz/binary_trace.c tests/fuzz/fuzz.c tests/fuzz/fuzz.h tests/fuzz/results.c \
   tests/fuzz/run.sh tests/fuzz/scenario.c tests/fuzz/text_trace.c \
   bench/accuracy.sh bench/advice.sh bench/closed-lock.lua bench/curves.sh bench/deep.sh \
-  bench/lock-loop.lua bench/lock_pairs.c bench/transactions.c \
+  bench/lock-loop.lua bench/lock_pairs.c bench/transactions.c bench/system_calls.c \
+  bench/kernel-curves.sh \
   bench/nested-lock.lua bench/overhead.sh bench/predictions.sh bench/recording.sh bench/scale.sh bench/speed.sh \
   bench/sqlite_queries.c bench/timing.sh bench/tracer.sh bench/workloads.sh bench/xeon-e5-2660.lua \
   bench/peers/bare_loop.c bench/peers/lock_model.h bench/peers/simgrid_lock.cpp \
@@ -283,7 +284,7 @@ CLEANFILES = bench/simgrid_lock bench/bare_loop smpsim-preload.so smpsim-tracer-
   smpsim-qemu.so smpsim-marks.so smpsim-guest \
   smpsim-deep-amd64-linux embedded_presets.c embedded_page.c \
   $(check_DATA) tests/*.dwo $(fuzz_programs) \
-  bench/systemc_lock bench/lock_pairs bench/sqlite_queries bench/transactions
+  bench/systemc_lock bench/lock_pairs bench/sqlite_queries bench/transactions bench/system_calls
 
 if HAVE_CHECK
 check_PROGRAMS = tests/run
@@ -380,8 +381,8 @@ distclean-local:
 bench/lock_pairs: bench/lock_pairs.c
 	$(AM_V_CCLD)$(MKDIR_P) bench && $(PLAIN_CC) -o $@ $(srcdir)/bench/lock_pairs.c
 
-bench/transactions: bench/transactions.c capture/smpsim.h
-	$(AM_V_CCLD)$(MKDIR_P) bench && $(PLAIN_CC) -o $@ $(srcdir)/bench/transactions.c
+bench/transactions bench/system_calls: bench/transactions.c bench/system_calls.c capture/smpsim.h
+	$(AM_V_CCLD)$(MKDIR_P) bench && $(PLAIN_CC) -o $@ $(srcdir)/bench/$(@F).c
 
 # Needs libsqlite3-dev.
 bench/sqlite_queries: bench/sqlite_queries.c capture/smpsim.h
@@ -410,7 +411,10 @@ scale: smpsim
 accuracy: smpsim
 	bash $(srcdir)/bench/accuracy.sh ./smpsim '$(DATA)'
 
-.PHONY: curves
+.PHONY: curves kernel-curves
+kernel-curves: all bench/system_calls
+	bash $(srcdir)/bench/kernel-curves.sh ./smpsim bench/system_calls '$(DATA)' '$(KERNEL)'
+
 curves: all
 	bash $(srcdir)/bench/curves.sh ./smpsim '$(DATA)'
 

@@ -56,24 +56,7 @@ row redb-lmdb ./lmdb_read lmdb 1000000 16 50000
 row rocksdb-clock ./rocksdb_clock rocksdb 3000000 16 5000
 row rocksdb-lru ./rocksdb_lru rocksdb 3000000 16 5000
 
-# curve NAME TRACE MACHINE LEAST_CPUS MOST_CPUS
-curve() {
-    awk -F, -v name="$1" -v least="$4" -v most="$5" \
-        '$1 == name && $2 >= least && $2 <= most { print $2, $5 }' "$data/curves.csv" >points
-    printf '\n%s on %s\n%7s %8s %9s %6s\n' "$1" "$3" Threads Measured Predicted Error
-    : >errors
-    while read -r cpus measured; do
-        "$smpsim" "$2" --machine "$3" --cpus "1,$cpus" -o results.csv 2>warnings
-        column_of speedup results.csv | tail -n 1 | awk -v cpus="$cpus" -v measured="$measured" '{
-            error = 100 * ($1 / measured - 1)
-            printf "%7d %8.2f %9.2f %+5.0f%%\n", cpus, measured, $1, error
-            print (error < 0 ? -error : error) >>"errors" }'
-    done <points
-    # shellcheck disable=SC2016 # an expression of awk's
-    printf 'Median size of the error: %.0f%%\n' "$(median_of '$1' <errors)"
-}
-
 "$smpsim" record --deep -o trace -- ./rocksdb_lru rocksdb 3000000 16 5000 >/dev/null 2>warnings
-curve rocksdb-lru trace x86-48 16 48
+show_curve rocksdb-lru trace x86-48 16 48
 "$smpsim" record --deep -o trace -- ./one_mutex 4 20000 >/dev/null 2>warnings
-curve wis-pthread_mutex1 trace xeon-8468 2 94
+show_curve wis-pthread_mutex1 trace xeon-8468 2 94

@@ -41,3 +41,21 @@ wait_for_two_cores() {
     done
     echo "The host is busy, so the figures that follow are rough." >&2
 }
+
+# show_curve NAME TRACE MACHINE LEAST_CPUS MOST_CPUS: beside the measured one. It needs $smpsim and $data.
+# shellcheck disable=SC2154
+show_curve() {
+    awk -F, -v name="$1" -v least="$4" -v most="$5" \
+        '$1 == name && $2 >= least && $2 <= most { print $2, $5 }' "$data/curves.csv" >points
+    printf '\n%s on %s\n%7s %8s %9s %6s\n' "$1" "$3" Threads Measured Predicted Error
+    : >errors
+    while read -r cpus measured; do
+        "$smpsim" "$2" --machine "$3" --cpus "1,$cpus" -o results.csv 2>warnings
+        column_of speedup results.csv | tail -n 1 | awk -v cpus="$cpus" -v measured="$measured" '{
+            error = 100 * ($1 / measured - 1)
+            printf "%7d %8.2f %9.2f %+5.0f%%\n", cpus, measured, $1, error
+            print (error < 0 ? -error : error) >>"errors" }'
+    done <points
+    # shellcheck disable=SC2016 # an expression of awk's
+    printf 'Median size of the error: %.0f%%\n' "$(median_of '$1' <errors)"
+}

@@ -119,7 +119,8 @@ static void become_qemu(Launch *launch, const char *plugin) {
         "-initrd", arena_format(arena, "%s", in_folder(launch, INITRAMFS_FILE)),
         "-append", emulation->keeps_time ? KERNEL_OPTIONS " tsc_early_khz=1000000" : KERNEL_OPTIONS,
         "-serial", "stdio",
-        "-virtfs", "local,path=/,mount_tag=" HOST_TAG ",security_model=none,readonly=on,multidevs=remap",
+        "-virtfs", with_path(launch, "local,path=", "/", ",mount_tag=" HOST_TAG
+                             ",security_model=none,readonly=on,multidevs=remap"),
         "-virtfs", with_path(launch, "local,path=", launch->folder,
                              ",mount_tag=" EXCHANGE_TAG ",security_model=none"),
         "-plugin", with_path(launch, "file=", plugin, arena_format(arena, ",log=%d,ram=%d,line=%d",

@@ -46,6 +46,7 @@ static Context *context_at(Extraction *extraction, uint64_t address) {
     uint32_t number = number_map_add(&extraction->context_numbers, address);
     if (number == extraction->contexts.count) {
         Context *context = ARENA_NEW(&extraction->run->arena, Context, 1);
+        /* NOLINTNEXTLINE(bugprone-sizeof-expression): they are pointers, so that they stay put */
         if (context && ARRAY_PUSH(extraction->contexts, context))
             context->task = NO_TASK;
     }

@@ -40,20 +40,21 @@ static void need(bool has_worked, const char *action, const char *subject) {
     abort();
 }
 
-/* A list that ends with NULL, and is never freed. */
-static char **parts_of_errand(ErrandPart wanted) {
+/* For each sort of part, a list that ends with NULL. */
+static char **errand[UCHAR_MAX + 1];
+
+static void read_errand(void) {
+    static size_t counts[COUNT_OF(errand)];
     FILE *file = fopen("/" ERRAND_FILE, "re");
     struct stat status;
     need(file && fstat(fileno(file), &status) == 0, "read", ERRAND_FILE);
-    char **parts = calloc((size_t)status.st_size + 1, sizeof *parts);
-    need(parts, "hold", ERRAND_FILE);
+    for (size_t i = 'a'; i <= 'z'; i++)
+        need(errand[i] = calloc((size_t)status.st_size, sizeof(char *)), "hold", ERRAND_FILE);
     char *text = NULL;
-    for (size_t room = 0, count = 0; getdelim(&text, &room, '\0', file) > 0;)
-        if (text[0] == (char)wanted)
-            parts[count++] = strdup(text + 1);
+    for (size_t room = 0; getdelim(&text, &room, '\0', file) > 0;)
+        errand[(unsigned char)*text][counts[(unsigned char)*text]++] = strdup(text + 1);
     free(text);
     fclose(file);
-    return parts;
 }
 
 /* The disk stores nothing, but takes as long as a fast one does by the guest's own clock. */
@@ -112,7 +113,7 @@ static void mount_everything(void) {
     mount_on(ROOT, "/dev", "devtmpfs", "devtmpfs", 0, NULL);
     for (size_t i = 0; i < COUNT_OF(OWN_FOLDERS); i++)
         mount_on(ROOT, OWN_FOLDERS[i], "tmpfs", "tmpfs", 0, NULL);
-    for (char **path = parts_of_errand(PART_VISIBLE); *path; path++)
+    for (char **path = errand[PART_VISIBLE]; *path; path++)
         show_hidden_path(*path);
 }
 
@@ -144,21 +145,16 @@ static void redirect(int number, const char *path, int flags) {
     need(file >= 0 && dup2(file, number) == number, "open", path);
 }
 
-typedef struct {
-    const char *folder, *input, *program;
-    char **arguments, **variables;
-} GuestCommand;
-
 /* Its output stays in memory until it ends, since a device would add interrupts to the trace. */
-static void execute(const GuestCommand *command) {
+static void execute(void) {
     redirect(STDOUT_FILENO, "/" OUTPUT_FILE, O_WRONLY | O_APPEND);
     redirect(STDERR_FILENO, "/" ERRORS_FILE, O_WRONLY | O_APPEND);
-    if (setsid() >= 0 && chroot(ROOT) == 0 && chdir(command->folder) == 0) {
-        redirect(STDIN_FILENO, command->input, O_RDONLY);
-        execvpe(command->program, command->arguments, command->variables);
+    if (setsid() >= 0 && chroot(ROOT) == 0 && chdir(*errand[PART_FOLDER]) == 0) {
+        redirect(STDIN_FILENO, *errand[PART_INPUT], O_RDONLY);
+        execvpe(*errand[PART_PROGRAM], errand[PART_ARGUMENT], errand[PART_VARIABLE]);
     }
     int problem = errno;
-    dprintf(STDERR_FILENO, "%s: cannot run it in the guest: %s\n", command->program,
+    dprintf(STDERR_FILENO, "%s: cannot run it in the guest: %s\n", *errand[PART_PROGRAM],
             strerror(problem));
     _exit(problem == ENOENT ? 127 : 126);
 }
@@ -174,24 +170,23 @@ static void start_tracing(void) {
 }
 
 static int run_command(void) {
-    GuestCommand command = {*parts_of_errand(PART_FOLDER), *parts_of_errand(PART_INPUT),
-                            *parts_of_errand(PART_PROGRAM), parts_of_errand(PART_ARGUMENT),
-                            parts_of_errand(PART_VARIABLE)};
+
     mknod("/" OUTPUT_FILE, S_IFREG | 0600, 0);
     mknod("/" ERRORS_FILE, S_IFREG | 0600, 0);
     start_tracing();
     pid_t child = fork();
     if (child == 0)
-        execute(&command);
+        execute();
     int status = 0;
     for (pid_t ended = 0; ended != child;)
-        need((ended = wait(&status)) > 0, "wait for", command.program);
+        need((ended = wait(&status)) > 0, "wait for", "the command");
     PUT_MARK(MARK_STOP);
     return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }
 
 int main(void) {
-    for (char **module = parts_of_errand(PART_MODULE); *module; module++)
+    read_errand();
+    for (char **module = errand[PART_MODULE]; *module; module++)
         load_module(*module);
     mount_everything();
     set_up_devices();

@@ -30,8 +30,9 @@ void read_instruction(const QemuInstruction *instruction, int version, uint8_t b
 }
 
 static bool is_prefix(uint8_t byte) {
-    return (byte & 0xf0) == 0x40 ||
-           memchr("\xf0\xf2\xf3\x26\x2e\x36\x3e\x64\x65\x66\x67", byte, 11);
+    static const uint8_t prefixes[] = {0xf0, 0xf2, 0xf3, 0x26, 0x2e, 0x36,
+                                       0x3e, 0x64, 0x65, 0x66, 0x67};
+    return (byte & 0xf0) == 0x40 || memchr(prefixes, byte, sizeof prefixes);
 }
 
 static Behaviour behaviour_of(const uint8_t bytes[16]) {
