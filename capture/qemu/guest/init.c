@@ -48,8 +48,10 @@ static void read_errand(void) {
     FILE *file = fopen("/" ERRAND_FILE, "re");
     struct stat status;
     need(file && fstat(fileno(file), &status) == 0, "read", ERRAND_FILE);
-    for (size_t i = 'a'; i <= 'z'; i++)
-        need(errand[i] = calloc((size_t)status.st_size, sizeof(char *)), "hold", ERRAND_FILE);
+    for (size_t i = 'a'; i <= 'z'; i++) {
+        errand[i] = calloc((size_t)status.st_size, sizeof(char *));
+        need(errand[i], "hold", ERRAND_FILE);
+    }
     char *text = NULL;
     for (size_t room = 0; getdelim(&text, &room, '\0', file) > 0;)
         errand[(unsigned char)*text][counts[(unsigned char)*text]++] = strdup(text + 1);
