@@ -48,7 +48,7 @@ static const struct {
                                {"x.lua --sh", "--shard --show"},
                                {"x --machine x8", "x86-48 x86-88"},
                                {"x --format = h", "html"},
-                               {"x --set locks.a.kind = rw", "rwlock rwspin rwsuspend"}};
+                               {"x --set locks.a.kind = rw", "rwlock rwsem rwspin rwsuspend"}};
 
 START_TEST(completion_offers_what_fits) {
     const char *script =
