@@ -43,11 +43,11 @@ libsmpsim_a_SOURCES = \
   traces/instructions/symbol_table.c traces/instructions/symbol_table.h traces/paths.c \
   traces/record.c traces/record.h traces/salvage.c traces/salvage.h traces/trace.c traces/trace.h \
   sched/cpu_set.h sched/scheduler.c sched/scheduler.h sched/task.h \
-  locks/adaptive.c locks/cna.c locks/fifo.c locks/fifo.h locks/futex.c locks/hybrid.c \
-  locks/kinds.c locks/kinds.h locks/lock.h locks/mcs.c locks/mcs.h locks/optimistic.c \
-  locks/optimistic.h locks/pi.c locks/race.c locks/race.h locks/rw.c locks/rw.h locks/rwlock.c \
-  locks/rwsem.c locks/rwspin.c locks/rwsuspend.c locks/spin.c locks/spinners.c locks/spinners.h \
-  locks/suspend.c locks/tas.c locks/ticket.c locks/ttas.c \
+  locks/adaptive.c locks/cna.c locks/crowd.c locks/crowd.h locks/fifo.c locks/fifo.h locks/futex.c \
+  locks/hybrid.c locks/kinds.c locks/kinds.h locks/lock.h locks/mcs.c locks/mcs.h \
+  locks/optimistic.c locks/optimistic.h locks/pi.c locks/race.c locks/race.h locks/rw.c locks/rw.h \
+  locks/rwlock.c locks/rwsem.c locks/rwspin.c locks/rwsuspend.c locks/spin.c locks/spinners.c \
+  locks/spinners.h locks/suspend.c locks/tas.c locks/ticket.c locks/ttas.c \
   cpu/accesses.c cpu/accesses.h cpu/blocking.c cpu/blocking.h cpu/deadlock.c cpu/deadlock.h \
   cpu/draw.c cpu/drift.c cpu/drift.h cpu/durations.c cpu/durations.h cpu/execute.c cpu/execute.h \
   cpu/fairness.c cpu/fairness.h cpu/holds.c cpu/holds.h cpu/kernel.c cpu/kernel.h cpu/limit.c \
@@ -276,7 +276,7 @@ EXTRA_DIST = tests/reference.sh tests/reference tests/fixtures \
   bench/accuracy.sh bench/advice.sh bench/closed-lock.lua bench/curves.sh bench/deep.sh \
   bench/lock-loop.lua bench/lock_pairs.c bench/transactions.c bench/system_calls.c \
   bench/kernel-curves.sh \
-  bench/nested-lock.lua bench/overhead.sh bench/predictions.sh bench/recording.sh bench/scale.sh bench/speed.sh \
+  bench/nested-lock.lua bench/real-lock.lua bench/overhead.sh bench/predictions.sh bench/recording.sh bench/scale.sh bench/speed.sh \
   bench/sqlite_queries.c bench/timing.sh bench/tracer.sh bench/workloads.sh bench/xeon-e5-2660.lua \
   bench/peers/bare_loop.c bench/peers/lock_model.h bench/peers/simgrid_lock.cpp \
   bench/peers/systemc_lock.cpp

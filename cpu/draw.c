@@ -7,7 +7,3 @@ Ticks draw_duration(const Simulation *sim, Thread *thread, uint32_t value) {
     return sampler_draw(&thread->sampler, &thread->distributions[value - FIRST_DISTRIBUTION],
                         &sim->ziggurat);
 }
-
-Ticks draw_scaled_work(const Simulation *sim, Thread *thread, uint32_t value) {
-    return round_ticks((double)draw_duration(sim, thread, value) * thread->work_scale);
-}

@@ -13,13 +13,52 @@
 /* The functions that return bool say whether the thread goes straight on. If it does not, they have
  * arranged the CPU's next event. */
 
+/* A duty may be waiting for the op to end, and then needs its work as an event. */
+static void end_op_slowly(Simulation *sim, Cpu *cpu, Thread *thread) {
+    cpu_proceed(sim, cpu, thread->working_as, draw_work(sim, thread, thread->next_op[-1].value));
+    kernel_poll(sim, cpu);
+}
+
+HOT_INLINE bool end_op(Turn *turn) {
+    Cpu *cpu = turn->cpu;
+    if (UNLIKELY(cpu->has_pending)) {
+        end_op_slowly(turn->sim, cpu, turn->thread);
+        return turn_take_back(turn);
+    }
+    turn_set_activity(turn, cpu, turn->thread->working_as);
+    if (UNLIKELY(cpu_changes_pace(turn->sim, cpu)))
+        smt_prepare_work(turn->sim, cpu);
+    return !turn_take_back(turn);
+}
+
+/* For what a lock's algorithm has asked for, once the turn has been handed out. */
+HOT_INLINE bool take_step(Turn *turn, Step step) {
+    Cpu *cpu = turn->cpu;
+    if (step.activity == STEP_ENDS_OP)
+        return end_op(turn);
+    if (UNLIKELY(step.activity == STEP_SLEEPS)) {
+        kernel_block(turn->sim, cpu);
+        return turn_take_back(turn);
+    }
+    turn_set_activity(turn, cpu, (Activity)step.activity);
+    cpu->upcoming.code = OP_UNKNOWN;
+    turn_replace(turn, step.duration == NEVER
+                           ? NO_EVENT
+                           : event_queue_postpone(&turn->events, turn->key, step.duration));
+    if (LIKELY(!cpu->has_pending && !cpu_changes_pace(turn->sim, cpu)))
+        return false;
+    if (turn->sim->has_slowdown)
+        smt_update(turn->sim, cpu);
+    kernel_poll(turn->sim, cpu);
+    return turn_take_back(turn);
+}
+
 HOT_INLINE bool acquire(Turn *turn, Op op) {
     Thread *thread = turn->thread;
     const Hold *hold = hold_open(thread, &thread->sites[op.operand], turn->now);
-    if (UNLIKELY(!hold->is_plain)) {
-        locking_acquire(turn_hand_out(turn), turn->cpu, thread, op.code == OP_ACQUIRE_SHARED);
-        return turn_take_back(turn);
-    }
+    if (!turn->has_plain_locks || UNLIKELY(!hold->is_plain))
+        return take_step(turn, locking_acquire(turn_hand_out(turn), turn->cpu, thread,
+                                               op.code == OP_ACQUIRE_SHARED));
     if (fifo_take_or_queue(hold->lock, &thread->contender))
         return true;
     turn_suspend(turn);
@@ -46,13 +85,23 @@ HOT_INLINE void hand_over(Turn *turn, Thread *heir) {
     turn_set_activity(turn, cpu, heir->working_as);
 }
 
+/* The turn ends here even if no work follows. A CPU that has the lock's line could otherwise run
+ * the whole workload in no time, before any other has asked for it. */
+HOT_INLINE bool release_real_lock(Turn *turn) {
+    if (!take_step(turn, locking_release(turn_hand_out(turn), turn->cpu, turn->thread)))
+        return false;
+    if (LIKELY(turn->thread->next_op[-1].value != 0))
+        return true;
+    turn_proceed(turn, 0, false);
+    turn->cpu->upcoming = *turn->thread->next_op;
+    return false;
+}
+
 HOT_INLINE bool release(Turn *turn) {
     Thread *thread = turn->thread;
     const Hold *hold = thread->holds_end - 1;
-    if (UNLIKELY(!hold->is_plain)) {
-        locking_release(turn_hand_out(turn), turn->cpu, thread);
-        return turn_take_back(turn);
-    }
+    if (!turn->has_plain_locks || UNLIKELY(!hold->is_plain))
+        return release_real_lock(turn);
     Contender *heir = fifo_pass_on(hold->lock);
     if (heir)
         hand_over(turn, thread_of_contender(heir));
@@ -62,7 +111,7 @@ HOT_INLINE bool release(Turn *turn) {
         observe_release(turn->sim, turn->cpu, hold);
     if (LIKELY(!turn->cpu->has_pending))
         return true;
-    locking_finish_op(turn_hand_out(turn), turn->cpu, thread);
+    end_op_slowly(turn_hand_out(turn), turn->cpu, thread);
     return turn_take_back(turn);
 }
 
@@ -124,20 +173,27 @@ HOT_INLINE bool steer(Thread *thread, Op op) {
 
 /* Goes on with whatever a slower path left the thread doing. */
 HOT_INLINE bool resume(Turn *turn) {
-    if (turn->thread->stage == STAGE_READY)
+    Thread *thread = turn->thread;
+    if (thread->stage == STAGE_READY)
         return true;
-    if (turn->thread->stage == STAGE_KERNEL)
-        kernel_continue(turn_hand_out(turn), turn->cpu);
+    Simulation *sim = turn_hand_out(turn);
+    if (thread->stage == STAGE_KERNEL) {
+        kernel_continue(sim, turn->cpu);
+        return turn_take_back(turn);
+    }
+    Step step = {.activity = STEP_ENDS_OP};
+    if (thread->stage == STAGE_FETCHED)
+        thread->stage = STAGE_READY;
     else
-        locking_continue(turn_hand_out(turn), turn->cpu, turn->thread);
-    return turn_take_back(turn);
+        step = locking_continue(sim, turn->cpu, thread);
+    return take_step(turn, step) && work(turn, thread->next_op[-1], false);
 }
 
-static void acquire_without_waiting(Simulation *sim, Cpu *cpu, Thread *thread, Op op) {
-    Hold *hold = hold_open(thread, &thread->sites[op.operand], sim->now);
+HOT_INLINE bool acquire_without_waiting(Turn *turn, Op op) {
+    Hold *hold = hold_open(turn->thread, &turn->thread->sites[op.operand], turn->now);
     hold->lock = NULL;
     hold->is_plain = false;
-    locking_acquire(sim, cpu, thread, false);
+    return take_step(turn, locking_acquire(turn_hand_out(turn), turn->cpu, turn->thread, false));
 }
 
 static void end_program(Simulation *sim, Cpu *cpu, Thread *thread) {
@@ -150,9 +206,6 @@ static void end_program(Simulation *sim, Cpu *cpu, Thread *thread) {
 /* The switch names every op, so that the compiler refuses one that nothing executes. */
 static void execute_slow_op(Simulation *sim, Cpu *cpu, Thread *thread, Op op) {
     switch ((OpCode)op.code) {
-    case OP_ACQUIRE_NOWAIT:
-        acquire_without_waiting(sim, cpu, thread, op);
-        return;
     case OP_ATOMIC:
     case OP_WRITE:
     case OP_READ:
@@ -184,6 +237,7 @@ static void execute_slow_op(Simulation *sim, Cpu *cpu, Thread *thread, Op op) {
     case OP_WORK: /* the hot loop executes the rest itself */
     case OP_ACQUIRE:
     case OP_ACQUIRE_SHARED:
+    case OP_ACQUIRE_NOWAIT:
     case OP_RELEASE:
     case OP_RELEASE_BENEATH:
     case OP_COMMIT:
@@ -202,6 +256,8 @@ HOT_INLINE bool execute_other_op(Turn *turn, Op op) {
         return work(turn, op, false);
     if (steer(thread, op))
         return true;
+    if (op.code == OP_ACQUIRE_NOWAIT)
+        return acquire_without_waiting(turn, op) && work(turn, op, false);
     if (op.code == OP_END && replay_loops(thread)) /* a clone of a thread with no commit marks */
         return commit(turn, COMMIT_COUNTS | COMMIT_MOVES_ON, 0);
     execute_slow_op(turn_hand_out(turn), turn->cpu, thread, op);
@@ -209,6 +265,8 @@ HOT_INLINE bool execute_other_op(Turn *turn, Op op) {
 }
 
 HOT_INLINE bool execute_op(Turn *turn, Op op) {
+    if (!turn->has_plain_locks && op.code == OP_UNKNOWN)
+        return resume(turn);
     if (op.code == OP_ACQUIRE || op.code == OP_ACQUIRE_SHARED) {
         turn->thread->next_op++;
         return acquire(turn, op) && work(turn, op, true);
@@ -257,36 +315,46 @@ HOT_INLINE bool take_turn(Turn *turn, uint64_t key, bool is_in_tree) {
     return true;
 }
 
-HOT_INLINE uint32_t execute(Simulation *sim, uint32_t budget, uint32_t cpu_bits, bool is_observed) {
-    Turn turn = {sim,      sim->events,     event_queue_first(&sim->events),
-                 NO_EVENT, .now = sim->now, .is_observed = is_observed};
+HOT_INLINE uint32_t execute(Simulation *sim, uint32_t budget, uint32_t cpu_bits, bool is_observed,
+                            bool has_plain_locks) {
+    Turn turn = {sim,
+                 sim->events,
+                 event_queue_first(&sim->events),
+                 NO_EVENT,
+                 .now = sim->now,
+                 .is_observed = is_observed,
+                 has_plain_locks};
     turn.events.cpu_bits = cpu_bits;
     uint32_t left = budget;
-    while (left > 0 && (turn.outside_tree < turn.first ? take_turn(&turn, turn.outside_tree, false)
-                                                       : take_turn(&turn, turn.first, true)))
+    while (left > 0 && (has_plain_locks && turn.outside_tree < turn.first
+                            ? take_turn(&turn, turn.outside_tree, false)
+                            : take_turn(&turn, turn.first, true)))
         left--;
     turn_hand_out(&turn);
     return budget - left;
 }
 
-/* The loop is compiled once for each depth of the event queue, so that its climbs unroll, and once
- * more for an observer, so that the others need not look for one. */
+/* The loop is compiled for each depth of the event queue, so that its climbs unroll; and for plain
+ * locks and without, since each makes the other's code cold. One more serves an observer. */
 #define EACH_DEPTH(DO) DO(1) DO(2) DO(3) DO(4) DO(5) DO(6) DO(7) DO(8) DO(9) DO(10) DO(11) DO(12)
-#define DEFINE_LOOP(depth)                                                                         \
-    static uint32_t execute_at_depth_##depth(Simulation *sim, uint32_t budget) {                   \
-        return execute(sim, budget, depth, false);                                                 \
+#define DEFINE_LOOPS(depth)                                                                        \
+    static uint32_t execute_real_##depth(Simulation *sim, uint32_t budget) {                       \
+        return execute(sim, budget, depth, false, false);                                          \
+    }                                                                                              \
+    static uint32_t execute_plain_##depth(Simulation *sim, uint32_t budget) {                      \
+        return execute(sim, budget, depth, false, true);                                           \
     }
-#define LIST_LOOP(depth) [depth] = execute_at_depth_##depth,
+#define LIST_LOOPS(depth) [depth] = {execute_real_##depth, execute_plain_##depth},
 
-EACH_DEPTH(DEFINE_LOOP)
+EACH_DEPTH(DEFINE_LOOPS)
 
 static uint32_t execute_observed(Simulation *sim, uint32_t budget) {
-    return execute(sim, budget, sim->events.cpu_bits, true);
+    return execute(sim, budget, sim->events.cpu_bits, true, true);
 }
 
 uint32_t execute_events(Simulation *sim, uint32_t budget) {
-    static uint32_t (*const loops[])(Simulation *, uint32_t) = {execute_observed,
-                                                                EACH_DEPTH(LIST_LOOP)};
+    static uint32_t (*const loops[][2])(Simulation *, uint32_t) = {
+        {execute_observed, execute_observed}, EACH_DEPTH(LIST_LOOPS)};
     _Static_assert(MAX_CPUS <= 1 << (COUNT_OF(loops) - 1), "every depth has a loop");
-    return loops[sim->observer ? 0 : sim->events.cpu_bits](sim, budget);
+    return loops[sim->observer ? 0 : sim->events.cpu_bits][sim->has_plain_locks](sim, budget);
 }

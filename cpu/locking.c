@@ -1,25 +1,27 @@
 #include "cpu/locking.h"
 
+#include <string.h>
+
 #include "cpu/holds.h"
 #include "cpu/kernel.h"
+#include "locks/spinners.h"
 
-static void take_step(Simulation *sim, Cpu *cpu, Activity activity, Ticks duration) {
-    bool is_too_long = duration > LONGEST_DURATION && duration != NEVER;
-    cpu_proceed(sim, cpu, activity, is_too_long ? LONGEST_DURATION : duration);
-    kernel_poll(sim, cpu);
+HOT_INLINE Step step_of(Activity activity, Ticks duration) {
+    return (Step){(int)activity,
+                  duration > LONGEST_DURATION && duration != NEVER ? LONGEST_DURATION : duration};
 }
 
-void locking_finish_op(Simulation *sim, Cpu *cpu, Thread *thread) {
+HOT_INLINE Step finish_op(Thread *thread) {
     thread->stage = STAGE_READY;
-    take_step(sim, cpu, thread->working_as, draw_work(sim, thread, thread->next_op[-1].value));
+    return (Step){.activity = STEP_ENDS_OP};
 }
 
-static void do_drawn_work(Simulation *sim, Cpu *cpu, Thread *thread) {
+HOT_INLINE Step do_drawn_work(Thread *thread) {
     thread->stage = STAGE_READY;
-    take_step(sim, cpu, thread->working_as, thread->drawn_work);
+    return step_of(thread->working_as, thread->drawn_work);
 }
 
-static Ticks share_in_sample(const Simulation *sim, const Hold *hold, Ticks cost) {
+HOT_INLINE Ticks share_in_sample(const Simulation *sim, const Hold *hold, Ticks cost) {
     return UNLIKELY(hold->site->spec->is_unsampled) && cost != NEVER
                ? cost / sim->model->sample_factor
                : cost;
@@ -27,25 +29,30 @@ static Ticks share_in_sample(const Simulation *sim, const Hold *hold, Ticks cost
 
 /* Readers keep their copies of the data until a writer comes. Misses are taken one by one. */
 static Ticks fetch_data(const Simulation *sim, const Cpu *cpu, const Hold *hold) {
+    Lock *lock = hold->lock;
     size_t words = sim->world.cache.copy_words;
-    uint64_t *copies = hold->site->data_copies + (size_t)(hold->lock - hold->site->locks) * words;
+    uint64_t *copies = hold->site->data_copies + (size_t)(lock - hold->site->locks) * words;
     uint64_t own_bit = UINT64_C(1) << cpu->number % 64;
-    bool has_copy = copies[cpu->number / 64] & own_bit;
-    copies[cpu->number / 64] &= ~own_bit;
-    uint32_t source = NO_CPU;
-    for (uint32_t word = 0; word < words; word++) {
-        if (copies[word])
-            source = word * 64 + (uint32_t)__builtin_ctzll(copies[word]);
-        copies[word] = hold->is_shared ? copies[word] : 0;
-    }
-    copies[cpu->number / 64] |= own_bit;
-    if (has_copy && hold->is_shared)
+    bool has_copy = lock->data_writer == cpu->number || (copies[cpu->number / 64] & own_bit);
+    uint32_t source = lock->data_reader != NO_CPU && lock->data_reader != cpu->number
+                          ? lock->data_reader
+                          : lock->data_writer;
+    if (hold->is_shared && has_copy)
         return 0;
+    if (hold->is_shared) {
+        copies[cpu->number / 64] |= own_bit;
+        lock->data_reader = cpu->number;
+    } else {
+        if (lock->data_reader != NO_CPU)
+            memset(copies, 0, words * sizeof *copies);
+        lock->data_reader = NO_CPU;
+        lock->data_writer = cpu->number;
+    }
     Ticks transfer = topology_transfer(&sim->world.cache.topology, source, cpu->number);
-    return round_ticks((double)transfer * (double)hold->site->spec->lines);
+    return round_ticks((double)transfer * (double)(int64_t)hold->site->spec->lines);
 }
 
-static void finish_acquire(Simulation *sim, Cpu *cpu, Thread *thread) {
+HOT_INLINE Step finish_acquire(Simulation *sim, Cpu *cpu, Thread *thread) {
     Hold *hold = thread->holds_end - 1;
     hold->acquired = sim->now;
     hold->acquired_on = cpu->number;
@@ -55,99 +62,75 @@ static void finish_acquire(Simulation *sim, Cpu *cpu, Thread *thread) {
         thread_rescale_work(sim, thread);
     if (hold->site->data_copies && hold->lock) {
         thread->stage = STAGE_FETCHED;
-        take_step(sim, cpu, ACTIVITY_OVERHEAD,
-                  share_in_sample(sim, hold, fetch_data(sim, cpu, hold)));
-    } else if (hold->is_plain) {
-        do_drawn_work(sim, cpu, thread);
-    } else {
-        locking_finish_op(sim, cpu, thread);
+        Ticks fetching = share_in_sample(sim, hold, fetch_data(sim, cpu, hold));
+        return fetching > 0 ? step_of(ACTIVITY_OVERHEAD, fetching) : finish_op(thread);
     }
+    return hold->is_plain ? do_drawn_work(thread) : finish_op(thread);
 }
 
-static void finish_release(Simulation *sim, Cpu *cpu, Thread *thread) {
+HOT_INLINE Step finish_release(Simulation *sim, Thread *thread) {
     thread->holds_end--;
     if (thread->holds_end->site->spec->hold_scale != 1)
         thread_rescale_work(sim, thread);
-    locking_finish_op(sim, cpu, thread);
+    return finish_op(thread);
 }
 
-static LockStep ask_algorithm(Simulation *sim, Cpu *cpu, Thread *thread, const Hold *hold) {
+HOT_INLINE LockStep ask_algorithm(Simulation *sim, Cpu *cpu, Thread *thread, const Hold *hold,
+                                  bool is_acquiring) {
     const LockSpec *spec = hold->site->spec;
-    bool is_acquiring = thread->stage == STAGE_ACQUIRING;
     if (!hold->lock)
         return lock_done_after(is_acquiring && !spec->is_removed ? sim->model->machine.lock_cost
                                                                  : 0);
     sim->signaller = cpu;
     sim->world.cache.now = sim->now;
     LockRoutine *routine = is_acquiring ? spec->kind->acquire : spec->kind->release;
-    return routine(&sim->world, hold->lock, &thread->contender);
+    LockStep step;
+    do
+        step = routine(&sim->world, hold->lock, &thread->contender);
+    while (step.duration == 0 && (step.action == LOCK_STALL || step.action == LOCK_SYSCALL));
+    return step;
 }
 
 /* What it costs a spinner to get the lock is more spinning. Any other cost is overhead. */
-static Activity activity_of_cost(const Thread *thread, const Hold *hold) {
-    bool is_spinner =
-        thread->stage == STAGE_ACQUIRING && thread->contender.has_contended && !hold->was_suspended;
-    return is_spinner ? ACTIVITY_SPIN : ACTIVITY_OVERHEAD;
-}
-
-/* Returns true if the algorithm has finished, with nothing left to pay. */
-static bool advance_algorithm(Simulation *sim, Cpu *cpu, Thread *thread) {
+HOT_INLINE Step advance(Simulation *sim, Cpu *cpu, Thread *thread, bool is_acquiring) {
     Hold *hold = thread->holds_end - 1;
-    LockStep step;
-    do
-        step = ask_algorithm(sim, cpu, thread, hold);
-    while (step.duration == 0 && (step.action == LOCK_STALL || step.action == LOCK_SYSCALL));
-    step.duration = share_in_sample(sim, hold, step.duration);
-    Activity activity = activity_of_cost(thread, hold);
-    switch (step.action) {
-    case LOCK_DONE:
-        thread->stage = thread->stage == STAGE_ACQUIRING ? STAGE_ACQUIRED : STAGE_RELEASED;
-        if (step.duration == 0)
-            return true;
-        take_step(sim, cpu, activity, step.duration);
-        break;
-    case LOCK_STALL:
-    case LOCK_SYSCALL:
-        take_step(sim, cpu, step.action == LOCK_STALL ? activity : ACTIVITY_OVERHEAD,
-                  step.duration);
-        break;
-    case LOCK_SPIN:
-        take_step(sim, cpu, ACTIVITY_SPIN, step.duration);
-        break;
-    case LOCK_SLEEP:
+    LockStep step = ask_algorithm(sim, cpu, thread, hold, is_acquiring);
+    Ticks duration = share_in_sample(sim, hold, step.duration);
+    if (step.action == LOCK_DONE && duration == 0)
+        return is_acquiring ? finish_acquire(sim, cpu, thread) : finish_release(sim, thread);
+    if (step.action == LOCK_SLEEP) {
         hold->was_suspended = thread->is_asleep = true;
-        kernel_block(sim, cpu);
-        break;
+        return (Step){.activity = STEP_SLEEPS};
     }
-    return false;
+    if (step.action == LOCK_DONE)
+        thread->stage = is_acquiring ? STAGE_ACQUIRED : STAGE_RELEASED;
+    bool is_spinner = is_acquiring && thread->contender.has_contended && !hold->was_suspended;
+    bool spins = step.action == LOCK_SPIN || (is_spinner && step.action != LOCK_SYSCALL);
+    return step_of(spins ? ACTIVITY_SPIN : ACTIVITY_OVERHEAD, duration);
 }
 
-void locking_continue(Simulation *sim, Cpu *cpu, Thread *thread) {
-    bool is_in_algorithm = thread->stage == STAGE_ACQUIRING || thread->stage == STAGE_RELEASING;
-    if (is_in_algorithm && !advance_algorithm(sim, cpu, thread))
-        return;
+Step locking_continue(Simulation *sim, Cpu *cpu, Thread *thread) {
+    if (thread->stage == STAGE_ACQUIRING)
+        return advance(sim, cpu, thread, true);
+    if (thread->stage == STAGE_RELEASING)
+        return advance(sim, cpu, thread, false);
     if (thread->stage == STAGE_ACQUIRED)
-        finish_acquire(sim, cpu, thread);
-    else if (thread->stage == STAGE_STALLED)
-        do_drawn_work(sim, cpu, thread);
-    else if (thread->stage == STAGE_FETCHED)
-        locking_finish_op(sim, cpu, thread);
-    else
-        finish_release(sim, cpu, thread);
+        return finish_acquire(sim, cpu, thread);
+    return thread->stage == STAGE_STALLED ? do_drawn_work(thread) : finish_release(sim, thread);
 }
 
-static void start_algorithm(Simulation *sim, Cpu *cpu, Thread *thread, Stage stage) {
+HOT_INLINE Step start_algorithm(Simulation *sim, Cpu *cpu, Thread *thread, Stage stage) {
     thread->stage = (uint8_t)stage;
     thread->contender.phase = PHASE_START;
     thread->contender.has_contended = false;
     thread->contender.is_reader = thread->holds_end[-1].is_shared;
-    locking_continue(sim, cpu, thread);
+    return advance(sim, cpu, thread, stage == STAGE_ACQUIRING);
 }
 
-void locking_acquire(Simulation *sim, Cpu *cpu, Thread *thread, bool shared) {
+Step locking_acquire(Simulation *sim, Cpu *cpu, Thread *thread, bool shared) {
     Hold *hold = thread->holds_end - 1;
     hold->is_shared = shared && hold->site->spec->kind->admits_readers;
-    start_algorithm(sim, cpu, thread, STAGE_ACQUIRING);
+    return start_algorithm(sim, cpu, thread, STAGE_ACQUIRING);
 }
 
 static void record(Simulation *sim, const Cpu *cpu, const Thread *thread, const Hold *hold) {
@@ -161,15 +144,17 @@ static void record(Simulation *sim, const Cpu *cpu, const Thread *thread, const 
         observe_release(sim, cpu, hold);
 }
 
-void locking_release(Simulation *sim, Cpu *cpu, Thread *thread) {
+Step locking_release(Simulation *sim, Cpu *cpu, Thread *thread) {
     const Hold *hold = thread->holds_end - 1;
     if (hold->site->row)
         record(sim, cpu, thread, hold);
-    start_algorithm(sim, cpu, thread, STAGE_RELEASING);
+    return start_algorithm(sim, cpu, thread, STAGE_RELEASING);
 }
 
 void locking_note_switch(Simulation *sim, Thread *thread, bool is_on_cpu) {
     thread->contender.is_on_cpu = is_on_cpu;
+    if (thread->contender.watched)
+        spinners_note_switch(&sim->world, &thread->contender);
     if (!sim->has_switch_watchers)
         return;
     sim->world.cache.now = sim->now;
@@ -182,6 +167,8 @@ void locking_signal(LockWorld *world, Contender *contender, Ticks delay) {
     Simulation *sim = CONTAINER_OF(world, Simulation, world);
     Thread *thread = thread_of_contender(contender);
     delay = delay < LONGEST_DURATION ? delay : LONGEST_DURATION;
+    if (contender->watched)
+        spinners_stop_watching(world, contender);
     if (thread->is_asleep) {
         thread->is_asleep = false;
         kernel_request_wake(sim->signaller, thread);

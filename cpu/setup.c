@@ -23,6 +23,7 @@ typedef struct {
     uint64_t seed;
     Site *lock_templates;      /* for each lock of the model, what all its sites have in common */
     NamedCounters **site_rows; /* for each site of the model */
+    size_t crowded_locks;
 } Setup;
 
 static bool is_plain(const Simulation *sim, const LockSpec *spec) {
@@ -33,7 +34,8 @@ static bool is_plain(const Simulation *sim, const LockSpec *spec) {
            !sim->world.cache.topology.spans_sockets && !sim->has_slowdown;
 }
 
-static bool make_lock(Simulation *sim, const LockSpec *spec, Site *template) {
+static bool make_lock(Setup *setup, const LockSpec *spec, Site *template) {
+    Simulation *sim = setup->sim;
     *template = (Site){.spec = spec, .shards = 1};
     if (spec->is_removed)
         return true;
@@ -52,10 +54,12 @@ static bool make_lock(Simulation *sim, const LockSpec *spec, Site *template) {
     sim->has_switch_watchers |= spec->kind->on_switch != NULL;
     template->shards = spec->is_per_cpu ? sim->cpu_count : (uint32_t)spec->shards;
     template->is_plain = is_plain(sim, spec);
+    sim->has_plain_locks |= template->is_plain;
     template->is_simple = template->is_plain &&template->shards == 1;
     size_t count = (size_t)spec->members * template->shards;
     if (spec->is_line)
         return (template->lines = cache_new_lines(&sim->world.cache, count, &sim->arena)) != NULL;
+    setup->crowded_locks += spec->kind->has_crowd ? count : 0;
     template->locks = ARENA_NEW(&sim->arena, Lock, count);
     for (size_t i = 0; template->locks && i < count; i++)
         lock_init(&template->locks[i], spec);
@@ -110,9 +114,10 @@ static bool make_locks(Setup *setup) {
         !setup->lock_templates || !setup->site_rows)
         return false;
     for (uint32_t i = 0; i < model->lock_count; i++)
-        if (!make_lock(sim, &model->locks[i], &setup->lock_templates[i]))
+        if (!make_lock(setup, &model->locks[i], &setup->lock_templates[i]))
             return false;
-    return make_site_rows(setup);
+    return make_site_rows(setup) && crowds_init(&sim->world.crowds, &sim->world.cache.topology,
+                                                sim->cpu_count, setup->crowded_locks, &sim->arena);
 }
 
 static Site *make_sites(Setup *setup, const LinkedProgram *code) {
@@ -189,11 +194,11 @@ static bool make_hardware(Setup *setup) {
     const Machine *machine = &sim->model->machine;
     sim->world = (LockWorld){.machine = machine,
                              .cache.random = random_stream(setup->seed, STREAM_CACHE),
-                             .core_marks = ARENA_NEW(&sim->arena, uint64_t, sim->cpu_count),
+                             .on_cpus = ARENA_NEW(&sim->arena, Contender *, sim->cpu_count),
                              .signal = locking_signal};
     sim->leaves = ARENA_NEW(&sim->arena, uint32_t, sim->cpu_count);
 
-    if (!sim->world.core_marks || !sim->leaves ||
+    if (!sim->world.on_cpus || !sim->leaves ||
         !cache_init(&sim->world.cache, machine, sim->cpu_count, &sim->arena))
         return false;
     sim->has_slowdown = sim->world.cache.topology.has_siblings && machine->smt_slowdown != 1;
@@ -227,6 +232,7 @@ static bool make_cpus(Setup *setup) {
                      .leaf = sim->leaves[i],
                      .kernel = kernel,
                      .activity = ACTIVITY_IDLE,
+                     .slowdown = 1,
                      .slice_end = NEVER};
         if (!init_thread(sim, kernel, random_stream(setup->seed, STREAM_KERNEL), most_held,
                          deepest_loop))

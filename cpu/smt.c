@@ -8,29 +8,43 @@ static Cpu *next_sibling(const Simulation *sim, const Cpu *cpu) {
 
 static bool has_busy_sibling(const Simulation *sim, const Cpu *cpu) {
     for (const Cpu *other = next_sibling(sim, cpu); other != cpu; other = next_sibling(sim, other))
-        if (other->activity == ACTIVITY_WORK || other->activity == ACTIVITY_OVERHEAD)
+        if (other->is_busy)
             return true;
     return false;
 }
 
-static void update_pace(Simulation *sim, Cpu *cpu) {
-    if (cpu->activity != ACTIVITY_WORK)
-        return;
-    Thread *thread = cpu->running;
-    double slowdown = has_busy_sibling(sim, cpu) ? sim->model->machine.smt_slowdown : 1;
-    if (slowdown == thread->slowdown)
+static void take_pace(const Simulation *sim, const Cpu *cpu) {
+    cpu->running->slowdown = cpu->slowdown;
+    thread_rescale_work(sim, cpu->running);
+}
+
+static void stretch_work(Simulation *sim, Cpu *cpu) {
+    if (cpu->activity != ACTIVITY_WORK || cpu->slowdown == cpu->running->slowdown)
         return;
     double left = (double)(event_queue_time_of(&sim->events, cpu->leaf) - sim->now);
     event_queue_set(&sim->events, cpu->leaf,
-                    sim->now + round_ticks(left * slowdown / thread->slowdown));
-    thread->slowdown = slowdown;
-    thread_rescale_work(sim, thread);
+                    sim->now + round_ticks(left * cpu->slowdown / cpu->running->slowdown));
+    take_pace(sim, cpu);
+}
+
+static void tell_siblings(Simulation *sim, Cpu *cpu) {
+    if (cpu->is_busy == activity_is_busy(cpu->activity))
+        return;
+    cpu->is_busy = !cpu->is_busy;
+    for (Cpu *other = next_sibling(sim, cpu); other != cpu; other = next_sibling(sim, other)) {
+        other->slowdown =
+            cpu->is_busy || has_busy_sibling(sim, other) ? sim->model->machine.smt_slowdown : 1;
+        stretch_work(sim, other);
+    }
 }
 
 void smt_update(Simulation *sim, Cpu *cpu) {
-    Cpu *sibling = cpu;
-    do {
-        update_pace(sim, sibling);
-        sibling = next_sibling(sim, sibling);
-    } while (sibling != cpu);
+    tell_siblings(sim, cpu);
+    stretch_work(sim, cpu);
+}
+
+void smt_prepare_work(Simulation *sim, Cpu *cpu) {
+    tell_siblings(sim, cpu);
+    if (cpu->activity == ACTIVITY_WORK)
+        take_pace(sim, cpu);
 }

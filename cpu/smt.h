@@ -7,3 +7,6 @@ typedef struct Cpu Cpu;
 
 /* To follow any change in what a CPU does: stretches or shrinks the work under way on its core. */
 void smt_update(Simulation *sim, Cpu *cpu);
+
+/* The same, for a CPU that has yet to draw the work that it begins. */
+void smt_prepare_work(Simulation *sim, Cpu *cpu);

@@ -134,8 +134,11 @@ struct Cpu {
     Op upcoming;
     uint32_t number, leaf;
     uint8_t activity;
+    bool is_busy;                /* as its siblings last heard */
     bool has_pending;            /* one of the duties below is waiting to begin */
     Ticks spent[ACTIVITY_COUNT]; /* add the time now to get the current activity's total */
+
+    double slowdown; /* by its siblings */
 
     Thread *thread, *kernel;
     Duty duty;
@@ -180,7 +183,7 @@ struct Simulation {
     Scheduler scheduler;
     Timers timers;
     uint32_t *leaves; /* by CPU number */
-    bool needs_slices, has_slowdown;
+    bool needs_slices, has_slowdown, has_plain_locks;
     bool has_switch_watchers; /* locks whose kinds have an on_switch */
     uint32_t next_io_cpu;
 
@@ -262,11 +265,8 @@ static inline void simulation_run_out_of_memory(Simulation *sim) {
 
 /* For any duration. */
 Ticks draw_duration(const Simulation *sim, Thread *thread, uint32_t value);
-Ticks draw_scaled_work(const Simulation *sim, Thread *thread, uint32_t value);
 
-HOT_INLINE Ticks draw_work(const Simulation *sim, Thread *thread, uint32_t value) {
-    if (UNLIKELY(thread->is_scaled))
-        return draw_scaled_work(sim, thread, value);
+HOT_INLINE Ticks draw_unscaled_work(const Simulation *sim, Thread *thread, uint32_t value) {
     if (value < FIRST_DISTRIBUTION)
         return value;
     uint64_t mean = thread->distributions[value - FIRST_DISTRIBUTION].fixed_mean;
@@ -274,10 +274,26 @@ HOT_INLINE Ticks draw_work(const Simulation *sim, Thread *thread, uint32_t value
                         : draw_duration(sim, thread, value);
 }
 
+HOT_INLINE Ticks draw_work(const Simulation *sim, Thread *thread, uint32_t value) {
+    Ticks work = draw_unscaled_work(sim, thread, value);
+    return UNLIKELY(thread->is_scaled) ? round_ticks((double)work * thread->work_scale) : work;
+}
+
 HOT_INLINE void cpu_set_activity(Cpu *cpu, Ticks now, Activity activity) {
     cpu->spent[cpu->activity] += now;
     cpu->spent[activity] -= now;
     cpu->activity = (uint8_t)activity;
+}
+
+static inline bool activity_is_busy(Activity activity) {
+    return activity == ACTIVITY_WORK || activity == ACTIVITY_OVERHEAD;
+}
+
+/* Whether what it has begun to do changes its siblings' pace, or they have changed its own. */
+HOT_INLINE bool cpu_changes_pace(const Simulation *sim, const Cpu *cpu) {
+    return sim->has_slowdown &&
+           (cpu->is_busy != activity_is_busy(cpu->activity) ||
+            (cpu->activity == ACTIVITY_WORK && cpu->running->slowdown != cpu->slowdown));
 }
 
 /* Has the CPU spend a duration, which may be NEVER, before its next event. */
@@ -290,6 +306,6 @@ HOT_INLINE void cpu_proceed(Simulation *sim, Cpu *cpu, Activity activity, Ticks 
         event_queue_clear(&sim->events, cpu->leaf);
     else
         event_queue_set(&sim->events, cpu->leaf, sim->now + duration);
-    if (UNLIKELY(sim->has_slowdown))
+    if (UNLIKELY(cpu_changes_pace(sim, cpu)))
         smt_update(sim, cpu);
 }

@@ -22,6 +22,7 @@ typedef struct {
     /* The compiler knows these wherever it has inlined a turn. */
     bool is_in_tree; /* the CPU's leaf still has the event that is being handled */
     bool is_observed;
+    bool has_plain_locks; /* else no event is kept outside the tree */
 } Turn;
 
 /* For a CPU that has no event. */
@@ -50,7 +51,7 @@ HOT_INLINE void turn_suspend(Turn *turn) {
 /* Gives the current CPU its next event. */
 HOT_INLINE void turn_proceed(Turn *turn, Ticks duration, bool may_be_soon) {
     uint64_t key = event_queue_postpone(&turn->events, turn->key, duration);
-    if (may_be_soon && turn->outside_tree == NO_EVENT) {
+    if (may_be_soon && turn->has_plain_locks && turn->outside_tree == NO_EVENT) {
         turn_keep_out_of_tree(turn, key, turn->cpu, turn->thread);
         key = NO_EVENT;
     }

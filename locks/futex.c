@@ -54,10 +54,8 @@ static LockStep spin_or_give_up(LockWorld *world, Lock *lock, Contender *self) {
     if (!self->has_contended)
         self->deadline = world->cache.now + lock->spec->spin;
     self->has_contended = true;
-    if (self->deadline > world->cache.now) {
-        lock_wait_in(&lock->queue, self);
-        return lock_spin_for(self->deadline - world->cache.now);
-    }
+    if (self->deadline > world->cache.now)
+        return spinners_watch(world, lock, self, self->deadline - world->cache.now);
     return lock->word == CONTENDED ? call_wait(world, lock, self)
                                    : mark_contended(world, lock, self);
 }
@@ -69,7 +67,7 @@ static LockStep acquire(LockWorld *world, Lock *lock, Contender *self) {
     case PHASE_WRITTEN:
         return lock->word == FREE ? take(lock, self, HELD) : spin_or_give_up(world, lock, self);
     case PHASE_WAITING: /* it has spun in vain */
-        wait_queue_remove(&lock->queue, self);
+        spinners_stop_watching(world, self);
         return mark_contended(world, lock, self);
     case PHASE_ROUSED:
         return self->deadline > 0 ? lock_write(world, lock, self)
@@ -104,8 +102,7 @@ static LockStep release(LockWorld *world, Lock *lock, Contender *self) {
     bool may_have_sleepers = lock->word == CONTENDED;
     lock->owner = NULL;
     lock->word = FREE;
-    uint32_t count;
-    Contender *spinner = spinners_take_any(world, lock, &count);
+    Contender *spinner = spinners_any(world, lock);
     if (spinner)
         lock_rouse(world, spinner, cache_reread(&world->cache, &lock->line, spinner->cpu, 0));
     if (!may_have_sleepers)
@@ -119,4 +116,5 @@ const LockKind FUTEX_LOCK = {
     .acquire = acquire,
     .release = release,
     .may_sleep = true,
+    .has_crowd = true,
 };

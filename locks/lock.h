@@ -6,6 +6,7 @@
  * contender's `phase` says where to go on. */
 #pragma once
 
+#include "locks/crowd.h"
 #include "sim/cache.h"
 #include "sim/model.h"
 
@@ -24,8 +25,9 @@ typedef struct Contender {
     uint8_t phase;
     bool has_contended; /* set by the algorithm if the lock was not available at once */
     bool is_reader;
-    bool is_on_cpu; /* true also while an interrupt delays it */
-    Ticks deadline; /* the algorithm's to use */
+    bool is_on_cpu;  /* true also while an interrupt delays it */
+    Ticks deadline;  /* the algorithm's to use */
+    Crowd **watched; /* that of the lock on whose line it spins, or NULL */
 } Contender;
 
 typedef struct {
@@ -36,16 +38,18 @@ typedef struct {
 typedef struct {
     Contender *owner; /* who has it exclusively, or has it reserved */
     WaitQueue queue;
-    uint32_t last_cpu; /* that released it, or NO_CPU; the CPU keeps this */
+    uint32_t last_cpu;                 /* that released it, or NO_CPU; the CPU keeps this */
+    uint32_t data_writer, data_reader; /* the last of each, likewise; a write forgets the reader */
     const LockSpec *spec;
     Line line;
+    Crowd *crowd; /* NULL if nobody spins on the line */
 
     /* Each algorithm uses what it needs of these. */
     WaitQueue sleepers;
     Contender *chosen;
     Line bucket;
     Ticks linked_at;
-    uint32_t word, readers;
+    uint32_t word, readers, waiting_readers;
 
     Contender *stuck_reader; /* for the search for deadlocks */
 } Lock;
@@ -66,7 +70,8 @@ typedef struct {
 typedef struct LockWorld {
     const Machine *machine;
     Cache cache;
-    uint64_t *core_marks, last_mark; /* for counting distinct cores */
+    Crowds crowds;
+    Contender **on_cpus; /* by CPU: the last that joined a crowd there */
     /* Lets a spinning contender go on after a delay, or wakes a sleeper at the caller's expense. */
     void (*signal)(struct LockWorld *world, Contender *contender, Ticks delay);
 } LockWorld;
@@ -81,6 +86,7 @@ struct LockKind {
      * may signal spinners, but not sleepers. */
     void (*on_switch)(LockWorld *world, Lock *lock, Contender *contender);
     bool may_sleep;
+    bool has_crowd;            /* its waiters may spin on its line, by spinners_watch */
     bool is_fifo;              /* exclusive holders get it in arrival order, by default */
     bool admits_readers;       /* else a shared hold is taken exclusively */
     double default_spin_steps; /* the `spin` option's default */
@@ -159,7 +165,12 @@ static inline void lock_rouse(LockWorld *world, Contender *contender, Ticks dela
 }
 
 static inline void lock_init(Lock *lock, const LockSpec *spec) {
-    *lock = (Lock){.spec = spec, .last_cpu = NO_CPU, .line.cpu = NO_CPU, .bucket.cpu = NO_CPU};
+    *lock = (Lock){.spec = spec,
+                   .last_cpu = NO_CPU,
+                   .data_writer = NO_CPU,
+                   .data_reader = NO_CPU,
+                   .line.cpu = NO_CPU,
+                   .bucket.cpu = NO_CPU};
     wait_queue_init(&lock->queue);
     wait_queue_init(&lock->sleepers);
 }

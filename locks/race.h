@@ -11,4 +11,4 @@ typedef Ticks RaceDelay(LockWorld *world, Lock *lock, Contender *spinner, uint32
 void race_start(LockWorld *world, Lock *lock, RaceDelay *delay);
 
 /* Takes the lock if it is free, else spins. */
-LockStep race_try(Lock *lock, Contender *self);
+LockStep race_try(LockWorld *world, Lock *lock, Contender *self);

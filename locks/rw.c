@@ -25,6 +25,7 @@ bool rw_enter(Lock *lock, Contender *self) {
         return true;
     }
     lock->word += !self->is_reader && !self->has_contended;
+    lock->waiting_readers += self->is_reader;
     lock_wait_in(&lock->queue, self);
     return false;
 }
@@ -32,25 +33,37 @@ bool rw_enter(Lock *lock, Contender *self) {
 static void admit_in_order(Lock *lock, WaitQueue *next) {
     while (lock->queue.first && !lock->owner && (lock->queue.first->is_reader || !lock->readers)) {
         Contender *first = wait_queue_pop(&lock->queue);
+        lock->waiting_readers -= first->is_reader;
         admit(lock, first);
         wait_queue_push(next, first);
     }
 }
 
-/* Moves all the readers, or else the first writer or all of them. */
-static void move_waiters(Lock *lock, bool readers, bool all_writers, WaitQueue *next) {
-    for (Contender **link = &lock->queue.first; *link;) {
-        if ((*link)->is_reader != readers) {
+static void move_readers(Lock *lock, WaitQueue *next) {
+    for (Contender **link = &lock->queue.first; lock->waiting_readers > 0;) {
+        lock->waiting_readers -= (*link)->is_reader;
+        if ((*link)->is_reader)
+            wait_queue_push(next, wait_queue_unlink(&lock->queue, link));
+        else
             link = &(*link)->next;
-            continue;
-        }
-        wait_queue_push(next, wait_queue_unlink(&lock->queue, link));
-        if (!readers && !all_writers)
-            return;
     }
 }
 
-void rw_leave(Lock *lock, const Contender *self, bool all_retry, WaitQueue *next) {
+/* Of writers that spin, only the first few that are on a CPU have any chance. */
+static void move_writers(Lock *lock, bool spin, WaitQueue *next) {
+    enum { WRITERS_WITH_A_CHANCE = 16 };
+    int left = spin ? WRITERS_WITH_A_CHANCE : 1;
+    for (Contender **link = &lock->queue.first; *link && left > 0;) {
+        if ((*link)->is_reader) {
+            link = &(*link)->next;
+            continue;
+        }
+        left -= !spin || (*link)->is_on_cpu;
+        wait_queue_push(next, wait_queue_unlink(&lock->queue, link));
+    }
+}
+
+void rw_leave(Lock *lock, const Contender *self, bool waiters_spin, WaitQueue *next) {
     wait_queue_init(next);
     if (self->is_reader && --lock->readers > 0)
         return;
@@ -59,8 +72,9 @@ void rw_leave(Lock *lock, const Contender *self, bool all_retry, WaitQueue *next
         admit_in_order(lock, next);
         return;
     }
-    bool readers_first = lock->spec->prefer == PREFER_READERS || lock->word == 0;
-    move_waiters(lock, readers_first, all_retry, next);
-    if (lock->spec->prefer == PREFER_READERS && (all_retry || !next->first))
-        move_waiters(lock, false, all_retry, next);
+    bool prefers_readers = lock->spec->prefer == PREFER_READERS;
+    if (prefers_readers || lock->word == 0)
+        move_readers(lock, next);
+    if (!prefers_readers || waiters_spin || !next->first)
+        move_writers(lock, waiters_spin, next);
 }

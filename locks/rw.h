@@ -17,6 +17,6 @@ static inline bool rw_hands_over(const Lock *lock) {
     return lock->spec->prefer == PREFER_NEITHER;
 }
 
-/* Leaves the lock. If that frees it, moves those whose turn it is from its queue to `next`. With
- * `all_retry`, that is everyone, unless the lock hands over. */
-void rw_leave(Lock *lock, const Contender *self, bool all_retry, WaitQueue *next);
+/* Leaves the lock. If that frees it, moves those whose turn it is from its queue to `next`. If
+ * they spin, several writers try at once, and beside the readers. */
+void rw_leave(Lock *lock, const Contender *self, bool waiters_spin, WaitQueue *next);

@@ -1,6 +1,7 @@
 /* A spinning reader-writer lock in one word, like folly's RWSpinLock. Readers write that word to
  * enter and to leave, so they queue for its line even when no writer ever comes. When the lock
- * falls free, the waiters all read it and try again. It leaves out upgrades, and yielding the CPU.
+ * falls free, the readers and the first few writers read it and try again. It leaves out upgrades,
+ * and yielding the CPU.
  */
 #include "locks/rw.h"
 #include "locks/spinners.h"
@@ -12,7 +13,7 @@ static LockStep acquire(LockWorld *world, Lock *lock, Contender *self) {
     if (self->phase != PHASE_WRITTEN && !sees_a_writer)
         return lock_write(world, lock, self);
     self->deadline = world->cache.now + cache_write_cost(&world->cache);
-    return rw_enter(lock, self) ? lock_done_after(0) : lock_spin_for(NEVER);
+    return rw_enter(lock, self) ? lock_done_after(0) : spinners_watch(world, lock, self, NEVER);
 }
 
 /* A reader that does next to nothing leaves in the same visit of the line as it entered. */
@@ -42,4 +43,5 @@ const LockKind RWSPIN_LOCK = {
     .acquire = acquire,
     .release = release,
     .admits_readers = true,
+    .has_crowd = true,
 };

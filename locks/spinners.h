@@ -1,16 +1,25 @@
-/* The traffic on a lock's own cache line, for algorithms whose `queue` spins on it. */
+/* The traffic on a lock's own cache line, for algorithms whose waiters spin on it. */
 #pragma once
 
 #include "locks/lock.h"
 
-/* The queue's contenders that are on a CPU, other than those on the viewer's own core. */
-Spinners spinners_crowd(LockWorld *world, const Lock *lock, const Contender *viewer);
+/* Has the contender spin on the line, until it is roused or its patience ends. */
+LockStep spinners_watch(LockWorld *world, Lock *lock, Contender *self, Ticks patience);
 
-/* The size of that crowd, which is quicker to find. */
-double spinners_cores(LockWorld *world, const Lock *lock, const Contender *viewer);
+/* The CPU calls these: when a contender stops spinning, and when one that spins has gained or lost
+ * its CPU. */
+void spinners_stop_watching(LockWorld *world, Contender *contender);
+void spinners_note_switch(LockWorld *world, Contender *contender);
 
-/* Takes one that is on a CPU out of the queue, at random, and counts how many there were. */
-Contender *spinners_take_any(LockWorld *world, Lock *lock, uint32_t *count);
+/* The spinners that are on a CPU, other than those on the viewer's own core. */
+static inline Spinners spinners_crowd(const LockWorld *world, const Lock *lock,
+                                      const Contender *viewer) {
+    return lock->crowd ? crowd_seen_from(&world->cache.topology, lock->crowd, viewer->cpu)
+                       : (Spinners){0};
+}
+
+/* One that is on a CPU, at random; or NULL. */
+Contender *spinners_any(LockWorld *world, const Lock *lock);
 
 /* Writes the lock's line, while a crowd reads it. The contender is then in PHASE_WRITTEN. */
 static inline LockStep lock_write_in(LockWorld *world, Lock *lock, Contender *self,

@@ -18,12 +18,11 @@ static LockStep acquire(LockWorld *world, Lock *lock, Contender *self) {
     if (self->phase == PHASE_ROUSED)
         cache_pass_through(&world->cache, &lock->line, self->cpu, 0);
     if (self->phase != PHASE_START)
-        return race_try(lock, self);
+        return race_try(world, lock, self);
     bool is_sought = lock->owner || (lock->chosen && lock->chosen->is_on_cpu);
     if (!is_sought)
         return lock_write_unwatched(world, lock, self);
-    lock_wait_in(&lock->queue, self); /* its swaps join the tour */
-    return lock_spin_for(NEVER);
+    return spinners_watch(world, lock, self, NEVER); /* its swaps join the tour */
 }
 
 static LockStep release(LockWorld *world, Lock *lock, Contender *self) {
@@ -47,4 +46,5 @@ const LockKind TAS_LOCK = {
     .acquire = acquire,
     .release = release,
     .on_switch = on_switch,
+    .has_crowd = true,
 };

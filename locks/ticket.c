@@ -10,7 +10,7 @@ static LockStep acquire(LockWorld *world, Lock *lock, Contender *self) {
         return lock_write(world, lock, self);
     if (self->phase == PHASE_ROUSED || fifo_take_or_queue(lock, self))
         return lock_done_after(0);
-    return lock_spin_for(NEVER);
+    return spinners_watch(world, lock, self, NEVER);
 }
 
 static LockStep release(LockWorld *world, Lock *lock, Contender *self) {
@@ -18,7 +18,8 @@ static LockStep release(LockWorld *world, Lock *lock, Contender *self) {
         return lock_write(world, lock, self);
     Contender *heir = fifo_pass_on(lock);
     if (heir) {
-        double ahead = spinners_cores(world, lock, heir) * random_fraction(&world->cache.random);
+        double ahead =
+            spinners_crowd(world, lock, heir).cores * random_fraction(&world->cache.random);
         lock_rouse(world, heir, cache_reread(&world->cache, &lock->line, heir->cpu, ahead));
     }
     return lock_done_after(0);
@@ -30,4 +31,5 @@ const LockKind TICKET_LOCK = {
     .acquire = acquire,
     .release = release,
     .is_fifo = true,
+    .has_crowd = true,
 };

@@ -57,7 +57,7 @@ static void on_switch(LockWorld *world, Lock *lock, Contender *contender) {
 static LockStep acquire(LockWorld *world, Lock *lock, Contender *self) {
     bool sees_it_taken = self->phase == PHASE_ROUSED && lock->owner;
     if (self->phase == PHASE_WRITTEN || sees_it_taken)
-        return race_try(lock, self);
+        return race_try(world, lock, self);
     if (self->phase == PHASE_START)
         return swap(world, lock, self, watchers(world, lock, self));
     Spinners herd = herd_among(world, watchers(world, lock, self));
@@ -80,4 +80,5 @@ const LockKind TTAS_LOCK = {
     .acquire = acquire,
     .release = release,
     .on_switch = on_switch,
+    .has_crowd = true,
 };

@@ -22,15 +22,17 @@ static Ticks later(Ticks a, Ticks b) {
 }
 
 static Ticks reading_time(const Cache *cache, double cores) {
-    return round_ticks(cores * (double)cache->topology.machine->line_read);
+    return cores > 0 ? round_ticks(cores * (double)cache->topology.machine->line_read) : 0;
 }
 
 /* Returns when it ends. Equal stays would lock threads into step. */
 static Ticks begin_tenure(Cache *cache, const Line *line, uint32_t cpu, Ticks from,
                           bool may_write) {
-    double stay = 2 * random_fraction(&cache->random) * (double)cache->topology.machine->line_stay;
+    Ticks stay = cache->topology.machine->line_stay;
+    if (stay > 0)
+        stay = round_ticks(2 * random_fraction(&cache->random) * (double)stay);
     Tenure *tenure = &cache->tenures[cpu];
-    *tenure = (Tenure){line, from + round_ticks(stay), may_write, tenure->stores_done_at};
+    *tenure = (Tenure){line, from + stay, may_write, tenure->stores_done_at};
     return tenure->until;
 }
 
@@ -48,7 +50,8 @@ static Ticks take_line(Cache *cache, Line *line, uint32_t cpu, Spinners readers,
         transfer = later(transfer, readers.farthest);
     }
     start = line->cpu == cpu ? start : later(start, line->stays_until);
-    Ticks delay = round_ticks((double)(start - cache->now) + (double)(transfer + cost));
+    Ticks delay = start - cache->now + transfer + cost;
+    delay = delay < LONGEST_DURATION ? delay : LONGEST_DURATION;
     Ticks written_at = cache->now + delay;
     *line = (Line){written_at, cpu, begin_tenure(cache, line, cpu, written_at, true)};
     return delay;
