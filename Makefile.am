@@ -14,7 +14,7 @@ smpsim_SOURCES = \
   cli/commands/monitor.c cli/commands/predict.c cli/commands/record.c \
   cli/commands/record_instructions.c cli/commands/record_kernel.c cli/commands/simulate.c \
   cli/deliver.c cli/deliver.h cli/help.c cli/inputs.c cli/inputs.h cli/lua_timer.c cli/lua_timer.h \
-  cli/main.c cli/option_table.c cli/option_table.h cli/options.c cli/options.h \
+  cli/main.c cli/option_table.c cli/option_table.h cli/options.c cli/options.h cli/progress.c cli/progress.h \
   cli/scenario_command.c cli/scenario_command.h cli/timeline.c cli/timeline.h
 
 noinst_LIBRARIES = libsmpsim.a
@@ -23,9 +23,10 @@ libsmpsim_a_SOURCES = \
   base/memory.c base/memory.h base/names.c base/names.h base/number_map.c base/number_map.h \
   base/output.c base/output.h base/random.h base/source.c base/source.h base/text.c base/text.h \
   sim/cache.c sim/cache.h sim/cpu_list.c sim/cpu_list.h sim/distribution.c sim/distribution.h \
-  sim/event_queue.c sim/event_queue.h sim/machine.c sim/machine.h sim/model.c sim/model.h \
+  sim/event_queue.c sim/event_queue.h sim/excerpt.c sim/excerpt.h \
+  sim/excerpt_plan.c sim/excerpt_plan.h sim/machine.c sim/machine.h sim/model.c sim/model.h \
   sim/nesting.c sim/nesting.h sim/op.c sim/op.h sim/program.c sim/program.h sim/skew.h sim/ticks.h \
-  sim/timers.c sim/timers.h sim/topology.c sim/topology.h \
+  sim/timers.c sim/timers.h sim/topology.c sim/topology.h sim/weights.c sim/weights.h \
   results/conclusion.c results/conclusion.h results/fields.c results/fields.h \
   results/formats/json.c results/formats/json.h results/formats/json_places.c \
   results/formats/json_places.h results/formats/json_reader.c results/formats/json_run_reader.c \
@@ -276,7 +277,8 @@ EXTRA_DIST = tests/reference.sh tests/reference tests/fixtures \
   bench/accuracy.sh bench/advice.sh bench/closed-lock.lua bench/curves.sh bench/deep.sh \
   bench/lock-loop.lua bench/lock_pairs.c bench/transactions.c bench/system_calls.c \
   bench/kernel-curves.sh \
-  bench/nested-lock.lua bench/real-lock.lua bench/overhead.sh bench/predictions.sh bench/recording.sh bench/scale.sh bench/speed.sh \
+  bench/nested-lock.lua bench/real-lock.lua \
+  bench/predict-cost.sh bench/real-locks.sh bench/overhead.sh bench/predictions.sh bench/recording.sh bench/scale.sh bench/speed.sh \
   bench/sqlite_queries.c bench/timing.sh bench/tracer.sh bench/workloads.sh bench/xeon-e5-2660.lua \
   bench/peers/bare_loop.c bench/peers/lock_model.h bench/peers/simgrid_lock.cpp \
   bench/peers/systemc_lock.cpp
@@ -300,7 +302,7 @@ tests_run_SOURCES = \
   tests/results/json.c tests/results/lock_stat.c tests/results/shards.c tests/scenarios/study.c \
   tests/sched/cpu_set.c tests/script/bad_scenarios.c tests/script/definitions.c \
   tests/script/repeatable.c tests/script/scenarios.c tests/script/settings.c \
-  tests/sim/distribution.c tests/sim/queues.c tests/support/awkward.c tests/support/awkward.h \
+  tests/sim/distribution.c tests/sim/excerpts.c tests/sim/queues.c tests/support/awkward.c tests/support/awkward.h \
   tests/support/exclusion.c tests/support/exclusion.h tests/support/generate.c \
   tests/support/generate.h tests/support/support.c tests/support/support.h \
   tests/traces/bad_traces.c tests/traces/extraction.c tests/traces/forms.c tests/traces/paths.c \
@@ -400,7 +402,10 @@ bench/bare_loop: bench/peers/bare_loop.c bench/peers/lock_model.h
 	  $(srcdir)/bench/peers/bare_loop.c -lm
 
 .PHONY: bench scale
-bench: smpsim bench/systemc_lock bench/simgrid_lock bench/bare_loop
+bench: smpsim bench/systemc_lock bench/simgrid_lock bench/bare_loop bench/sqlite_queries
+	bash $(srcdir)/bench/predict-cost.sh ./smpsim 'bench/sqlite_queries 32' \
+	  'bench/sqlite_queries 32 no-marks'
+	bash $(srcdir)/bench/real-locks.sh ./smpsim bench
 	bash $(srcdir)/bench/speed.sh ./smpsim bench
 	bash $(srcdir)/bench/workloads.sh ./smpsim bench
 

@@ -47,6 +47,11 @@ bool trial_note_setting(Trials *trials, Trial *trial, NamedValue setting) {
     return setting.key || FAIL_NO_MEMORY(trials->error);
 }
 
+void trials_must_beat(Trials *trials, double throughput) {
+    for (size_t i = trials->finished; i < trials->experiments.count; i++)
+        trials->experiments.items[i].run.to_beat = throughput;
+}
+
 bool trials_run(Trials *trials) {
     size_t count = trials->items.count - trials->finished;
     Run *runs = calloc(count + 1, sizeof *runs);

@@ -37,6 +37,9 @@ Trial *trials_add(Trials *trials, const Model *from, const char *name);
 /* Notes a change among the trial's settings. Of two with one key, the later counts. */
 bool trial_note_setting(Trials *trials, Trial *trial, NamedValue setting);
 
+/* Lets those that have yet to run stop early, if they are sure to stay below the throughput. */
+void trials_must_beat(Trials *trials, double throughput);
+
 /* Runs those that are new. The very first must succeed. */
 bool trials_run(Trials *trials);
 

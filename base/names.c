@@ -40,11 +40,28 @@ static bool make_room(Names *names) {
     return true;
 }
 
+/* A trace gives the same few strings millions of times, and comparing is quicker than hashing. */
+static size_t place_among_recent(uint32_t scope, const char *text) {
+    return (((uintptr_t)text + scope) * RANDOM_STRIDE >> 32) % RECENT_NAMES;
+}
+
+static uint32_t find_among_recent(const Names *names, uint32_t scope, const char *text) {
+    uint32_t number = names->recent[place_among_recent(scope, text)] - 1;
+    return number != NO_NAME && names_scope(names, number) == scope &&
+                   strcmp(names_text(names, number), text) == 0
+               ? number
+               : NO_NAME;
+}
+
 uint32_t names_find(const Names *names, uint32_t scope, const char *text) {
-    return names->slots ? *slot_for(names, name_of(scope, text)) - 1 : NO_NAME;
+    uint32_t recent = find_among_recent(names, scope, text);
+    return recent != NO_NAME || !names->slots ? recent : *slot_for(names, name_of(scope, text)) - 1;
 }
 
 uint32_t names_add(Names *names, uint32_t scope, const char *text) {
+    uint32_t recent = find_among_recent(names, scope, text);
+    if (recent != NO_NAME)
+        return recent;
     if (!make_room(names))
         return NO_NAME;
     Name name = name_of(scope, text);
@@ -55,6 +72,7 @@ uint32_t names_add(Names *names, uint32_t scope, const char *text) {
             return NO_NAME;
         *slot = names_count(names);
     }
+    names->recent[place_among_recent(scope, text)] = *slot;
     return *slot - 1;
 }
 

@@ -7,6 +7,8 @@
 
 #define NO_NAME UINT32_MAX
 
+enum { RECENT_NAMES = 64 };
+
 typedef struct {
     const char *text;
     uint32_t scope; /* the same text in two scopes is two names */
@@ -17,6 +19,7 @@ typedef struct {
     ARRAY(Name) all;
     uint32_t *slots; /* open addressing; a name's number plus one */
     size_t slot_count;
+    uint32_t recent[RECENT_NAMES]; /* likewise, by the address that its text was last given at */
     Arena texts;
 } Names;
 

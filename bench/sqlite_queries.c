@@ -1,5 +1,5 @@
 /* Threads that run range queries on in-memory SQLite databases.
- * Usage: sqlite_queries THREADS [no-memstatus | shared]
+ * Usage: sqlite_queries THREADS [no-memstatus | no-marks | shared]
  * By default each thread has its own connection, and SQLite keeps statistics of its memory. */
 #include <pthread.h>
 #include <sqlite3.h>
@@ -13,6 +13,7 @@ enum { ROWS = 2000, QUERIES = 16000, MOST_THREADS = 256 };
 
 static sqlite3 *shared_database;
 static long threads;
+static int marks_transactions;
 
 static void require(int is_well) {
     if (!is_well) {
@@ -42,7 +43,8 @@ static void *run_queries(void *unused) {
         snprintf(sql, sizeof sql, "SELECT max(upper(v)) FROM t WHERE id BETWEEN %ld AND %ld", first,
                  first + 49);
         require(sqlite3_exec(database, sql, NULL, NULL, NULL) == SQLITE_OK);
-        smpsim_commit();
+        if (marks_transactions)
+            smpsim_commit();
     }
     return unused;
 }
@@ -51,12 +53,14 @@ int main(int argc, char **argv) {
     const char *mode = argc > 2 ? argv[2] : "";
     threads = argc > 1 ? strtol(argv[1], NULL, 10) : 0;
     if (threads < 1 || threads > MOST_THREADS ||
-        (*mode && strcmp(mode, "no-memstatus") != 0 && strcmp(mode, "shared") != 0)) {
-        fputs("Usage: sqlite_queries THREADS [no-memstatus | shared]\n", stderr);
+        (*mode && strcmp(mode, "no-memstatus") != 0 && strcmp(mode, "no-marks") != 0 &&
+         strcmp(mode, "shared") != 0)) {
+        fputs("Usage: sqlite_queries THREADS [no-memstatus | no-marks | shared]\n", stderr);
         return 2;
     }
     require(sqlite3_config(SQLITE_CONFIG_MEMSTATUS, strcmp(mode, "no-memstatus") != 0) ==
             SQLITE_OK);
+    marks_transactions = strcmp(mode, "no-marks") != 0;
     shared_database = strcmp(mode, "shared") == 0 ? open_database() : NULL;
     pthread_t workers[MOST_THREADS];
     long count = threads;

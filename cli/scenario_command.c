@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "cli/deliver.h"
 #include "cli/lua_timer.h"
+#include "cli/progress.h"
 #include "cli/timeline.h"
 #include "results/formats/load.h"
 #include "script/script.h"
@@ -55,6 +56,7 @@ static bool make_request(ScenarioCommand command, const Options *options, Scenar
         .assignments = options->assignments.items,
         .assignment_count = options->assignments.count,
         .needs_interval = command.needs_interval,
+        .allows_excerpts = command.allows_excerpts,
         .salvages = options->salvages,
         .print_to = stderr,
         .watch = lua_timer_watch,
@@ -92,12 +94,6 @@ static bool check_plan(ScenarioCommand command, const Options *options, const Sc
     return deliver_check(options, error) && timeline_check(options, error);
 }
 
-static void show_progress(size_t done, size_t total) {
-    if (done * 100 / total != (done - 1) * 100 / total)
-        fprintf(stderr, "\rSimulating: %zu of %zu replications (%zu%%)  ", done, total,
-                done * 100 / total);
-}
-
 static void interrupt(int number) {
     interrupting_signal = number;
     is_interrupted = true;
@@ -124,19 +120,17 @@ static bool run_until_interrupted(ScenarioCommand command, const Scenario *scena
 
 static bool run_scenario(ScenarioCommand command, const Options *options, const Scenario *scenario,
                          Error *error) {
-    bool has_terminal = isatty(STDERR_FILENO);
-    SweepOptions sweep = {(uint32_t)options->jobs,
-                          .on_progress = has_terminal ? show_progress : NULL};
+    SweepOptions sweep = {(uint32_t)options->jobs, .on_progress = progress_count};
     if (options->shard && !parse_shard(options->shard, &sweep, error))
         return false;
+    progress_begin("Simulating");
     Results results;
     bool has_run = command.keeps_partial_results
                        ? run_until_interrupted(command, scenario, sweep, &results, error)
                        : command.make_results(scenario, sweep, &results, error);
     if (has_run && command.check.cpus > 0 && !is_interrupted)
         has_run = add_reality_check(scenario, sweep, command.check, &results, error);
-    if (has_terminal)
-        fprintf(stderr, "\r%64s\r", "");
+    progress_clear();
     Options own = *options;
     own.show = options->show == SHOW_SUMMARY ? command.usual_show : options->show;
     bool is_written =
@@ -163,7 +157,11 @@ bool scenario_command_run(ScenarioCommand command, const Options *options, int *
     Scenario scenario;
     if (!make_request(command, options, &request, error))
         return false;
-    if (!scenario_load(&request, &scenario, error)) {
+    if (!request.path) /* a scenario may print */
+        progress_begin("Loading the trace");
+    bool is_loaded = scenario_load(&request, &scenario, error);
+    progress_clear();
+    if (!is_loaded) {
         point_to_convert(options->inputs.items[0], error);
         return false;
     }

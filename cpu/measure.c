@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "cpu/fairness.h"
+#include "cpu/replay.h"
 #include "cpu/starvation.h"
 #include "results/fields.h"
 
@@ -54,6 +55,8 @@ static void begin_measuring(Simulation *sim) {
     drift_start(&sim->drift, sim->now, measure_commits(sim));
     sim->measurement.has_begun = true;
     sim->measurement.began = sim->now;
+    if (sim->model->weights)
+        sim->measurement.weight_before = replay_weight_done(sim);
     if (sim->observer)
         observe_measuring(sim, false);
     begin_interval(sim);
@@ -127,6 +130,14 @@ static bool has_stragglers(const Simulation *sim) {
     return open_time > 0.2 * sim->thread_count * (double)(sim->now - sim->measurement.began);
 }
 
+static uint64_t count_by_weight(const Simulation *sim) {
+    Weight done = weight_add(replay_weight_done(sim), sim->measurement.weight_before, -1);
+    double lived =
+        (double)(sim->now - sim->measurement.began) * fmin(sim->thread_count, sim->cpu_count);
+    double count = weight_in_transactions(sim->model->weights, done, fmin(done.ticks / lived, 1));
+    return (uint64_t)fmax(round(count), 1);
+}
+
 void measure_end(Simulation *sim) {
     Run *run = sim->run;
     if (sim->now == sim->measurement.began) {
@@ -140,9 +151,11 @@ void measure_end(Simulation *sim) {
         end_interval(sim);
     collect_sites(sim, NULL);
     fairness_collect(sim);
-    run->doubts = !model_runs_to_end(sim->model) && has_stragglers(sim) ? DOUBT_STRAGGLERS : 0;
+    bool drops_the_unfinished = !model_runs_to_end(sim->model) && !sim->model->weights;
+    run->doubts = drops_the_unfinished && has_stragglers(sim) ? DOUBT_STRAGGLERS : 0;
     run->elapsed = steps_from_ticks(sim->now - sim->measurement.began);
     run->transactions = measure_commits(sim) - sim->measurement.warmup;
+
     for (Cpu *cpu = sim->cpus; cpu < sim->cpus + sim->cpu_count; cpu++) {
         Ticks spent[ACTIVITY_COUNT];
         memcpy(spent, cpu->spent, sizeof spent);
@@ -150,6 +163,8 @@ void measure_end(Simulation *sim) {
         for (size_t activity = 0; activity < ACTIVITY_COUNT; activity++)
             run->cpu_time[activity] += steps_from_ticks(spent[activity]);
     }
+    if (sim->model->weights)
+        run->transactions = count_by_weight(sim);
     run->limit = limit_find(sim);
     if (!run_scale_up(run, sim->model->sample_factor))
         simulation_run_out_of_memory(sim);

@@ -54,6 +54,13 @@ static int64_t pinned_cpu(const Thread *thread) {
     return original ? original->pinned_cpu : NOT_PINNED;
 }
 
+Weight replay_weight_done(const Simulation *sim) {
+    Weight done = sim->drawn_weight;
+    for (const Thread *thread = sim->threads; thread < sim->threads + sim->thread_count; thread++)
+        done = weight_add(done, weight_from(thread->code->program, thread->next_op), -1);
+    return done;
+}
+
 /* A clone does the items that its original did. */
 void replay_take_item(Thread *thread, Op op) {
     const Program *program = thread->code->program;
@@ -94,5 +101,6 @@ bool replay_start_group(Simulation *sim, const Group *group, Site *sites, Thread
         thread->task.is_pinned = pin != NOT_PINNED;
         thread->task.cpu = (pin != NOT_PINNED ? (uint32_t)pin : thread->number) % sim->cpu_count;
     }
+
     return next_items != NULL;
 }

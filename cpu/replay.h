@@ -15,6 +15,9 @@ const RecordedThread *replay_original(const Thread *thread);
 /* Whether an I/O wait or a sleep that a saturated thread skips ends a transaction. */
 bool replay_commits_at_skipped_wait(const Thread *thread);
 
+/* For a model with weights: what its clones have done so far. */
+Weight replay_weight_done(const Simulation *sim);
+
 /* At the edge of an item: moves the thread to its pool's next one, or else out of the pool. */
 void replay_take_item(Thread *thread, Op op);
 
@@ -32,6 +35,8 @@ HOT_INLINE void replay_draw_transaction(Simulation *sim, Thread *thread) {
     uint32_t count = thread->entry_count;
     uint32_t choice = count > 1 ? random_below(&sim->transaction_random, count) : 0;
     thread->next_op = thread->ops + thread->entries[choice];
+    if (sim->model->weights)
+        sim->drawn_weight = weight_add(sim->drawn_weight, sim->model->weights->by_entry[choice], 1);
 }
 
 /* A path that was traced has several runs. */

@@ -8,6 +8,7 @@
 #include "cpu/locking.h"
 #include "cpu/replay.h"
 #include "locks/kinds.h"
+#include "sim/excerpt.h"
 
 enum {
     STREAM_TIES,
@@ -15,7 +16,8 @@ enum {
     STREAM_TRANSACTIONS,
     STREAM_THREADS,
     STREAM_KERNEL,
-    STREAM_CACHE
+    STREAM_CACHE,
+    STREAM_EXCERPT
 };
 
 typedef struct {
@@ -284,10 +286,23 @@ static void describe_run(Simulation *sim) {
     };
 }
 
+/* An observer is shown the whole trace, at its own pace. */
+static const Model *choose_model(const Setup *setup) {
+    Simulation *sim = setup->sim;
+    const Model *whole = sim->experiment->model;
+    return excerpts_suit(whole, sim->experiment->cpus, lock_may_sleep) && !sim->observer
+               ? excerpt_draw(whole, lock_may_sleep, random_stream(setup->seed, STREAM_EXCERPT),
+                              &sim->arena)
+               : whole;
+}
+
 bool setup_simulation(Simulation *sim, uint32_t replication) {
-    const Model *model = sim->model = sim->experiment->model;
+
     uint32_t cpus = sim->cpu_count = sim->experiment->cpus;
     Setup setup = {sim, .seed = random_stream(sim->experiment->run.seed, replication).state};
+    const Model *model = sim->model = choose_model(&setup);
+    if (!model)
+        return false;
     sim->thread_count = (uint32_t)model_thread_count(model, cpus);
     sim->tie_random = random_stream(setup.seed, STREAM_TIES);
     sim->transaction_random = random_stream(setup.seed, STREAM_TRANSACTIONS);

@@ -15,6 +15,7 @@
 #include "sched/scheduler.h"
 #include "sim/event_queue.h"
 #include "sim/timers.h"
+#include "sim/weights.h"
 
 /* What a site has counted since the last interval. Times are ticks. */
 typedef struct {
@@ -158,6 +159,7 @@ typedef struct {
     uint64_t batch;   /* the commits between that milestone and the next */
     Ticks batch_began;
     uint64_t commits_before_interval;
+    Weight weight_before; /* the measuring, if the model has weights */
 } Measurement;
 
 typedef struct {
@@ -177,6 +179,7 @@ struct Simulation {
     uint64_t commits_to_milestone;
     const Observer *observer;
     Random transaction_random;
+    Weight drawn_weight; /* of the clones' transactions, if the model has weights */
 
     LockWorld world;
     Cpu *signaller; /* the CPU that is running a lock algorithm */

@@ -30,3 +30,7 @@ LockSpec lock_spec_default(const char *name, const LockKind *kind) {
                       .hold_scale = 1,
                       .is_preemptible = true};
 }
+
+bool lock_may_sleep(const LockSpec *lock) {
+    return lock->kind->may_sleep;
+}

@@ -35,3 +35,5 @@ const LockKind *lock_kind_find(const char *name, Error *error);
 
 /* A lock with no option set. */
 LockSpec lock_spec_default(const char *name, const LockKind *kind);
+
+bool lock_may_sleep(const LockSpec *lock);

@@ -40,7 +40,7 @@ static void admit_in_order(Lock *lock, WaitQueue *next) {
 }
 
 static void move_readers(Lock *lock, WaitQueue *next) {
-    for (Contender **link = &lock->queue.first; lock->waiting_readers > 0;) {
+    for (Contender **link = &lock->queue.first; *link && lock->waiting_readers > 0;) {
         lock->waiting_readers -= (*link)->is_reader;
         if ((*link)->is_reader)
             wait_queue_push(next, wait_queue_unlink(&lock->queue, link));

@@ -136,7 +136,11 @@ bool run_scale_up(Run *run, uint32_t factor) {
     }
     for (size_t i = 0; i < run->intervals.count; i++) {
         Interval *interval = &run->intervals.items[i];
-        scale_up_rows(interval->locks, interval->lock_count, factor);
+        for (size_t row = 0; row < interval->lock_count; row++)
+            if (run->locks[row].is_unsampled)
+                scale_up_times(&interval->locks[row].counters, factor);
+            else
+                scale_up_rows(&interval->locks[row], 1, factor);
         interval->start *= factor;
         interval->elapsed *= factor;
     }

@@ -3,11 +3,14 @@
 #include <inttypes.h>
 
 #include "base/doubt.h"
+#include "locks/kinds.h"
 #include "script/link.h"
 #include "script/lua/programs.h"
 #include "script/machines.h"
 #include "script/run_length.h"
 #include "script/workload.h"
+#include "sim/excerpt_plan.h"
+#include "sim/weights.h"
 
 static const double DEFAULT_QUANTUM_NS = 3e6;
 
@@ -97,6 +100,41 @@ static uint32_t sample_factor_of(Script *script, const Model *model) {
     return factor;
 }
 
+static void plan_excerpts(Script *script, Model *model) {
+    if (!excerpt_plan_make(model, &script->scenario->arena, &model->excerpt_plan))
+        script_need(script, NULL);
+    if (model->excerpt_plan)
+        script_note(script,
+                    SCRATCH_FORMAT(script,
+                                   "Each replication replays a different excerpt, 1 part in %u of "
+                                   "the trace, and is scaled up. The longest holds and waits come "
+                                   "out too short. To replay it all, use --set "
+                                   "workload.excerpts=false",
+                                   model->excerpt_plan->factor));
+}
+
+static void weigh_transactions(Script *script, Model *model) {
+    model->weights = weights_make(model->groups[0].code.program, &script->scenario->arena);
+    if (!model->weights)
+        script_need(script, NULL);
+    script_note(script, "The runs are short, and count each transaction by its length. For longer "
+                        "ones, use --set workload.excerpts=false");
+}
+
+/* A sample or a kernel's trace is short already. Clones in roles have no one average. */
+static void plan_short_cut(Script *script, Model *model) {
+    const Group *group = model->groups;
+    const Program *program = group->code.program;
+    if (model->group_count > 1 || !group->allows_excerpts || model->sample_factor > 1 ||
+        program->has_kernel)
+        return;
+    if (group_runs_once(group))
+        plan_excerpts(script, model);
+    else if (program_is_recording(program) && program->has_commits && !group->is_saturated &&
+             group_role_count(group) == 0)
+        weigh_transactions(script, model);
+}
+
 /* Loading a trace needs the length of a step, and a recording may then bring its own. */
 const Model *model_build(Script *script, const Layers *layers) {
     Model *model = KEPT_NEW(script, Model, 1);
@@ -110,7 +148,17 @@ const Model *model_build(Script *script, const Layers *layers) {
         groups = resolve_in_steps(script, layers, model, &of_groups);
     model->sample_factor = sample_factor_of(script, model);
     describe_model(script, model, of_groups, link_model(script, layers, model, groups));
+    plan_short_cut(script, model);
     return model;
+}
+
+static const Model *model_for(Script *script, const Model *model, uint32_t cpus) {
+    if (!model->excerpt_plan || excerpts_suit(model, cpus, lock_may_sleep))
+        return model;
+    Model *whole = KEPT_NEW(script, Model, 1);
+    *whole = *model;
+    whole->excerpt_plan = NULL;
+    return whole;
 }
 
 void experiment_add(Script *script, const Layers *layers, const Model *model, const char *variant,
@@ -127,8 +175,8 @@ void experiment_add(Script *script, const Layers *layers, const Model *model, co
                     MAX_RUNS);
     warn_of_few_threads(script, model, cpus);
     machine_warn_if_extended(script, &model->machine, cpus);
-    Experiment experiment = {variant, cpus, .model = model};
-    experiment.run = run_resolve(script, layers, model, cpus, &experiment.settings);
+    Experiment experiment = {variant, cpus, .model = model_for(script, model, cpus)};
+    experiment.run = run_resolve(script, layers, experiment.model, cpus, &experiment.settings);
     if (!ARRAY_PUSH(scenario->experiments, experiment))
         script_need(script, NULL);
 }

@@ -102,6 +102,7 @@ static const Field GROUP_KEY_ROWS[] = {
     [GROUP_PIN] = {"pin", .type = FIELD_ANY},
     {"saturated", FIELD_FLAG, .offset = offsetof(Group, is_saturated)},
     {"background", FIELD_FLAG, .offset = offsetof(Group, is_background)},
+    {"excerpts", FIELD_FLAG, .offset = offsetof(Group, allows_excerpts)},
 };
 const Section GROUP_KEYS = SECTION_OF(GROUP_KEY_ROWS);
 

@@ -1,4 +1,5 @@
 #include "script/run_length.h"
+#include "sim/excerpt_plan.h"
 
 #include <math.h>
 
@@ -10,6 +11,12 @@ static const double ENOUGH_TRANSACTIONS = 30000;
 enum { EVENT_BUDGET = 800000 };
 
 enum { USUAL_MAX_REPLICATIONS = 1000 };
+
+/* Excerpts are drawn until the interval is this narrow, or they have cost as much as the whole. */
+static const double PRECISION_OF_EXCERPTS = 0.03;
+
+/* A run that counts by weight is so many times shorter than a usual one. */
+enum { SHORTENING = 4, WEIGHED_REPLICATIONS = 6 };
 
 /* Of the threads that loop and are measured. */
 typedef struct {
@@ -36,7 +43,9 @@ static Load load_of(const Model *model, uint32_t cpus) {
 
 static void choose_length(const Model *model, uint32_t cpus, const Setting *given, RunSpec *run) {
     Load load = load_of(model, cpus);
-    double per_thread = fmax(2, fmin(10 * USUAL_OPS / (load.ops * load.threads), 20));
+    uint64_t shortening = model->weights ? SHORTENING : 1;
+    double per_thread =
+        fmax(2, fmin(10 * USUAL_OPS / (load.ops * load.threads), 20) / (double)shortening);
     double enough = ceil(per_thread * load.threads);
     double transactions = fmin(USUAL_OPS / load.ops, ENOUGH_TRANSACTIONS);
     /* Rare ops, other groups' cycles and time slices may take far longer to show. */
@@ -44,9 +53,9 @@ static void choose_length(const Model *model, uint32_t cpus, const Setting *give
         model_thread_count(model, cpus) > cpus)
         transactions = EVENT_BUDGET / load.ops * 2;
     if (!given[RUN_TRANSACTIONS].place) {
-        run->transactions = (uint64_t)fmax(transactions, enough);
+        run->transactions = (uint64_t)fmax(transactions / (double)shortening, enough);
         run->enough_transactions = (uint64_t)enough;
-        run->event_budget = EVENT_BUDGET;
+        run->event_budget = EVENT_BUDGET / shortening;
     }
     if (!given[RUN_WARMUP].place && !load.has_recorded)
         run->warmup =
@@ -79,6 +88,13 @@ RunSpec run_resolve(Script *script, const Layers *layers, const Model *model, ui
     RunSpec run = {.replications =
                        model_runs_to_end(model) && !script->request->needs_interval ? 1 : 5,
                    .seed = 1};
+    if (model->weights)
+        run.replications = WEIGHED_REPLICATIONS;
+    if (model->excerpt_plan) {
+        run.replications = 3;
+        run.precision = PRECISION_OF_EXCERPTS;
+        run.max_replications = model->excerpt_plan->factor;
+    }
     section_store(script, RUN_KEYS, given, model->machine.step_ns, &run);
     if (run.precision > 0)
         allow_for_precision(&run);

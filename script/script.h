@@ -16,9 +16,10 @@ typedef struct {
     const char *const *assignments; /* each KEY=VALUE */
     size_t assignment_count;
 
-    bool needs_interval; /* so even a recorded replay has several replications by default */
-    bool has_stand_in;   /* for a trace that is yet to be recorded, whose locks are not known */
-    bool salvages;       /* a damaged trace is used as far as it is whole */
+    bool needs_interval;  /* so even a recorded replay has several replications by default */
+    bool allows_excerpts; /* by default */
+    bool has_stand_in;    /* for a trace that is yet to be recorded, whose locks are not known */
+    bool salvages;        /* a damaged trace is used as far as it is whole */
 
     FILE *print_to; /* where Lua's `print` writes; NULL for nowhere */
     /* Optional. Called with a file's name before its code runs, and with NULL after. Lua cannot

@@ -162,7 +162,10 @@ static Group build_group(Script *script, const GroupLayer *layer, double step_ns
     const Setting *settings = layer->settings;
     if (!has_program(layer))
         script_fail(script, layer->place, "it needs transaction = { ... } or trace = \"FILE\"");
-    Group group = {.name = settings[GROUP_NAME].text, .replay = REPLAY_NONE};
+    Group group = {.name = settings[GROUP_NAME].text,
+                   .replay = REPLAY_NONE,
+                   .allows_excerpts =
+                       script->request->allows_excerpts && settings[GROUP_TRACE].place};
     if (!group.name)
         group.name = layer->position ? KEPT_FORMAT(script, "group%zu", layer->position) : "worker";
     section_store(script, GROUP_KEYS, settings, step_ns, &group);

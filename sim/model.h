@@ -5,6 +5,8 @@
 #include "sim/program.h"
 
 typedef struct LockKind LockKind;
+typedef struct ExcerptPlan ExcerptPlan;
+typedef struct Weights Weights;
 
 typedef enum { QUEUES_GLOBAL, QUEUES_PER_CPU } QueueLayout;
 typedef enum { NOTIFY_ONE, NOTIFY_IDLE, NOTIFY_ALL } NotifyPolicy;
@@ -81,6 +83,7 @@ typedef struct {
     uint64_t threads, threads_per_cpu; /* one of them is 0 */
     bool is_background;                /* its transactions do not count */
     bool is_saturated;                 /* it skips its I/O waits and sleeps */
+    bool allows_excerpts;              /* of a long trace, in place of the whole */
     bool is_spread;                    /* thread i is pinned to CPU i */
     uint32_t pin_count;                /* else thread i is pinned to pins[i], if there are any */
     const uint32_t *pins;
@@ -95,6 +98,7 @@ typedef struct {
     uint64_t replications, seed;
     double precision; /* 0, or the widest interval wanted, as a share of the throughput */
     uint64_t max_replications;
+    double to_beat; /* a throughput. Unless it is 0, a run whose interval is below it stops */
     Ticks interval; /* 0 for none */
 } RunSpec;
 
@@ -121,6 +125,8 @@ typedef struct {
     const char *const *signals;
     uint32_t group_count, lock_count, site_count, signal_count;
     uint32_t sample_factor; /* its trace has one part in so many of each thread; usually 1 */
+    const ExcerptPlan *excerpt_plan; /* if each replication is of an excerpt; else NULL */
+    const Weights *weights; /* if its clones make short runs that count by these; else NULL */
     NamedValues settings;
 } Model;
 
@@ -174,6 +180,10 @@ uint64_t model_thread_count(const Model *model, uint32_t cpus);
 
 /* Whether a run ends with its recorded threads, rather than after a number of transactions. */
 bool model_runs_to_end(const Model *model);
+
+static inline bool model_takes_short_cut(const Model *model) {
+    return model->excerpt_plan || model->weights;
+}
 
 static inline size_t model_program_count(const Model *model) {
     return (size_t)PATH_COUNT + model->group_count;

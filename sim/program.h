@@ -114,5 +114,14 @@ static inline bool program_is_recording(const Program *program) {
     return program->costs.count > 0;
 }
 
+/* How long the op works or blocks for, on average. */
+static inline double program_ticks_of(const Program *program, Op op) {
+    if (!OP_TRAITS[op.code].then_works && op_effect(op) != EFFECT_BLOCKS)
+        return 0;
+    return op.value < FIRST_DISTRIBUTION
+               ? op.value
+               : program->distributions.items[op.value - FIRST_DISTRIBUTION].mean;
+}
+
 /* The position of the next op, for use as a target. */
 uint32_t program_label(Program *program);

@@ -49,6 +49,7 @@
     DO(scenarios);                                                                                 \
     DO(settings);                                                                                  \
     DO(distribution);                                                                              \
+    DO(excerpts);                                                                                  \
     DO(queues);                                                                                    \
     DO(bad_traces);                                                                                \
     DO(extraction);                                                                                \

@@ -55,6 +55,7 @@ static int compare_outcomes(const void *left, const void *right) {
 
 /* Runs the outcomes from `first` on, drops those that deadlock, and ranks the rest. */
 static bool measure(Adviser *adviser, size_t first, size_t from) {
+    trials_must_beat(&adviser->trials, WORTHWHILE_GAIN * trial_at(adviser, from)->run.throughput);
     if (!trials_run(&adviser->trials))
         return false;
     const Run *base = &trial_at(adviser, from)->run;

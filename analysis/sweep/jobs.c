@@ -186,7 +186,7 @@ static void run_all(Pool *pool) {
     for (size_t i = 0; i < pool->count; i++)
         if (options.shard_count == 0 || i % options.shard_count == options.shard - 1)
             pool->total += pool->progress[i].wanted =
-                (uint32_t)pool->experiments[i].run.replications;
+                replications_at_first(&pool->experiments[i].run);
     run_jobs(pool);
     for (size_t i = 0; i < pool->count; i++) {
         while (pool->progress[i].waiting)

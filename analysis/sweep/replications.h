@@ -3,6 +3,9 @@
 
 #include "results/results.h"
 
+/* How many a run has before it is first looked at. */
+uint32_t replications_at_first(const RunSpec *spec);
+
 /* How many the run should have, going by those that it has. */
 uint32_t replications_wanted(const RunSpec *spec, const Run *run);
 

@@ -7,12 +7,18 @@ static int compare_moments(const void *left, const void *right) {
     return a->object != b->object ? ORDER_OF(a->object, b->object) : ORDER_OF(a->time, b->time);
 }
 
+static bool is_plain_hold(const History *history, const Event *event) {
+    return (event->type == EVENT_ACQUIRE || event->type == EVENT_RELEASE) &&
+           !object_of_event(history, event)->is_handed_over;
+}
+
 Moments history_gather(History *history, bool (*is_wanted)(const History *, const Event *)) {
     Moments moments = {0};
     FOR_EACH_THREAD (thread, history) {
         Event *event;
         FOR_EACH_EVENT (event, history, thread)
-            if (!(event->flags & FLAG_DROPPED) && is_wanted(history, event))
+            if (!is_plain_hold(history, event) && !(event->flags & FLAG_DROPPED) &&
+                is_wanted(history, event))
                 PUSH_OR_FAIL(history, moments, (Moment){event, thread});
     }
     ARRAY_SORT(moments, compare_moments);

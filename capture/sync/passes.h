@@ -41,7 +41,8 @@ static inline bool is_request(const Event *event) {
            !(event->flags & FLAG_AWAITS);
 }
 
-/* The events that are wanted and not dropped, by object and then by time. The caller frees them. */
+/* The events that are wanted and not dropped, by object and then by time. The caller frees them.
+ * Most events are holds, so only those of a lock that is handed over are considered. */
 Moments history_gather(History *history, bool (*is_wanted)(const History *, const Event *));
 
 /* For gathering signals and broadcasts. */

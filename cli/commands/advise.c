@@ -2,10 +2,12 @@
 #include "analysis/advice/advise.h"
 
 #include "cli/commands/commands.h"
+#include "cli/progress.h"
 #include "cli/scenario_command.h"
 
 static bool make_results(const Scenario *scenario, SweepOptions options, Results *results,
                          Error *error) {
+    progress_begin("Trying changes");
     if ((results_init(results, scenario, "simulation", 1) || FAIL_NO_MEMORY(error)) &&
         advise(scenario, options, ADVICE_THOROUGH, results, error))
         return true;
@@ -14,8 +16,12 @@ static bool make_results(const Scenario *scenario, SweepOptions options, Results
 }
 
 static bool run(const Options *options, int *status, Error *error) {
-    ScenarioCommand command = {make_results, .needs_one_cpu_count = true, .needs_interval = true,
-                               .usual_show = SHOW_ADVICE, .usual_stream = stdout};
+    ScenarioCommand command = {make_results,
+                               .needs_one_cpu_count = true,
+                               .needs_interval = true,
+                               .allows_excerpts = true,
+                               .usual_show = SHOW_ADVICE,
+                               .usual_stream = stdout};
     return scenario_command_run(command, options, status, error);
 }
 

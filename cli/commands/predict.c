@@ -10,12 +10,14 @@
 #include "capture/rerun.h"
 #include "cli/commands/commands.h"
 #include "cli/deliver.h"
+#include "cli/progress.h"
 #include "cli/scenario_command.h"
 
 static bool sweep_and_advise(const Scenario *scenario, SweepOptions options, Results *results,
                              Error *error) {
     if (!sweep_run(scenario, options, results, error))
         return false;
+    progress_begin("Trying changes");
     if (results->is_partial ||
         (add_speedup_range(scenario, options, results, error) &&
          advise(scenario, options, ADVICE_QUICK, results, error)) ||
@@ -55,11 +57,13 @@ static bool record_and_simulate(const Options *options, const char *trace, int *
     own.inputs.count = 1;
     own.keep = NULL; /* it is an input from here on */
     off_t input_offset = lseek(STDIN_FILENO, 0, SEEK_CUR);
+    progress_announce("recording", options->program[0]);
     if (!record_program(&own, trace, status, error))
         return false;
     RealityCheck check =
         options->checks ? run_again(options, input_offset, *status) : (RealityCheck){0};
-    if (scenario_command_run((ScenarioCommand){sweep_and_advise, .usual_stream = stderr,
+    if (scenario_command_run((ScenarioCommand){sweep_and_advise, .allows_excerpts = true,
+                                               .usual_stream = stderr,
                                                .keeps_partial_results = true, .check = check},
                              &own, status, error))
         return options->keep || unlink(trace) == 0 || errno == ENOENT;

@@ -8,6 +8,7 @@
 #include "capture/preload/export.h"
 #include "cli/commands/commands.h"
 #include "cli/deliver.h"
+#include "cli/progress.h"
 
 static bool write_trace(const char *path, Watch *watch, const RecordingFacts *facts,
                         CaptureSummary *summary, Error *error) {
@@ -56,12 +57,15 @@ static bool record(const Options *options, DeepSession *deep, const char *trace,
         !watch_start(&watch, wanted, error))
         return false;
     facts.window = record_window(&watch, options->delay_ns, options->duration_ns);
+    if (watch.has_ended) /* else it may still be writing to the terminal */
+        progress_begin("Writing the trace");
     calibrate_rounds(&calibration, MOST_ROUNDS, QUICK_TRIALS, &(Error){0}); /* any that are left */
     facts.costs = calibration_range(&calibration);
     CaptureSummary summary = {0};
     bool is_written =
         (!deep || deep_digest(deep, &watch, &facts, options->step_ns, &summary.warnings, error)) &&
         write_trace(trace, &watch, &facts, &summary, error);
+    progress_clear();
     if (is_written)
         report(options, &watch, &facts, &summary);
     warnings_free(&summary.warnings);

@@ -91,6 +91,7 @@
 ---@field threads_per_cpu? integer
 ---@field pin? boolean|integer|integer[]
 ---@field saturated? boolean Skips I/O waits and sleeps
+---@field excerpts? boolean Replays only enough of a long trace
 ---@field background? boolean Its transactions do not count
 
 ---@class (exact) smpsim.Run
