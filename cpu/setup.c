@@ -235,6 +235,7 @@ static bool make_cpus(Setup *setup) {
                      .kernel = kernel,
                      .activity = ACTIVITY_IDLE,
                      .slowdown = 1,
+                     .sibling = cpu_numbered(sim, sim->world.cache.topology.places[i].next_sibling),
                      .slice_end = NEVER};
         if (!init_thread(sim, kernel, random_stream(setup->seed, STREAM_KERNEL), most_held,
                          deepest_loop))

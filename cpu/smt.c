@@ -2,12 +2,8 @@
 
 #include "cpu/holds.h"
 
-static Cpu *next_sibling(const Simulation *sim, const Cpu *cpu) {
-    return cpu_numbered(sim, sim->world.cache.topology.places[cpu->number].next_sibling);
-}
-
-static bool has_busy_sibling(const Simulation *sim, const Cpu *cpu) {
-    for (const Cpu *other = next_sibling(sim, cpu); other != cpu; other = next_sibling(sim, other))
+static bool has_busy_sibling(const Cpu *cpu) {
+    for (const Cpu *other = cpu->sibling; other != cpu; other = other->sibling)
         if (other->is_busy)
             return true;
     return false;
@@ -31,9 +27,9 @@ static void tell_siblings(Simulation *sim, Cpu *cpu) {
     if (cpu->is_busy == activity_is_busy(cpu->activity))
         return;
     cpu->is_busy = !cpu->is_busy;
-    for (Cpu *other = next_sibling(sim, cpu); other != cpu; other = next_sibling(sim, other)) {
+    for (Cpu *other = cpu->sibling; other != cpu; other = other->sibling) {
         other->slowdown =
-            cpu->is_busy || has_busy_sibling(sim, other) ? sim->model->machine.smt_slowdown : 1;
+            cpu->is_busy || has_busy_sibling(other) ? sim->model->machine.smt_slowdown : 1;
         stretch_work(sim, other);
     }
 }

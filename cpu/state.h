@@ -140,6 +140,7 @@ struct Cpu {
     Ticks spent[ACTIVITY_COUNT]; /* add the time now to get the current activity's total */
 
     double slowdown; /* by its siblings */
+    Cpu *sibling;    /* the next in a ring of its core's CPUs */
 
     Thread *thread, *kernel;
     Duty duty;
