@@ -31,7 +31,10 @@ libsmpsim_a_SOURCES = \
   results/formats/json.c results/formats/json.h results/formats/json_places.c \
   results/formats/json_places.h results/formats/json_reader.c results/formats/json_run_reader.c \
   results/formats/json_run_reader.h results/formats/json_text.c results/formats/json_text.h \
-  results/formats/load.c results/formats/load.h results/formats/lock_stat.h \
+  results/formats/load.c results/formats/load.h \
+  results/formats/lock_classes.c results/formats/lock_classes.h results/formats/mutrace.c \
+  results/formats/mutrace.h results/formats/pasted.c results/formats/pasted.h \
+  results/formats/perf_lock.c results/formats/perf_lock.h results/formats/lock_stat.h \
   results/formats/lock_stat_reader.c results/formats/lock_stat_scenario.c \
   results/formats/lock_stat_writer.c results/histogram.c results/histogram.h results/limit_text.c \
   results/limit_text.h results/merge.c results/merge.h results/observer.h results/results.c \
@@ -66,7 +69,8 @@ libsmpsim_a_SOURCES = \
   script/nestings.c script/nestings.h script/presets.h script/run_length.c script/run_length.h \
   script/script.h script/skews.c script/skews.h script/workload.c script/workload.h \
   analysis/advice/advise.c analysis/advice/advise.h analysis/advice/changes.c \
-  analysis/advice/changes.h analysis/compare.c analysis/compare.h analysis/lock_index.c \
+  analysis/advice/changes.h analysis/compare.c analysis/compare.h \
+  analysis/callers.c analysis/callers.h analysis/lock_index.c \
   analysis/lock_index.h analysis/reality.c analysis/reality.h analysis/statistics.c \
   analysis/statistics.h analysis/sweep/fingerprint.c analysis/sweep/fingerprint.h \
   analysis/sweep/jobs.c analysis/sweep/replications.c analysis/sweep/replications.h \
@@ -299,7 +303,8 @@ tests_run_SOURCES = \
   tests/cpu/holding.c tests/cpu/limits.c tests/cpu/lines.c tests/cpu/machines.c tests/cpu/pools.c \
   tests/cpu/properties.c tests/cpu/queueing.c tests/cpu/timing.c tests/locks/kinds.c tests/main.c \
   tests/report/colour.c tests/report/reports.c tests/report/timeline.c tests/results/histogram.c \
-  tests/results/json.c tests/results/lock_stat.c tests/results/shards.c tests/scenarios/study.c \
+  tests/results/json.c tests/results/lock_stat.c \
+  tests/results/other_tools.c tests/results/shards.c tests/scenarios/study.c \
   tests/sched/cpu_set.c tests/script/bad_scenarios.c tests/script/definitions.c \
   tests/script/repeatable.c tests/script/scenarios.c tests/script/settings.c \
   tests/sim/distribution.c tests/sim/excerpts.c tests/sim/queues.c tests/support/awkward.c tests/support/awkward.h \

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analysis/callers.h"
 #include "results/conclusion.h"
 #include "results/fields.h"
 
@@ -58,13 +59,18 @@ static double ratio(double figure, double baseline) {
     return figure == 0 && baseline == 0 ? 1 : figure / baseline;
 }
 
-/* Per transaction if both runs know theirs; else per acquisition. */
+/* Per transaction if both runs know theirs; else per acquisition; else, for perf, per contention.
+ */
 static Ratios ratios_of(const Run *run, Counters own, const Run *baseline, Counters base) {
     double own_count = count_as_number(own.acquisitions);
     double base_count = count_as_number(base.acquisitions);
     double scale = count_as_number(baseline->transactions) / count_as_number(run->transactions);
     double acquisitions = ratio(own_count * scale, base_count);
     scale = isnan(scale) ? base_count / own_count : scale;
+    if (isnan(own_count + base_count))
+        return (Ratios){
+            NAN, NAN, NAN,
+            ratio(own.wait_total / own.contentions, base.wait_total / base.contentions)};
     return (Ratios){acquisitions, ratio(own.contentions * scale, base.contentions),
                     ratio(own.hold_total * scale, base.hold_total),
                     ratio(own.wait_total * scale, base.wait_total)};
@@ -108,6 +114,19 @@ static bool check_transactions(const Results *inputs, const char *const *labels,
     return true;
 }
 
+/* By the first simulation's largest run. */
+static bool name_callers_locks(Results *inputs, size_t count) {
+    const Results *simulated = inputs;
+    while (simulated < inputs + count &&
+           (strcmp(simulated->source, "simulation") != 0 || simulated->run_count == 0))
+        simulated++;
+    for (Results *input = inputs; simulated < inputs + count && input < inputs + count; input++)
+        if (strcmp(input->source, PERF_SOURCE) == 0 && input->run_count == 1 &&
+            !gather_callers(input->runs, curve_last(curve_from(simulated, 0))))
+            return false;
+    return true;
+}
+
 static bool fill(Results *inputs, const char *const *labels, size_t count, Results *results) {
     for (size_t i = 0; i < count; i++) {
         results->name = i == 0 ? labels[0]
@@ -131,6 +150,7 @@ bool compare(Results *inputs, const char *const *labels, size_t count, Results *
                          .sort = SORT_COMPARISON,
                          .seed = UNKNOWN_COUNT,
                          .runs = calloc(runs + 1, sizeof(Run))};
-    return results->runs && fill(inputs, labels, count, results) &&
+    return results->runs && name_callers_locks(inputs, count) &&
+           fill(inputs, labels, count, results) &&
            check_transactions(inputs, labels, count, results);
 }

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/compiler.h"
 #include "base/text.h"
 
 static Figure with_commas(double number) {
@@ -33,6 +34,21 @@ Figure figure(double number, int width) {
         snprintf(result.text, sizeof result.text, "%#.3g", number);
     for (int digits = 2; digits >= 0 && (int)strlen(result.text) > width; digits--)
         snprintf(result.text, sizeof result.text, "%.*e", digits, number);
+    return result;
+}
+
+Figure duration(double nanoseconds) {
+    static const struct {
+        const char *name;
+        double size;
+    } units[] = {{"h", 3600e9}, {"min", 60e9}, {"s", 1e9}, {"ms", 1e6}, {"us", 1e3}, {"ns", 1}};
+    size_t unit = 0;
+    while (unit + 1 < COUNT_OF(units) && nanoseconds < units[unit].size)
+        unit++;
+    Figure result = {"-"};
+    if (isfinite(nanoseconds))
+        snprintf(result.text, sizeof result.text, "%.20s %s",
+                 figure(nanoseconds / units[unit].size, 7).text, units[unit].name);
     return result;
 }
 

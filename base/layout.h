@@ -13,6 +13,9 @@ typedef struct {
 /* At least three significant digits, in at most `width` columns, which must be 6 or more. */
 Figure figure(double number, int width);
 
+/* In the largest unit that leaves it 1 or more, as "250 ns" or "1.20 h". */
+Figure duration(double nanoseconds);
+
 /* A share of 1 as "42%" or "0.3%". */
 Figure percentage(double share);
 

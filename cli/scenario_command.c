@@ -147,7 +147,8 @@ static void point_to_convert(const char *path, Error *error) {
         !source_open(&source, path, &(Error){0}))
         return;
     if (results_are_recognized(&source))
-        error_append(error, "\n  (results and lock_stat are read by smpsim convert and compare)");
+        error_append(
+            error, "\n  (results and other tools' tables are read by smpsim convert and compare)");
     source_close(&source);
 }
 

@@ -69,8 +69,11 @@ static void describe_comparison(FILE *out, const Results *results) {
     const LockResult *lock =
         baseline->lock_count > 0 ? run_find_lock(run, baseline->locks[0].name) : NULL;
     if (lock && isfinite(lock->ratios.wait) && baseline->locks[0].counters.wait_total > 0)
-        fprintf(out, " It waits %s times as long for %s.", figure(lock->ratios.wait, 9).text,
-                lock->name);
+        fprintf(out, " It waits %s times as long for %s%s.", figure(lock->ratios.wait, 9).text,
+                lock->name,
+                !isnan(lock->ratios.acquisitions) ? ""
+                : isnan(lock->ratios.contentions) ? ", each time that it waits"
+                                                  : ", per acquisition");
 }
 
 static void describe_findings(FILE *out, const Results *results) {
@@ -101,15 +104,24 @@ static void describe_findings(FILE *out, const Results *results) {
 }
 
 /* For results that do not know their throughput. */
-static void describe_locks(FILE *out, const Run *run) {
-    fprintf(out, "%zu lock%s.", run->lock_count, plural((double)run->lock_count));
-    if (run->lock_count == 0 || !(run->locks[0].counters.wait_total > 0))
+static void describe_locks(FILE *out, const Results *results) {
+    const Run *run = results->runs;
+    fprintf(out, "%zu %s%s.", run->lock_count,
+            strcmp(results->source, PERF_SOURCE) == 0 ? "row" : "lock",
+            plural((double)run->lock_count));
+    if (run->lock_count == 0 ||
+        !(run->locks[0].counters.contentions > 0 || run->locks[0].counters.wait_total > 0))
         return;
     Counters most = run->locks[0].counters;
-    fprintf(out, " The most waited-for is %s: %s of its acquisitions wait, for %s ms in all.",
-            run->locks[0].name,
-            percentage(most.contentions / count_as_number(most.acquisitions)).text,
-            figure(most.wait_total * run->step_ns / 1e6, 15).text);
+    fprintf(out, " The most waited-for is %s: ", run->locks[0].name);
+    fputs(figure(most.contentions, 19).text, out);
+    if (most.acquisitions == UNKNOWN_COUNT)
+        fprintf(out, " wait%s", plural(most.contentions));
+    else
+        fprintf(out, " of its %s acquisitions waited", figure((double)most.acquisitions, 19).text);
+    if (!isnan(most.wait_total))
+        fprintf(out, ", for %s in all", duration(most.wait_total * run->step_ns).text);
+    fputc('.', out);
 }
 
 static void describe(FILE *out, const Results *results) {
@@ -124,7 +136,7 @@ static void describe(FILE *out, const Results *results) {
         describe_analysis(out, results);
         return;
     case SORT_LOCKS:
-        describe_locks(out, &results->runs[0]);
+        describe_locks(out, results);
         return;
     case SORT_SWEEP: /* it has a verdict instead */
         break;

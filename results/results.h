@@ -10,6 +10,9 @@
 
 #define UNKNOWN_COUNT UINT64_MAX
 
+/* The source whose rows are callers rather than locks. */
+#define PERF_SOURCE "perf"
+
 typedef enum {
     ACTIVITY_WORK,
     ACTIVITY_SPIN,

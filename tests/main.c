@@ -40,6 +40,7 @@
     DO(histogram);                                                                                 \
     DO(json);                                                                                      \
     DO(lock_stat);                                                                                 \
+    DO(other_tools);                                                                               \
     DO(shards);                                                                                    \
     DO(study);                                                                                     \
     DO(cpu_set);                                                                                   \

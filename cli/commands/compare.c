@@ -63,7 +63,7 @@ const Command COMPARE_COMMAND = {
             "\n"
             "Sets results side by side, per lock and per transaction, with ratios to the\n"
             "first that has the same CPU count. Locks are matched by name. Each file is JSON\n"
-            "from any command, or lock_stat.\n",
+            "from any command, lock_stat, perf lock contention or mutrace.\n",
     .examples = "Examples:\n"
                 "  smpsim compare before.json after.json\n"
                 "  smpsim compare measured.json simulated.json theory.json -o all.html\n"};

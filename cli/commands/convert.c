@@ -76,12 +76,13 @@ static bool keep_runs_on(uint32_t cpus, Results *results, Error *error) {
                 "--cpus: the results have no run on %u CPUs; their largest has %u", cpus, most);
 }
 
-/* They describe lock_stat's machine, and choose among other results' runs. */
+/* They describe another tool's machine, and choose among other results' runs. */
 static bool apply_cpus_and_elapsed(const Options *options, Results *results, Error *error) {
     uint32_t cpus = 0;
     if (options->cpus && !parse_cpus(options->cpus, &cpus, error))
         return false;
-    if (strcmp(results->source, "lock_stat") == 0 && results->run_count == 1) {
+    if (results->sort == SORT_LOCKS && results->run_count == 1 &&
+        strcmp(results->source, "monitor") != 0) {
         Run *run = results->runs;
         run->cpus = cpus ? cpus : run->cpus;
         run->elapsed = options->elapsed_ns > 0 ? options->elapsed_ns / run->step_ns : run->elapsed;
@@ -89,7 +90,7 @@ static bool apply_cpus_and_elapsed(const Options *options, Results *results, Err
     }
     const char *path = options->inputs.items[0];
     if (options->elapsed_ns > 0)
-        return FAIL(error, ERROR_INPUT, "%s: --elapsed is for lock_stat alone", path);
+        return FAIL(error, ERROR_INPUT, "%s: --elapsed is for other tools' tables alone", path);
     if (cpus && (results->shard.count > 0 || results->sort == SORT_COMPARISON))
         return FAIL(error, ERROR_INPUT, "%s: --cpus cannot choose from a shard or a comparison",
                     path);
@@ -157,6 +158,15 @@ static bool convert_results(const Options *options, Source *source, Error *error
     return is_done;
 }
 
+static bool start_trace(TraceReader *reader, Error *error) {
+    bool seems_a_trace = strcasestr(reader->source.next, "smpsim") != NULL;
+    if (trace_reader_start(reader, error))
+        return true;
+    if (!seems_a_trace && !reader->is_binary)
+        error_append(error, "\nBesides traces, smpsim convert reads " RESULTS_FORMATS ".");
+    return false;
+}
+
 static bool run(const Options *options, int *status, Error *error) {
     (void)status;
     if (options->inputs.count != 1)
@@ -167,7 +177,7 @@ static bool run(const Options *options, int *status, Error *error) {
         return false;
     bool is_done = results_are_recognized(&reader.source)
                        ? convert_results(options, &reader.source, error)
-                       : trace_reader_start(&reader, error) && write_trace(options, &reader, error);
+                       : start_trace(&reader, error) && write_trace(options, &reader, error);
     trace_reader_close(&reader);
     return is_done;
 }
@@ -182,8 +192,9 @@ const Command CONVERT_COMMAND = {
             "       smpsim convert LOCK_STAT --cpus N --elapsed TIME -o SCENARIO.lua\n"
             "\n"
             "Turns a binary trace into text, or back. Standard output and a FILE that ends\n"
-            "in .txt get text, and one that ends in .bin gets binary. Turns JSON results or\n"
-            "Linux's lock_stat into any format of results, and lock_stat into a scenario.\n",
+            "in .txt get text, and one that ends in .bin gets binary. Turns JSON results,\n"
+            "Linux's lock_stat, perf lock contention or mutrace into any format of results,\n"
+            "and lock_stat into a scenario.\n",
     .examples = "Examples:\n"
                 "  smpsim convert app.trace -o app.txt\n"
                 "  smpsim convert oltp.json -o oltp.html\n"

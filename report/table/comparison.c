@@ -10,6 +10,13 @@ static bool is_in_group(const Results *results, const Run *run, const Run *basel
     return results_baseline(results, run) == baseline;
 }
 
+/* Where the CPU counts differ, a curve's largest stands for it. */
+static bool has_locks_listed(const Results *results, const Run *run, const Run *baseline) {
+    return is_in_group(results, run, baseline) &&
+           (run->cpus == baseline->cpus ||
+            curve_from(results, (size_t)(run - results->runs)).count == 1);
+}
+
 static Figure ratio_figure(double ratio) {
     Figure result = {"-"};
     if (isfinite(ratio))
@@ -36,11 +43,35 @@ static void put_throughputs(FILE *out, const Results *results, const Run *baseli
     }
 }
 
-static void put_lock_in(FILE *out, const Run *run, const char *name, bool is_baseline) {
+/* Totals of runs of unknown length say nothing side by side. Shares and means do. */
+static void put_shares_and_means(FILE *out, const Run *run, Counters counters) {
+    double acquisitions = count_as_number(counters.acquisitions);
+    double all_waiting = 0;
+    for (size_t i = 0; i < run->lock_count; i++)
+        all_waiting += run->locks[i].sharing ? 0 : run->locks[i].counters.wait_total;
+    fprintf(out, " %11s %11s %11s %11s\n", percentage(counters.contentions / acquisitions).text,
+            duration(counters.hold_total * run->step_ns / acquisitions).text,
+            duration(counters.wait_total * run->step_ns / counters.contentions).text,
+            percentage(counters.wait_total / all_waiting).text);
+}
+
+static bool all_count_transactions(const Results *results, const Run *baseline) {
+    for (const Run *run = results->runs; run < results->runs + results->run_count; run++)
+        if (is_in_group(results, run, baseline) && run->transactions == UNKNOWN_COUNT)
+            return false;
+    return true;
+}
+
+static void put_lock_in(FILE *out, const Run *run, const char *name, bool is_baseline,
+                        bool is_per_transaction) {
     const LockResult *lock = run_find_lock(run, name);
     put_name(out, 2, run->variant, NAME_WIDTH + 10);
     if (!lock) {
         fputs(" has no such lock\n", out);
+        return;
+    }
+    if (!is_per_transaction) {
+        put_shares_and_means(out, run, lock->counters);
         return;
     }
     double divisor = table_divisor(run);
@@ -50,8 +81,7 @@ static void put_lock_in(FILE *out, const Run *run, const char *name, bool is_bas
             figure(lock->counters.hold_total / divisor, 11).text,
             figure(lock->counters.wait_total / divisor, 11).text);
     if (!is_baseline && !isnan(lock->ratios.hold))
-        fprintf(out, "%-*s %11s %11s %11s %11s\n", NAME_WIDTH + 10,
-                isnan(lock->ratios.acquisitions) ? "    ratio, per acquisition" : "    ratio",
+        fprintf(out, "%-*s %11s %11s %11s %11s\n", NAME_WIDTH + 10, "    ratio",
                 ratio_figure(lock->ratios.acquisitions).text,
                 ratio_figure(lock->ratios.contentions).text, ratio_figure(lock->ratios.hold).text,
                 ratio_figure(lock->ratios.wait).text);
@@ -61,7 +91,7 @@ static bool is_listed_earlier(const Results *results, const Run *baseline, const
                               const char *name, size_t most) {
     for (const Run *earlier = results->runs; earlier < run; earlier++) {
         const LockResult *lock =
-            is_in_group(results, earlier, baseline) ? run_find_lock(earlier, name) : NULL;
+            has_locks_listed(results, earlier, baseline) ? run_find_lock(earlier, name) : NULL;
         if (lock && (size_t)(lock - earlier->locks) < most)
             return true;
     }
@@ -72,18 +102,24 @@ static bool is_listed_earlier(const Results *results, const Run *baseline, const
 static void put_locks(FILE *out, const Results *results, const Run *baseline, size_t most) {
     const Run *end = results->runs + results->run_count;
     bool is_cut = false;
-    fprintf(out, "\n%-*s %11s %11s %11s %11s\n", NAME_WIDTH + 10, "Per transaction", "Acquired",
-            "Contended", "Held", "Waited");
+    static const char *const headings[][5] = {
+        {"Lock", "Contended", "Mean hold", "Mean wait", "Of waiting"},
+        {"Per transaction", "Acquired", "Contended", "Held", "Waited"}};
+    bool is_per_transaction = all_count_transactions(results, baseline);
+    const char *const *heading = headings[is_per_transaction];
+    fprintf(out, "\n%-*s %11s %11s %11s %11s\n", NAME_WIDTH + 10, heading[0], heading[1],
+            heading[2], heading[3], heading[4]);
     for (const Run *run = results->runs; run < end; run++) {
-        size_t count = is_in_group(results, run, baseline) ? run->lock_count : 0;
+        size_t count = has_locks_listed(results, run, baseline) ? run->lock_count : 0;
         is_cut |= count > most;
         for (size_t i = 0; i < count && i < most; i++) {
             if (is_listed_earlier(results, baseline, run, run->locks[i].name, most))
                 continue;
             put_paragraph(out, run->locks[i].name);
             for (const Run *other = results->runs; other < end; other++)
-                if (is_in_group(results, other, baseline))
-                    put_lock_in(out, other, run->locks[i].name, other == baseline);
+                if (has_locks_listed(results, other, baseline))
+                    put_lock_in(out, other, run->locks[i].name, other == baseline,
+                                is_per_transaction);
         }
     }
     fputs(is_cut ? "--show locks lists the other locks\n\n" : "\n", out);
@@ -128,6 +164,10 @@ void table_put_comparison(FILE *out, const Results *results, Show show) {
     }
     if (show == SHOW_SUMMARY && groups > 1)
         put_ratio_curve(out, results);
-    fprintf(out, "Times are steps of %g ns. Results with no count of transactions show totals.\n",
-            results->runs[0].step_ns);
+    if (all_count_transactions(results, main_baseline))
+        fprintf(out, "Times are steps of %g ns.\n", results->runs[0].step_ns);
+    else
+        put_paragraph(out,
+                      "Some of these count no transactions, so the figures are shares and means. "
+                      "\"Of waiting\" is the lock's share of all the waiting in its results.");
 }

@@ -4,6 +4,10 @@
 #include "base/source.h"
 #include "results/results.h"
 
+#define RESULTS_FORMATS                                                                            \
+    "JSON results, as -o FILE.json writes; Linux's lock_stat; the table of perf lock "             \
+    "contention, with its heading; or the report of mutrace"
+
 /* For a source that has just been opened. */
 bool results_are_recognized(const Source *source);
 

@@ -6,6 +6,9 @@
 #include "base/source.h"
 #include "results/results.h"
 
+/* Whether a line of the text is a whole row of version 0.4. */
+bool lock_stat_has_row(const char *text);
+
 /* Reads version 0.3 or 0.4 as one run, in steps of 1 ns. The results must be freed either way. */
 bool lock_stat_read(Source *source, Results *results, Error *error);
 

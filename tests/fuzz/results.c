@@ -1,4 +1,4 @@
-/* JSON results and lock_stat. */
+/* JSON results, and the tables of lock_stat, perf and mutrace. */
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

@@ -36,7 +36,7 @@ results)
     ;;
 lock_stat)
     program=${program%/*}/results
-    cp "$fixtures/lock_stat-0.3.txt" .
+    cp "$fixtures/lock_stat-0.3.txt" "$fixtures/perf-lock.txt" "$fixtures/mutrace.txt" .
     "$smpsim" convert lock_stat-0.3.txt -o newer.lock_stat
     ;;
 scenario)

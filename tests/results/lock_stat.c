@@ -59,8 +59,8 @@ START_TEST(lock_stat_0_3_has_readers_modules_and_odd_names) {
     ck_assert_uint_eq(lock_of(run, "(timer) queue: lock")->counters.acquisitions, 4000);
     expect(0, format("smpsim convert '%s' --cpus 2 --elapsed 1s -o k.lua", path));
     const Run *model = &results_of("k.lua --cpus 2")->runs[0];
-    ASSERT_NEAR(model->throughput, 8000, 0.02);
-    ck_assert_str_eq(lock_of(model, "&pool->sem#2/1")->kind, "rwsuspend");
+    ASSERT_NEAR(model->throughput, 4000, 0.02);
+    ck_assert_str_eq(lock_of(model, "&pool->sem#2/1")->kind, "rwsem");
     ASSERT_CONTAINS(expect(2, format("smpsim convert '%s' -o k.lua", path)).err, "--elapsed");
     ASSERT_CONTAINS(expect(2, format("head -c 400 '%s' >cut; smpsim convert cut", path)).err,
                     "cut:6: ");
@@ -89,10 +89,77 @@ START_TEST(sites_between_a_class_s_two_rows_are_kept) {
 }
 END_TEST
 
+static const char *const PASTINGS[] = {
+    "echo 'On Monday, 3 of 4 said:'; sed 's/^/> > /' whole; printf 'Thanks\\n-- \\nTel: 1 2 3\\n'",
+    "echo 'On 16 CPUs:'; echo '```'; cat whole; echo '```'; echo 'Is 2 too many?'",
+    "tr -s ' ' <whole | fold -s -w 60",
+    "fmt -s -w 72 whole | sed 's/^/>/'",
+    "sed 's/  /\\xc2\\xa0 /g' whole",
+    "sed 1d whole",
+};
+
+START_TEST(lock_stat_reads_alike_however_it_was_pasted) {
+    expect(0, format("smpsim convert '%s' --format lock_stat >whole && { %s; } >pasted",
+                     source_path("tests/fixtures/lock_stat-0.3.txt"), PASTINGS[_i]));
+    ck_assert_str_eq(expect(0, "smpsim convert pasted --format csv").out,
+                     expect(0, "smpsim convert whole --format csv").out);
+}
+END_TEST
+
+/* Rows of version 0.3 whose times are all totals. */
+static const char *row(const char *name, double contentions, double bounces, double acquisitions,
+                       double held_us) {
+    return format("%s: %.0f %.0f 0 0 0 %.0f %.0f 0 0 %.0f\n", name, contentions, contentions,
+                  bounces, acquisitions, held_us);
+}
+
+START_TEST(twins_stay_apart_with_their_readers) {
+    write_file("stat", format("lock_stat version 0.3\n%s%s%s", row("a#2-R", 0, 0, 1, 0),
+                              row("a#2-W", 0, 0, 2, 0), row("a#2-R", 0, 0, 3, 0)));
+    const Run *run = &results_of("convert stat")->runs[0];
+    ck_assert_uint_eq(lock_of(run, "a#2-R")->counters.acquisitions, 1);
+    ck_assert_uint_eq(lock_of(run, "a#2 (2)-W")->counters.acquisitions, 2);
+    ck_assert_uint_eq(lock_of(run, "a#2 (2)-R")->counters.acquisitions, 3);
+}
+END_TEST
+
+static double contended_share(const Run *run, const char *name) {
+    Counters counters = lock_of(run, name)->counters;
+    return counters.contentions / (double)counters.acquisitions;
+}
+
+/* In a second on 8 CPUs, "buckets" is held for half the time and "slow" for a tenth. */
+START_TEST(a_scenario_has_the_shared_locks_and_their_contention) {
+    write_file("stat",
+               format("lock_stat version 0.3\n%s%s%s%s%s", row("rcu_read_lock-R", 0, 0, 4e7, 4e6),
+                      row("stock", 0, 9, 1e7, 2e6), row("buckets", 44e3, 8e5, 1e6, 5e5),
+                      row("slow", 26e4, 8e5, 1e6, 1e5), row("&sem->wait_lock", 1, 900, 1000, 100)));
+    expect(0, "smpsim convert stat --cpus 8 --elapsed 1s -o k.lua");
+    const Results *results = results_of("k.lua --cpus 8");
+    const Run *base = run_named(results, "base", 8);
+    ck_assert(!find_lock(base, "rcu_read_lock") && !find_lock(base, "stock"));
+    ck_assert_str_eq(lock_of(base, "&sem->wait_lock")->kind, "mcs");
+    ASSERT_NEAR(contended_share(base, "buckets"), 0.044, 0.15);
+    ASSERT_NEAR(contended_share(base, "slow"), 0.26, 0.15);
+    ASSERT_NEAR(contended_share(run_named(results, "worst_case", 8), "buckets"), 0.44, 0.2);
+}
+END_TEST
+
+START_TEST(a_scenario_may_have_no_shared_lock) {
+    write_file("stat", format("lock_stat version 0.3\n%s", row("stock", 0, 0, 1e7, 2e6)));
+    expect(0, "smpsim convert stat --cpus 8 --elapsed 1s -o k.lua");
+    ASSERT_NEAR(results_of("k.lua --cpus 1,64")->runs[1].speedup, 64, 0.02);
+}
+END_TEST
+
 void add_lock_stat_tests(TCase *tests) {
     ADD_TEST(lock_stat_reads_back_to_its_two_decimals);
     ADD_TEST(a_scenario_from_lock_stat_is_like_its_source);
     ADD_TEST(lock_stat_0_3_has_readers_modules_and_odd_names);
     ADD_TEST(lock_stat_may_be_pasted_with_prompts_or_have_no_locks);
     ADD_TEST(sites_between_a_class_s_two_rows_are_kept);
+    ADD_LOOP(lock_stat_reads_alike_however_it_was_pasted, COUNT_OF(PASTINGS));
+    ADD_TEST(twins_stay_apart_with_their_readers);
+    ADD_TEST(a_scenario_has_the_shared_locks_and_their_contention);
+    ADD_TEST(a_scenario_may_have_no_shared_lock);
 }
