@@ -241,8 +241,11 @@ presets = \
 embedded_presets.c: script/embed-presets.sh $(presets) Makefile
 	$(AM_V_GEN)(cd $(srcdir) && sh script/embed-presets.sh $(presets)) >$@.tmp && mv $@.tmp $@
 
-page_parts = report/html/page.css report/html/elements.js report/html/charts.js \
-  report/html/locks.js report/html/page.js
+page_parts = report/html/page.css report/html/figures.js report/html/elements.js \
+  report/html/view.js report/html/charts.js report/html/lines.js report/html/runs.js \
+  report/html/summary.js report/html/scaling.js report/html/findings.js \
+  report/html/side_by_side.js report/html/details.js report/html/locks.js report/html/one_run.js \
+  report/html/page.js
 
 embedded_page.c: report/html/embed-page.sh $(page_parts) Makefile
 	$(AM_V_GEN)(cd $(srcdir) && sh report/html/embed-page.sh $(page_parts)) >$@.tmp && mv $@.tmp $@
@@ -271,7 +274,7 @@ EXTRA_DIST = tests/reference.sh tests/reference tests/fixtures \
   script/embed-presets.sh \
   report/html/embed-page.sh \
   tests/allocations.sh tests/report/browser.sh tests/installed.sh tests/layers.sh tests/report/perfetto.sh \
-  tests/report/browser.js tests/report/perfetto.js \
+  tests/report/browser.js tests/report/chromium.js tests/report/perfetto.js \
   tests/foreign_suites.sh tests/foreign_differences.txt tests/kernel.sh \
   tests/programs/behaviour.h tests/programs/failing_malloc.c tests/programs/fragile.c \
   tests/programs/fragile_library.c tests/programs/lives.c tests/programs/server.c \

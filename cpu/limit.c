@@ -121,7 +121,7 @@ static Limit blame_thread(const Simulation *sim, LimitCause cause, const Suspect
     const Thread *thread = prime_suspect(sim, suspects);
     const RecordedThread *original = replay_original(thread);
     return (Limit){LIMIT_CAUSES[cause], original ? original->name : thread->group->name,
-                   original && cause == LIMIT_THREAD ? original->busiest : NULL};
+                   .where = original && cause == LIMIT_THREAD ? original->busiest : NULL};
 }
 
 /* The threads that are on a CPU for nearly that long, or longer. */
@@ -199,6 +199,19 @@ static double paid_for_locks(const Simulation *sim) {
            fmax(sim->run->cpu_time[ACTIVITY_OVERHEAD] - wakes, 0);
 }
 
+/* From the weights of the three causes. */
+static Limit name_limit(const Simulation *sim, const CriticalPath *path, double running,
+                        double locked, double blocked) {
+    const LockResult *row = costliest_row(sim);
+    if (locked >= fmax(running, blocked) && row)
+        return (Limit){LIMIT_CAUSES[row->sharing ? LIMIT_LINE : LIMIT_LOCK], .name = row->name};
+    if (blocked > running)
+        return blame_thread(sim, LIMIT_BLOCKING, &path->sleepers);
+    return has_too_few_threads(sim) || is_everyones(sim, path)
+               ? (Limit){.cause = LIMIT_CAUSES[LIMIT_TOO_FEW_THREADS]}
+               : blame_thread(sim, LIMIT_THREAD, &path->runners);
+}
+
 Limit limit_find(Simulation *sim) {
     const Run *run = sim->run;
     double capacity = run->elapsed * run->cpus;
@@ -212,12 +225,12 @@ Limit limit_find(Simulation *sim) {
     double locked =
         path.weights[STRETCH_AWAITS_LOCK] / TICKS_PER_STEP + paid + running * paid_share;
     running *= (1 - paid_share) * share_to_blame(sim, prime_suspect(sim, &path.runners));
-    const LockResult *row = costliest_row(sim);
-    if (locked >= fmax(running, blocked) && row)
-        return (Limit){LIMIT_CAUSES[row->sharing ? LIMIT_LINE : LIMIT_LOCK], .name = row->name};
-    if (blocked > running)
-        return blame_thread(sim, LIMIT_BLOCKING, &path.sleepers);
-    return has_too_few_threads(sim) || is_everyones(sim, &path)
-               ? (Limit){.cause = LIMIT_CAUSES[LIMIT_TOO_FEW_THREADS]}
-               : blame_thread(sim, LIMIT_THREAD, &path.runners);
+    Limit limit = name_limit(sim, &path, running, locked, blocked);
+    double all = running + locked + blocked;
+    if (all > 0) {
+        limit.serial_work = running / all;
+        limit.locks = locked / all;
+        limit.blocking = blocked / all;
+    }
+    return limit;
 }

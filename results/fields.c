@@ -62,6 +62,11 @@ TABLE(LIMIT,
     {FIELD("limit", "name", "limit_name", TEXT, limit.name)},
     {FIELD("limit", "where", NULL, TEXT, limit.where)});
 
+TABLE(PATH,
+    {FIELD("critical_path", "serial_work", NULL, AMOUNT, limit.serial_work)},
+    {FIELD("critical_path", "locks", NULL, AMOUNT, limit.locks)},
+    {FIELD("critical_path", "blocking", NULL, AMOUNT, limit.blocking)});
+
 TABLE(BASELINE,
     {JSON_ONLY("source", TEXT, source)},
     {PLAIN("baseline", TEXT, baseline)},

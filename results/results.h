@@ -117,6 +117,8 @@ typedef struct {
     const char *cause; /* one of LIMIT_CAUSES, unless a later release wrote it */
     const char *name;  /* of a lock, a line or a thread */
     const char *where; /* that thread works most */
+    double serial_work, locks,
+        blocking; /* shares of the blame, along the critical path; or all 0 */
 } Limit;
 
 typedef struct {

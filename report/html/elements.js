@@ -1,4 +1,3 @@
-"use strict";
 // Building the page. Text only ever goes in through `append`, which never parses it.
 
 const SVG_TAGS = new Set(["svg", "path", "line", "text", "circle", "rect", "title"]);
@@ -11,50 +10,38 @@ function make(tag, attributes = {}, ...children) {
     if (typeof value === "function") node.addEventListener(name, value);
     else node.setAttribute(name, value);
   }
-  for (const child of children.flat(2)) if (child) node.append(child);
+  for (const child of children.flat(Infinity)) if (child) node.append(child);
   return node;
 }
 
-const isKnown = Number.isFinite;
-const over = (amount, divisor) => (isKnown(amount) && divisor > 0 ? amount / divisor : null);
-const largest = (numbers) => numbers.filter(isKnown).reduce((a, b) => Math.max(a, b), 0);
-const colour = (index) => `var(--c${index % 8})`;
+const COLOUR_COUNT = 8;
+const colour = (index) => `var(--c${index % COLOUR_COUNT})`;
+const hint = (...text) => make("p", { class: "hint" }, text);
 
-function figure(number) {
-  if (!isKnown(number)) return "–";
-  const digits = Math.abs(number) >= 100 ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: 3 };
-  return number.toLocaleString("en", digits);
+function section(heading, title, explanation, ...children) {
+  return make("section", {}, make(heading, {}, title), explanation && hint(explanation), ...children);
 }
 
-const brief = (number) => number.toLocaleString("en", { notation: "compact", maximumSignificantDigits: 3 });
-const times = (ratio) => (isKnown(ratio) ? `${ratio < 0.1 ? figure(ratio) : ratio.toFixed(2)}×` : "–");
+// A narrow window shows each cell under its own title, in place of columns.
+const cell = (title, kind, content) => make("td", { class: kind ?? "", "data-title": title }, content);
 
-function percent(share) {
-  if (!isKnown(share)) return "–";
-  return share > 0 && share < 0.001 ? "<0.1%" : `${(100 * share).toFixed(share > 0 && share < 0.1 ? 1 : 0)}%`;
+// It takes the focus, so that the arrow keys can scroll it.
+function scroller(label, content, kind = "") {
+  return make("div", { class: `scroll ${kind}`, tabindex: 0, role: "region", "aria-label": label }, content);
 }
 
-function section(heading, title, hint, ...children) {
-  return make("section", {}, make(heading, {}, title), hint && make("p", { class: "hint" }, hint), ...children);
-}
+const MOST_ROWS_UNFOLDED = 16;
 
-// A column is a title, a function that gives a row's cell, and optionally a class.
-function table(columns, rows) {
-  const cells = (tag, content) => columns.map((column) => make(tag, { class: column[2] ?? "" }, content(column)));
-  return make("div", { class: "scroll" }, make("table", {},
-    make("thead", {}, make("tr", {}, cells("th", (column) => column[0]))),
-    make("tbody", {}, rows.map((row) => make("tr", {}, cells("td", (column) => column[1](row)))))));
+// A column is a title, a function that gives a row's cell, and optionally a class. A false one is left out.
+function table(label, allColumns, rows) {
+  const columns = allColumns.filter(Boolean);
+  const content = make("table", {},
+    make("thead", {}, make("tr", {}, columns.map(([title, , kind]) => make("th", { class: kind ?? "" }, title)))),
+    make("tbody", {}, rows.map((row) => make("tr", {}, columns.map(([title, contentOf, kind]) => cell(title, kind, contentOf(row)))))));
+  const isLong = rows.length > MOST_ROWS_UNFOLDED;
+  return [scroller(label, content, isLong ? "long" : ""), isLong && hint(`The table scrolls, and has ${figure(rows.length)} rows.`)];
 }
 
 function meter(share, kind = "") {
   return make("i", { class: kind, style: `width: ${100 * Math.min(Math.max(share ?? 0, 0), 1)}%` });
-}
-
-// A menu that calls `choose` with an item. It is left out if there is only one.
-function menu(title, items, labelOf, chosen, choose) {
-  if (items.length < 2) return null;
-  const select = make("select", { change: () => choose(items[select.selectedIndex]) },
-    items.map((item) => make("option", {}, labelOf(item))));
-  select.selectedIndex = items.indexOf(chosen);
-  return make("label", {}, `${title} `, select);
 }

@@ -1,109 +1,119 @@
-// The table of one run's locks, and what a row opens into.
+// The tables of one run's locks and cache lines. The search, the sort and the open rows outlast the run.
 
 const ROWS_AT_ONCE = 50;
-const MOST_DETAIL_ROWS = 30;
+const FEWEST_ROWS_TO_SEARCH = 10;
 
-const perTransaction = (run, amount) => over(amount, run.transactions ?? 1);
+const nameColumn = (title) => ({ title, valueOf: (lock) => lock.name, kind: "text" });
+const timeColumn = (title, valueOf) => ({ title, valueOf, show: duration });
+const contendedShare = (lock) => over(lock.contentions, lock.acquisitions);
 
+// Those that the results know nothing for are left out.
 function lockColumns(run) {
+  const hasPercentiles = run.locks.some((lock) => isKnown(lock.hold.p99));
   return [
-    { title: "Lock", valueOf: (lock) => lock.name, kind: "text" },
-    { title: "Kind", valueOf: (lock) => lock.kind ?? "–", kind: "word" },
+    nameColumn(sourceOf(run) === "perf" ? "Lock or caller" : "Lock"),
+    { title: "Kind", valueOf: (lock) => lock.kind, kind: "word" },
     { title: "Acquired", valueOf: (lock) => perTransaction(run, lock.acquisitions) },
-    { title: "Contended", valueOf: (lock) => over(lock.contentions, lock.acquisitions), show: percent },
-    { title: "Held", valueOf: (lock) => perTransaction(run, lock.hold.total) },
-    { title: "Waited", valueOf: (lock) => perTransaction(run, lock.wait.total) },
-    { title: "Hold p99", valueOf: (lock) => lock.hold.p99 },
-    { title: "Wait p99", valueOf: (lock) => lock.wait.p99 },
+    { title: "Contended", valueOf: contendedShare, show: percent },
+    !isKnown(run.transactions) && { title: "Waits", valueOf: (lock) => lock.contentions },
+    timeColumn("Held", (lock) => timePerTransaction(run, lock.hold.total)),
+    timeColumn("Waited", (lock) => timePerTransaction(run, lock.wait.total)),
+    hasPercentiles ? timeColumn("Hold p99", (lock) => inNanoseconds(run, lock.hold.p99))
+      : timeColumn("Mean hold", (lock) => over(inNanoseconds(run, lock.hold.total), lock.acquisitions)),
+    hasPercentiles ? timeColumn("Wait p99", (lock) => inNanoseconds(run, lock.wait.p99))
+      : timeColumn("Mean wait", (lock) => over(inNanoseconds(run, lock.wait.total), lock.contentions)),
+  ].filter((column) => column && run.locks.some((lock) => (column.valueOf(lock) ?? null) !== null));
+}
+
+function lineColumns(run) {
+  return [
+    nameColumn("Line"),
+    { title: "Sharing", valueOf: (line) => (line.sharing === "false" ? "false: pad it" : "true"), kind: "word" },
+    { title: "Accesses", valueOf: (line) => perTransaction(run, line.acquisitions) },
+    { title: "Missed", valueOf: contendedShare, show: percent },
+    timeColumn("Stalled", (line) => timePerTransaction(run, line.wait.total)),
   ];
 }
 
-function distribution(title, durations, fill) {
-  if (durations.histogram?.length > 0) {
-    const summary = `Median ${figure(durations.p50)}, 99% within ${figure(durations.p99)}, longest ${figure(durations.max)}.`;
-    return section("h3", title, summary, histogramChart(durations.histogram, fill));
-  }
-  if (durations.histogram) return section("h3", title, "There were none.");
-  const range = isKnown(durations.max) ? `From ${figure(durations.min)} to ${figure(durations.max)} steps. ` : "";
-  return section("h3", title, `${range}These results have no histogram.`);
-}
-
-function detailTable(title, columns, rows) {
-  if (!rows?.length) return null;
-  const hint = rows.length > MOST_DETAIL_ROWS && `The first ${MOST_DETAIL_ROWS} of ${figure(rows.length)}.`;
-  return section("h3", title, hint, table(columns, rows.slice(0, MOST_DETAIL_ROWS)));
-}
-
-function lockDetails(run, lock) {
-  const name = (title) => [title, (row) => row.name, "text"];
-  const counter = (title, key) => [title, (row) => figure(perTransaction(run, row[key]))];
-  const inner = run.locks.flatMap((other) =>
-    (other.nested_in ?? []).filter((outer) => outer.name === lock.name).map((outer) => ({ ...outer, name: other.name })));
-  const share = (title) => [title, (row) => percent(row.share)];
-  return make("div", {},
-    lock.cautions && make("p", { class: "warning" }, `Theory may mislead here: ${lock.cautions.join(", ").replace("_", " ")}.`),
-    make("div", { class: "pair" }, distribution("Holds", lock.hold, colour(0)), distribution("Waits", lock.wait, colour(1))),
-    detailTable("Call sites", [name("Site"), counter("Acquired", "acquisitions"), counter("Contentions", "contentions"),
-      counter("Held", "hold_total"), counter("Waited", "wait_total")], lock.sites),
-    make("div", { class: "pair" },
-      detailTable("Released by", [name("Routine"), counter("Releases", "releases")], lock.released_by),
-      detailTable("Where its holder took it", [name("Site"), counter("Contentions", "contentions")], lock.blocked_by),
-      detailTable("Nested in", [name("Outer lock"), share("Share of this lock's acquisitions")], lock.nested_in),
-      detailTable("Encloses", [name("Inner lock"), share("Share of its acquisitions")], inner)));
-}
-
-function lockRow(run, lock, columns, longestWait) {
-  const opener = make("button", { "aria-expanded": false }, lock.name);
-  let details = null;
+// The row, and under it its details if it is open.
+function lockRows(run, lock, columns, longestWait) {
+  const isOpen = () => choices.getAll("open").includes(lock.name);
+  const makeDetails = () => make("tr", { class: "detail" }, make("td", { colspan: columns.length + 1 }, lockDetails(run, lock)));
+  const opener = make("button", { "aria-expanded": isOpen() }, lock.name);
   const toggle = () => {
-    details?.remove();
-    details = details ? null
-      : make("tr", { class: "detail" }, make("td", { colspan: columns.length + 1 }, lockDetails(run, lock)));
-    if (details) row.after(details);
-    opener.setAttribute("aria-expanded", details !== null);
+    const others = choices.getAll("open").filter((name) => name !== lock.name);
+    remember("open", isOpen() ? others : [...others, lock.name]);
+    if (isOpen()) row.after(makeDetails());
+    else row.nextSibling.remove();
+    opener.setAttribute("aria-expanded", isOpen());
   };
-  const cell = (column) => (column.kind ? column.valueOf(lock) : (column.show ?? figure)(column.valueOf(lock)));
+  const contentOf = (column) => (column.kind ? column.valueOf(lock) ?? "–" : (column.show ?? figure)(column.valueOf(lock)));
   const row = make("tr", { class: "lock", click: toggle },
-    columns.map((column, i) => make("td", { class: column.kind ?? "" }, i === 0 ? opener : cell(column))),
-    make("td", { class: "meter" }, meter(over(lock.wait.total, longestWait))));
-  return row;
+    columns.map((column, i) => (i === 0 ? cell("", column.kind, opener) : cell(column.title, column.kind, contentOf(column)))),
+    cell("", "meter", meter(over(lock.wait.total, longestWait))));
+  return isOpen() ? [row, makeDetails()] : [row];
 }
 
-function compareBy(column, sign) {
-  return (a, b) => sign * (column.kind ? column.valueOf(a).localeCompare(column.valueOf(b))
+function compareBy({ column, sign }) {
+  return (a, b) => sign * (column.kind ? compareNames(column.valueOf(a) ?? "", column.valueOf(b) ?? "")
     : (column.valueOf(a) ?? -1) - (column.valueOf(b) ?? -1));
 }
 
-// Only the rows that are shown are built, so thousands of locks cost little.
-function lockTable(run) {
-  const columns = lockColumns(run);
-  const longestWait = largest(run.locks.map((lock) => lock.wait.total));
-  const view = { column: columns[5], sign: -1, shown: ROWS_AT_ONCE };
-  const body = make("tbody");
-  const search = make("input", { type: "search", placeholder: "Find a lock", "aria-label": "Find a lock", input: redraw });
-  const more = make("button", { class: "more", click: () => { view.shown *= 4; redraw(); } });
+// It is kept as the column's title, after a plus or a minus.
+function sortOrder(noun, columns) {
+  const titled = (...titles) => columns.find((column) => titles.includes(column.title));
+  const chosen = choices.get(`sort-${noun}`) ?? "";
+  if (titled(chosen.slice(1))) return { column: titled(chosen.slice(1)), sign: chosen[0] === "+" ? 1 : -1 };
+  return { column: titled("Waited", "Stalled") ?? titled("Waits") ?? columns[0], sign: -1 };
+}
+
+function sortingHeadings(noun, columns, redraw) {
   const sortBy = (column) => {
-    view.sign = column === view.column ? -view.sign : column.kind ? 1 : -1;
-    view.column = column;
+    const order = sortOrder(noun, columns);
+    const rises = column === order.column ? order.sign < 0 : Boolean(column.kind);
+    remember(`sort-${noun}`, (rises ? "+" : "-") + column.title);
     redraw();
   };
-  const headings = columns.map((column) =>
-    make("th", { class: column.kind ?? "", click: () => sortBy(column) }, make("button", {}, column.title)));
+  return columns.map((column) => make("th", { class: column.kind ?? "", click: () => sortBy(column) }, make("button", {}, column.title)));
+}
+
+function searchBox(noun, redraw) {
+  const input = () => {
+    remember(`find-${noun}`, box.value);
+    redraw();
+  };
+  const label = `Find a ${noun}`;
+  const box = make("input", { type: "search", autocomplete: "off", placeholder: label, "aria-label": label, value: choices.get(`find-${noun}`) ?? "", input });
+  return box;
+}
+
+// Only the rows that are shown are built, so thousands of locks cost little.
+function lockTable(run, noun, rows, columns) {
+  const longestWait = largest(rows.map((lock) => lock.wait.total));
+  let shown = ROWS_AT_ONCE;
+  const body = make("tbody");
+  const search = searchBox(noun, redraw);
+  const headings = sortingHeadings(noun, columns, redraw);
+  const nothing = make("p", { role: "status" });
+  const more = make("button", { class: "more", click: () => { shown *= 4; redraw(); } });
 
   function redraw() {
-    const wanted = search.value.toLowerCase();
-    const locks = run.locks.filter((lock) => lock.name.toLowerCase().includes(wanted)).sort(compareBy(view.column, view.sign));
-    body.replaceChildren(...locks.slice(0, view.shown).map((lock) => lockRow(run, lock, columns, longestWait)));
-    more.hidden = locks.length <= view.shown;
-    more.textContent = `Show more of the ${figure(locks.length)} locks`;
+    const order = sortOrder(noun, columns);
+    const found = rows.filter((lock) => lock.name.toLowerCase().includes(search.value.trim().toLowerCase())).sort(compareBy(order));
+    const listed = found.filter((lock, i) => i < shown || choices.getAll("open").includes(lock.name));
+    body.replaceChildren(...listed.flatMap((lock) => lockRows(run, lock, columns, longestWait)));
+    nothing.textContent = found.length === 0 ? `No ${noun} here has “${search.value}” in its name.` : "";
+    more.hidden = listed.length === found.length;
+    more.textContent = `Show more of the ${figure(found.length)} ${noun}s`;
     headings.forEach((heading) => heading.removeAttribute("aria-sort"));
-    headings[columns.indexOf(view.column)].setAttribute("aria-sort", view.sign > 0 ? "ascending" : "descending");
+    headings[columns.indexOf(order.column)].setAttribute("aria-sort", order.sign > 0 ? "ascending" : "descending");
   }
 
   redraw();
-  const scroller = make("div", { class: "scroll" },
-    make("table", { id: "locks" }, make("thead", {}, make("tr", {}, headings, make("th"))), body));
-  new ResizeObserver(() => requestAnimationFrame(() =>
-    scroller.style.setProperty("--table-width", `${scroller.clientWidth}px`))).observe(scroller);
-  return make("div", {}, run.locks.length > 10 && make("div", { class: "controls" }, search), scroller, more);
+  return [
+    (rows.length > FEWEST_ROWS_TO_SEARCH || search.value) && make("div", { class: "controls" }, search),
+    make("div", { class: "scroll" },
+      make("table", { id: `${noun}s`, class: "sortable" }, make("thead", {}, make("tr", {}, headings, make("th", { class: "meter" }))), body)),
+    nothing, more,
+  ];
 }

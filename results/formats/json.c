@@ -127,6 +127,8 @@ static json_t *run_object(const Results *results, const Run *run) {
     json_t *object = with_fields(json_object(), RUN_FIELDS, run);
     object = run->limit.cause ? with_fields(object, LIMIT_FIELDS, run)
                               : json_with(object, "limit", json_null());
+    if (run->limit.serial_work + run->limit.locks + run->limit.blocking > 0)
+        object = with_fields(object, PATH_FIELDS, run);
     if (results->sort == SORT_COMPARISON)
         object = with_fields(object, BASELINE_FIELDS, run);
     if (results->shard.count > 0)

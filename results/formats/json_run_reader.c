@@ -156,6 +156,7 @@ static NamedValues read_settings(JsonPlace object) {
 static void read_figures(const JsonPlace *place, double usual_step_ns, Run *run) {
     json_read_fields(place, RUN_FIELDS, run);
     json_read_fields(place, LIMIT_FIELDS, run);
+    json_read_fields(place, PATH_FIELDS, run);
     json_read_fields(place, BASELINE_FIELDS, run);
     run->doubts = read_size(place, "doubts", UINT8_MAX);
     JsonPlace settings = field_at(place, "settings");

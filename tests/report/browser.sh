@@ -1,25 +1,12 @@
 #!/bin/sh
-# Opens HTML reports in headless Chromium, and fails on a wrong page or anything in the console.
+# Makes a report of every sort, and has browser.js use them in headless Chromium.
+# Environment: REPORTS=FOLDER keeps them, to be looked at.
 set -eu
 browser=${CHROMIUM:-$(command -v chromium || command -v chromium-browser)} || exit 77
-folder=$(mktemp -d)
-trap 'rm -rf "$folder"' EXIT
+command -v node >/dev/null || exit 77
+folder=${REPORTS:-$(mktemp -d)}
+[ -n "${REPORTS:-}" ] || trap 'rm -rf "$folder" 2>/dev/null || true' EXIT
 cd "$folder"
-sandbox=
-[ "$(id -u)" -ne 0 ] || sandbox=--no-sandbox
-
-# visit PAGE CHECK: runs that function of browser.js in the page.
-visit() {
-    { cat "$1"; echo "<script>"; cat "$SMPSIM_SOURCE/tests/report/browser.js"; echo "report($2);</script>"; } >visit.html
-    "$browser" --headless $sandbox --disable-gpu --disable-quic --no-first-run --disable-sync \
-        --disable-background-networking --disable-component-update --user-data-dir=profile \
-        --window-size=500,900 --virtual-time-budget=5000 --enable-logging=stderr \
-        --dump-dom "file://$folder/visit.html" >page 2>log
-    if grep CONSOLE log || ! grep -q 'data-outcome="passed"' page; then
-        echo "$1 failed: $(grep -o 'data-outcome="[^"]*"' page)"
-        exit 1
-    fi
-}
 
 cat >many.lua <<'LUA'
 local ops = { hold("=1+1", 70), hold('a,"b"', 80), hold("ロック", 90),
@@ -28,18 +15,46 @@ for i = 1, 4000 do ops[#ops + 1] = hold("lock" .. i, 1) end
 return { name = "<b>&amp;", cpus = "1-6", run = { transactions = 60, replications = 2, interval = "1ms" },
   workload = { transaction = ops } }
 LUA
-"$SMPSIM" many.lua -o many.html
-visit many.html sortsAndOpens
+cat >variants.lua <<'LUA'
+local variants = {}
+for i = 1, 9 do variants["v" .. i] = { locks = { b = { hold_scale = i } } } end
+return { cpus = { 1, 2, 128 }, variants = variants, run = { transactions = 2560, replications = 2 },
+  workload = { transaction = { work(1000000), hold("a", 300), hold("b", 20) } } }
+LUA
+cat >lines.lua <<'LUA'
+return { cpus = { 1, 2, 4, 8, 16 }, machine = "x86-48", run = { transactions = 2000 },
+  workload = { transaction = { work(exp(300)), atomic("hits"), hold("log", 5) } } }
+LUA
+cat >sliver.lua <<'LUA'
+return { cpus = 1, run = { transactions = 4001, warmup = 0, replications = 1, interval = 1000200 },
+  workload = { transaction = hold("a", 1000) } }
+LUA
+for name in many variants lines sliver; do "$SMPSIM" $name.lua -o $name.html; done
 
+cat >recorded.trace <<'TRACE'
+smpsim-trace 2
+examined
+machine lock_cost 0
+thread main
+work 9000000
+post go
+thread helper
+wait go
+acquire a
+work 1000000
+release a
+TRACE
+"$SMPSIM" recorded.trace --cpus 1-4 -o recorded.html
+
+fixtures=$SMPSIM_SOURCE/tests/fixtures
 study=$SMPSIM_SOURCE/scenarios/oltp-kernel.lua
 "$SMPSIM" "$study" --cpus 2,3 --set run.transactions=100 --set run.interval=1ms -o simulated.json
 "$SMPSIM" analyze "$study" --cpus 1-4 -o theory.json
 "$SMPSIM" monitor -o measured.json -- "$SUBJECT" counts
-"$SMPSIM" convert measured.json -o kernel.lock_stat
-"$SMPSIM" compare simulated.json theory.json measured.json kernel.lock_stat -o all.html
+"$SMPSIM" compare simulated.json theory.json measured.json "$fixtures/lock_stat-0.3.txt" -o all.html
 "$SMPSIM" advise "$study" --cpus 16 --set run.transactions=100 -o advice.html
 "$SMPSIM" explain "$study" --cpus 4 --set run.transactions=100 -o explanation.html
-"$SMPSIM" convert kernel.lock_stat -o kernel.html
-for page in all advice explanation kernel; do
-    visit $page.html opensEveryRun
-done
+"$SMPSIM" convert "$fixtures/lock_stat-0.3.txt" -o kernel.html
+"$SMPSIM" convert "$fixtures/perf-lock.txt" -o perf.html
+
+timeout 180 node "$SMPSIM_SOURCE/tests/report/browser.js" "$browser"
