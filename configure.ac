@@ -36,14 +36,26 @@ PKG_CHECK_MODULES([VALGRIND], [valgrind >= 3.18], [], [:])
 PKG_CHECK_VAR([VALGRIND_PLATFORM], [valgrind], [platform])
 PKG_CHECK_VAR([VALGRIND_LOAD_ADDRESS], [valgrind], [valt_load_address])
 PKG_CHECK_VAR([VALGRIND_LIBDIR], [valgrind], [libdir])
-have_tracer=no
-AS_IF([test -n "$VALGRIND_LIBS" && test "$VALGRIND_PLATFORM" = amd64-linux],
-  [have_tracer=yes
-   AC_DEFINE([HAVE_TRACER], [1])
-   AS_IF([test -f "$VALGRIND_LIBDIR/valgrind/libgcc-sup-amd64-linux.a"],
-     [VALGRIND_LIBS="$VALGRIND_LIBS -lgcc-sup-amd64-linux"])],
-  [AC_MSG_WARN([valgrind for x86-64 is missing, so "record --instructions" is left out; on Debian, install valgrind])])
-AM_CONDITIONAL([HAVE_TRACER], [test "$have_tracer" = yes])
+AS_IF([test -f "$VALGRIND_LIBDIR/valgrind/libgcc-sup-amd64-linux.a"],
+  [VALGRIND_LIBS="$VALGRIND_LIBS -lgcc-sup-amd64-linux"])
+
+dnl Some distributions ship valgrind's pkg-config file without what a tool is built from.
+tracer_lacks=
+AS_IF([test -z "$VALGRIND_LIBS" || test "$VALGRIND_PLATFORM" != amd64-linux],
+  [tracer_lacks="valgrind for x86-64 is"],
+  [saved_cppflags=$CPPFLAGS saved_libs=$LIBS
+   CPPFLAGS="$CPPFLAGS $VALGRIND_CFLAGS -DVGA_amd64 -DVGO_linux -DVGP_amd64_linux"
+   AC_CHECK_HEADER([pub_tool_tooliface.h], [], [tracer_lacks="valgrind's tool headers are"],
+     [#include <pub_tool_basics.h>])
+   CPPFLAGS=$saved_cppflags LIBS="$VALGRIND_LIBS $LIBS"
+   AC_MSG_CHECKING([for valgrind's tool libraries])
+   AC_LINK_IFELSE([AC_LANG_PROGRAM()], [AC_MSG_RESULT([yes])],
+     [AC_MSG_RESULT([no])
+      tracer_lacks="valgrind's tool libraries are"])
+   LIBS=$saved_libs])
+AS_IF([test -z "$tracer_lacks"], [AC_DEFINE([HAVE_TRACER], [1])],
+  [AC_MSG_WARN([$tracer_lacks missing, so --deep and --instructions are left out; install valgrind on Debian, or valgrind-tools-devel on Fedora])])
+AM_CONDITIONAL([HAVE_TRACER], [test -z "$tracer_lacks"])
 
 dnl The guest's first process is a static program for x86-64.
 PKG_CHECK_MODULES([LIBBPF], [libbpf >= 1.0], [], [:])

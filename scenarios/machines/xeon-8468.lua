@@ -4,7 +4,8 @@ return {
 
   -- For the costs that were not fitted.
   preset = "xeon-8375c",
-  warning = "Machine xeon-8468 was fitted to two benchmarks of a virtual machine; none of its costs was measured.",
+  warning = "Machine xeon-8468 was fitted to two benchmarks of a virtual machine; "
+    .. "none of its costs was measured.",
 
   sockets = 2,
   cores = 48,

@@ -27,7 +27,14 @@
 ---| "pi" # glibc's priority-inheriting mutex
 ---| "rwsem" # Linux's reader-writer semaphore
 
----@alias smpsim.Preset "ideal"|"x86-48"|"x86-88"|"graviton2"|"xeon-8375c"|"xeon-8468"|"epyc-7r13"|string
+---@alias smpsim.Preset string
+---| "ideal"
+---| "x86-48"
+---| "x86-88"
+---| "graviton2"
+---| "xeon-8375c"
+---| "xeon-8468"
+---| "epyc-7r13"
 
 ---@class (exact) smpsim.Machine
 ---@field preset? smpsim.Preset A preset or a machine file to start from

@@ -15,7 +15,7 @@ static const int SHARDS_MERGE_COUNTS[] = {1, 3, 12};
 
 START_TEST(shards_merge_to_the_same_bytes) {
     write_scenario();
-    expect(0, format("seq %d | HOME=$PWD parallel --will-cite \"$SMPSIM\" s.lua --shard {}/%d -o "
+    expect(0, format("seq %d | xargs -P 4 -I {} \"$SMPSIM\" s.lua --shard {}/%d -o "
                      "part{}.json",
                      SHARDS_MERGE_COUNTS[_i], SHARDS_MERGE_COUNTS[_i]));
     expect(0,
