@@ -14,7 +14,7 @@ START_TEST(the_lua_definitions_have_every_key_and_word) {
     for (size_t i = 0; i < LOCK_KIND_COUNT; i++)
         ASSERT_CONTAINS(definitions, format("| \"%s\" #", LOCK_KINDS[i]->name));
     for (const Preset *preset = PRESETS; preset->name; preset++)
-        ASSERT_CONTAINS(definitions, format("\"%s\"|", preset->name));
+        ASSERT_CONTAINS(definitions, format("| \"%s\"\n", preset->name));
     const char *words =
         expect(0, format("sed -n 's/^ *{\"\\([a-z_]*\\)\", \"[({].*/function \\1(/p' '%s'",
                          source_path("script/lua/vocabulary.c")))
