@@ -47,7 +47,8 @@ typedef struct {
     bool is_waiting; /* in that pause, where the program's signal handlers may run, or jump out */
     uint32_t checks;
     uint64_t checked_at, cpu_ns, queued_ns, sleeps, disk_blocks; /* at the last check */
-    uint64_t base_ns; /* the CPU time that came before the window */
+    uint64_t base_ns;     /* the CPU time that came before the window */
+    double counted_to_ns; /* while a pause begins: the CPU time that `work` reaches. Else 0 */
     void *perf_page;
     BlockingSamples used_samples;
 } ThreadClock;
@@ -170,11 +171,12 @@ static inline double clock_cpu_ns_at(const ThreadClock *clock, uint64_t tick, do
 /* The work, in ticks, that the thread had done after its last event when it was last sampled. */
 static inline uint64_t lane_unlogged_work(const Lane *lane, double ns_per_tick) {
     const ThreadClock *clock = &lane->clock;
-
     double since = clock->is_running ? clock_cpu_ns_at(clock, clock->mark, ns_per_tick)
                                      : (double)clock->base_ns;
     double more_ns = (double)lane_sample_ns(lane) - since;
-    if (clock->is_paused)
+    if (clock->counted_to_ns > 0)
+        more_ns = (double)lane_sample_ns(lane) - clock->counted_to_ns;
+    else if (clock->is_paused)
         more_ns = clock->is_waiting ? more_ns - MOST_CPU_NS_IN_WAIT : 0;
     double work = (double)clock->work + (more_ns > 0 ? more_ns / ns_per_tick : 0);
     return work > 0 ? (uint64_t)work : 0;

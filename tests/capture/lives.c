@@ -1,6 +1,7 @@
 /* A recording holds all of a program's time, and each of its locks once, as what it is. The
  * programs are in tests/programs/lives.c. */
 
+#include "capture/preload/lane.h"
 #include "tests/support/support.h"
 
 #define LIVES "\"${SUBJECT%/*}/lives\""
@@ -43,6 +44,17 @@ END_TEST
 START_TEST(a_thread_that_outlives_the_window_keeps_its_work) {
     record(137, "--duration 200ms", "is_killed");
     ck_assert_double_gt(replay_saturated()->cpu_time[ACTIVITY_WORK], 10e6);
+}
+END_TEST
+
+/* It had used 1 ms at its last event, and 51 ms when the process ended. */
+START_TEST(a_thread_preempted_as_it_begins_a_pause_keeps_its_work) {
+    static Lane lane = {.thread = 1, .clock = {.is_running = true, .is_paused = true}};
+    lane.clock.cpu_ns = 51000000;
+    lane_store_sample(&lane, 1, 51000000);
+    ck_assert_uint_eq(lane_unlogged_work(&lane, 1), 0);
+    lane.clock.counted_to_ns = 1000000;
+    ck_assert_uint_eq(lane_unlogged_work(&lane, 1), 50000000);
 }
 END_TEST
 
@@ -117,6 +129,7 @@ void add_lives_tests(TCase *tests) {
     ADD_LOOP(all_work_is_kept_and_only_real_locks_hold_it_up, COUNT_OF(TIMES));
     ADD_TEST(a_thread_that_outlives_the_window_keeps_its_work);
 
+    ADD_TEST(a_thread_preempted_as_it_begins_a_pause_keeps_its_work);
     ADD_TEST(an_unrecorded_child_is_reported);
     ADD_TEST(a_timed_lock_that_fails_still_waits);
     ADD_TEST(memory_goes_by_living_threads);

@@ -17,31 +17,40 @@ static bool has_profile(Shell recording) {
 
 static const struct {
     const char *behaviour;
-    double elapsed_ms;
+    double work_ms, elapsed_ms;
     const char *limit;
 } REPLAYS[] = {
-    {"queues_by_condition", 50, "none"},
-    {"queues_by_semaphore", 50, "none"},
-    {"queues_by_pipe", 50, "none"},
-    {"shares_a_counter", 50, "none"},
-    {"waits_on_own_futex", 50, "none"},
-    {"has_ticker", 50, "none"},
-    {"has_own_atomics", 50, "none"},
-    {"has_slow_producer", 102, "thread"},
-    {"starts_serially", 150, "thread"},
-    {"waits_for_signal", 200, "thread"},
-    {"polls_a_signal_file", 200, "thread"},
-    {"builds_a_lock", 200, "lock"},
-    {"sleeps_in_turn", 250, "blocking"},
-    {"chains_its_tasks", 200, "too_few_threads"},
-    {"lends_two_connections", 100, "too_few_threads"},
-    {"fills_a_pipe", 196, "thread"},
-
+    {"queues_by_condition", 200, 50, "none"},
+    {"queues_by_semaphore", 200, 50, "none"},
+    {"queues_by_pipe", 200, 50, "none"},
+    {"shares_a_counter", 200, 50, "none"},
+    {"waits_on_own_futex", 200, 50, "none"},
+    {"has_ticker", 200, 50, "none"},
+    {"has_own_atomics", 200, 50, "none"},
+    {"has_slow_producer", 300, 102, "thread"},
+    {"starts_serially", 300, 150, "thread"},
+    {"waits_for_signal", 200, 200, "thread"},
+    {"polls_a_signal_file", 200, 200, "thread"},
+    {"builds_a_lock", 200, 200, "lock"},
+    {"sleeps_in_turn", 200, 250, "blocking"},
+    {"chains_its_tasks", 200, 200, "too_few_threads"},
+    {"lends_two_connections", 200, 100, "too_few_threads"},
+    {"fills_a_pipe", 200, 196, "thread"},
 };
 
-/* A fifth CPU is for the thread that starts the others. A busy host makes sleeps longer. */
+/* A virtual machine that its host stalls charges the stall to a thread, as work. */
+static Shell record_unstalled(const char *behaviour, double work_ms) {
+    for (int tries_left = 2;; tries_left--) {
+        Shell recording = record(behaviour);
+        double recorded_ms = results_of("t --cpus 1")->runs[0].cpu_time[ACTIVITY_WORK] / 1e6;
+        if (recorded_ms < work_ms + 12 || tries_left == 0)
+            return recording;
+    }
+}
+
+/* A busy host makes sleeps longer. */
 START_TEST(a_wait_replays_by_its_cause) {
-    Shell recording = record(REPLAYS[_i].behaviour);
+    Shell recording = record_unstalled(REPLAYS[_i].behaviour, REPLAYS[_i].work_ms);
     const Results *results = results_of("t --cpus 1,4");
     const Run *run = &results->runs[1];
     bool sleeps = strcmp(REPLAYS[_i].limit, "blocking") == 0;

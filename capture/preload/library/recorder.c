@@ -144,8 +144,12 @@ static double settle(Lane *lane, bool keeps_blocking) {
         return 0;
     }
     bool was_paused = clock->is_paused;
+    /* Reading the clock invites preemption, and the recording may end before the thread is back. */
+    if (!was_paused)
+        clock->counted_to_ns = clock_cpu_ns_at(clock, clock->mark, shared->ns_per_tick);
     clock->is_paused = true;
     Elapsed elapsed = clock_advance(lane);
+    clock->counted_to_ns = 0;
     if (was_paused) {
         int64_t work = clock->is_waiting
                            ? elapsed.ticks - (int64_t)(MOST_CPU_NS_IN_WAIT / shared->ns_per_tick)
