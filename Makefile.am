@@ -251,12 +251,13 @@ embedded_page.c: report/html/embed-page.sh $(page_parts) Makefile
 	$(AM_V_GEN)(cd $(srcdir) && sh report/html/embed-page.sh $(page_parts)) >$@.tmp && mv $@.tmp $@
 
 manual = \
-  docs/accuracy.md docs/advice.md docs/architecture.md docs/binary-trace.md docs/clusters.md \
-  docs/command.md docs/confidence.md docs/deep.md docs/inside-the-program.md \
-  docs/instruction-tracer.md docs/instruction-traces.md docs/kernel.md docs/limits.md \
-  docs/lock-stat.md docs/locks.md docs/machines.md docs/model.md docs/monitor.md docs/recording.md \
-  docs/report.md docs/results.md docs/scenarios.md docs/speed.md docs/study.md docs/theory.md \
-  docs/traces.md docs/waits.md
+  docs/accuracy.md docs/advice.md docs/architecture.md docs/choosing.md docs/command.md \
+  docs/compare.md docs/concepts.md docs/confidence.md docs/deep.md docs/instruction-tracer.md \
+  docs/kernel.md docs/lock-kinds.md docs/lock-profilers.md docs/long-sweeps.md docs/machines.md \
+  docs/model.md docs/monitor.md docs/recording.md docs/report.md docs/report.png docs/results.md \
+  docs/scenarios.md docs/servers.md docs/side-effects.md docs/size-limits.md docs/speed.md \
+  docs/study.md docs/theory.md docs/timeline.md docs/traces.md docs/tutorial.md docs/visits.c \
+  docs/waits.md
 
 # The scenarios find the samples by relative paths, so they are installed as they lie.
 nobase_dist_doc_DATA = $(presets) \
@@ -275,11 +276,12 @@ EXTRA_DIST = tests/reference.sh tests/reference tests/fixtures \
   report/html/embed-page.sh \
   tests/allocations.sh tests/report/browser.sh tests/installed.sh tests/layers.sh tests/report/perfetto.sh \
   tests/report/browser.js tests/report/chromium.js tests/report/perfetto.js \
-  tests/foreign_suites.sh tests/foreign_differences.txt tests/kernel.sh \
+  tests/foreign_suites.sh tests/foreign_differences.txt tests/kernel.sh tests/manual.sh \
   tests/programs/behaviour.h tests/programs/failing_malloc.c tests/programs/fragile.c \
   tests/programs/fragile_library.c tests/programs/lives.c tests/programs/server.c \
   tests/programs/sharing.c tests/programs/subject.c tests/programs/waits.c \
-  tests/fuzz/binary_trace.c tests/fuzz/fuzz.c tests/fuzz/fuzz.h tests/fuzz/results.c \
+  tests/fuzz/binary_trace.c tests/fuzz/fuzz.c tests/fuzz/fuzz.h tests/fuzz/kallsyms.c \
+  tests/fuzz/results.c \
   tests/fuzz/run.sh tests/fuzz/scenario.c tests/fuzz/text_trace.c \
   bench/accuracy.sh bench/advice.sh bench/closed-lock.lua bench/curves.sh bench/deep.sh \
   bench/lock-loop.lua bench/lock_pairs.c bench/transactions.c bench/system_calls.c \
@@ -319,8 +321,8 @@ tests_run_CFLAGS = $(AM_CFLAGS) $(CHECK_CFLAGS)
 tests_run_LDADD = $(LDADD) $(CHECK_LIBS)
 check_DATA = tests/subject tests/static-subject tests/failing_malloc.so tests/fragile \
   tests/fragile.so tests/lives tests/split-lives tests/waits tests/server tests/sharing
-TESTS = tests/run tests/reference.sh tests/layers.sh tests/allocations.sh tests/report/browser.sh \
-  tests/report/perfetto.sh
+TESTS = tests/run tests/reference.sh tests/layers.sh tests/allocations.sh tests/manual.sh \
+  tests/report/browser.sh tests/report/perfetto.sh
 AM_TESTS_ENVIRONMENT = export SMPSIM='$(abs_builddir)/smpsim' SMPSIM_SOURCE='$(abs_srcdir)' \
   SUBJECT='$(abs_builddir)/tests/subject';
 else
@@ -364,9 +366,10 @@ installcheck-local:
 	sh $(srcdir)/tests/installed.sh '$(DESTDIR)$(prefix)'
 
 # `make fuzz` builds again in fuzzing/, with clang and its sanitizers. FUZZERS chooses which run.
-FUZZERS = text_trace binary_trace results lock_stat scenario
+FUZZERS = text_trace binary_trace results lock_stat scenario kallsyms
 FUZZ_SECONDS = 600
-fuzz_programs = tests/fuzz/text_trace tests/fuzz/binary_trace tests/fuzz/results tests/fuzz/scenario
+fuzz_programs = tests/fuzz/text_trace tests/fuzz/binary_trace tests/fuzz/results tests/fuzz/scenario \
+  tests/fuzz/kallsyms
 
 $(fuzz_programs): libsmpsim.a tests/fuzz/fuzz.c $(fuzz_programs:=.c)
 	$(AM_V_CCLD)$(MKDIR_P) tests/fuzz && $(COMPILE) -fsanitize=fuzzer -o $@ $(srcdir)/$@.c \

@@ -85,8 +85,8 @@ static bool doubt_if_far_out(Results *results, SpeedupRange range) {
         results,
         arena_format(&results->arena,
                      DOUBT_OPENING ": its prediction for this machine's %u CPUs is far from what "
-                                   "they measured; if the machine was idle, run perf c2c to look "
-                                   "for cache lines that threads share.",
+                                   "they measured; if the machine was idle, look for cache lines "
+                                   "that threads share, with --deep or perf c2c.",
                      check.cpus));
 }
 

@@ -1,5 +1,5 @@
-/* The interface between a lock algorithm and the CPU that runs it. docs/locks.md has the recipe for
- * a new one.
+/* The interface between a lock algorithm and the CPU that runs it. docs/architecture.md has the
+ * recipe for a new one.
  *
  * An algorithm is two resumable functions. Each call does what happens at one instant, and returns
  * what the thread does next. Unless that is LOCK_DONE, the CPU calls again afterwards, and the

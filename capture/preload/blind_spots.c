@@ -95,7 +95,7 @@ void warn_of_blind_spots(Warnings *warnings, const char *command, const Shared *
         warnings_add(warnings,
                      "No lock events were seen. Run it with more threads and a real load. Locks "
                      "of its own, or those of OpenMP, Rust, malloc or stdio, are invisible: "
-                     "describe such locks in a scenario.");
+                     "predict --deep finds those.");
     warn_of_unseen_children(warnings, shared);
     if (shared->threads_without_start > 0 && shared->mode == WATCH_RECORD)
         warnings_add_doubt(warnings,

@@ -39,6 +39,9 @@ lock_stat)
     cp "$fixtures/lock_stat-0.3.txt" "$fixtures/perf-lock.txt" "$fixtures/mutrace.txt" .
     "$smpsim" convert lock_stat-0.3.txt -o newer.lock_stat
     ;;
+kallsyms)
+    printf 'ffffffff81000000 T _stext\nffffffffc0001000 t open\t[9p]\n' >symbols
+    ;;
 scenario)
     cp "$source"/scenarios/*.lua .
     { printf -- '--cpus 1-3,8\n--set locks["a"].kind=mcs\n--set workload[1].threads=2\n--set run.interval=1ms\n'

@@ -1,4 +1,4 @@
-/* The binary form of a trace. docs/binary-trace.md specifies it. */
+/* The binary form of a trace. docs/traces.md specifies it. */
 #pragma once
 
 #include <stdio.h>

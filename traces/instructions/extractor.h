@@ -1,5 +1,5 @@
 /* Lock extraction: finds the lock operations in an instruction trace's branches, and gives them as
- * the records of a lock trace. docs/instruction-traces.md has the rules.
+ * the records of a lock trace. docs/instruction-tracer.md has the rules.
  *
  * Threads interleave in the one and not in the other, so each thread's events are kept until the
  * file ends. Locks are named only then, too. */
