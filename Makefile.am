@@ -5,7 +5,7 @@ AM_CPPFLAGS = -D_GNU_SOURCE -DDOCUMENTATION_FOLDER='"$(docdir)"' \
 # Packing pairs of stores into vectors only slows the hot loop.
 AM_CFLAGS = -std=c11 -pthread -ffp-contract=off -fno-tree-slp-vectorize -Wall -Wextra
 LDADD = libsmpsim.a $(LUA_LIBS) $(ZLIB_LIBS) $(JANSSON_LIBS) $(LIBDW_LIBS) $(ZYDIS_LIBS) \
-  $(LIBBPF_LIBS) -lm
+  $(IBERTY_LIBS) $(LIBBPF_LIBS) -lm
 
 bin_PROGRAMS = smpsim
 smpsim_SOURCES = \

@@ -30,6 +30,11 @@ AC_SEARCH_LIBS([dlsym], [dl])
 AC_CHECK_LIB([Zydis], [ZydisDecoderDecodeFull], [AC_DEFINE([HAVE_ZYDIS], [1]) ZYDIS_LIBS=-lZydis],
   [AC_MSG_WARN([Zydis 4 is missing, so every recording will have low confidence; on Debian, install libzydis-dev])])
 AC_SUBST([ZYDIS_LIBS])
+AC_CHECK_HEADER([libiberty/demangle.h],
+  [AC_CHECK_LIB([iberty], [rust_demangle], [AC_DEFINE([HAVE_LIBIBERTY], [1]) IBERTY_LIBS=-liberty])])
+AC_SUBST([IBERTY_LIBS])
+AS_IF([test "$ac_cv_lib_iberty_rust_demangle" != yes],
+  [AC_MSG_WARN([libiberty is missing, so Rust's names stay mangled; on Debian, install libiberty-dev])])
 
 dnl The tracer knows the registers and system calls of x86-64 alone.
 PKG_CHECK_MODULES([VALGRIND], [valgrind >= 3.18], [], [:])

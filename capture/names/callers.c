@@ -42,8 +42,8 @@ static bool is_library_code(Symbol symbol) {
                strstr(symbol.file, "library/core/src/") ||
                strstr(symbol.file, "library/alloc/src/") ||
                (strstr(symbol.file, "/include/") && strstr(symbol.file, "/c++/"));
-    return symbol.name &&
-           (strncmp(symbol.name, "std::", 5) == 0 || strstr(symbol.name, "__gthread_"));
+    return symbol.name && (strncmp(symbol.name + (*symbol.name == '<'), "std::", 5) == 0 ||
+                           strstr(symbol.name, "__gthread_"));
 }
 
 /* As a word or part of a compound, but not as in "block", "clock" or "locks". */

@@ -8,6 +8,9 @@
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
 #include <stdlib.h>
+#ifdef HAVE_LIBIBERTY
+#include <libiberty/demangle.h>
+#endif
 
 #include "capture/names/debug_info.h"
 
@@ -81,7 +84,7 @@ static size_t length_without_parameters(const char *name) {
 }
 
 /* A host that runs C++ programs has their library, which smpsim so need not link. */
-static char *demangle(Symbols *symbols, const char *name) {
+static char *demangle_cxx(Symbols *symbols, const char *name) {
     if (strncmp(name, "_Z", 2) != 0)
         return NULL;
     if (!symbols->cxx_library)
@@ -92,22 +95,24 @@ static char *demangle(Symbols *symbols, const char *name) {
     return demangler ? demangler(name, NULL, NULL, &(int){0}) : NULL;
 }
 
-/* Rust ends a name with a hash, as in "main::h456dd5b56a9322a7". */
-static size_t length_without_hash(const char *name, size_t length) {
-    enum { MARK = sizeof "::h" - 1, DIGITS = 16 };
-    bool has_hash = length > MARK + DIGITS &&
-                    strncmp(name + length - DIGITS - MARK, "::h", MARK) == 0 &&
-                    strspn(name + length - DIGITS, "0123456789abcdef") == DIGITS;
-    return has_hash ? length - MARK - DIGITS : length;
+static char *demangle_rust(const char *name) {
+#ifdef HAVE_LIBIBERTY
+    return rust_demangle(name, 0);
+#else
+    (void)name;
+    return NULL;
+#endif
 }
 
-/* Drops what the compiler and linker add, as in "grow.part.0" and "stdout@GLIBC_2.2.5". */
+/* Drops what the compiler and linker add, as in "grow.part.0" and "stdout@GLIBC_2.2.5". Rust goes
+ * first, since its older names pass for C++'s, and have dots of their own. */
 static const char *readable(Symbols *symbols, const char *raw) {
     const char *name = arena_text(symbols->arena, raw, strcspn(raw, ".@"));
-    char *demangled = name ? demangle(symbols, name) : NULL;
+    char *demangled = demangle_rust(raw);
     if (demangled)
-        name = arena_text(symbols->arena, demangled,
-                          length_without_hash(demangled, length_without_parameters(demangled)));
+        name = arena_text(symbols->arena, demangled, strlen(demangled));
+    else if (name && (demangled = demangle_cxx(symbols, name)))
+        name = arena_text(symbols->arena, demangled, length_without_parameters(demangled));
     free(demangled);
     return name && *name ? name : NULL;
 }

@@ -107,6 +107,16 @@ START_TEST(names_look_past_wrappers) {
 }
 END_TEST
 
+#ifdef HAVE_LIBIBERTY
+START_TEST(rust_names_are_readable) {
+    record(0, "", "has_rust_names");
+    const char *table = expect(0, "smpsim t --cpus 1").out;
+    ASSERT_CONTAINS(table, "app::{{closure}}::LOCK ");
+    ASSERT_CONTAINS(table, "app::cache::LOCK ");
+}
+END_TEST
+#endif
+
 START_TEST(a_hot_member_has_a_row_of_its_own) {
     record(0, "", _i ? "has_slow_member" : "has_hot_member");
     const Run *run = run_of("cpus = 4, workload = { trace = 't' }");
@@ -139,5 +149,8 @@ void add_lives_tests(TCase *tests) {
     ADD_LOOP(names_look_past_wrappers, COUNT_OF(WAYS_TO_WATCH));
     ADD_LOOP(a_hot_member_has_a_row_of_its_own, 2);
     ADD_TEST(a_stripped_program_gets_a_hint);
+#ifdef HAVE_LIBIBERTY
+    ADD_TEST(rust_names_are_readable);
+#endif
 #endif
 }

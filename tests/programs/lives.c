@@ -278,6 +278,15 @@ static void uses_wrappers(void) {
     free(locks);
 }
 
+/* As rustc's two schemes spell these variables. */
+static void has_rust_names(void) {
+    static pthread_mutex_t older __asm__(
+        "_ZN3app28_$u7b$$u7b$closure$u7d$$u7d$4LOCK17h6098f337e43376e9E");
+    static pthread_mutex_t newer __asm__("_RNvNtCs1234_3app5cache4LOCK");
+    hold(&older, 0);
+    hold(&newer, 0);
+}
+
 static void *favour_one(void *unused) {
     static pthread_mutex_t stripes[64];
     for (int i = 0; i < 64 * 20; i++)
@@ -312,25 +321,17 @@ static void has_many_threads(void) {
 }
 
 int main(int argc, char **argv) {
-    static const Behaviour behaviours[] = {BEHAVIOUR(pool_on_pipe),
-                                           BEHAVIOUR(pool_on_sockets),
-                                           BEHAVIOUR(pool_on_eventfd),
-                                           BEHAVIOUR(is_killed),
-                                           BEHAVIOUR(makes_many_locks),
-                                           BEHAVIOUR(reuses_an_address),
-                                           BEHAVIOUR(shares_by_name),
-                                           BEHAVIOUR(shares_by_file),
-                                           BEHAVIOUR(copies_by_fork),
-                                           BEHAVIOUR(locks_by_cpu),
-                                           BEHAVIOUR(times_out),
-                                           BEHAVIOUR(has_attributes),
-                                           BEHAVIOUR(uses_wrappers),
-                                           BEHAVIOUR(has_hot_member),
-                                           BEHAVIOUR(has_slow_member),
-                                           BEHAVIOUR(has_handler_in_wait),
-                                           BEHAVIOUR(leaves_wait_early),
-                                           BEHAVIOUR(has_many_threads),
-                                           {0}};
+    static const Behaviour behaviours[] = {
+        BEHAVIOUR(pool_on_pipe),        BEHAVIOUR(pool_on_sockets),
+        BEHAVIOUR(pool_on_eventfd),     BEHAVIOUR(is_killed),
+        BEHAVIOUR(makes_many_locks),    BEHAVIOUR(reuses_an_address),
+        BEHAVIOUR(shares_by_name),      BEHAVIOUR(shares_by_file),
+        BEHAVIOUR(copies_by_fork),      BEHAVIOUR(locks_by_cpu),
+        BEHAVIOUR(times_out),           BEHAVIOUR(has_attributes),
+        BEHAVIOUR(uses_wrappers),       BEHAVIOUR(has_rust_names),
+        BEHAVIOUR(has_hot_member),      BEHAVIOUR(has_slow_member),
+        BEHAVIOUR(has_handler_in_wait), BEHAVIOUR(leaves_wait_early),
+        BEHAVIOUR(has_many_threads),    {0}};
     sem_init(&done, 0, 0);
     return behave(behaviours, argv[argc - 1]);
 }
