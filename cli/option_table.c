@@ -102,7 +102,7 @@ const Option ALL_OPTIONS[] = {
     {"shard", TAKES_TEXT, IN(shard), FOR_SIMULATE, "I/N",
         .help = "run the I-th of N parts of the sweep, for smpsim merge"},
     {"salvage", TAKES_NOTHING, IN(salvages), FOR_SCENARIOS | FOR_CONVERT,
-        .help = "use the whole part of a damaged trace"},
+        .help = "use the intact part of a damaged trace"},
 
     {"list", TAKES_NOTHING, IN(asks_list), FOR_SIMULATE,
         .help = "list the machine presets and the lock kinds"},

@@ -77,16 +77,16 @@ static bool add_all(Loading *loading, Error *damage, Error *error) {
     bool is_empty =
         loading->builder->program->threads.count + loading->extractor.streams.count == 0;
     if (error->kind == ERROR_INPUT && is_empty && damage)
-        error_append(error, "; no whole part comes before that to salvage");
+        error_append(error, "; no intact part comes before that to salvage");
     if (error->kind != ERROR_INPUT || is_empty ||
         (is_at_end && loading->reader->header.kind != TRACE_OF_LOCKS))
         return false;
     if (damage)
         return salvage(loading, damage, error);
     if (loading->reader->source.is_damaged)
-        error_append(error, "; copy it again, or use its whole part with --salvage");
+        error_append(error, "; copy it again, or use its intact part with --salvage");
     else if (may_be_truncated(loading, is_at_end))
-        error_append(error, "\n  (if the trace is truncated, --salvage uses its whole part)");
+        error_append(error, "\n  (if the trace is truncated, --salvage uses its intact part)");
     return false;
 }
 
