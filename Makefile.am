@@ -110,6 +110,7 @@ libsmpsim_a_SOURCES = \
   capture/sync/dependencies.c capture/sync/event.h capture/sync/flag_locks.c \
   capture/sync/gatherings.c capture/sync/history.c capture/sync/history.h capture/sync/holds.c \
   capture/sync/idling.c capture/sync/links.c capture/sync/passes.h capture/sync/peer_waits.c \
+  capture/sync/refusals.c \
   capture/sync/polling.c capture/sync/pools.c capture/sync/queues.c capture/sync/rounds.c \
   capture/sync/sample.c capture/sync/sample.h capture/sync/sections.c capture/sync/sections.h \
   capture/sync/semaphores.c capture/sync/statements.c capture/sync/statements.h \

@@ -49,7 +49,7 @@ tracer_lacks=
 AS_IF([test -z "$VALGRIND_LIBS" || test "$VALGRIND_PLATFORM" != amd64-linux],
   [tracer_lacks="valgrind for x86-64 is"],
   [saved_cppflags=$CPPFLAGS saved_libs=$LIBS
-   CPPFLAGS="$CPPFLAGS $VALGRIND_CFLAGS -DVGA_amd64 -DVGO_linux -DVGP_amd64_linux"
+   CPPFLAGS="$CPPFLAGS $VALGRIND_CFLAGS -w -DVGA_amd64 -DVGO_linux -DVGP_amd64_linux"
    AC_CHECK_HEADER([pub_tool_tooliface.h], [], [tracer_lacks="valgrind's tool headers are"],
      [#include <pub_tool_basics.h>])
    CPPFLAGS=$saved_cppflags LIBS="$VALGRIND_LIBS $LIBS"

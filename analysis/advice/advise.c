@@ -154,14 +154,25 @@ static const Outcome *best_remedy(const Adviser *adviser) {
     return NULL;
 }
 
-static const char *describe_best(Arena *arena, const Advice *top, const Advice *remedy) {
+/* The lock that is most worth changing need not be the limit that a sweep's headline has named. */
+static const char *standing_of(const Results *results, const char *lock) {
+    if (results->run_count == 0)
+        return "is the limit";
+    const Run *run = curve_last(curve_from(results, 0));
+    return limit_is_row(run->limit) && strcmp(run->limit.name, lock) == 0
+               ? "is the limit"
+               : "is the most worth changing";
+}
+
+static const char *describe_best(Results *results, const Advice *top, const Advice *remedy) {
+    Arena *arena = &results->arena;
+    const char *standing = standing_of(results, top->lock);
     if (top == remedy)
-        return arena_format(arena,
-                            "%s is the limit: with %s, throughput would be %.2f times what it is.",
-                            top->lock, top->change, top->gain);
-    const char *bound = arena_format(
-        arena, "%s is the limit: without it, throughput would be %.2f times what it is.", top->lock,
-        top->gain);
+        return arena_format(arena, "%s %s: with %s, throughput would be %.2f times what it is.",
+                            top->lock, standing, top->change, top->gain);
+    const char *bound =
+        arena_format(arena, "%s %s: without it, throughput would be %.2f times what it is.",
+                     top->lock, standing, top->gain);
     if (!bound || !remedy)
         return bound ? arena_format(arena, "%s No lesser change that was tried helps.", bound)
                      : NULL;
@@ -218,8 +229,7 @@ static bool conclude_with_limit(Adviser *adviser, Results *results, const char *
     const Outcome *top = adviser->outcomes.items;
     while (!is_worthwhile(&top->advice))
         top++;
-    const char *best =
-        describe_best(&results->arena, &top->advice, remedy ? &remedy->advice : NULL);
+    const char *best = describe_best(results, &top->advice, remedy ? &remedy->advice : NULL);
     const char *next;
     const char *joint;
     double best_gain = top->advice.gain;
@@ -252,7 +262,8 @@ static const char *remedy_for(Limit limit) {
     if (limit_is(limit, LIMIT_BLOCKING))
         return " Shorten those waits, or have more threads overlap them.";
     return limit_is(limit, LIMIT_TOO_FEW_THREADS)
-               ? " Record it again with more, by --as-cpus or its own options."
+               ? " Record it again with more, by --as-cpus or its own options. If it had enough, "
+                 "give it more work to divide among them."
                : "";
 }
 

@@ -197,6 +197,11 @@ static void judge_choices(const Judge *judge) {
         doubt(judge,
               "a thread polls with short sleeps for %.3g s, and it is not known what it waits for",
               history->polling_ns / 1e9);
+    if (history->refusal_site)
+        doubt(judge,
+              "a pool often refuses work in %s only because its workers share one CPU, so the "
+              "replay drops the waits that follow, and some of those may be real",
+              judge->evidence->names->sites[history->refusal_site]);
     if (history->has_dispatcher)
         doubt(judge,
               "a thread gives work to whichever of the others answers first, and the replay keeps "

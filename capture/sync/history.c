@@ -135,6 +135,7 @@ static void resolve_patterns(History *history) {
     find_busy_threads(history);
     measure_peer_waits(history, &sections);
     link_queues(history, &sections);
+    resolve_refusals(history, &sections);
     FOR_EACH_THREAD (thread, history)
         if (!thread_at(history, thread)->is_spawned)
             follow_chain(history, thread, 0, 0);

@@ -93,6 +93,7 @@ typedef struct {
     bool has_dispatcher;     /* that gives work to whichever thread is ready first */
     double peer_wait_share;  /* of the busy threads' lives: see peer_waits.c */
     uint32_t peer_wait_site; /* 0 for semaphores */
+    uint32_t refusal_site;   /* where a pool refused work by accident, or 0: see refusals.c */
     Arena arena;
     bool has_failed; /* for lack of memory. Adding to it then does nothing, and gives 0 */
 } History;

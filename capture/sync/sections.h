@@ -42,3 +42,4 @@ void find_gatherings(History *history, Sections *sections);
 void find_queues(History *history, Sections *sections);
 void measure_peer_waits(History *history, Sections *sections);
 void link_queues(History *history, Sections *sections);
+void resolve_refusals(History *history, Sections *sections);

@@ -90,7 +90,18 @@ START_TEST(predict_ends_with_advice) {
 }
 END_TEST
 
+/* On 4 CPUs the main thread works alone for 200 ms, and then the lock is held for 80 in all. */
+START_TEST(predict_names_only_one_limit) {
+    const char *report = expect(0, "smpsim predict --cpus 1,4 -- \"${SUBJECT%/*}/waits\" "
+                                   "starts_serially_then_locks 2>&1 | tr '\\n' ' '")
+                             .out;
+    ASSERT_CONTAINS(report, "is the serial work of thread");
+    ASSERT_CONTAINS(report, "is the most worth changing");
+}
+END_TEST
+
 void add_advice_tests(TCase *tests) {
+    ADD_TEST(predict_names_only_one_limit);
     ADD_TEST(a_lock_that_cannot_be_removed_is_still_advised_on);
     ADD_TEST(the_most_waited_for_lock_need_not_come_first);
     ADD_TEST(gains_follow_the_bottlenecks_and_reproduce);

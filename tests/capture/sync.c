@@ -219,7 +219,71 @@ START_TEST(a_send_counts_though_its_thread_never_returned) {
 }
 END_TEST
 
+enum { TAKING = 1, OFFERING, OTHER_SITE };
+
+static void fall_asleep(uint32_t thread, uint32_t mutex, uint32_t condition, uint32_t site) {
+    add(thread, EVENT_ACQUIRE, mutex, site, 0);
+    add(thread, EVENT_RELEASE, mutex, 0, 0);
+    add(thread, EVENT_WAIT_BEGIN, condition, 0, 0);
+}
+
+static void wake_up(uint32_t thread, uint32_t mutex, uint32_t condition, uint32_t site) {
+    add(thread, EVENT_WAIT_END, condition, 0, 0);
+    add(thread, EVENT_ACQUIRE, mutex, site, 0);
+    add(thread, EVENT_RELEASE, mutex, 0, 0);
+}
+
+/* With the condition 0, it signals nothing. */
+static void pass_through(uint32_t thread, uint32_t mutex, uint32_t condition, uint32_t site) {
+    add(thread, EVENT_ACQUIRE, mutex, site, 0);
+    if (condition)
+        add(thread, EVENT_SIGNAL, condition, 0, 0);
+    add(thread, EVENT_RELEASE, mutex, 0, 0);
+}
+
+/* Thread 1 gives a pool eight items, and waits for each result. Thread 2 runs them all. */
+static size_t waits_for_results(bool is_refused) {
+    start(4);
+    history.unit_ns = 1;
+    uint32_t queue = object(A, OBJECT_MUTEX);
+    uint32_t has_item = object(A + 8, OBJECT_CONDITION);
+    uint32_t result = object(B, OBJECT_MUTEX);
+    uint32_t is_done = object(B + 8, OBJECT_CONDITION);
+    for (uint32_t worker = 2; worker <= 4; worker++) {
+        history.threads.items[worker].routine = 1;
+        fall_asleep(worker, queue, has_item, TAKING);
+    }
+    for (int item = 0; item < 8; item++) {
+        pass_through(1, queue, has_item, OFFERING);
+        if (is_refused)
+            pass_through(1, queue, 0, OFFERING);
+        fall_asleep(1, result, is_done, OTHER_SITE);
+        wake_up(2, queue, has_item, TAKING);
+        history_add_event(&history, 2, (Event){.work = 1000, .type = EVENT_WORK});
+        pass_through(2, result, is_done, OTHER_SITE + 1);
+        fall_asleep(2, queue, has_item, TAKING);
+        wake_up(1, result, is_done, OTHER_SITE);
+    }
+    add(1, EVENT_BROADCAST, has_item, 0, 0);
+    for (uint32_t worker = 2; worker <= 4; worker++)
+        wake_up(worker, queue, has_item, TAKING);
+    ck_assert(history_resolve(&history));
+    size_t waits = 0;
+    for (size_t i = 0; i < history.links.count; i++)
+        waits += history.links.items[i].wait.thread == 1;
+    ck_assert_uint_eq(history.refusal_site, is_refused ? OFFERING : 0);
+    history_free(&history);
+    return waits;
+}
+
+START_TEST(waits_that_follow_a_refusal_by_an_idle_pool_are_dropped) {
+    ck_assert_uint_eq(waits_for_results(false), 8);
+    ck_assert_uint_eq(waits_for_results(true), 1);
+}
+END_TEST
+
 void add_sync_tests(TCase *tests) {
+    ADD_TEST(waits_that_follow_a_refusal_by_an_idle_pool_are_dropped);
     ADD_TEST(a_send_counts_though_its_thread_never_returned);
     ADD_TEST(a_late_start_adds_no_unit_to_a_semaphore);
     ADD_TEST(a_reader_waits_for_the_senders_of_its_bytes);

@@ -196,6 +196,18 @@ static void polls_a_signal_file(void) {
         work_ms(100);
 }
 
+static void *work_under_mutex(void *unused) {
+    pthread_mutex_lock(&mutex);
+    work_ms(20);
+    pthread_mutex_unlock(&mutex);
+    return unused;
+}
+
+static void starts_serially_then_locks(void) {
+    work_ms(200);
+    run_four(work_under_mutex, NULL);
+}
+
 static void *work_a_quarter(void *unused) {
     work_ms(50);
     unfinished--;
@@ -444,6 +456,7 @@ int main(int argc, char **argv) {
                                            BEHAVIOUR(shares_rounds_by_an_atomic),
                                            BEHAVIOUR(polls_for_the_end),
                                            BEHAVIOUR(polls_between_batches),
+                                           BEHAVIOUR(starts_serially_then_locks),
                                            BEHAVIOUR(fills_a_pipe),
                                            BEHAVIOUR(shares_an_atomic),
                                            BEHAVIOUR(has_own_atomics),
