@@ -175,7 +175,7 @@ static bool refuse_row(const Reader *reader, const char *text) {
 static bool is_prose(const char *line) {
     size_t numbers = 0;
     size_t words = 0;
-    for (; *line; line += strspn(line, " \t"), words++) {
+    for (; *(line += strspn(line, " \t")); words++) {
         size_t length = strcspn(line, " \t");
         numbers +=
             strspn(line, "0123456789.,-") >= length && isdigit((unsigned char)line[length - 1]);
