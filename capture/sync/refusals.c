@@ -52,7 +52,6 @@ static uint32_t spare_workers(const Search *search, uint64_t time) {
 /* A worker's last take is the one that tells it to stop. */
 static void count_take(const Search *search, Offers *offers, const Section *take) {
     bool is_last = !search->next_take[take->thread];
-
     offers->items += !is_last || thread_at(search->history, take->thread)->was_cut_off;
     search->next_take[take->thread] = take;
 }
@@ -87,7 +86,6 @@ static bool drop_waits_for_results(const Search *search, const Offers *offers) {
 
 /* With more items than signals, an offer without one may well have been accepted. */
 static bool refusals_matter(const Offers *offers) {
-
     return offers->pushes > 0 && offers->items <= offers->pushes &&
            (double)offers->spares >= SPARES_THAT_MATTER * (double)offers->pushes;
 }
