@@ -15,10 +15,12 @@ smpsim_SOURCES = \
   cli/commands/record_instructions.c cli/commands/record_kernel.c cli/commands/simulate.c \
   cli/deliver.c cli/deliver.h cli/help.c cli/inputs.c cli/inputs.h cli/lua_timer.c cli/lua_timer.h \
   cli/main.c cli/option_table.c cli/option_table.h cli/options.c cli/options.h cli/progress.c cli/progress.h \
+  cli/recording.c cli/recording.h \
   cli/scenario_command.c cli/scenario_command.h cli/timeline.c cli/timeline.h
 
 noinst_LIBRARIES = libsmpsim.a
 libsmpsim_a_SOURCES = \
+  base/command_end.c base/command_end.h \
   base/compiler.h base/doubt.h base/error.c base/error.h base/layout.c base/layout.h base/limits.h \
   base/memory.c base/memory.h base/names.c base/names.h base/number_map.c base/number_map.h \
   base/output.c base/output.h base/random.h base/source.c base/source.h base/text.c base/text.h \
@@ -88,6 +90,11 @@ libsmpsim_a_SOURCES = \
   capture/deep/session.c capture/deep/session.h capture/deep/speed.c capture/deep/speed.h \
   capture/deep/tables.c capture/deep/tables.h capture/deep/verdicts.c capture/deep/verdicts.h \
   capture/deep/walk.c capture/deep/walk.h capture/glibc_types.h capture/locate.c capture/locate.h \
+  capture/launch/executable.c capture/launch/executable.h capture/launch/host.c \
+  capture/launch/host.h capture/launch/kernel_files.c capture/launch/kernel_files.h \
+  capture/launch/pretence.c capture/launch/pretence.h capture/launch/release.c \
+  capture/launch/release.h capture/launch/same_input.c capture/launch/same_input.h \
+  capture/preload/cpu_text.h \
   capture/names/callers.c capture/names/callers.h capture/names/debug_info.c \
   capture/names/debug_info.h capture/names/naming.c capture/names/naming.h capture/names/places.h \
   capture/names/ranges.c capture/names/ranges.h capture/names/skews.c capture/names/skews.h \
@@ -140,6 +147,8 @@ preload_sources = \
   capture/preload/library/launches.c capture/preload/library/monitor.c \
   capture/preload/library/objects.c capture/preload/library/own_cost.c \
   capture/preload/library/places.c capture/preload/library/ranges.c capture/preload/library/real.c \
+  capture/preload/library/pretended_files.c capture/preload/library/rseq.c \
+  capture/preload/library/wrap_forks.c \
   capture/preload/library/recorder.c capture/preload/library/table.c \
   capture/preload/library/threads.c capture/preload/library/tracer.c \
   capture/preload/library/unwind.c capture/preload/library/wrap_blocking.c \
@@ -155,6 +164,7 @@ preload_headers = \
   capture/preload/library/monitor.h capture/preload/library/objects.h \
   capture/preload/library/places.h capture/preload/library/preload.h \
   capture/preload/library/probes.h capture/preload/library/ranges.h capture/preload/library/real.h \
+  capture/preload/library/pretended_files.h capture/preload/library/rseq.h \
   capture/preload/library/recorder.h capture/preload/library/table.h \
   capture/preload/library/threads.h capture/preload/library/tracer.h \
   capture/preload/library/unwind.h
@@ -164,7 +174,7 @@ preload_DATA = smpsim-preload.so
 # -fexceptions lets a cancelled thread unwind through the wrappers.
 # The linker's flags keep the loader, and its lock, out of them: see real.c and unwind.c.
 smpsim-preload.so: $(preload_sources) $(preload_headers) capture/preload/shared.h \
-    capture/preload/lane.h capture/names/places.h capture/sync/event.h capture/clocks.h \
+    capture/preload/cpu_text.h capture/preload/lane.h capture/names/places.h capture/sync/event.h capture/clocks.h \
     capture/stamps.h capture/glibc_types.h capture/smpsim.h capture/deep/requests.h \
     capture/preload/library/versions.map
 	$(AM_V_CCLD)$(PLAIN_CC) -shared -fPIC -fvisibility=hidden -fexceptions -static-libgcc \
@@ -181,16 +191,32 @@ tracer_headers = \
 
 deep_sources = \
   capture/deep/tool/heap.c capture/deep/tool/instrument.c capture/deep/tool/library.c \
-  capture/deep/tool/lines.c capture/deep/tool/log.c capture/deep/tool/places.c \
+  capture/deep/tool/lines.c capture/deep/tool/log.c capture/deep/tool/pace.c \
+  capture/deep/tool/places.c \
   capture/deep/tool/sampling.c capture/deep/tool/spaces.c capture/deep/tool/syscalls.c \
   capture/deep/tool/takes.c capture/deep/tool/tool.c capture/deep/tool/waiting.c
 deep_headers = \
   capture/deep/tool/deep.h
 
-pkglibexec_SCRIPTS =
+# These depend on the insides of other projects. One that will not build is left out, with a message.
+optional_parts =
 if HAVE_TRACER
-pkglibexec_SCRIPTS += smpsim-tracer-amd64-linux smpsim-deep-amd64-linux
+optional_parts += smpsim-tracer-amd64-linux smpsim-deep-amd64-linux
 endif
+if HAVE_KERNEL_TRACER
+optional_parts += smpsim-qemu.so smpsim-marks.so smpsim-guest
+endif
+leave_out = { rm -f $@; echo "warning: $@ could not be built, so $(1) is left out" >&2; }
+
+all-local: $(optional_parts)
+
+install-exec-local: $(optional_parts)
+	$(MKDIR_P) '$(DESTDIR)$(pkglibexecdir)'
+	for part in $(optional_parts); do \
+	  test ! -f $$part || $(INSTALL_SCRIPT) $$part '$(DESTDIR)$(pkglibexecdir)' || exit; done
+
+uninstall-local:
+	for part in $(optional_parts); do rm -f '$(DESTDIR)$(pkglibexecdir)'/$$part; done
 
 # A valgrind tool is a static program with no C library, so the user's flags do not apply to it.
 TOOL_CC = $(CC) -std=gnu11 -O2 -g -Wall -Wextra $(filter -W%,$(CFLAGS)) -I$(srcdir) \
@@ -203,14 +229,16 @@ TOOL_CC = $(CC) -std=gnu11 -O2 -g -Wall -Wextra $(filter -W%,$(CFLAGS)) -I$(srcd
 smpsim-tracer-amd64-linux: $(tracer_sources) $(tracer_headers) capture/smpsim.h \
     capture/stamps.h
 	$(AM_V_CCLD)$(TOOL_CC) -o $@ \
-	  `for file in $(tracer_sources); do echo $(srcdir)/$$file; done` $(VALGRIND_LIBS)
+	  `for file in $(tracer_sources); do echo $(srcdir)/$$file; done` $(VALGRIND_LIBS) || \
+	  $(call leave_out,--instructions)
 
 # Link-time optimisation inlines the path of an atomic, which crosses most of the files.
 smpsim-deep-amd64-linux: $(deep_sources) $(deep_headers) capture/valgrind/tool/no_dwarf.c \
     capture/deep/log.h capture/deep/requests.h capture/names/places.h capture/sync/event.h
-	$(AM_V_CCLD)$(TOOL_CC) -flto -Wl,--wrap=vgModuleLocal_do_syscall_for_client_WRK -o $@ \
+	$(AM_V_CCLD)$(TOOL_CC) -flto -Wl,--wrap=vgModuleLocal_do_syscall_for_client_WRK \
+	  -Wl,--wrap=vgPlain_do_syscall -o $@ \
 	  `for file in $(deep_sources); do echo $(srcdir)/$$file; done` \
-	  $(srcdir)/capture/valgrind/tool/no_dwarf.c $(VALGRIND_LIBS)
+	  $(srcdir)/capture/valgrind/tool/no_dwarf.c $(VALGRIND_LIBS) || $(call leave_out,--deep)
 
 plugin_sources = \
   capture/qemu/plugin/follow.c capture/qemu/plugin/memory.c capture/qemu/plugin/plugin.c \
@@ -220,19 +248,18 @@ plugin_headers = \
 guest_sources = \
   capture/qemu/guest/init.c capture/qemu/guest/marks.c
 
-if HAVE_KERNEL_TRACER
-preload_DATA += smpsim-qemu.so smpsim-marks.so smpsim-guest
-endif
-
 smpsim-qemu.so: $(plugin_sources) $(plugin_headers) capture/qemu/log.h capture/qemu/errand.h
 	$(AM_V_CCLD)$(PLAIN_CC) -shared -fPIC -fvisibility=hidden -o $@ \
-	  `for file in $(plugin_sources); do echo $(srcdir)/$$file; done` $(LIBS)
+	  `for file in $(plugin_sources); do echo $(srcdir)/$$file; done` $(LIBS) || \
+	  $(call leave_out,--kernel)
 
 smpsim-marks.so: capture/qemu/guest/marks.c capture/qemu/errand.h capture/smpsim.h
-	$(AM_V_CCLD)$(PLAIN_CC) -shared -fPIC -o $@ $(srcdir)/capture/qemu/guest/marks.c $(LIBS)
+	$(AM_V_CCLD)$(PLAIN_CC) -shared -fPIC -o $@ $(srcdir)/capture/qemu/guest/marks.c $(LIBS) || \
+	  $(call leave_out,--kernel)
 
 smpsim-guest: capture/qemu/guest/init.c capture/qemu/errand.h
-	$(AM_V_CCLD)$(PLAIN_CC) -static -s -o $@ $(srcdir)/capture/qemu/guest/init.c
+	$(AM_V_CCLD)$(PLAIN_CC) -static -s -o $@ $(srcdir)/capture/qemu/guest/init.c || \
+	  $(call leave_out,--kernel)
 
 presets = \
   scenarios/machines/epyc-7r13.lua scenarios/machines/graviton2.lua scenarios/machines/ideal.lua \
@@ -280,6 +307,7 @@ EXTRA_DIST = tests/reference.sh tests/reference tests/fixtures \
   tests/foreign_suites.sh tests/foreign_differences.txt tests/kernel.sh tests/manual.sh \
   tests/programs/behaviour.h tests/programs/failing_malloc.c tests/programs/fragile.c \
   tests/programs/fragile_library.c tests/programs/lives.c tests/programs/server.c \
+  tests/programs/modern.c tests/programs/own_malloc.c \
   tests/programs/sharing.c tests/programs/subject.c tests/programs/waits.c \
   tests/fuzz/binary_trace.c tests/fuzz/fuzz.c tests/fuzz/fuzz.h tests/fuzz/kallsyms.c \
   tests/fuzz/results.c \
@@ -303,6 +331,7 @@ check_PROGRAMS = tests/run
 tests_run_SOURCES = \
   tests/analysis/advice.c tests/analysis/compare.c tests/analysis/statistics.c \
   tests/analysis/sweeps.c tests/analysis/theory.c tests/base/text.c tests/capture/deep.c \
+  tests/capture/endings.c tests/capture/machine_seen.c tests/capture/reruns.c \
   tests/capture/harm.c tests/capture/kernel.c tests/capture/lives.c tests/capture/preload.c \
   tests/capture/sync.c tests/capture/valgrind.c tests/capture/waits.c tests/cli/command.c \
   tests/cli/files.c tests/cli/help.c tests/cli/signals.c tests/cpu/deadlock.c tests/cpu/effects.c \
@@ -321,7 +350,8 @@ tests_run_SOURCES = \
 tests_run_CFLAGS = $(AM_CFLAGS) $(CHECK_CFLAGS)
 tests_run_LDADD = $(LDADD) $(CHECK_LIBS)
 check_DATA = tests/subject tests/static-subject tests/failing_malloc.so tests/fragile \
-  tests/fragile.so tests/lives tests/split-lives tests/waits tests/server tests/sharing
+  tests/fragile.so tests/lives tests/split-lives tests/waits tests/server tests/sharing \
+  tests/modern tests/own_malloc
 TESTS = tests/run tests/reference.sh tests/layers.sh tests/allocations.sh tests/manual.sh \
   tests/report/browser.sh tests/report/perfetto.sh
 AM_TESTS_ENVIRONMENT = export SMPSIM='$(abs_builddir)/smpsim' SMPSIM_SOURCE='$(abs_srcdir)' \
@@ -354,6 +384,13 @@ tests/waits tests/server: tests/programs/waits.c tests/programs/server.c tests/p
 
 tests/sharing: tests/programs/sharing.c tests/programs/behaviour.h
 	$(AM_V_CCLD)$(MKDIR_P) tests && $(PLAIN_CC) -O2 -g -o $@ $(srcdir)/tests/programs/sharing.c
+
+tests/modern: tests/programs/modern.c tests/programs/behaviour.h
+	$(AM_V_CCLD)$(MKDIR_P) tests && $(PLAIN_CC) -O2 -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -o $@ \
+	  $(srcdir)/tests/programs/modern.c
+
+tests/own_malloc: tests/programs/own_malloc.c
+	$(AM_V_CCLD)$(MKDIR_P) tests && $(PLAIN_CC) -fno-builtin -o $@ $(srcdir)/tests/programs/own_malloc.c
 
 .PHONY: foreign-suites
 foreign-suites: all

@@ -1,4 +1,4 @@
-AC_INIT([smpsim], [0.1.0])
+AC_INIT([smpsim], [0.2.0])
 AC_CONFIG_SRCDIR([cli/main.c])
 AC_CONFIG_AUX_DIR([build-aux])
 AM_INIT_AUTOMAKE([foreign subdir-objects no-define -Wall -Wno-portability])
@@ -27,7 +27,10 @@ PKG_CHECK_MODULES([LUA], [$lua_module >= 5.4 $lua_module < 5.5], [],
 PKG_CHECK_MODULES([LIBDW], [libdw], [AC_DEFINE([HAVE_LIBDW], [1])],
   [AC_MSG_WARN([libdw is missing, so recorded locks are named by module and offset only; on Debian, install libdw-dev])])
 AC_SEARCH_LIBS([dlsym], [dl])
-AC_CHECK_LIB([Zydis], [ZydisDecoderDecodeFull], [AC_DEFINE([HAVE_ZYDIS], [1]) ZYDIS_LIBS=-lZydis],
+AC_CHECK_MEMBER([ZydisDecodedInstruction.operand_count_visible],
+  [AC_CHECK_LIB([Zydis], [ZydisDecoderDecodeFull], [AC_DEFINE([HAVE_ZYDIS], [1]) ZYDIS_LIBS=-lZydis])],
+  [], [#include <Zydis/Zydis.h>])
+AS_IF([test -z "$ZYDIS_LIBS"],
   [AC_MSG_WARN([Zydis 4 is missing, so every recording will have low confidence; on Debian, install libzydis-dev])])
 AC_SUBST([ZYDIS_LIBS])
 AC_CHECK_HEADER([libiberty/demangle.h],
@@ -46,6 +49,7 @@ AS_IF([test -f "$VALGRIND_LIBDIR/valgrind/libgcc-sup-amd64-linux.a"],
 
 dnl Some distributions ship valgrind's pkg-config file without what a tool is built from.
 tracer_lacks=
+AC_CHECK_DECL([__x86_64__], [], [VALGRIND_PLATFORM=other])
 AS_IF([test -z "$VALGRIND_LIBS" || test "$VALGRIND_PLATFORM" != amd64-linux],
   [tracer_lacks="valgrind for x86-64 is"],
   [saved_cppflags=$CPPFLAGS saved_libs=$LIBS
@@ -58,7 +62,7 @@ AS_IF([test -z "$VALGRIND_LIBS" || test "$VALGRIND_PLATFORM" != amd64-linux],
      [AC_MSG_RESULT([no])
       tracer_lacks="valgrind's tool libraries are"])
    LIBS=$saved_libs])
-AS_IF([test -z "$tracer_lacks"], [AC_DEFINE([HAVE_TRACER], [1])],
+AS_IF([test -n "$tracer_lacks"],
   [AC_MSG_WARN([$tracer_lacks missing, so --deep and --instructions are left out; install valgrind on Debian, or valgrind-tools-devel on Fedora])])
 AM_CONDITIONAL([HAVE_TRACER], [test -z "$tracer_lacks"])
 

@@ -103,6 +103,23 @@ bool output_check(const char *path, Error *error) {
     return true;
 }
 
+bool output_spare_old_file(Output *output, const char *ending) {
+    struct stat old;
+    if (!output->target || stat(output->target, &old) != 0 || old.st_size == 0)
+        return true;
+    for (unsigned attempt = 0;; attempt++) {
+        char *path;
+        if (asprintf(&path, "%s%s%.0u", output->target, ending, attempt) < 0)
+            return false;
+        if (lstat(path, &old) != 0) {
+            free(output->target);
+            output->name = output->target = path;
+            return true;
+        }
+        free(path);
+    }
+}
+
 void output_discard(Output *output) {
     if (output->stream && output->stream != stdout && output->stream != stderr)
         fclose(output->stream);

@@ -24,6 +24,10 @@ FILE *output_open_scratch(Error *error);
 /* TMPDIR, or else /tmp. */
 const char *temporary_folder(void);
 
+/* If committing would replace a file, it makes the output go beside that one instead, under a free
+ * name with this ending. Returns false if memory runs out. */
+bool output_spare_old_file(Output *output, const char *ending);
+
 /* Each of these closes the output. */
 bool output_commit(Output *output, Error *error);
 void output_discard(Output *output);

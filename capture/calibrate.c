@@ -9,11 +9,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/compiler.h"
 #include "capture/clocks.h"
+#include "capture/launch/host.h"
+#include "capture/launch/kernel_files.h"
 
 enum {
     ROUND_TRIPS = 100,
@@ -173,7 +176,9 @@ static int compare_doubles(const void *a, const void *b) {
 
 typedef struct {
     int trials, home;
-    int problem; /* from starting a thread */
+    cpu_set_t
+        fast_cpus; /* on a hybrid processor it measures these, since a recording runs on one */
+    int problem;   /* from starting a thread */
 } Bench;
 
 typedef struct {
@@ -201,19 +206,18 @@ static Medians run_trials(Bench *bench, int partner_cpu, void (*ask)(Trial *, in
 
 static long topology_number(int cpu, const char *name, long usual) {
     char text[128];
-    snprintf(text, sizeof text, "/sys/devices/system/cpu/cpu%d/topology/%s", cpu, name);
-    FILE *file = fopen(text, "re");
-    long number = file && fgets(text, sizeof text, file) ? strtol(text, NULL, 10) : usual;
-    if (file)
-        fclose(file);
-    return number;
+    return read_kernel_file(text, sizeof text, "/sys/devices/system/cpu/cpu%d/topology/%s", cpu,
+                            name)
+               ? strtol(text, NULL, 10)
+               : usual;
 }
 
 enum { SIBLING, NEIGHBOUR, STRANGER, DISTANCE_COUNT };
 
 /* Finds a CPU at each distance from home, or -1, and counts the machine. It tries them all, since
  * smpsim may have been kept to one for a recording. */
-static void survey(int home, int partners[DISTANCE_COUNT], Machine *machine) {
+static void survey(const Bench *bench, int partners[DISTANCE_COUNT], Machine *machine) {
+    int home = bench->home;
     uint64_t counts[DISTANCE_COUNT] = {0};
     for (int cpu = 0; cpu < sysconf(_SC_NPROCESSORS_CONF) && cpu < CPU_SETSIZE; cpu++) {
         if (cpu == home || !move_to(cpu))
@@ -223,7 +227,8 @@ static void survey(int home, int partners[DISTANCE_COUNT], Machine *machine) {
         bool shares_core = topology_number(cpu, "thread_siblings_list", cpu) ==
                            topology_number(home, "thread_siblings_list", home);
         int distance = !shares_socket ? STRANGER : shares_core ? SIBLING : NEIGHBOUR;
-        if (counts[distance]++ == 0)
+        if (counts[distance]++ == 0 || (CPU_ISSET((size_t)cpu, &bench->fast_cpus) &&
+                                        !CPU_ISSET((size_t)partners[distance], &bench->fast_cpus)))
             partners[distance] = cpu;
     }
     uint64_t in_socket = 1 + counts[SIBLING] + counts[NEIGHBOUR];
@@ -260,7 +265,7 @@ static void time_atomics(Bench *bench, int partner, Machine *machine) {
 /* Returns the CPU that it measured against, or -1. */
 static int measure(Bench *bench, Machine *machine) {
     int partners[DISTANCE_COUNT] = {-1, -1, -1};
-    survey(bench->home, partners, machine);
+    survey(bench, partners, machine);
     int other = partners[NEIGHBOUR] >= 0 ? partners[NEIGHBOUR] : partners[STRANGER];
     machine->is_changed = other < 0;
     machine->sibling_transfer = time_transfer(bench, partners[SIBLING], 0);
@@ -287,10 +292,9 @@ static int measure(Bench *bench, Machine *machine) {
 
 /* Each round starts from the other CPU, after a rest, so that the host places the two afresh. */
 bool calibrate_rounds(Calibration *calibration, size_t rounds, int trials, Error *error) {
-    cpu_set_t allowed;
-    Bench bench = {.trials = trials, .home = sched_getcpu()};
-    if (bench.home < 0 || sched_getaffinity(0, sizeof allowed, &allowed) != 0)
-        return FAIL(error, ERROR_SYSTEM, "smpsim: cannot tell which CPUs it may use");
+    cpu_set_t allowed = host_allowed_cpus();
+    Bench bench = {trials, .fast_cpus = fast_cpus_among(&allowed, "")};
+    bench.home = (int)choose_recording_cpu(&bench.fast_cpus, 0);
     for (size_t i = 0; i < rounds && calibration->count < MOST_ROUNDS && bench.problem == 0; i++) {
         Machine machine = {.step_ns = 1};
         int other = measure(&bench, &machine);
@@ -354,9 +358,8 @@ bool calibrate(size_t rounds, int trials, Machine *machine, Error *error) {
 }
 
 /* Dependent additions take a cycle each on any processor. */
-double calibrate_instruction_ns(void) {
+double calibrate_cycle_ns(void) {
     enum { ROUNDS = 20, DOUBLINGS = 1 << 18 };
-    const double usual_instructions_per_cycle = 1.6;
     double shortest = INFINITY;
     for (int round = 0; round < ROUNDS; round++) {
         double began = now_ns();
@@ -368,5 +371,28 @@ double calibrate_instruction_ns(void) {
         }
         shortest = fmin(shortest, now_ns() - began);
     }
-    return fmax(round(shortest / DOUBLINGS / usual_instructions_per_cycle * 100), 1) / 100;
+    return shortest / DOUBLINGS;
+}
+
+double calibrate_instruction_ns(void) {
+    return fmax(round(calibrate_cycle_ns() / USUAL_INSTRUCTIONS_PER_CYCLE * 100), 1) / 100;
+}
+
+double calibrate_page_fault_ns(void) {
+    enum { ROUNDS = 9, PAGES = 32 };
+    size_t page = (size_t)getpagesize();
+    double ns[ROUNDS] = {0};
+    for (int round = 0; round < ROUNDS; round++) {
+        char *pages =
+            mmap(NULL, PAGES * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        if (pages == MAP_FAILED)
+            break;
+        double began = now_ns();
+        for (size_t i = 0; i < PAGES; i++)
+            ((volatile char *)pages)[i * page] = 1;
+        ns[round] = (now_ns() - began) / PAGES;
+        munmap(pages, PAGES * page);
+    }
+    qsort(ns, ROUNDS, sizeof *ns, compare_doubles);
+    return ns[ROUNDS / 2];
 }

@@ -25,6 +25,10 @@ CostRange calibration_range(const Calibration *calibration);
 /* All the rounds at once, for the usual costs. */
 bool calibrate(size_t rounds, int trials, Machine *machine, Error *error);
 
-/* A guess at how long an instruction takes: this machine's measured cycle, and a usual program's
- * instructions per cycle. */
+double calibrate_cycle_ns(void);
+double calibrate_page_fault_ns(void);
+
+#define USUAL_INSTRUCTIONS_PER_CYCLE 1.6
+
+/* A guess at how long an instruction takes, from that and this machine's cycle. */
 double calibrate_instruction_ns(void);

@@ -1,20 +1,23 @@
-/* Measures a command's real speed-up, by running it again on one CPU and on several. */
+/* Runs a recorded command again, natively. Its output is thrown away, since it has been given once.
+ */
 #pragma once
 
-#include <sys/types.h>
-
-#include "base/error.h"
 #include "capture/watch.h"
 
 typedef struct {
     char *const *command;
     uint32_t told_cpus; /* as in the recording, so that it starts the same threads */
-    off_t input_offset; /* at which the recording found standard input; -1 if that is no file */
-    int status;         /* of the recording */
+    SameInput *input;
+    CommandEnd end; /* of the recording */
 } Rerun;
 
-/* All that there are, unless it was told of fewer. */
-uint32_t rerun_cpus(const Rerun *rerun);
+/* Why it must not be run again, or NULL. */
+const char *rerun_obstacle(const Rerun *rerun);
 
-/* The command's output is thrown away, since the recording has given it once. */
+WatchOptions rerun_options(const Rerun *rerun);
+
+/* All that can be used, unless it was told of fewer. */
+uint32_t rerun_cpus(uint32_t told_cpus);
+
+/* Measures its real speed-up, from one CPU to those. */
 bool rerun_for_speedup(const Rerun *rerun, double *speedup, Error *error);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <math.h>
 #include <spawn.h>
 #include <stdlib.h>
@@ -9,13 +10,16 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "capture/launch/executable.h"
+#include "capture/launch/host.h"
 #include "capture/locate.h"
 #include "capture/preload/sampler.h"
 
-uint32_t watch_available_cpus(void) {
-    cpu_set_t allowed;
-    return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? (uint32_t)CPU_COUNT(&allowed) : 1;
-}
+/* glibc's loader expands $ORIGIN, and this climbs back from there to the root. musl's does not, and
+ * passes in silence over a library that it cannot find, where it would fail on one that it found.
+ */
+#define EIGHT_UP "/../../../../../../../.."
+#define ROOT_FOR_GLIBC_ALONE "$ORIGIN" EIGHT_UP EIGHT_UP EIGHT_UP EIGHT_UP
 
 static const char *find_library(Arena *arena, Error *error) {
     const char *path = locate_helper("smpsim-preload.so", arena, error);
@@ -38,7 +42,7 @@ static bool has_arena_limit(void) {
 /* What malloc would allow on the CPUs that the program is told of. It counts them by itself. */
 static uint32_t arena_limit(const Shared *shared) {
     enum { ARENAS_PER_CPU = 8 };
-    return ARENAS_PER_CPU * (shared->told_cpus ? shared->told_cpus : watch_available_cpus());
+    return ARENAS_PER_CPU * (shared->told_cpus ? shared->told_cpus : host_allowed_cpu_count());
 }
 
 /* AddressSanitizer would refuse to start behind a preloaded library. */
@@ -50,8 +54,8 @@ static char **make_environment(const Watch *watch, const char *library, Arena *a
     if (!entries)
         return NULL;
     const char *others = getenv("LD_PRELOAD");
-    entries[0] =
-        arena_format(arena, "LD_PRELOAD=%s%s%s", others ? others : "", others ? ":" : "", library);
+    entries[0] = arena_format(arena, "LD_PRELOAD=%s%s" ROOT_FOR_GLIBC_ALONE "%s",
+                              others ? others : "", others ? ":" : "", library);
     entries[1] =
         arena_format(arena, SHARED_PATH_VARIABLE "=/proc/%d/fd/%d", getpid(), watch->memory.file);
     const char *options = getenv("ASAN_OPTIONS");
@@ -84,17 +88,34 @@ static sigset_t handled_signals(void) {
     return set;
 }
 
-/* A child inherits its parent's CPUs, so ours are narrowed while it starts. */
-static void keep_to_first_cpus(const cpu_set_t *all, uint32_t count) {
-    cpu_set_t some = {0};
-    for (size_t cpu = 0; cpu < CPU_SETSIZE && (count == 0 || (uint32_t)CPU_COUNT(&some) < count);
-         cpu++)
-        if (CPU_ISSET(cpu, all))
-            CPU_SET(cpu, &some);
-    sched_setaffinity(0, sizeof some, &some);
+/* As a shell does, it takes a file that has no "#!" line and is no program for a shell script. */
+static int spawn_as_shell_would(pid_t *child, const posix_spawn_file_actions_t *actions,
+                                const posix_spawnattr_t *attributes, char *const *command,
+                                char **environment) {
+    int problem = posix_spawnp(child, command[0], actions, attributes, command, environment);
+    char path[PATH_MAX];
+    if (problem != ENOEXEC || executable_of(command[0]).linkage != LINKED_UNKNOWN ||
+        !locate_command(command[0], path, sizeof path))
+        return problem;
+    size_t count = 1;
+    while (command[count])
+        count++;
+    char **words = calloc(count + 2, sizeof *words);
+    if (!words)
+        return ENOMEM;
+    words[0] = "/bin/sh";
+    words[1] = path;
+    memcpy(words + 2, command + 1, count * sizeof *words);
+    problem = posix_spawn(child, words[0], actions, attributes, words, environment);
+    free(words);
+    return problem;
 }
 
+/* A child inherits its parent's CPUs, so ours are narrowed while it starts. */
 static bool spawn(Watch *watch, WatchOptions options, char **environment, Error *error) {
+    int input = -1;
+    if (options.input && !same_input_begin_run(options.input, &input, error))
+        return false;
     posix_spawnattr_t attributes;
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setsigmask(&attributes, &watch->old_mask);
@@ -103,15 +124,17 @@ static bool spawn(Watch *watch, WatchOptions options, char **environment, Error 
     posix_spawn_file_actions_init(&actions);
     if (options.discards_output)
         posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
-    if (options.has_no_input)
-        posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    cpu_set_t all;
-    sched_getaffinity(0, sizeof all, &all);
-    keep_to_first_cpus(&all, options.cpus);
+    if (input >= 0)
+        posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
+    cpu_set_t all = host_allowed_cpus();
+    cpu_set_t some = options.cpus ? host_best_cpus(options.cpus) : all;
+    sched_setaffinity(0, sizeof some, &some);
     watch->began_ns = clock_ns(CLOCK_MONOTONIC);
-    int problem = posix_spawnp(&watch->child, options.command[0], &actions, &attributes,
-                               options.command, environment);
-    keep_to_first_cpus(&all, 0);
+    int problem =
+        spawn_as_shell_would(&watch->child, &actions, &attributes, options.command, environment);
+    sched_setaffinity(0, sizeof all, &all);
+    if (input >= 0)
+        close(input);
     posix_spawn_file_actions_destroy(&actions);
     posix_spawnattr_destroy(&attributes);
     return problem == 0 || FAIL(error, problem == ENOENT ? ERROR_NO_COMMAND : ERROR_CANNOT_RUN,
@@ -120,7 +143,7 @@ static bool spawn(Watch *watch, WatchOptions options, char **environment, Error 
 
 static void start_profiler(Watch *watch, WatchOptions options) {
     const Shared *shared = watch->shared;
-    cpu_set_t cpus = options.runs_on_one_cpu ? the_one_cpu(shared) : shared->real_cpus;
+    cpu_set_t cpus = options.runs_on_one_cpu ? shared->one_cpu : shared->real_cpus;
     if (shared->uses_perf_events)
         profiler_open(&watch->profiler, &cpus, !options.is_delayed);
     else
@@ -136,13 +159,15 @@ static bool spawn_with_library(Watch *watch, WatchOptions options, Error *error)
         Shared *shared = watch->shared = watch->memory.shared;
         shared->window = options.is_delayed ? WINDOW_NOT_YET : WINDOW_OPEN;
         shared->times_every_hold = options.times_every_hold;
-        shared->runs_on_one_cpu = options.runs_on_one_cpu;
+        shared->is_confined = shared->runs_on_one_cpu = options.runs_on_one_cpu;
         shared->is_deep = options.is_deep;
         shared->event_cost = options.is_deep; /* there is none to measure */
 
         if (options.is_profiled)
             start_profiler(watch, options);
-        char **environment = make_environment(watch, library, &arena);
+        char **environment = executable_refuses_library(executable_of(options.command[0]))
+                                 ? environ
+                                 : make_environment(watch, library, &arena);
         has_started =
             environment ? spawn(watch, options, environment, error) : FAIL_NO_MEMORY(error);
     }
@@ -151,7 +176,7 @@ static bool spawn_with_library(Watch *watch, WatchOptions options, Error *error)
 }
 
 bool watch_start(Watch *watch, WatchOptions options, Error *error) {
-    *watch = (Watch){.memory.file = -1};
+    *watch = (Watch){.memory.file = -1, .input = options.input};
     sigset_t handled = handled_signals();
     signal(SIGCHLD, SIG_DFL); /* were it ignored, the command's status would be lost */
     sigprocmask(SIG_BLOCK, &handled, &watch->old_mask);
@@ -163,13 +188,31 @@ bool watch_start(Watch *watch, WatchOptions options, Error *error) {
     return has_started;
 }
 
+/* A signal that smpsim was started to ignore, as under nohup, asks nothing. */
+static void take_signal(Watch *watch, const siginfo_t *details) {
+    int number = details->si_signo;
+    struct sigaction action;
+    if (number == SIGCHLD || sigaction(number, NULL, &action) != 0)
+        return;
+    bool asks_to_end = number != SIGUSR1 && number != SIGUSR2 && action.sa_handler != SIG_IGN;
+    if (asks_to_end && !watch->interrupting_signal)
+        watch->interrupting_signal = number;
+    /* The terminal has sent its own to the command too. */
+    if (!watch->has_ended && details->si_code != SI_KERNEL)
+        kill(watch->child, number);
+}
+
+/* A signal from the terminal may have ended the command before smpsim has taken its own. */
 static void reap(Watch *watch) {
-    int status;
-    if (watch->has_ended || wait4(watch->child, &status, WNOHANG, &watch->usage) <= 0)
+    if (watch->has_ended || wait4(watch->child, &watch->wait_status, WNOHANG, &watch->usage) <= 0)
         return;
     watch->ended_ns = clock_ns(CLOCK_MONOTONIC);
     watch->has_ended = true;
-    watch->status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+    sigset_t handled = handled_signals();
+    for (siginfo_t details; sigtimedwait(&handled, &details, &(struct timespec){0}) > 0;)
+        take_signal(watch, &details);
+    if (watch->input)
+        same_input_end_run(watch->input);
 }
 
 bool watch_wait(Watch *watch, double until_ns) {
@@ -185,17 +228,32 @@ bool watch_wait(Watch *watch, double until_ns) {
             fmin((watch->shared ? fmin(until_ns, watch->next_sample_ns) : until_ns) - now_ns, 1e12);
         struct timespec patience = {(time_t)(left / 1e9), (long)fmod(left, 1e9)};
         siginfo_t details;
-        int number = sigtimedwait(&handled, &details, &patience);
-        if (number <= 0 || number == SIGCHLD)
-            continue;
-        watch->was_interrupted = true;
-        if (details.si_code != SI_KERNEL) /* the terminal has sent its own to the command too */
-            kill(watch->child, number);
+        if (sigtimedwait(&handled, &details, &patience) > 0)
+            take_signal(watch, &details);
     }
     return true;
 }
 
+/* A program that handles such a signal often exits with the status that it would have given. */
+static bool is_status_of_a_stop(uint64_t status) {
+    return status == 128 + SIGINT || status == 128 + SIGTERM || status == 128 + SIGHUP ||
+           status == 128 + SIGQUIT || status == 128 + SIGKILL;
+}
+
+CommandEnd watch_command_end(const Watch *watch) {
+    CommandEnd end = watch->has_ended ? command_end_from_wait(watch->wait_status)
+                                      : (CommandEnd){.how = ENDING_RUNNING};
+    uint32_t interruption = (uint32_t)watch->interrupting_signal;
+    if (!watch->has_outlived_window)
+        return interruption ? (CommandEnd){ENDING_INTERRUPTED, end.status, interruption} : end;
+    if (watch->has_ended && (interruption || is_status_of_a_stop(end.status)))
+        end.how = ENDING_STOPPED;
+    return end;
+}
+
 void watch_free(Watch *watch) {
+    if (watch->input)
+        same_input_end_run(watch->input);
     profiler_free(&watch->profiler);
     shared_memory_free(&watch->memory);
     sigset_t handled = handled_signals();

@@ -4,7 +4,8 @@
 #include <signal.h>
 #include <sys/resource.h>
 
-#include "base/error.h"
+#include "base/command_end.h"
+#include "capture/launch/same_input.h"
 #include "capture/preload/shared_memory.h"
 #include "capture/profile/profiler.h"
 
@@ -15,7 +16,8 @@ typedef struct {
     uint32_t told_cpus; /* 0 to tell it the truth */
     bool runs_on_one_cpu, times_every_hold, is_delayed, discards_output;
     bool is_deep; /* the command is valgrind, with the deep tracer */
-    bool is_profiled, has_no_input;
+    bool is_profiled;
+    SameInput *input; /* if it may be run again; else NULL */
 } WatchOptions;
 
 typedef struct {
@@ -23,20 +25,22 @@ typedef struct {
     Shared *shared;    /* in that memory; NULL with no library */
     Profiler profiler; /* for a recording */
     pid_t child;
-    bool has_ended, was_interrupted;
-    int status; /* as a shell would give it */
+    SameInput *input;
+    bool has_ended, has_outlived_window;
+    int wait_status;
+    int interrupting_signal; /* the first that asked smpsim to end, or 0 */
     struct rusage usage;
     uint64_t began_ns, ended_ns;
     double window_began_ns, next_sample_ns; /* from its start */
     sigset_t old_mask;
 } Watch;
 
-uint32_t watch_available_cpus(void);
-
 /* From here until watch_free, signals that would end smpsim go to the command instead. */
 bool watch_start(Watch *watch, WatchOptions options, Error *error);
 
 /* Waits until the command ends, and returns true; or until so long after its start. */
 bool watch_wait(Watch *watch, double until_ns);
+
+CommandEnd watch_command_end(const Watch *watch);
 
 void watch_free(Watch *watch);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/layout.h"
 #include "base/text.h"
@@ -108,6 +109,11 @@ static const Format *choose_format(const Options *options, Error *error) {
         fprintf(stderr, "%s: warning: its extension names no format, so it gets a table\n",
                 options->output);
     return format ? format : format_named(options->shard ? "json" : "table", error);
+}
+
+bool stderr_is_for_people(const Options *options) {
+    const Format *format = format_asked_for(options, &(Error){0});
+    return options->output || !format || format->write == table_write || isatty(STDERR_FILENO);
 }
 
 static void put_line(const char *start, const char *text) {

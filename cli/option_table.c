@@ -20,8 +20,11 @@ const Option ALL_OPTIONS[] = {
         .help = "keep the trace, to try changes on it", .stem = "k"},
     {"check", TAKES_NOTHING, IN(checks), FOR_PREDICT,
         .help = "run the command twice more, on one real CPU and on all, and compare"},
-    {"as-cpus", TAKES_COUNT, IN(told_cpus), FOR_RECORDINGS, "N",
+    {"as-cpus", TAKES_COUNT, IN(told_cpus), FOR_RECORD, "N",
         "tell the program that it has N CPUs", .limit = MAX_CPUS, .stem = "a"},
+    {"as-cpus", TAKES_COUNT, IN(told_cpus), FOR_PREDICT, "N",
+        "tell the program that it has N CPUs (default: the most that are simulated); without "
+        "--cpus, it also extends the sweep to N", .limit = MAX_CPUS, .stem = "a"},
     {"one-cpu", TAKES_NOTHING, IN(runs_on_one_cpu), FOR_RECORD,
         .help = "run it on one CPU, so that contention here is not recorded"},
     {"delay", TAKES_TIME, IN(delay_ns), FOR_RECORDINGS, "TIME",
@@ -29,8 +32,9 @@ const Option ALL_OPTIONS[] = {
     {"duration", TAKES_TIME, IN(duration_ns), FOR_RECORDINGS, "TIME",
         "stop recording after this long; the command runs on", .limit = 1e6},
     {"deep", TAKES_NOTHING, IN(is_deep), FOR_RECORDINGS,
-        .help = "find every lock and shared cache line, under valgrind; this may run the command "
-                "once more, natively, to time it"},
+        .help = "find every lock and shared cache line, under valgrind"},
+    {"rerun", TAKES_NOTHING, IN(reruns), FOR_RECORDINGS,
+        .help = "with --deep: run the command once more, natively, to time its instructions"},
     {"kernel", TAKES_TEXT, IN(kernel), FOR_RECORDINGS, "IMAGE",
         .help = "run the command under this Linux kernel in QEMU, and trace the kernel too"},
     {"step", TAKES_TIME, IN(step_ns), FOR_RECORDINGS, "TIME",
@@ -47,7 +51,6 @@ const Option ALL_OPTIONS[] = {
         .help = "likewise, for a routine that releases"},
     {"no-io-delay", TAKES_NOTHING, IN(skips_io_delay), FOR_RECORD,
         .help = "let timers and I/O run ahead of the slowed program"},
-    
 
     {"cpus", TAKES_TEXT, IN(cpus), FOR_SWEEPS, "LIST",
         .help = "CPU counts to simulate, like 1-8,16,32 (default 1-32)"},

@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "capture/watch.h"
+#include "capture/launch/host.h"
 #include "cli/commands/commands.h"
 #include "cli/option_table.h"
 
@@ -124,7 +124,7 @@ static bool parse_options(int argc, char **argv, Options *options, Error *error)
 }
 
 bool options_parse(int argc, char **argv, Options *options, Error *error) {
-    *options = (Options){.command = &SIMULATE_COMMAND, .jobs = watch_available_cpus()};
+    *options = (Options){.command = &SIMULATE_COMMAND, .jobs = host_usable_cpu_count()};
     for (size_t i = 0; argc > 1 && i < COUNT_OF(COMMANDS); i++)
         if (strcmp(argv[1], COMMANDS[i]->name) == 0)
             options->command = COMMANDS[i];

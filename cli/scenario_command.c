@@ -51,6 +51,7 @@ static bool make_request(ScenarioCommand command, const Options *options, Scenar
         .traces = inputs,
         .trace_count = options->inputs.count,
         .cpus = options->cpus,
+        .sweep_at_least_to = (uint32_t)options->told_cpus,
         .machine = options->machine,
         .seed = options->seed,
         .assignments = options->assignments.items,
@@ -58,6 +59,7 @@ static bool make_request(ScenarioCommand command, const Options *options, Scenar
         .needs_interval = command.needs_interval,
         .allows_excerpts = command.allows_excerpts,
         .salvages = options->salvages,
+        .command = command.command_end,
         .print_to = stderr,
         .watch = lua_timer_watch,
     };
@@ -174,7 +176,8 @@ bool scenario_command_run(ScenarioCommand command, const Options *options, int *
     return is_done;
 }
 
-static bool check_with_stand_in(Options options, const char *path, Error *error) {
+static bool check_with_stand_in(Options options, const char *path, uint32_t *most_cpus,
+                                Error *error) {
     options.inputs = (Texts){&path, .count = 1};
     ScenarioRequest request;
     Scenario scenario;
@@ -185,11 +188,15 @@ static bool check_with_stand_in(Options options, const char *path, Error *error)
     if (!scenario_load(&request, &scenario, error))
         return false;
     bool is_sound = check_plan((ScenarioCommand){0}, &options, &scenario, error);
+    *most_cpus = 0;
+    for (size_t i = 0; i < scenario.experiments.count; i++)
+        if (scenario.experiments.items[i].cpus > *most_cpus)
+            *most_cpus = scenario.experiments.items[i].cpus;
     scenario_free(&scenario);
     return is_sound;
 }
 
-bool scenario_command_check(const Options *options, Error *error) {
+bool scenario_command_check(const Options *options, uint32_t *most_cpus, Error *error) {
     FILE *stand_in = output_open_scratch(error);
     if (!stand_in)
         return false;
@@ -199,7 +206,7 @@ bool scenario_command_check(const Options *options, Error *error) {
     bool is_sound =
         (fflush(stand_in) == 0 || FAIL(error, ERROR_SYSTEM, "%s: cannot write there: %s",
                                        temporary_folder(), strerror(errno))) &&
-        check_with_stand_in(*options, path, error);
+        check_with_stand_in(*options, path, most_cpus, error);
     fclose(stand_in);
     if (!is_sound &&
         strncmp(error->message, path, strlen(path)) == 0) { /* the user knows no such file */

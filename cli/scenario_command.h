@@ -12,7 +12,8 @@ typedef struct {
     bool keeps_partial_results; /* make_results heeds options.interrupt, which Ctrl-C sets */
     Show usual_show;
     FILE *usual_stream;
-    RealityCheck check; /* a real run to set beside the results, if its CPUs are not 0 */
+    RealityCheck check;     /* a real run to set beside the results, if its CPUs are not 0 */
+    CommandEnd command_end; /* of a command that has just been recorded */
 } ScenarioCommand;
 
 /* Loads the inputs, makes the results and delivers them. Sets `status` if a signal cut that short.
@@ -20,5 +21,6 @@ typedef struct {
 bool scenario_command_run(ScenarioCommand command, const Options *options, int *status,
                           Error *error);
 
-/* Fails now if the options would fail with any trace, so that a recording is not wasted. */
-bool scenario_command_check(const Options *options, Error *error);
+/* Fails now if the options would fail with any trace, so that a recording is not wasted. Sets
+ * `most_cpus` to the largest count that they sweep. */
+bool scenario_command_check(const Options *options, uint32_t *most_cpus, Error *error);

@@ -88,6 +88,9 @@ HOT_INLINE LockStep ask_algorithm(Simulation *sim, Cpu *cpu, Thread *thread, con
     do
         step = routine(&sim->world, hold->lock, &thread->contender);
     while (step.duration == 0 && (step.action == LOCK_STALL || step.action == LOCK_SYSCALL));
+    if (is_acquiring && UNLIKELY(spec->hand_over) && step.action == LOCK_DONE &&
+        !thread->contender.is_reader)
+        step.duration += spec->hand_over;
     return step;
 }
 

@@ -31,7 +31,7 @@ typedef struct {
 static bool is_plain(const Simulation *sim, const LockSpec *spec) {
     const Machine *machine = &sim->model->machine;
     Ticks costs = machine->lock_cost + machine->sibling_transfer + machine->line_transfer +
-                  machine->cluster_transfer;
+                  machine->cluster_transfer + spec->hand_over;
     return spec->kind == &SPIN_LOCK && spec->hold_scale == 1 && spec->lines == 0 && costs == 0 &&
            !sim->world.cache.topology.spans_sockets && !sim->has_slowdown;
 }

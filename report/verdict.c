@@ -96,8 +96,8 @@ static void put_limit(FILE *out, const Results *results, const Run *run) {
 static void put_range(FILE *out, const Results *results, const Run *run) {
     if (results->range.most > 0)
         fprintf(out,
-                " This machine's costs vary from moment to moment, which puts the speed-up on %u "
-                "CPUs between %sx and %sx.",
+                " Costs that vary, or are only estimated, put the speed-up on %u CPUs between %sx "
+                "and %sx.",
                 run->cpus, figure(results->range.least, 9).text,
                 figure(results->range.most, 9).text);
     if (results->check.cpus > 0)
@@ -133,8 +133,9 @@ char *verdict_of(const Results *results, Curve curve) {
     else
         fprintf(out, "Variant %s: ", curve.runs[0].variant);
     if (results_doubt(results))
-        fprintf(out, "%s As an upper bound, ",
-                curve.runs == results->runs ? results_doubt(results) : DOUBT_OPENING ".");
+        fprintf(out, "%s %s, ",
+                curve.runs == results->runs ? results_doubt(results) : DOUBT_OPENING ".",
+                results_are_of_failure(results) ? "For the part that ran" : "As an upper bound");
     put_trend(out, curve);
     put_comparison(out, curve_from(results, 0), curve_last(curve));
     put_bottleneck(out, results, curve_last(curve));

@@ -28,6 +28,10 @@ TABLE(RESULTS,
     {JSON_ONLY("confidence", TEXT, confidence)},
     {JSON_ONLY("transaction", TEXT, transaction)});
 
+TABLE(COMMAND,
+    {FIELD("command", "status", NULL, COUNT, command.status), .most = UINT8_MAX},
+    {FIELD("command", "signal", NULL, SIZE, command.signal), .most = UINT8_MAX});
+
 TABLE(RANGE,
     {FIELD("speedup_range", "least", NULL, AMOUNT, range.least)},
     {FIELD("speedup_range", "most", NULL, AMOUNT, range.most)});

@@ -38,11 +38,11 @@ typedef struct {
 
 /* Each describes the struct that it is named for. COUNTER_FIELDS is for NamedCounters. Only a
  * comparison has a Run's BASELINE_FIELDS and a LockResult's RATIO_FIELDS. A Run has LIMIT_FIELDS if
- * it was simulated, and PATH_FIELDS if that found a limit. Results may have RANGE_FIELDS and
- * CHECK_FIELDS. */
+ * it was simulated, and PATH_FIELDS if that found a limit. Results may have COMMAND_FIELDS,
+ * RANGE_FIELDS and CHECK_FIELDS. */
 extern const ResultFields RESULTS_FIELDS, RUN_FIELDS, LOCK_FIELDS, COUNTER_FIELDS, INTERVAL_FIELDS,
     ADVICE_FIELDS, FINDING_FIELDS, BASELINE_FIELDS, RATIO_FIELDS, LIMIT_FIELDS, PATH_FIELDS,
-    RANGE_FIELDS, CHECK_FIELDS;
+    COMMAND_FIELDS, RANGE_FIELDS, CHECK_FIELDS;
 
 #define FOR_EACH_FIELD(field, fields)                                                              \
     for (const ResultField *(field) = (fields).items; (field) < (fields).items + (fields).count;   \

@@ -232,8 +232,12 @@ bool results_add_note(Results *results, Note note) {
     return note.text != NULL;
 }
 
+static bool is_failure(const char *text) {
+    return strncmp(text, FAILURE_OPENING, strlen(FAILURE_OPENING)) == 0;
+}
+
 static bool is_doubt(Note note) {
-    return strncmp(note.text, DOUBT_OPENING, strlen(DOUBT_OPENING)) == 0;
+    return is_failure(note.text) || strncmp(note.text, DOUBT_OPENING, strlen(DOUBT_OPENING)) == 0;
 }
 
 bool results_add_doubt(Results *results, const char *text) {
@@ -255,6 +259,10 @@ const char *results_doubt(const Results *results) {
     return NULL;
 }
 
+bool results_are_of_failure(const Results *results) {
+    return results_doubt(results) && is_failure(results_doubt(results));
+}
+
 /* The reasons for low confidence come first. */
 bool results_add_notes_of(Results *results, const Scenario *scenario) {
     for (int doubts = 1; doubts >= 0; doubts--)
@@ -263,6 +271,7 @@ bool results_add_notes_of(Results *results, const Scenario *scenario) {
                 !results_add_note(results, scenario->notes.items[i]))
                 return false;
     results->transaction = scenario->transaction;
+    results->command = scenario->command;
     results->confidence = results_doubt(results) ? "low" : scenario->has_recording ? "high" : NULL;
     return true;
 }

@@ -191,6 +191,7 @@ typedef struct {
     const char *version;     /* of the smpsim that made them; NULL for this one */
     const char *confidence;  /* "high" or "low" for a recording; else NULL */
     const char *transaction; /* what one is, if they are of a trace */
+    CommandEnd command;      /* that was recorded or monitored */
     SpeedupRange range;
     RealityCheck check;
     ResultsSort sort;
@@ -273,6 +274,9 @@ bool results_add_doubt(Results *results, const char *text);
 
 /* The first reason for low confidence, or NULL. */
 const char *results_doubt(const Results *results);
+
+/* Whether that reason is that the command failed. */
+bool results_are_of_failure(const Results *results);
 
 static inline bool limit_is(Limit limit, LimitCause cause) {
     return limit.cause && strcmp(limit.cause, LIMIT_CAUSES[cause]) == 0;

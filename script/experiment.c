@@ -74,7 +74,8 @@ static void warn_of_few_threads(Script *script, const Model *model, uint32_t cpu
                        FEW_THREADS_OPENING
                        " (%zu) than some of these CPU counts, and "
                        "work stays with its thread. Record again with the threads that the large "
-                       "machine would use; --as-cpus N makes most programs choose them.",
+                       "machine would use. Most programs have an option for that, or choose them "
+                       "by the CPUs that --as-cpus tells of.",
                        group->code.program->threads.count));
 }
 

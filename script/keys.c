@@ -77,6 +77,7 @@ static const Field LOCK_KEY_ROWS[] = {
     [LOCK_PREEMPT] = {"preempt", FIELD_FLAG, .offset = offsetof(LockSpec, is_preemptible)},
     [LOCK_SPIN_TIME] = {"spin", FIELD_DURATION, .offset = offsetof(LockSpec, spin)},
     {"backoff", FIELD_DURATION, .offset = offsetof(LockSpec, backoff)},
+    {"hand_over", FIELD_DURATION, .offset = offsetof(LockSpec, hand_over)},
     {"prefer", FIELD_CHOICE, offsetof(LockSpec, prefer), .choices = PREFERENCE_NAMES},
     {"lines", FIELD_COUNT, offsetof(LockSpec, lines), 0, .max = 1e6},
     {"shards", FIELD_COUNT, offsetof(LockSpec, shards), 1, .max = MAX_SHARDS},

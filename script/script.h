@@ -16,10 +16,15 @@ typedef struct {
     const char *const *assignments; /* each KEY=VALUE */
     size_t assignment_count;
 
+    uint32_t sweep_at_least_to; /* if no CPU counts are given */
+
     bool needs_interval;  /* so even a recorded replay has several replications by default */
     bool allows_excerpts; /* by default */
     bool has_stand_in;    /* for a trace that is yet to be recorded, whose locks are not known */
     bool salvages;        /* a damaged trace is used as far as it is whole */
+
+    CommandEnd
+        command; /* that has just been recorded, if it has ended since its trace was written */
 
     FILE *print_to; /* where Lua's `print` writes; NULL for nowhere */
     /* Optional. Called with a file's name before its code runs, and with NULL after. Lua cannot

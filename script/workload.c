@@ -90,7 +90,17 @@ static void note_recorded(Script *script, const Setting *settings, const Program
                     "workload.threads_per_cpu have no effect on it.");
 }
 
+static void note_command(Script *script, const Program *program) {
+    CommandEnd end =
+        command_has_ended(script->request->command) ? script->request->command : program->command;
+    if (!command_has_failed(script->scenario->command))
+        script->scenario->command = end;
+    if (command_has_failed(end))
+        script_warn(script, script_need(script, describe_failure(end, &script->scratch)));
+}
+
 static void note_trust(Script *script, const Program *program) {
+    note_command(script, program);
     for (size_t i = 0; i < program->warnings.count; i++)
         script_warn(script, program->warnings.items[i]);
     if (program->sample_factor > 1)

@@ -42,3 +42,14 @@ bool cpu_list_parse(CpuList *list, const char *text, Error *error) {
             return true;
     }
 }
+
+void cpu_list_fill_usual(CpuList *list, uint32_t at_least_to) {
+    enum { USUAL_MOST = 32, COUNTS_IN_A_DOUBLING = 4 };
+    for (uint32_t count = 1; count <= USUAL_MOST; count++)
+        list->has[count] = true;
+    for (uint32_t power = USUAL_MOST; power < at_least_to; power *= 2)
+        for (uint32_t count = power; count < 2 * power && count < at_least_to;
+             count += power / COUNTS_IN_A_DOUBLING)
+            list->has[count] = true;
+    list->has[at_least_to] |= at_least_to > USUAL_MOST;
+}

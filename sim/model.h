@@ -32,6 +32,7 @@ typedef struct {
     const char *name;
     const LockKind *kind;
     Ticks spin, backoff;
+    Ticks hand_over; /* from a writer's winning it until the hold begins */
     Preference prefer;
     uint32_t members; /* like locks that share this row and these options */
     uint64_t shards;  /* of each member */
@@ -151,6 +152,7 @@ typedef struct {
     const char *file;        /* for errors */
     const char *transaction; /* what one is, in its first trace; NULL if it has none */
     bool has_recording;
+    CommandEnd command; /* of its recordings; a failed one, if there is any */
     ARRAY(Experiment) experiments;
     ARRAY(Note) notes;
     ARRAY(const char *) files; /* all that were read */

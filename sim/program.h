@@ -2,6 +2,7 @@
  * locks and is never changed by a run, so all threads, variants and jobs share one copy. */
 #pragma once
 
+#include "base/command_end.h"
 #include "base/error.h"
 #include "base/names.h"
 #include "base/number_map.h"
@@ -76,6 +77,7 @@ typedef struct Program {
     ARRAY(RecordedCost) costs;
     ARRAY(RecordedCost) other_costs;   /* that the calibration found too, at other moments */
     ARRAY(const char *) warnings;      /* from its recording */
+    CommandEnd command;                /* that was recorded */
     struct Program *paths[PATH_COUNT]; /* that were traced, or NULL. Each thread is one run */
     uint64_t commit_count;             /* of a trace */
     uint32_t sample_factor; /* it has one part in so many of each thread; 0 if it has all */

@@ -12,6 +12,9 @@
     DO(theory);                                                                                    \
     DO(text);                                                                                      \
     DO(deep);                                                                                      \
+    DO(endings);                                                                                   \
+    DO(reruns);                                                                                    \
+    DO(machine_seen);                                                                              \
     DO(harm);                                                                                      \
     DO(kernel);                                                                                    \
     DO(lives);                                                                                     \

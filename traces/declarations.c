@@ -152,6 +152,25 @@ static bool set_flag(TraceBuilder *builder, const Record *record, const Source *
     return true;
 }
 
+/* Of a trace's several files, one that failed counts. */
+static bool set_command_end(TraceBuilder *builder, const Record *record, const Source *source,
+                            Error *error) {
+    (void)source;
+    if (record->amount > UINT8_MAX || record->count > UINT8_MAX)
+        return FAIL(error, ERROR_INPUT, "a status and a signal are each at most %d", UINT8_MAX);
+    for (Ending how = 0; how < ENDING_COUNT; how++) {
+        if (strcasecmp(record->name, ENDING_NAMES[how]) != 0)
+            continue;
+        if (!command_has_failed(builder->program->command))
+            builder->program->command =
+                (CommandEnd){how, (uint64_t)record->amount, (uint32_t)record->count};
+        return true;
+    }
+    error_set(error, ERROR_INPUT, "\"%.80s\" is not a way for a command to end", record->name);
+    advise_from_list(error, record->name, ENDING_NAMES);
+    return false;
+}
+
 typedef bool Declarer(TraceBuilder *builder, const Record *record, const Source *source,
                       Error *error);
 
@@ -167,6 +186,7 @@ static Declarer *const DECLARERS[RECORD_END_OF_FILE] = {
     [RECORD_BUSIEST] = set_busiest,    [RECORD_SERVER] = set_flag,
     [RECORD_EXAMINED] = set_flag,      [RECORD_KERNEL] = set_flag,
     [RECORD_PRIVATE] = set_option,     [RECORD_PER_CPU] = set_option,
+    [RECORD_ENDING] = set_command_end, [RECORD_COMPLETE] = set_flag,
 };
 
 bool builder_declare(TraceBuilder *builder, const Record *record, const Source *source,

@@ -131,7 +131,11 @@ typedef struct {
         .subject = ABOUT_THE_THREAD, .since = 2)                                                   \
     ROW(RECORD_INTERRUPT, 55, "interrupt", "", "", IN_INSTRUCTIONS, .subject = ABOUT_THE_CODE,     \
         .since = 2)                                                                                \
-    ROW(RECORD_RESUME, 56, "resume", "", "", IN_INSTRUCTIONS, .subject = ABOUT_THE_CODE, .since = 2)
+    ROW(RECORD_RESUME, 56, "resume", "", "", IN_INSTRUCTIONS, .subject = ABOUT_THE_CODE,           \
+        .since = 2)                                                                                \
+    ROW(RECORD_ENDING, 57, "command", "nci", " ENDING STATUS SIGNAL", IN_BOTH,                     \
+        .subject = ABOUT_THE_TRACE, .since = 3)                                                    \
+    ROW(RECORD_COMPLETE, 58, "complete", "", "", IN_BOTH, .subject = ABOUT_THE_FILE, .since = 3)
 
 /* The end of a file comes as a record too, but is never stored. */
 #define NAME_STATEMENT(type, wire_number, ...) type = (wire_number),
@@ -143,9 +147,9 @@ typedef struct {
     RecordType type;
     const char *name;   /* of a lock, thread, event, barrier, symbol, unit or key; or a warning */
     const char *detail; /* a calling routine, a role, a lock's kind or its row; may be NULL */
-    double amount;      /* a duration, a CPU or a barrier's count */
+    double amount;      /* a duration, a CPU, a barrier's count or a status */
     uint64_t address, target;
-    uint64_t count; /* a branch's instructions, a symbol's bytes, or an item's turn */
+    uint64_t count; /* a branch's instructions, a symbol's bytes, an item's turn, or a signal */
 } Record;
 
 typedef struct {

@@ -18,6 +18,16 @@ bool salvage_streams(const Extractor *extractor, RecordSink sink, Error *error) 
     return true;
 }
 
+int64_t *count_missing_posts(const Program *program) {
+    int64_t *shortfalls = calloc((size_t)names_count(&program->signals) + 1, sizeof *shortfalls);
+    for (size_t i = 0; shortfalls && i < program->ops.count; i++) {
+        Op op = program->ops.items[i];
+        if (op_effect(op) == EFFECT_SIGNALS)
+            shortfalls[op.operand] -= OP_TRAITS[op.code].posts;
+    }
+    return shortfalls;
+}
+
 static bool give_lost_posts(const Program *program, const int64_t *shortfalls, RecordSink sink,
                             Error *error) {
     static const RecordType posts[] = {
@@ -44,12 +54,7 @@ bool salvage_threads(const TraceBuilder *builder, RecordSink sink, Error *error)
                       (Record){RECORD_RELEASE, .name = names_text(&holder->program->locks, lock)},
                       error))
                 return false;
-    int64_t *shortfalls = calloc((size_t)names_count(&program->signals) + 1, sizeof *shortfalls);
-    for (size_t i = 0; shortfalls && i < program->ops.count; i++) {
-        Op op = program->ops.items[i];
-        if (op_effect(op) == EFFECT_SIGNALS)
-            shortfalls[op.operand] -= OP_TRAITS[op.code].posts;
-    }
+    int64_t *shortfalls = count_missing_posts(program);
     bool is_done =
         shortfalls ? give_lost_posts(program, shortfalls, sink, error) : FAIL_NO_MEMORY(error);
     free(shortfalls);

@@ -12,7 +12,13 @@ typedef struct {
     TraceReader *reader;
     TraceWriter *copy; /* optional; it gets the records of its own kind */
     Extractor extractor;
+    bool is_only_file;
+    bool has_command;
+    bool is_incomplete; /* it has had `command`, which promises `complete`, and not yet that */
+    bool is_cut;
 } Loading;
+
+static const Record COMPLETION = {.type = RECORD_COMPLETE};
 
 static void copy_record(const Loading *loading, TraceKind kind, const Record *record) {
     if (loading->copy && loading->copy->kind == kind && record->type != RECORD_END_OF_FILE)
@@ -29,18 +35,62 @@ static bool add_lock_record(void *context, const Record *record, Error *error) {
 
 static bool add_instruction_record(void *context, const Record *record, Error *error) {
     Loading *loading = context;
-    if (!extractor_add(&loading->extractor, record, error))
+    bool is_taken = record->type == RECORD_ENDING ? add_lock_record(loading, record, error)
+                    : record->type == RECORD_COMPLETE
+                        ? true /* it must follow the extracted locks */
+                        : extractor_add(&loading->extractor, record, error);
+    if (!is_taken)
         return false;
     copy_record(loading, TRACE_OF_INSTRUCTIONS, record);
     return record->type != RECORD_END_OF_FILE ||
            (extractor_finish(&loading->extractor, (RecordSink){add_lock_record, loading}, error) &&
+            (!loading->has_command || add_lock_record(loading, &COMPLETION, error)) &&
             add_lock_record(loading, record, error));
 }
 
 static bool add_record(Loading *loading, const Record *record, Error *error) {
+    loading->has_command |= record->type == RECORD_ENDING;
+    if (record->type == RECORD_ENDING || record->type == RECORD_COMPLETE)
+        loading->is_incomplete = record->type == RECORD_ENDING;
     return loading->reader->header.kind == TRACE_OF_LOCKS
                ? add_lock_record(loading, record, error)
                : add_instruction_record(loading, record, error);
+}
+
+/* A recording of version 1 or 2 has no last statement. But a cut one waits for what never comes. */
+static bool lacks_wakers(const Loading *loading, bool *lacks, Error *error) {
+    const Program *program = loading->builder->program;
+    if (!loading->is_only_file || !program_is_recording(program) || program->is_server ||
+        loading->reader->header.version >= STATEMENTS[RECORD_COMPLETE].since)
+        return true;
+    int64_t *shortfalls = count_missing_posts(program);
+    if (!shortfalls)
+        return FAIL_NO_MEMORY(error);
+    for (uint32_t signal = 0; signal < names_count(&program->signals); signal++)
+        *lacks |= shortfalls[signal] > 0 && (loading->builder->commits == 0 ||
+                                             names_scope(&program->signals, signal) == SIGNAL_END);
+    free(shortfalls);
+    return true;
+}
+
+/* Only text can be cut so that each part still reads. */
+static bool check_whole(Loading *loading, Error *error) {
+    if (loading->reader->is_binary)
+        return true;
+    loading->is_cut = loading->is_incomplete;
+    if (!lacks_wakers(loading, &loading->is_cut, error))
+        return false;
+    if (!loading->is_cut)
+        return true;
+    error_set(error, ERROR_INPUT, "the trace is truncated: %s",
+              loading->is_incomplete ? "it lacks its last line, \"complete\""
+                                     : "its threads wait for others that are not in it");
+    return source_blame(&loading->reader->source, error);
+}
+
+static bool read_record(Loading *loading, Record *record, Error *error) {
+    return trace_read(loading->reader, record, error) &&
+           (record->type != RECORD_END_OF_FILE || check_whole(loading, error));
 }
 
 /* A bad last line with no ending, or a hold that is open at the end, is what a cut leaves. */
@@ -63,14 +113,14 @@ static bool salvage(Loading *loading, Error *damage, Error *error) {
     snprintf(warning, sizeof warning, "%.*s", MAX_NAME_BYTES - 1, damage->message);
     return is_rounded_off &&
            add_record(loading, &(Record){RECORD_WARNING, .name = make_utf8(warning)}, error) &&
+           (!loading->is_incomplete || add_record(loading, &COMPLETION, error)) &&
            add_record(loading, &(Record){.type = RECORD_END_OF_FILE}, error);
 }
 
 static bool add_all(Loading *loading, Error *damage, Error *error) {
     Record record;
     bool is_read;
-    while ((is_read = trace_read(loading->reader, &record, error)) &&
-           add_record(loading, &record, error))
+    while ((is_read = read_record(loading, &record, error)) && add_record(loading, &record, error))
         if (record.type == RECORD_END_OF_FILE)
             return true;
     bool is_at_end = is_read && record.type == RECORD_END_OF_FILE;
@@ -83,16 +133,15 @@ static bool add_all(Loading *loading, Error *damage, Error *error) {
         return false;
     if (damage)
         return salvage(loading, damage, error);
-    if (loading->reader->source.is_damaged)
+    if (loading->reader->source.is_damaged || loading->is_cut)
         error_append(error, "; copy it again, or use its intact part with --salvage");
     else if (may_be_truncated(loading, is_at_end))
         error_append(error, "\n  (if the trace is truncated, --salvage uses its intact part)");
     return false;
 }
 
-static bool add_records(TraceBuilder *builder, TraceReader *reader, TraceWriter *copy,
-                        Error *damage, Error *error) {
-    Loading loading = {builder, reader, copy, {.source = &reader->source}};
+static bool add_records(Loading loading, Error *damage, Error *error) {
+    loading.extractor.source = &loading.reader->source;
     bool is_added = add_all(&loading, damage, error);
     extractor_free(&loading.extractor);
     return is_added;
@@ -104,7 +153,8 @@ static bool add_files(TraceBuilder *builder, const char *const *paths, size_t co
     for (size_t i = 0; i < count; i++) {
         if (!trace_reader_open(&reader, paths[i], error))
             return false;
-        bool is_added = add_records(builder, &reader, NULL, salvages ? &(Error){0} : NULL, error);
+        bool is_added = add_records((Loading){builder, &reader, .is_only_file = count == 1},
+                                    salvages ? &(Error){0} : NULL, error);
         trace_reader_close(&reader);
         if (!is_added)
             return false;
@@ -126,8 +176,9 @@ Program *trace_load(const char *const *paths, size_t path_count, double step_ns,
 
 bool trace_copy(TraceReader *reader, TraceWriter *writer, Error *damage, Error *error) {
     TraceBuilder builder = {.program = program_new(), .step_ns = 1};
-    bool is_copied = builder.program ? add_records(&builder, reader, writer, damage, error)
-                                     : FAIL_NO_MEMORY(error);
+    bool is_copied = builder.program
+                         ? add_records((Loading){&builder, reader, .copy = writer}, damage, error)
+                         : FAIL_NO_MEMORY(error);
     builder_free(&builder);
     program_free(builder.program);
     return is_copied;

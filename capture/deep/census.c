@@ -39,6 +39,12 @@ static void count_stride(void *context, const Stride *stride) {
     const Entry *entry = stride->entry;
     census->modules[sites[stride->site].module].steps += (double)stride->steps;
     census->kernel_steps += (double)stride->kernel_steps;
+    if (entry->type == ENTRY_TICK) {
+        ModuleUse *module = &census->modules[sites[entry->site].module];
+        module->ticks++;
+        module->loop_ticks += entry->detail > 0;
+        module->loop_pace += entry->detail;
+    }
     census->waits +=
         entry->type == ENTRY_WOKEN || entry->type == EVENT_WAIT_END || entry->type == EVENT_BARRIER;
     if (stride->is_sampled && (entry->type == ENTRY_TAKE || entry->type == EVENT_ACQUIRE))

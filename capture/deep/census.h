@@ -15,6 +15,7 @@ typedef struct {
 
 typedef struct {
     double steps, atomics, holds;
+    double ticks, loop_ticks, loop_pace; /* the last is a sum over those that are in tight loops */
 } ModuleUse;
 
 typedef struct {

@@ -27,6 +27,9 @@ enum {
  * number, so that loops do not keep step with it. */
 enum { STEPS_PER_KERNEL_NS = 4, MOST_SHIFT = 10, SAMPLE_PERIOD = 241 << MOST_SHIFT };
 
+/* A pace is the cycles that so many instructions take natively. */
+enum { PACE_STEPS = 100 };
+
 static inline bool is_in_burst(uint64_t clock, uint32_t shift) {
     return clock % SAMPLE_PERIOD < (uint64_t)SAMPLE_PERIOD >> shift;
 }
@@ -50,7 +53,7 @@ typedef enum {
     ENTRY_WOKEN,   /* FLAG_SHARED if it spun, at least at first */
     ENTRY_TIMEOUT, /* detail: microseconds */
     ENTRY_NOTIFY,  /* FLAG_SHARED if it came as the waiters did; FLAG_TRIED if it is for one only */
-    ENTRY_TICK,    /* only says where the thread is */
+    ENTRY_TICK,    /* says where the thread is; detail: its pace there, or 0 if that is not known */
     ENTRY_KERNEL,  /* detail: how many of the steps up to here were the kernel's */
     ENTRY_SKIP,    /* detail: how many of them were never executed */
 } EntryType;

@@ -26,31 +26,29 @@ static bool make_log(DeepSession *session, Error *error) {
     return true;
 }
 
-bool deep_open(DeepSession *session, char *const *command, uint32_t told_cpus, Error *error) {
-    *session = (DeepSession){
-        .file = -1,
-        .rerun = {command, told_cpus, .input_offset = lseek(STDIN_FILENO, 0, SEEK_CUR)}};
+bool deep_open(DeepSession *session, Rerun rerun, Error *error) {
+    *session = (DeepSession){.file = -1, .rerun = rerun};
     if (!make_log(session, error))
         return false;
     Arena *arena = &session->run.arena;
     char *options[] = {arena_format(arena, "--log=/proc/%d/fd/%d", getpid(), session->file)};
-    session->command = valgrind_command(
-        (ValgrindTool){"smpsim-deep", "--deep", options, COUNT_OF(options)}, command, arena, error);
+    session->command =
+        valgrind_command((ValgrindTool){"smpsim-deep", "--deep", options, COUNT_OF(options)},
+                         rerun.command, arena, error);
     return session->command != NULL;
 }
 
 static const char *measure_again(DeepSession *session, Watch *watch, const RecordingFacts *facts,
                                  const Census *census, Speed *speed) {
-    if (facts->window.starts_late || !watch->has_ended)
-        return "only a part of its run was recorded";
-    if (watch->was_interrupted)
-        return "it was interrupted";
+    session->rerun.end = watch_command_end(watch);
+    const char *obstacle = rerun_obstacle(&session->rerun);
+    if (obstacle)
+        return obstacle;
     fputs("smpsim: running it once more, natively, to time its instructions\n", stderr);
-    session->rerun.status = watch->status;
     sigset_t mask;
     sigprocmask(SIG_SETMASK, &watch->old_mask, &mask); /* for the command to inherit */
-    const char *obstacle = speed_measure(speed, census, &session->rerun, &facts->costs.usual,
-                                         facts->window.recorded_ns);
+    obstacle = speed_measure(speed, census, &session->rerun, &facts->costs.usual,
+                             facts->window.recorded_ns);
     sigprocmask(SIG_SETMASK, &mask, NULL);
     return obstacle;
 }
@@ -83,19 +81,56 @@ static void warn_of_gaps(const DeepSession *session, const Census *census, Warni
                            100 * census->modules[0].steps / steps);
 }
 
-static bool digest_census(DeepSession *session, Watch *watch, const RecordingFacts *facts,
-                          double step_ns, Census *census, Warnings *warnings) {
+/* The kernel tells only of a whole run, and counts valgrind's faults too. */
+static double own_page_faults(const DeepLog *log, const Watch *watch, RecordedWindow window) {
+    enum { FAULTS_OF_VALGRIND = 25000 };
+    if (!watch->has_ended || window.starts_late)
+        return 0;
+    return (double)watch->usage.ru_minflt - (double)log->started_processes * FAULTS_OF_VALGRIND -
+           log->chunk_count;
+}
+
+/* If instructions are quicker than was thought, all that moves between CPUs is dearer beside them.
+ */
+static void widen(CostRange *costs, double factor) {
+#define WIDEN(cost)                                                                                \
+    costs->cheap.cost = (Ticks)((double)costs->cheap.cost / factor);                               \
+    costs->dear.cost = (Ticks)((double)costs->dear.cost * factor)
+    WIDEN(line_transfer);
+    WIDEN(line_read);
+    WIDEN(wake_cost);
+    WIDEN(ipi_latency);
+#undef WIDEN
+}
+
+static void measure_or_warn(DeepSession *session, Watch *watch, RecordingFacts *facts,
+                            const Census *census, Speed *speed, Warnings *warnings) {
+    bool may_rerun = session->rerun.input != NULL;
+    const char *obstacle = may_rerun ? measure_again(session, watch, facts, census, speed) : NULL;
+    if (may_rerun && !obstacle)
+        return;
+    widen(&facts->costs, ESTIMATE_ERROR);
+    warnings_add(warnings,
+                 "An instruction is estimated to take %.2g ns. That may be off by a factor of %g, "
+                 "or more if the program mostly waits for memory, and the cost of sharing with it. "
+                 "%s%s.",
+                 speed->usual_step_ns, ESTIMATE_ERROR,
+                 obstacle ? "It was not measured, since " : "--step gives the time, if you know it",
+                 obstacle ? obstacle
+                 : watch->has_outlived_window
+                     ? ""
+                     : "; --rerun measures it, by running the command again");
+}
+
+static bool digest_census(DeepSession *session, Watch *watch, RecordingFacts *facts, double step_ns,
+                          Census *census, Warnings *warnings) {
     Speed *speed = ARENA_NEW(&census->arena, Speed, 1);
     if (!speed)
         return false;
-    speed_assume(speed, census, step_ns > 0 ? step_ns : calibrate_instruction_ns());
-    const char *obstacle = step_ns > 0 ? NULL : measure_again(session, watch, facts, census, speed);
-    if (obstacle)
-        warnings_add(warnings,
-                     "The program's speed was not measured, since %s. An instruction is taken to "
-                     "last %.2g ns, which may be off by a factor of two, and the cost of sharing "
-                     "with it. If you know its speed, give it with --step.",
-                     obstacle, speed->usual_step_ns);
+    speed_estimate(speed, census, own_page_faults(session->log, watch, facts->window), step_ns);
+    if (step_ns == 0)
+        measure_or_warn(session, watch, facts, census, speed, warnings);
+    session->run.kernel_share = speed_kernel_share(speed, census);
     warn_of_gaps(session, census, warnings);
 
     session->run.sample_factor = 1U << census->shift;
@@ -114,9 +149,8 @@ static void close_log(DeepSession *session) {
     session->file = -1;
 }
 
-bool deep_digest(DeepSession *session, Watch *watch, const RecordingFacts *facts, double step_ns,
+bool deep_digest(DeepSession *session, Watch *watch, RecordingFacts *facts, double step_ns,
                  Warnings *warnings, Error *error) {
-
     if (session->log->steps == 0 && watch->has_ended)
         return valgrind_explain_failure(session->rerun.command[0], error);
     Census *census = malloc(sizeof *census);

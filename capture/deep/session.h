@@ -10,15 +10,14 @@ typedef struct {
     Rerun rerun;    /* of the command itself */
     char **command; /* that runs it under the tracer */
     TracedRun run;
-
 } DeepSession;
 
-/* It must be closed either way. */
-bool deep_open(DeepSession *session, char *const *command, uint32_t told_cpus, Error *error);
+/* The command is run only once unless `rerun` has its input. It must be closed either way. */
+bool deep_open(DeepSession *session, Rerun rerun, Error *error);
 
-/* To follow the recording. Unless `step_ns` is given, it runs a command that has ended once more.
- */
-bool deep_digest(DeepSession *session, Watch *watch, const RecordingFacts *facts, double step_ns,
+/* To follow the recording. `step_ns` is 0 if it is not given. If that has to be estimated, the
+ * range of costs in `facts` is widened. */
+bool deep_digest(DeepSession *session, Watch *watch, RecordingFacts *facts, double step_ns,
                  Warnings *warnings, Error *error);
 
 void deep_close(DeepSession *session);

@@ -5,7 +5,6 @@
 #include <math.h>
 #include <signal.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "capture/watch.h"
 
@@ -44,12 +43,30 @@ static void add_up(Speed *speed, const Census *census) {
     speed->total_ns = ns * sample_factor(census);
 }
 
-void speed_assume(Speed *speed, const Census *census, double step_ns) {
-    speed->usual_step_ns = step_ns;
+static double estimate_step_ns(ModuleUse use, double cycle_ns) {
+    double other_cycles = (use.ticks - use.loop_ticks + 1) / USUAL_INSTRUCTIONS_PER_CYCLE;
+    return cycle_ns * (use.loop_pace / PACE_STEPS + other_cycles) / (use.ticks + 1);
+}
+
+/* Page faults are not traced, so their time goes to the steps. */
+void speed_estimate(Speed *speed, const Census *census, double faults, double step_ns) {
+    double cycle_ns = calibrate_cycle_ns();
     speed->kernel_step_ns = 1.0 / STEPS_PER_KERNEL_NS;
-    for (size_t i = 0; i < MOST_MODULES; i++)
-        speed->step_ns[i] = step_ns;
+    speed->fault_ns = faults > 0 ? faults * calibrate_page_fault_ns() : 0;
+    double extra_ns = speed->fault_ns / all_steps(census);
+    double user_ns = 0;
+    for (size_t i = 0; i < MOST_MODULES; i++) {
+        speed->step_ns[i] =
+            (step_ns > 0 ? step_ns : estimate_step_ns(census->modules[i], cycle_ns)) + extra_ns;
+        user_ns += speed->step_ns[i] * census->modules[i].steps * sample_factor(census);
+    }
+    speed->usual_step_ns = fmax(user_ns / all_steps(census), SHORTEST_STEP_NS);
     add_up(speed, census);
+}
+
+double speed_kernel_share(const Speed *speed, const Census *census) {
+    double calls_ns = census->kernel_steps * speed->kernel_step_ns * sample_factor(census);
+    return (calls_ns + speed->fault_ns) / fmax(speed->total_ns, 1);
 }
 
 static void share_out(NativeRun *run, const Profile *profile, const DeepLog *log) {
@@ -70,15 +87,8 @@ static void share_out(NativeRun *run, const Profile *profile, const DeepLog *log
 
 static const char *run_natively(NativeRun *run, const Rerun *rerun, const DeepLog *log,
                                 double most_ns) {
-    if (rerun->input_offset >= 0)
-        lseek(STDIN_FILENO, rerun->input_offset, SEEK_SET);
-    WatchOptions options = {rerun->command,
-                            WATCH_PRETEND,
-                            .told_cpus = rerun->told_cpus,
-                            .runs_on_one_cpu = true,
-                            .discards_output = true,
-                            .is_profiled = true,
-                            .has_no_input = rerun->input_offset < 0 || isatty(STDIN_FILENO)};
+    WatchOptions options = rerun_options(rerun);
+    options.runs_on_one_cpu = options.is_profiled = true;
     Watch watch;
     if (!watch_start(&watch, options, &(Error){0}))
         return "it could not be started again";
@@ -97,11 +107,11 @@ static const char *run_natively(NativeRun *run, const Rerun *rerun, const DeepLo
         watch.profiler.obstacle
             ? 1e9 * (double)watch.usage.ru_utime.tv_sec + 1e3 * (double)watch.usage.ru_utime.tv_usec
             : fmin((double)watch.profiler.profile.samples * SAMPLE_PERIOD_NS, run->cpu_ns);
-    int status = watch.status;
+    bool has_failed = command_has_failed(watch_command_end(&watch));
     watch_free(&watch);
-    return !has_ended                ? "it took longer by itself on one CPU than under the tracer"
-           : status != rerun->status ? "it ended with another status when it was run again"
-                                     : NULL;
+    return !has_ended   ? "it took longer by itself on one CPU than under the tracer"
+           : has_failed ? "it failed when it was run again"
+                        : NULL;
 }
 
 /* The simulated machine charges these again. */
@@ -124,8 +134,8 @@ static double share_kernel_time(Speed *speed, const Census *census, const Native
 }
 
 static void fit(Speed *speed, const Census *census, const NativeRun *run, const Machine *machine) {
-    double work_ns = run->user_ns - run->spinning_ns +
-                     share_kernel_time(speed, census, run, machine) -
+    speed->fault_ns = share_kernel_time(speed, census, run, machine);
+    double work_ns = run->user_ns - run->spinning_ns + speed->fault_ns -
                      ns_of_costs(census, (ModuleUse){.holds = census->library_holds}, machine);
     for (size_t i = 0; i < MOST_MODULES; i++)
         work_ns -= ns_of_costs(census, census->modules[i], machine);

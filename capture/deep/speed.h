@@ -10,9 +10,17 @@ typedef struct {
     double kernel_step_ns;
     double usual_step_ns;
     double total_ns; /* of the whole recording's steps */
+    double fault_ns; /* the part of that which went on page faults */
 } Speed;
 
-void speed_assume(Speed *speed, const Census *census, double step_ns);
+/* From the traced run alone, which had so many page faults of the program's own. `step_ns` is 0
+ * unless the user has given it. */
+void speed_estimate(Speed *speed, const Census *census, double faults, double step_ns);
+
+/* An estimate is usually within this factor of the truth: see docs/accuracy.md. */
+#define ESTIMATE_ERROR 2.0
+
+double speed_kernel_share(const Speed *speed, const Census *census);
 
 /* Runs the command natively, for at most as long as it took under the tracer. Returns NULL, or why
  * that told nothing. */

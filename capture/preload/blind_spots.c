@@ -1,62 +1,44 @@
 #include "capture/preload/blind_spots.h"
 
 #include <ctype.h>
-#include <link.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
 
-#include "capture/locate.h"
-
-/* An executable's first page has its program headers, and Go's note of its build. */
-typedef union {
-    ElfW(Ehdr) header;
-    char bytes[4096];
-} FirstPage;
-
-static bool has_loader(const FirstPage *page) {
-    for (size_t i = 0; i < page->header.e_phnum; i++) {
-        ElfW(Phdr) part;
-        size_t offset = page->header.e_phoff + i * sizeof part;
-        if (offset > sizeof *page - sizeof part)
-            return true;
-        memcpy(&part, page->bytes + offset, sizeof part);
-        if (part.p_type == PT_INTERP)
-            return true;
-    }
-    return false;
-}
-
-static const char *obstacle_in_file(const char *command, bool was_loaded) {
-    char path[4096];
-    locate_command(command, path, sizeof path);
-    struct stat status;
-    if (!was_loaded && stat(path, &status) == 0 && (status.st_mode & (S_ISUID | S_ISGID)))
-        return "The program is setuid or setgid, so the loader kept smpsim's library out. Run a "
-               "copy without that bit, as the user that it needs.";
-    FirstPage page = {0};
-    FILE *file = fopen(path, "rbe");
-    bool is_elf =
-        file && fread(&page, 1, sizeof page, file) > 0 && memcmp(page.bytes, ELFMAG, SELFMAG) == 0;
-    if (file)
-        fclose(file);
-    if (is_elf && memmem(page.bytes, sizeof page, "\4\0\0\0Go\0\0", 8))
-        return "This is a Go program, whose own locks do not go through the C library. Use Go's "
-               "mutex profile, and describe its locks in a scenario.";
-    if (is_elf && !has_loader(&page))
-        return "The program is statically linked, so smpsim's library cannot be loaded into it. "
-               "Link it dynamically.";
-    return NULL;
-}
+#include "base/text.h"
+#include "capture/launch/executable.h"
 
 /* The monitor reports what it did see. A prediction from a recording with a gap is worth nothing.
  */
-static void warn_of_gap(Warnings *warnings, const Shared *shared, const char *text) {
-    if (shared->mode == WATCH_RECORD)
+PRINTF_LIKE(3)
+static void warn_of_gap(Warnings *warnings, const Shared *shared, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    const char *text = arena_format_list(&warnings->arena, format, arguments);
+    va_end(arguments);
+    if (!text)
+        warnings->has_failed = true;
+    else if (shared->mode == WATCH_RECORD)
         warnings_add_doubt(warnings, "%c%s", tolower(text[0]), text + 1);
     else
         warnings_add(warnings, "%s", text);
+}
+
+/* Returns whether there is any reason to. */
+static bool warn_of_unseen_command(Warnings *warnings, const char *command, const Shared *shared) {
+    Executable executable = executable_of(command);
+    bool was_loaded = shared->image_count > 0;
+    executable.is_setuid &= !was_loaded; /* it may have had those rights already */
+    executable.has_capabilities &= !was_loaded;
+    const char *obstacle = executable_obstacle(executable);
+    if (executable.is_go)
+        warn_of_gap(warnings, shared,
+                    "This is a Go program, whose own locks do not go through the C library. Use "
+                    "Go's mutex profile, and describe its locks in a scenario.");
+    else if (obstacle)
+        warn_of_gap(warnings, shared, "The program %s", obstacle);
+    else if (!was_loaded)
+        warn_of_gap(warnings, shared,
+                    "smpsim's library did not start in the program. Check that it starts by "
+                    "itself, and that ulimit -n leaves it a descriptor.");
+    return executable.is_go || obstacle || !was_loaded;
 }
 
 static void warn_of_unseen_children(Warnings *warnings, const Shared *shared) {
@@ -66,14 +48,46 @@ static void warn_of_unseen_children(Warnings *warnings, const Shared *shared) {
          launch <= &shared->launches[shared->launch_count]; launch++)
         if (launch->state == LAUNCH_PENDING && launch->is_in_window && count++ == 0)
             first = launch;
-    if (first)
-        warnings_add(warnings,
-                     "%u child process%s went unrecorded, starting with \"%s\". smpsim's library "
-                     "cannot follow into a program that is static or setuid, runs as another user, "
-                     "has lost LD_PRELOAD or " SHARED_PATH_VARIABLE
-                     " from its environment, as under env -i or sudo, or is held back by ulimit -n "
-                     "or -v. Run that program under smpsim directly.",
-                     count, count == 1 ? "" : "es", first->name);
+    if (!first)
+        return;
+    const char *path = first->program ? shared->modules[first->program].path : "?";
+    const char *obstacle = executable_obstacle(executable_of(path));
+    warnings_add(warnings, "%u child process%s went unrecorded, starting with \"%s\". It %s", count,
+                 count == 1 ? "" : "es", file_name_of(path),
+                 obstacle ? obstacle
+                          : "may run as another user, have lost LD_PRELOAD or " SHARED_PATH_VARIABLE
+                            " from its environment, as under env -i or sudo, or be held back by "
+                            "ulimit -n or -v. Run that program under smpsim directly.");
+}
+
+static void warn_of_unseen_starts(Warnings *warnings, const Shared *shared) {
+    if (shared->threads_without_start > 0)
+        warnings_add_doubt(warnings,
+                           "%u of the threads were started inside the C library, as those of "
+                           "timers and asynchronous I/O are, and a replay starts them all at once; "
+                           "run smpsim predict --check to measure it on the CPUs that you have.",
+                           shared->threads_without_start);
+    if (shared->processes_without_start > 0)
+        warnings_add_doubt(warnings,
+                           "the start of %u of the processes was not seen, as when a program makes "
+                           "the system call by itself, and a replay starts them all at once; run "
+                           "smpsim predict --check to measure it on the CPUs that you have.",
+                           shared->processes_without_start);
+}
+
+static void warn_of_real_cpus(Warnings *warnings, const Shared *shared) {
+    if (shared->file_with_real_cpus)
+        warnings_add_doubt(warnings,
+                           "the program read %s, which showed this machine's CPUs and not the %u "
+                           "that it was told of, since smpsim could not make files to stand in; "
+                           "set TMPDIR to a folder with room and a short path.",
+                           shared->modules[shared->file_with_real_cpus].path, shared->told_cpus);
+    if (shared->rseq_user && shared->thread_count > 1)
+        warnings_add_doubt(warnings,
+                           "%s learns its CPU from rseq, which cannot be pretended, so its threads "
+                           "may all have used one CPU's data and locks; record it with "
+                           "GLIBC_TUNABLES=glibc.pthread.rseq=0, if it can do without rseq.",
+                           shared->modules[shared->rseq_user].path);
 }
 
 void warn_of_blind_spots(Warnings *warnings, const char *command, const Shared *shared,
@@ -83,32 +97,17 @@ void warn_of_blind_spots(Warnings *warnings, const char *command, const Shared *
                     "A process set a seccomp filter, which could have killed it for smpsim's own "
                     "system calls, so its locks were not watched from then on. Turn the program's "
                     "sandbox off for this run.");
-    const char *obstacle = obstacle_in_file(command, shared->image_count > 0);
-    if (obstacle)
-        warn_of_gap(warnings, shared, obstacle);
-    else if (shared->image_count == 0)
-        warn_of_gap(
-            warnings, shared,
-            "smpsim's library did not start in the program. Check that it is a 64-bit "
-            "glibc program without file capabilities, and that ulimit -n leaves it a descriptor.");
-    else if (!has_lock_events && (shared->mode != WATCH_RECORD || shared->thread_count < 2))
+    if (!warn_of_unseen_command(warnings, command, shared) && !has_lock_events &&
+        (shared->mode != WATCH_RECORD || shared->thread_count < 2))
         warnings_add(warnings,
                      "No lock events were seen. Run it with more threads and a real load. Locks "
                      "of its own, or those of OpenMP, Rust, malloc or stdio, are invisible: "
                      "predict --deep finds those.");
     warn_of_unseen_children(warnings, shared);
-    if (shared->threads_without_start > 0 && shared->mode == WATCH_RECORD)
-        warnings_add_doubt(warnings,
-                           "%u of the threads were started inside the C library, as those of "
-                           "timers and asynchronous I/O are, and a replay starts them all at once; "
-                           "run smpsim predict --check to measure it on the CPUs that you have.",
-                           shared->threads_without_start);
-    if (shared->file_with_real_cpus)
-        warnings_add(warnings,
-                     "The program read %s, which shows this machine's CPUs and not the %u of "
-                     "--as-cpus. Check that it started the threads that you expect, and if not, "
-                     "ask for them with its own options.",
-                     shared->modules[shared->file_with_real_cpus].path, shared->told_cpus);
+    if (shared->mode == WATCH_RECORD) {
+        warn_of_unseen_starts(warnings, shared);
+        warn_of_real_cpus(warnings, shared);
+    }
     if (shared->has_merged_lives)
         warn_of_gap(
             warnings, shared,

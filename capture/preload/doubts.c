@@ -264,11 +264,13 @@ static void judge_flag_locks(const Judge *judge) {
 static void judge_kernel(const Judge *judge) {
     double work_ns = judge->evidence->work_ns;
     double user_ns = (double)judge->evidence->findings->profile->samples * SAMPLE_PERIOD_NS;
+    double share =
+        judge->history->is_deep ? judge->evidence->traced_kernel_share : 1 - user_ns / work_ns;
     double crowd = fmax(fmin(0.7 * judge->busy_threads, CROWD_IN_KERNEL), 1.5);
-    if (user_ns < (1 - LARGEST_KERNEL_SHARE) * work_ns && work_ns > crowd * judge->shortest_ns &&
+    if (share > LARGEST_KERNEL_SHARE && work_ns > crowd * judge->shortest_ns &&
         work_ns > 100.0 * SAMPLE_PERIOD_NS && history_ns_on_disk(judge->history) < work_ns / 10)
         doubt(judge, "%.0f%% of its work is in the kernel, whose locks are not recorded",
-              100 * (1 - user_ns / work_ns));
+              100 * share);
 }
 
 static void judge_runtime(const Judge *judge) {
@@ -294,8 +296,6 @@ void warn_of_doubts(Warnings *warnings, const Evidence *evidence) {
     judge_holds(&judge);
     judge_flag_locks(&judge);
     judge_runtime(&judge);
-    if (judge.history->is_deep)
-        return;
     if (!evidence->obstacle)
         judge_kernel(&judge);
     else if (judge.history->threads.count > 2 || judge.history->has_commits)

@@ -10,8 +10,9 @@ typedef struct {
     Findings *findings;
     const ProgramNames *names;
     const Machine *machine;
-    const char *obstacle; /* to sampling, or NULL */
-    double work_ns;       /* in the trace */
+    const char *obstacle;       /* to sampling, or NULL */
+    double work_ns;             /* in the trace */
+    double traced_kernel_share; /* of that, for a deep recording, which has no samples */
 } Evidence;
 
 void warn_of_doubts(Warnings *warnings, const Evidence *evidence);

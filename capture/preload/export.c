@@ -182,6 +182,7 @@ static void put_costs(Exporter *exporter, const CostRange *costs) {
 static bool put_trace(Exporter *exporter, const Watch *watch, const RecordingFacts *facts,
                       CaptureSummary *summary) {
     History *history = &exporter->history;
+    put(exporter, statement_of_command(watch_command_end(watch)));
     put(exporter, (Record){RECORD_UNIT, .name = "ns"});
     put(exporter, (Record){.type = RECORD_EXAMINED});
     if (history->is_deep)
@@ -204,14 +205,16 @@ static bool put_trace(Exporter *exporter, const Watch *watch, const RecordingFac
     warn_of_blind_spots(&summary->warnings, facts->command, watch->shared,
                         history->acquisitions > 0 || history->is_deep);
     warn_of_missing_time(exporter, &facts->window, &summary->warnings);
-    warn_of_doubts(&summary->warnings,
-                   &(Evidence){watch->shared, &exporter->findings, &exporter->names,
-                               &facts->costs.usual, watch->profiler.obstacle,
-                               exporter->written_ns / exporter->scale});
+    warn_of_doubts(
+        &summary->warnings,
+        &(Evidence){watch->shared, &exporter->findings, &exporter->names, &facts->costs.usual,
+                    watch->profiler.obstacle, exporter->written_ns / exporter->scale,
+                    .traced_kernel_share = facts->traced ? facts->traced->kernel_share : 0});
     warnings_add_for_history(&summary->warnings, history, &facts->costs.usual,
                              facts->window.recorded_ns);
     warn_of_stripped_module(&summary->warnings, &exporter->names);
     warnings_put(&summary->warnings, &exporter->out);
+    put(exporter, (Record){.type = RECORD_COMPLETE});
     return !summary->warnings.has_failed && !history->has_failed;
 }
 
@@ -271,14 +274,19 @@ bool export_recording(Watch *watch, const RecordingFacts *facts, FILE *out, Capt
     if (is_written)
         begin_findings(&exporter, &watch->profiler.profile);
     is_written = is_written && !history->has_failed;
-    if (is_written) {
-        trace_writer_open(&exporter.writer, out,
-                          (TraceHeader){TRACE_OF_LOCKS, STATEMENTS[RECORD_EXAMINED].since}, true);
+    bool is_empty = is_written && history->threads.count <= 1 && watch->shared->image_count > 0;
+    if (is_written && !is_empty) {
+        trace_writer_open(&exporter.writer, out, header_of_recording(TRACE_OF_LOCKS), true);
         exporter.writer.has_failed |= !put_trace(&exporter, watch, facts, summary);
         is_written = trace_writer_close(&exporter.writer, error);
     }
     findings_free(&exporter.findings);
     free(exporter.flag_holds.items);
     history_free(history);
+    if (is_empty)
+        return FAIL(error, ERROR_INPUT,
+                    "%s: nothing was recorded, since it did no work in the window; see that "
+                    "--delay and --duration fall within its load",
+                    facts->command);
     return is_written || FAIL_NO_MEMORY(error);
 }

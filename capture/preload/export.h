@@ -12,6 +12,7 @@ typedef struct {
     ARRAY(Event) events;
     uint32_t sample_factor;
     double slowdown;
+    double kernel_share;           /* of its work, natively */
     const char **busiest_routines; /* by the kernel's id for a thread: see `ids` */
     NumberMap ids;
     Arena arena;
@@ -22,7 +23,6 @@ typedef struct {
     CostRange costs;
     RecordedWindow window;
     TracedRun *traced; /* NULL unless it is deep. Exporting frees its events */
-
 } RecordingFacts;
 
 /* Recording must have stopped, though the command may run on. It adds to the summary's warnings,

@@ -227,6 +227,14 @@ static bool add_notes(Results *results, const Run *run, MonitorOptions options,
                      false));
 }
 
+/* A server has no window here, so an interruption is its usual end. It spoils only a comparison
+ * with other runs. */
+static bool note_failure(Results *results) {
+    bool is_usual_end = results->command.how == ENDING_INTERRUPTED && results->run_count == 1;
+    return !command_has_failed(results->command) || is_usual_end ||
+           results_add_doubt(results, describe_failure(results->command, &results->arena));
+}
+
 static void complete_run(Run *run, const Watch *watch, uint64_t transactions) {
     uint64_t commits = watch->shared->commits;
     run->transactions = transactions ? transactions : commits ? commits : 1;
@@ -239,25 +247,29 @@ static void complete_run(Run *run, const Watch *watch, uint64_t transactions) {
     run_sort(run);
 }
 
-bool monitor_run(MonitorOptions options, Results *results, Watch *watch, Error *error) {
-    if (!watch_start(watch, options.watch, error))
+bool monitor_run(MonitorOptions options, Results *results, Error *error) {
+    Watch watch;
+    if (!watch_start(&watch, options.watch, error))
         return false;
     Run *run = &results->runs[results->run_count++];
     *run = run_unknown("base", 1);
     run->cpus = options.watch.cpus;
     run->elapsed = 0;
-    Monitor monitor = {.shared = watch->shared, .run = run, .texts = &results->arena};
-    bool is_done = watch_intervals(&monitor, watch, options.interval_ns) && collect_locks(&monitor);
+    Monitor monitor = {.shared = watch.shared, .run = run, .texts = &results->arena};
+    bool is_done =
+        watch_intervals(&monitor, &watch, options.interval_ns) && collect_locks(&monitor);
+    results->command = watch_command_end(&watch);
     if (is_done) {
-        complete_run(run, watch, options.transactions);
+        complete_run(run, &watch, options.transactions);
         run->speedup = run->throughput / results->runs[0].throughput;
-        is_done = add_notes(results, run, options, watch->shared, &monitor.names);
+        is_done =
+            add_notes(results, run, options, watch.shared, &monitor.names) && note_failure(results);
     }
     free(monitor.interval_counts.items);
     names_free(&monitor.rows);
     names_free(&monitor.listed);
     free(monitor.places_in_lists.items);
     arena_free(&monitor.scratch);
-    watch_free(watch);
+    watch_free(&watch);
     return is_done || FAIL_NO_MEMORY(error);
 }

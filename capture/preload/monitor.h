@@ -11,6 +11,6 @@ typedef struct {
     uint64_t transactions; /* 0 to count the program's own marks */
 } MonitorOptions;
 
-/* Appends to the results' notes, and to their runs, which need room for one.
- * The watch is freed on return, but keeps the command's status. */
-bool monitor_run(MonitorOptions options, Results *results, Watch *watch, Error *error);
+/* Appends to the results' notes, and to their runs, which need room for one. It sets their
+ * `command`. */
+bool monitor_run(MonitorOptions options, Results *results, Error *error);

@@ -1,7 +1,6 @@
 #include "capture/preload/sampler.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <math.h>
 #include <signal.h>
 #include <stdio.h>
@@ -9,20 +8,11 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "base/number_map.h"
+#include "capture/launch/kernel_files.h"
 
 /* Samples come so often that a kill loses this share of the work, and take this share of a CPU. */
 static const double SHARE_LOST = 0.02, SHARE_SPENT = 0.05;
 static const double SHORTEST_WAIT_NS = 1e6, LONGEST_WAIT_NS = 1e8;
-
-static bool read_text(const char *path, char *text, size_t size) {
-    int file = open(path, O_RDONLY | O_CLOEXEC);
-    ssize_t length = file >= 0 ? read(file, text, size - 1) : 0;
-    if (file >= 0)
-        close(file);
-    text[length > 0 ? length : 0] = '\0';
-    return length > 0;
-}
 
 /* A page fault has the number -1. */
 static bool is_about_memory(long call) {
@@ -33,8 +23,8 @@ static bool is_about_memory(long call) {
 /* The kernel gives "running", or else the number of the call, and at the end the code's address. */
 static void sample_blocking(Lane *lane, int32_t id, uint64_t period_ns, Profile *profile) {
     char text[256];
-    snprintf(text, sizeof text, "/proc/%d/task/%d/syscall", lane->process, id);
-    if (lane->clock.is_paused || lane->is_in_known_call || !read_text(text, text, sizeof text) ||
+    if (lane->clock.is_paused || lane->is_in_known_call ||
+        !read_kernel_file(text, sizeof text, "/proc/%d/task/%d/syscall", lane->process, id) ||
         !strchr(text, ' ') || lane->clock.is_paused)
         return;
     long call = strtol(text, NULL, 10);
@@ -50,8 +40,8 @@ static void sample_thread(Shared *shared, uint32_t number, int32_t id) {
     uint32_t thread = lane->thread;
     int32_t process = lane->process;
     char text[96];
-    snprintf(text, sizeof text, "/proc/%d/task/%d/schedstat", process, id);
-    bool is_read = !lane->is_in_exec && read_text(text, text, sizeof text);
+    bool is_read = !lane->is_in_exec &&
+                   read_kernel_file(text, sizeof text, "/proc/%d/task/%d/schedstat", process, id);
     if (is_read && !lane->is_in_exec && shared->lane_users[number] == id)
         lane_store_sample(lane, thread, strtoull(text, NULL, 10));
     else if (!is_read && tgkill(process, id, 0) != 0 && errno == ESRCH)
@@ -90,26 +80,26 @@ double sample_now_and_then(Shared *shared, Profiler *profiler, double elapsed_ns
 }
 
 static double cpu_ns_of_process(pid_t process) {
-    char text[1024];
-    snprintf(text, sizeof text, "/proc/%d/stat", process);
-    const char *field = read_text(text, text, sizeof text) ? strrchr(text, ')') : NULL;
-    for (int number = 2; field && number < 16; number++) /* to cutime, which cstime follows */
-        field = strchr(field + 1, ' ');
-    char *next = NULL;
-    double ticks = field ? strtod(field, &next) : 0;
-    ticks += next ? strtod(next, NULL) : 0;
+    enum { CHILDRENS_USER_TICKS = 16, CHILDRENS_SYSTEM_TICKS = 17 };
+    double ticks = process_stat_field(process, CHILDRENS_USER_TICKS) +
+                   process_stat_field(process, CHILDRENS_SYSTEM_TICKS);
     clockid_t clock;
     double own_ns = clock_getcpuclockid(process, &clock) == 0 ? (double)clock_ns(clock) : 0;
     return own_ns + ticks * 1e9 / (double)sysconf(_SC_CLK_TCK);
 }
 
-double cpu_ns_of_living(const Shared *shared, pid_t command, uint32_t *process_count) {
+NumberMap living_processes(const Shared *shared, pid_t command) {
     NumberMap processes = {0};
     if (command)
         number_map_add(&processes, (uint64_t)command);
     for (uint32_t number = 1; number <= shared->lane_count; number++)
         if (shared->lane_users[number] > 0 && !shared->lanes[number].is_hidden)
             number_map_add(&processes, (uint64_t)shared->lanes[number].process);
+    return processes;
+}
+
+double cpu_ns_of_living(const Shared *shared, pid_t command, uint32_t *process_count) {
+    NumberMap processes = living_processes(shared, command);
     double cpu_ns = 0;
     for (size_t i = 0; i < processes.keys.count; i++)
         cpu_ns += cpu_ns_of_process((pid_t)processes.keys.items[i]);

@@ -15,3 +15,7 @@ double sample_now_and_then(Shared *shared, Profiler *profiler, double elapsed_ns
 /* The CPU time of the living processes, and of the children that they have reaped. `command` is the
  * first process's id, or 0 once it has ended. */
 double cpu_ns_of_living(const Shared *shared, pid_t command, uint32_t *process_count);
+
+/* The ids of the command, unless that is 0, and of the processes that have a living thread. The
+ * caller frees the map. */
+NumberMap living_processes(const Shared *shared, pid_t command);

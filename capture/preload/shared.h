@@ -6,7 +6,7 @@
 #include <sched.h>
 #include <stdatomic.h>
 
-#include "base/limits.h"
+#include "capture/preload/cpu_text.h"
 #include "capture/preload/lane.h"
 
 #define SHARED_PATH_VARIABLE "SMPSIM_SHARED"
@@ -61,13 +61,9 @@ typedef struct {
     uint32_t thread;         /* the number that its first thread is to have */
     uint64_t cpu_ns;         /* that its thread has used already */
     uint32_t affinity;
+    uint32_t program; /* a module, whose path is as the caller gave it; or 0 */
     bool is_in_window;
-    char name[39];
 } Launch;
-
-typedef struct {
-    uint64_t words[MAX_CPUS / 64];
-} Affinity;
 
 typedef struct {
     _Atomic uint64_t key;
@@ -119,7 +115,9 @@ typedef struct {
     bool times_every_hold, runs_on_one_cpu, uses_perf_events;
     bool is_deep;       /* the recording is made under the deep tracer */
     uint32_t told_cpus; /* 0 to tell the truth */
-    cpu_set_t real_cpus;
+    cpu_set_t real_cpus, one_cpu;
+    atomic_bool is_confined;   /* to that one, as it is until the window closes */
+    char pretence_folder[160]; /* see capture/launch/pretence.h; "" if there is none */
     uint32_t chunk_capacity;
     uint64_t sampled_at_ns;
     double ns_per_tick;
@@ -132,9 +130,10 @@ typedef struct {
     _Alignas(64) _Atomic uint64_t lost_events;
     atomic_bool has_merged_lives;         /* of locks, since the table of objects was filling up */
     _Atomic uint32_t file_with_real_cpus; /* a module, whose path the program read its CPUs from */
-    atomic_bool has_sandbox;              /* a process has set a seccomp filter */
+    _Atomic uint32_t rseq_user; /* a module, whose path is the name of a program that uses rseq */
+    atomic_bool has_sandbox;    /* a process has set a seccomp filter */
     _Atomic uint32_t yields, last_yield_site;
-    _Atomic uint32_t threads_started, threads_without_start;
+    _Atomic uint32_t threads_started, threads_without_start, processes_without_start;
     _Atomic uint32_t thread_count, module_count, site_count, origin_count, object_count;
     _Atomic uint32_t lane_count, image_count, launch_count, affinity_count, chunk_count,
         tally_count;
@@ -160,15 +159,6 @@ static inline MonitorTables *monitor_tables(const Shared *shared) {
 static inline ProgramPlaces places_in(const Shared *shared) {
     return (ProgramPlaces){shared->modules, shared->origins, shared->sites,
                            shared->origin_count + 1, shared->site_count + 1};
-}
-
-/* For a program that is kept to one. The first is the likeliest to take interrupts. */
-static inline cpu_set_t the_one_cpu(const Shared *shared) {
-    cpu_set_t one = {0};
-    for (size_t cpu = CPU_SETSIZE; cpu-- > 0 && CPU_COUNT(&one) == 0;)
-        if (CPU_ISSET(cpu, &shared->real_cpus))
-            CPU_SET(cpu, &one);
-    return one;
 }
 
 /* Takes the next entry of a table, or returns 0 if it is full. */

@@ -9,6 +9,8 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "capture/launch/host.h"
+#include "capture/launch/pretence.h"
 
 enum { MEBIBYTE = 1 << 20, MOST_RECORD_MIB = 1 << 24 };
 
@@ -54,8 +56,8 @@ static uint64_t limit_on(__rlimit_resource_t resource) {
     return getrlimit(resource, &limit) == 0 ? limit.rlim_cur : RLIM_INFINITY;
 }
 
-/* The default leaves most of the machine's memory, and of any limit on addresses, to the program.
- */
+/* The default leaves most of the memory to the program, and to the history that the events become.
+ * A limit gets more care, since there is no swap beyond it. */
 static bool choose_event_bytes(size_t *bytes, Error *error) {
     const char *text = getenv("SMPSIM_RECORD_MIB");
     double mebibytes = 0;
@@ -67,8 +69,8 @@ static bool choose_event_bytes(size_t *bytes, Error *error) {
                     "2048, not \"%s\"",
                     MOST_RECORD_MIB, text);
     double memory = (double)sysconf(_SC_PHYS_PAGES) * getpagesize();
-    double room =
-        fmin((double)limit_on(RLIMIT_AS) / 8, (double)limit_on(RLIMIT_FSIZE) - sizeof(Shared));
+    double limit = fmin((double)limit_on(RLIMIT_AS), container_limits("").memory_bytes);
+    double room = fmin(limit / 8, (double)limit_on(RLIMIT_FSIZE) - sizeof(Shared));
     *bytes = (size_t)(text ? mebibytes * MEBIBYTE : fmax(fmin(memory / 3, room), MEBIBYTE));
     return true;
 }
@@ -85,10 +87,14 @@ static bool check_limit(__rlimit_resource_t resource, const char *option, size_t
 
 static void pretend_cpus(Shared *shared, uint32_t told_cpus) {
     shared->told_cpus = told_cpus;
-    sched_getaffinity(0, sizeof shared->real_cpus, &shared->real_cpus);
+    shared->real_cpus = host_allowed_cpus();
+    cpu_set_t fast = fast_cpus_among(&shared->real_cpus, "");
+    CPU_SET(choose_recording_cpu(&fast, told_cpus), &shared->one_cpu);
     for (size_t cpu = 0; cpu < MAX_CPUS; cpu++)
         if (told_cpus ? cpu < told_cpus : CPU_ISSET(cpu, &shared->real_cpus))
-            shared->affinities[0].words[cpu / 64] |= UINT64_C(1) << cpu % 64;
+            affinity_add(&shared->affinities[0], cpu);
+    if (told_cpus)
+        pretence_make(told_cpus, shared->pretence_folder, sizeof shared->pretence_folder);
 }
 
 static void describe_host(Shared *shared) {
@@ -130,8 +136,10 @@ bool shared_memory_make(SharedMemory *memory, WatchMode mode, uint32_t told_cpus
 }
 
 void shared_memory_free(SharedMemory *memory) {
-    if (memory->shared)
+    if (memory->shared) {
+        pretence_remove(memory->shared->pretence_folder);
         munmap(memory->shared, memory->bytes);
+    }
     if (memory->file >= 0)
         close(memory->file);
     *memory = (SharedMemory){.file = -1};

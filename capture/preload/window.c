@@ -2,16 +2,16 @@
 
 #include <math.h>
 
+#include "capture/launch/release.h"
 #include "capture/preload/sampler.h"
 
 static double now_ns(const Watch *watch) {
     return (double)(clock_ns(CLOCK_MONOTONIC) - watch->began_ns);
 }
 
-static double charged_ns(const Watch *watch, uint32_t *living_processes) {
+static double charged_ns(const Watch *watch, uint32_t *living) {
     double ended_ns = watch->has_ended ? (double)cpu_ns_in(&watch->usage) : 0;
-    return ended_ns +
-           cpu_ns_of_living(watch->shared, watch->has_ended ? 0 : watch->child, living_processes);
+    return ended_ns + cpu_ns_of_living(watch->shared, watch->has_ended ? 0 : watch->child, living);
 }
 
 /* The library measures its own cost first, in a window of its own. Returns false if the command
@@ -38,6 +38,16 @@ static void open_window(Watch *watch) {
     shared->window = WINDOW_OPEN;
 }
 
+/* What runs on, a server or a daemon, has no more need to be slowed. */
+static void give_cpus_back(Watch *watch) {
+    Shared *shared = watch->shared;
+    if (!atomic_exchange(&shared->is_confined, false))
+        return;
+    NumberMap processes = living_processes(shared, watch->has_ended ? 0 : watch->child);
+    release_from_cpu(&processes, &shared->one_cpu, &shared->real_cpus);
+    number_map_free(&processes);
+}
+
 static void close_window(Watch *watch) {
     Shared *shared = watch->shared;
     profiler_switch(&watch->profiler, false);
@@ -48,12 +58,14 @@ static void close_window(Watch *watch) {
     for (uint32_t image = shared->image_count; watch->has_ended && image > 0; image--)
         if (shared->images[image].process == watch->child)
             shared->images[image].cpu_ns_when_reaped = cpu_ns_in(&watch->usage);
+    watch->has_outlived_window = !watch->has_ended && !watch->interrupting_signal;
 }
 
 RecordedWindow record_window(Watch *watch, double delay_ns, double duration_ns) {
     RecordedWindow window = {.starts_late = delay_ns > 0};
     if (window.starts_late && !wait_to_open(watch, delay_ns)) {
         close_window(watch);
+        give_cpus_back(watch);
         return window;
     }
     uint32_t living = 0;
@@ -65,5 +77,6 @@ RecordedWindow record_window(Watch *watch, double delay_ns, double duration_ns) 
     close_window(watch);
     window.charged_ns = charged_ns(watch, &living) - charged_before_ns;
     window.left_running = watch->has_ended ? living : 0;
+    give_cpus_back(watch);
     return window;
 }

@@ -43,7 +43,8 @@ static uint64_t bias_of(pid_t process, uint64_t start) {
 static bool add_mapping(MemoryMap *map, pid_t process, MapLine line, uint64_t file_start,
                         Names *modules) {
     MappedRange mapping = {line.start, line.end,
-                           .place = line.is_shared ? line.file + line.offset : 0};
+                           .place = line.is_shared ? line.file + line.offset : 0,
+                           .is_vdso = strcmp(line.path, "[vdso]") == 0};
     if (line.is_code && line.path[0] == '/') {
         uint32_t module = names_add(modules, 0, line.path);
         if (module == NO_NAME)

@@ -11,6 +11,7 @@ typedef struct {
     uint64_t place;  /* of its first byte, the same for all who share it; 0 if it is private */
     uint64_t bias;   /* of its module's addresses */
     uint32_t module; /* 0 unless it is code from a file */
+    bool is_vdso;    /* the kernel's code for reading the clock */
 } MappedRange;
 
 typedef ARRAY(MappedRange) MemoryMap;

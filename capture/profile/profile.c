@@ -52,6 +52,7 @@ static CodePoint *point_at(Profile *profile, pid_t process, uint64_t address) {
         const char *path = names_text(&profile->modules, mapping->module - 1);
         point->is_recorders = strcmp(file_name_of(path), "smpsim-preload.so") == 0;
     }
+    point->reads_clock = mapping && mapping->is_vdso;
     point->is_managed =
         mapping && !mapping->module && mapping->end - mapping->start >= LEAST_MANAGED_BYTES;
     uint8_t code[CODE_BEFORE + CODE_AFTER];
@@ -92,7 +93,9 @@ void profile_add_sample(Profile *profile, pid_t process, pid_t id, const uint64_
     thread->samples++;
     profile->samples++;
     profile->managed_samples += point->is_managed;
-    bool spins = is_stuck(thread, registers) || point->instruction.sort == INSTRUCTION_PAUSE;
+    /* In the middle of reading the clock, the registers are the same every time. */
+    bool spins = !point->reads_clock &&
+                 (is_stuck(thread, registers) || point->instruction.sort == INSTRUCTION_PAUSE);
     point->samples++;
     point->spins += spins;
     if (point->instruction.sort == INSTRUCTION_ATOMIC) {

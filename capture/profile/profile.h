@@ -12,7 +12,8 @@ enum { SAMPLE_PERIOD_NS = 250000 };
 typedef struct {
     Location location;
     Instruction instruction;
-    bool is_recorders;       /* in smpsim's own library */
+    bool is_recorders; /* in smpsim's own library */
+    bool reads_clock;
     bool is_managed;         /* in a large area of code that was compiled at run time */
     uint32_t waits;          /* samples of a thread that was blocked there on another */
     uint32_t samples, spins; /* the second are those of the first that got nowhere */

@@ -103,6 +103,11 @@ static char *with_path(Launch *launch, const char *before, const char *path, con
     return arena_format(&launch->arena, "%s%s%s", before, escaped, after);
 }
 
+/* The oldest version of the plug-ins' interface that a release accepts. */
+static const char *plugin_version_for(double release) {
+    return release >= 11.1 ? "7" : release >= 9 ? "2" : "1";
+}
+
 static void become_qemu(Launch *launch, const char *plugin) {
     const Emulation *emulation = launch->emulation;
     const int *files = launch->files;
@@ -135,6 +140,7 @@ static void become_qemu(Launch *launch, const char *plugin) {
     close(files[FILE_OWN_LINE]);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     sigprocmask(SIG_SETMASK, &launch->old_mask, NULL);
+    setenv(PLUGIN_VERSION_VARIABLE, plugin_version_for(emulation->qemu_version), 1);
     execvp(QEMU, (char *const *)words);
     perror(QEMU);
     _exit(1);
@@ -194,9 +200,8 @@ static bool explain_early_end(Launch *launch) {
     }
     if (launch->emulation->log->routine_count > 0)
         return false;
-    error_append(launch->error,
-                 "\nIt needs BTF, and 9p over virtio, built in or in ../lib/modules/ "
-                 "from the image's folder.");
+    error_append(launch->error, "\nIt needs BTF, and 9p over virtio, built in or as modules: "
+                                "beside the image, or in ../lib/modules/ from its folder.");
     return blame_kernel(launch);
 }
 
@@ -212,12 +217,14 @@ static void pass_on(Launch *launch, const char *name, FILE *to) {
 
 static bool collect_results(Launch *launch) {
     FILE *file = fopen(in_folder(launch, STATUS_FILE), "rbe");
-    launch->emulation->status = file ? fgetc(file) : EOF;
+    int wait_status;
+    if (file && fread(&wait_status, sizeof wait_status, 1, file) == 1)
+        launch->emulation->end = command_end_from_wait(wait_status);
     if (file)
         fclose(file);
     pass_on(launch, OUTPUT_FILE, stdout);
     pass_on(launch, ERRORS_FILE, stderr);
-    return launch->emulation->status != EOF || explain_early_end(launch);
+    return command_has_ended(launch->emulation->end) || explain_early_end(launch);
 }
 
 static bool run_qemu(Launch *launch) {

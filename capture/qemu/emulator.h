@@ -1,6 +1,7 @@
 /* Runs a command under a kernel in QEMU, and passes on its output. */
 #pragma once
 
+#include "base/command_end.h"
 #include "capture/qemu/symbols.h"
 
 typedef struct {
@@ -12,7 +13,7 @@ typedef struct {
     KernelSymbols symbols;
     double qemu_version;
     bool keeps_time; /* the guest's clock counts its instructions */
-    int status;      /* the command's */
+    CommandEnd end;
 } Emulation;
 
 /* The first three members are given. It must be freed either way. */

@@ -178,6 +178,7 @@ static void warn(const Exporter *exporter, const Emulation *emulation, Warnings 
 
 static bool put_trace(Exporter *exporter, const Emulation *emulation) {
     Statements out = {.kind = TRACE_OF_LOCKS, .put = put, .context = exporter};
+    put(exporter, statement_of_command(emulation->end));
     put(exporter, (Record){RECORD_UNIT, .name = "ns"});
     put(exporter, (Record){.type = RECORD_EXAMINED});
     put(exporter, (Record){.type = RECORD_KERNEL});
@@ -192,6 +193,7 @@ static bool put_trace(Exporter *exporter, const Emulation *emulation) {
         if (exporter->run.tasks.items[i].is_programs)
             put_task(exporter, &exporter->run.tasks.items[i]);
     put_paths(exporter);
+    put(exporter, (Record){.type = RECORD_COMPLETE});
     return !exporter->summary->warnings.has_failed;
 }
 
@@ -203,8 +205,7 @@ static bool export_run(Exporter *exporter, const Emulation *emulation, FILE *out
                     "%s: cannot trace this kernel: the command was never seen to run",
                     emulation->image);
     kernel_judge_sharing(&exporter->run, exporter->symbols);
-    trace_writer_open(&exporter->writer, out,
-                      (TraceHeader){TRACE_OF_LOCKS, STATEMENTS[RECORD_KERNEL].since}, true);
+    trace_writer_open(&exporter->writer, out, header_of_recording(TRACE_OF_LOCKS), true);
     exporter->writer.has_failed |= !put_trace(exporter, emulation);
     return trace_writer_close(&exporter->writer, error);
 }

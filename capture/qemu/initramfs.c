@@ -92,7 +92,7 @@ static void note_module(const FTSENT *file, Arena *arena, const char **paths) {
     }
 }
 
-/* An unpacked package has no index of its modules. */
+/* An unpacked package has no index of its modules. Debian keeps its newer images among them. */
 static bool put_modules(Archive *archive, const char *image) {
     char release[128];
     if (!read_release(image, release, archive->error))
@@ -100,7 +100,8 @@ static bool put_modules(Archive *archive, const char *image) {
     int length = (int)(file_name_of(image) - image);
     char *folders[] = {
         arena_format(&archive->arena, "%.*s../lib/modules/%s", length, image, release),
-        arena_format(&archive->arena, "%.*s../usr/lib/modules/%s", length, image, release), NULL};
+        arena_format(&archive->arena, "%.*s../usr/lib/modules/%s", length, image, release),
+        arena_format(&archive->arena, "%.*s../%s/kernel", length, image, release), NULL};
     FTS *tree =
         folders[0] ? fts_open(folders, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, NULL) : NULL;
     if (!tree)

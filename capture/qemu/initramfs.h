@@ -8,8 +8,9 @@
 
 #define HOW_TO_GET_A_KERNEL                                                                        \
     "\nTo get Debian's, without root:\n"                                                           \
-    "  apt-get download $(apt-cache depends linux-image-amd64 | grep -o 'linux-image-[0-9].*')\n"  \
-    "  dpkg -x linux-image-*.deb kernel\n"                                                         \
-    "and then give --kernel kernel/boot/vmlinuz-*"
+    "  apt-get download $(apt-cache depends -i --recurse linux-image-amd64 |\n"                    \
+    "      grep -E '^linux-(image|binary|modules)-[0-9].*amd64$')\n"                               \
+    "  for package in linux-*.deb; do dpkg -x $package kernel; done\n"                             \
+    "and then give --kernel $(find kernel -name 'vmlinuz*')"
 
 bool initramfs_write(FILE *out, const char *image, char *const *command, Error *error);

@@ -10,6 +10,8 @@
 #define DIRECT_MAP UINT64_C(0xffff888000000000)
 #define PAGE_STRUCTS UINT64_C(0xffffea0000000000)
 
+#define PLUGIN_VERSION_VARIABLE "SMPSIM_PLUGIN_VERSION"
+
 /* The most that a PC has in one piece. Linux sizes some per-CPU batches by the memory. */
 #define GUEST_RAM_BYTES (UINT64_C(3) << 30)
 
@@ -55,6 +57,7 @@ typedef struct {
     uint64_t page_table, cache_of_caches, cpu_offsets, run_queues, switch_code, iret;
     uint32_t page_cache, cache_name, cache_size, cache_link, queue_clock;
     uint32_t task_stack_pointer, task_state, task_name, task_wake_lock;
+    bool tails_have_masks; /* see head_page_of */
 } KernelLayout;
 
 typedef enum {

@@ -112,6 +112,8 @@ static bool find_offsets(const KernelSymbols *symbols, KernelLayout *layout, Err
                 wanted[i].structure, wanted[i].field);
         *wanted[i].offset += offset;
     }
+    layout->tails_have_masks =
+        kernel_field_offset(symbols, "page", "compound_info", &(uint32_t){0});
     return true;
 }
 

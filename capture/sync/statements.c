@@ -64,17 +64,9 @@ static Record option_of(const SyncObject *lock) {
     return (Record){.type = RECORD_END_OF_FILE};
 }
 
-uint32_t statements_version(const History *history, TraceKind kind) {
-    uint32_t version = 1;
-    if (kind == TRACE_OF_INSTRUCTIONS && history->nowait_acquisitions > 0)
-        version = STATEMENTS[RECORD_NOWAIT].since;
-    for (size_t i = 1; i < history->objects.count; i++) {
-        const SyncObject *lock = &history->objects.items[i];
-        RecordType type = option_of(lock).type;
-        if (lock->user && STATEMENTS[type].since > version)
-            version = STATEMENTS[type].since;
-    }
-    return version;
+Record statement_of_command(CommandEnd end) {
+    return (Record){RECORD_ENDING, ENDING_NAMES[end.how], .amount = (double)end.status,
+                    .count = end.signal};
 }
 
 static void put(const Statements *out, Record record) {

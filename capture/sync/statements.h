@@ -2,6 +2,7 @@
  * work and the holds, or the branches from which those are extracted. */
 #pragma once
 
+#include "base/command_end.h"
 #include "capture/sync/history.h"
 #include "sim/machine.h"
 #include "traces/record.h"
@@ -14,8 +15,13 @@ typedef struct {
     void *context;
 } Statements;
 
-/* The lowest version of that kind of trace that can say all that the history needs. */
-uint32_t statements_version(const History *history, TraceKind kind);
+/* A recording's first statement, which promises that RECORD_COMPLETE will be its last. */
+Record statement_of_command(CommandEnd end);
+
+/* The header that such a trace needs. */
+static inline TraceHeader header_of_recording(TraceKind kind) {
+    return (TraceHeader){kind, STATEMENTS[RECORD_ENDING].since};
+}
 
 void statements_put_costs(const Statements *out, RecordType type, const Machine *machine);
 

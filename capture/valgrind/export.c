@@ -103,6 +103,7 @@ static bool put_trace(Exporter *exporter, const Transcript *transcript, const ch
     ProgramPlaces places = {transcript->modules, transcript->origins.items,
                             .origin_count = (uint32_t)transcript->origins.count};
     ProgramNames names;
+    put(exporter, statement_of_command(facts->end));
     put(exporter, (Record){RECORD_MACHINE, "step_ns", .amount = facts->step_ns});
     statements_put_costs(&exporter->out, RECORD_MACHINE, &facts->machine);
     if (!put_spool(exporter, spool, error))
@@ -114,6 +115,7 @@ static bool put_trace(Exporter *exporter, const Transcript *transcript, const ch
                              (double)transcript->instructions * facts->step_ns);
     warn_of_stripped_module(warnings, &names);
     warnings_put(warnings, &exporter->out);
+    put(exporter, (Record){.type = RECORD_COMPLETE});
     return !warnings->has_failed || FAIL_NO_MEMORY(error);
 }
 
@@ -126,10 +128,7 @@ bool export_transcript(Transcript *transcript, const char *spool, const TracingF
                          .has_begun = ARENA_NEW(&history->arena, bool, history->threads.count)};
     if (!exporter.events_done || !exporter.has_begun || !history_resolve(history))
         return FAIL_NO_MEMORY(error);
-    trace_writer_open(
-        &exporter.writer, out,
-        (TraceHeader){TRACE_OF_INSTRUCTIONS, statements_version(history, TRACE_OF_INSTRUCTIONS)},
-        true);
+    trace_writer_open(&exporter.writer, out, header_of_recording(TRACE_OF_INSTRUCTIONS), true);
     bool is_written = put_trace(&exporter, transcript, spool, facts, &summary->warnings, error);
     summary->threads = exporter.thread_count;
     summary->acquisitions = history->acquisitions;

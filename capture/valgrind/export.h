@@ -7,6 +7,7 @@
 typedef struct {
     Machine machine;
     double step_ns;
+    CommandEnd end;
 } TracingFacts;
 
 /* The transcript is finished, and `spool` is the path of its spool. */

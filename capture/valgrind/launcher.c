@@ -1,12 +1,10 @@
 #include "capture/valgrind/launcher.h"
 
-#include <elf.h>
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <sys/xattr.h>
 
+#include "capture/launch/executable.h"
 #include "capture/locate.h"
 
 #define PLATFORM "-amd64-linux"
@@ -21,7 +19,8 @@ static const char *find_tool(ValgrindTool tool, const char *command, Arena *aren
     snprintf(path, sizeof path, "%s" PLATFORM, tool.name);
     const char *found = locate_helper(path, arena, error);
     if (!found)
-        error_append(error, " The tracer is built on x86-64, if valgrind is installed by then.");
+        error_append(error, " The tracer is built on x86-64, if valgrind is installed by then; "
+                            "make says if it is left out.");
     if (!found || locate_command("valgrind", path, sizeof path))
         return found;
     error_set(error, ERROR_SYSTEM, "%s: it needs valgrind on the PATH", tool.wanted_by);
@@ -67,26 +66,17 @@ char **valgrind_command(ValgrindTool tool, char *const *command, Arena *arena, E
     return (words && next == words) || FAIL_NO_MEMORY(error) ? words : NULL;
 }
 
-static const char *obstacle_in(const char *path) {
-    struct stat status;
-    if (stat(path, &status) == 0 && (status.st_mode & (S_ISUID | S_ISGID)))
+static const char *obstacle_in(Executable executable) {
+    if (executable.is_setuid)
         return "it is setuid or setgid. Run a copy without that bit";
-    if (getxattr(path, "security.capability", NULL, 0) > 0)
+    if (executable.has_capabilities)
         return "it has file capabilities. Run a copy without them";
-    Elf64_Ehdr header = {0};
-    FILE *file = fopen(path, "rbe");
-    if (!file)
-        return "it cannot be read";
-    bool is_elf =
-        fread(&header, sizeof header, 1, file) == 1 && memcmp(header.e_ident, ELFMAG, SELFMAG) == 0;
-    fclose(file);
-    return is_elf && header.e_machine != EM_X86_64
+    return executable.linkage == LINKED_FOR_OTHER_CPU
                ? "it is not an x86-64 program"
                : "valgrind ended before its first instruction, for the reason that it gives above";
 }
 
 bool valgrind_explain_failure(const char *command, Error *error) {
-    char path[4096];
-    locate_command(command, path, sizeof path);
-    return FAIL(error, ERROR_SYSTEM, "%s: cannot trace it, since %s", command, obstacle_in(path));
+    return FAIL(error, ERROR_SYSTEM, "%s: cannot trace it, since %s", command,
+                obstacle_in(executable_of(command)));
 }

@@ -62,7 +62,7 @@ static char **make_command(TracingOptions options, int pipe, Arena *arena, Error
 }
 
 /* The listener starts with the command's signals blocked, which leaves them to this thread. */
-static bool run_command(char **command, Listener *listener, int *status, Error *error) {
+static bool run_command(char **command, Listener *listener, CommandEnd *end, Error *error) {
     Watch watch;
     if (!watch_start(&watch, (WatchOptions){command, .mode = WATCH_FROM_OUTSIDE}, error))
         return false;
@@ -75,7 +75,7 @@ static bool run_command(char **command, Listener *listener, int *status, Error *
     listener->pipe[1] = -1;
     if (!problem)
         pthread_join(thread, NULL);
-    *status = watch.status;
+    *end = watch_command_end(&watch);
     watch_free(&watch);
     return !problem ||
            FAIL(error, ERROR_SYSTEM, "smpsim: cannot start a thread: %s", strerror(problem));
@@ -91,18 +91,18 @@ static bool conclude(Transcript *transcript, FILE *spool, TracingOptions options
     char path[32];
     snprintf(path, sizeof path, "/proc/self/fd/%d", fileno(spool));
     summary->instructions = transcript->instructions;
-    TracingFacts facts = {options.machine, round(options.step_ns * 1000) / 1000};
+    TracingFacts facts = {options.machine, round(options.step_ns * 1000) / 1000, summary->end};
     return export_transcript(transcript, path, &facts, options.out, &summary->capture, error);
 }
 
-static bool trace_through(Listener *listener, TracingOptions options, Arena *arena, int *status,
+static bool trace_through(Listener *listener, TracingOptions options, Arena *arena, CommandEnd *end,
                           Error *error) {
 
     if (pipe2(listener->pipe, O_CLOEXEC) != 0)
         return FAIL(error, ERROR_SYSTEM, "smpsim: cannot make a pipe: %s", strerror(errno));
     fcntl(listener->pipe[0], F_SETPIPE_SZ, PIPE_BYTES);
     char **command = make_command(options, listener->pipe[1], arena, error);
-    bool is_traced = command && run_command(command, listener, status, error);
+    bool is_traced = command && run_command(command, listener, end, error);
     close(listener->pipe[0]);
     if (listener->pipe[1] >= 0)
         close(listener->pipe[1]);
@@ -118,7 +118,7 @@ bool trace_instructions(TracingOptions options, TracingSummary *summary, Error *
         Transcript *transcript = &listener->transcript;
         Arena arena = {0};
         transcript_init(transcript, spool, options.routines);
-        is_traced = trace_through(listener, options, &arena, &summary->status, error);
+        is_traced = trace_through(listener, options, &arena, &summary->end, error);
         transcript_finish(transcript);
         is_traced = is_traced && (!transcript->history.has_failed || FAIL_NO_MEMORY(error)) &&
                     conclude(transcript, spool, options, summary, error);

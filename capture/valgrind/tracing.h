@@ -17,7 +17,7 @@ typedef struct {
 } TracingOptions;
 
 typedef struct {
-    int status; /* the command's */
+    CommandEnd end;
     uint64_t instructions;
     CaptureSummary capture;
 } TracingSummary;

@@ -5,12 +5,13 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "capture/launch/host.h"
 #include "cli/commands/commands.h"
 #include "cli/deliver.h"
 #include "sim/cpu_list.h"
 
 static bool choose_cpus(const Options *options, CpuList *list, Error *error) {
-    uint32_t available = watch_available_cpus();
+    uint32_t available = host_allowed_cpu_count();
     list->has[available] = !options->cpus;
     if (options->cpus && !cpu_list_parse(list, options->cpus, error)) {
         error_prefix(error, "--cpus: ");
@@ -32,11 +33,10 @@ static bool run_on_each_count(const Options *options, const CpuList *list, Resul
         {options->program, WATCH_MONITOR, .times_every_hold = options->is_exact},
         options->interval_ns > 0 ? options->interval_ns : 1e9,
         options->transactions};
-    Watch watch = {0};
-    for (uint32_t cpus = 1; cpus <= MAX_CPUS && *status == 0 && !watch.was_interrupted; cpus++) {
+    for (uint32_t cpus = 1; cpus <= MAX_CPUS && !command_has_failed(results->command); cpus++) {
         wanted.watch.cpus = cpus;
-        bool is_done = !list->has[cpus] || monitor_run(wanted, results, &watch, error);
-        *status = watch.status;
+        bool is_done = !list->has[cpus] || monitor_run(wanted, results, error);
+        *status = (int)results->command.status;
         if (!is_done)
             return false;
     }
@@ -51,7 +51,7 @@ static bool run(const Options *options, int *status, Error *error) {
     Results results = {.source = "monitor",
                        .name = name_problem(name, strlen(name)) ? "program" : name,
                        .seed = UNKNOWN_COUNT,
-                       .runs = calloc(watch_available_cpus(), sizeof(Run))};
+                       .runs = calloc(host_allowed_cpu_count(), sizeof(Run))};
 
     bool is_done = (results.runs || FAIL_NO_MEMORY(error)) &&
                    run_on_each_count(options, &list, &results, status, error) &&

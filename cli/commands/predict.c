@@ -6,11 +6,13 @@
 
 #include "analysis/advice/advise.h"
 #include "analysis/reality.h"
+#include "base/layout.h"
 #include "base/text.h"
 #include "capture/rerun.h"
 #include "cli/commands/commands.h"
 #include "cli/deliver.h"
 #include "cli/progress.h"
+#include "cli/recording.h"
 #include "cli/scenario_command.h"
 
 static bool sweep_and_advise(const Scenario *scenario, SweepOptions options, Results *results,
@@ -18,7 +20,7 @@ static bool sweep_and_advise(const Scenario *scenario, SweepOptions options, Res
     if (!sweep_run(scenario, options, results, error))
         return false;
     progress_begin("Trying changes");
-    if (results->is_partial ||
+    if (results->is_partial || results_are_of_failure(results) ||
         (add_speedup_range(scenario, options, results, error) &&
          advise(scenario, options, ADVICE_QUICK, results, error)) ||
         (*options.interrupt && results_warn(results, "The search for advice was interrupted.")))
@@ -28,52 +30,63 @@ static bool sweep_and_advise(const Scenario *scenario, SweepOptions options, Res
 }
 
 /* The prediction is still worth having if this fails. */
-static RealityCheck run_again(const Options *options, off_t input_offset, int status) {
-    Rerun rerun = {options->program, (uint32_t)options->told_cpus, input_offset, status};
-    RealityCheck check = {.cpus = rerun_cpus(&rerun)};
+static RealityCheck run_again(const Options *options, const Recording *recording) {
+    Rerun rerun = {options->program, (uint32_t)options->told_cpus, recording->input,
+                   recording->end};
+    RealityCheck check = {.cpus = rerun_cpus(rerun.told_cpus)};
     Error error;
-    fprintf(stderr, "smpsim: running it twice more, on 1 CPU and on %u\n", check.cpus);
+    if (!rerun_obstacle(&rerun))
+        fprintf(stderr, "smpsim: running it twice more, on 1 CPU and on %u\n", check.cpus);
     if (rerun_for_speedup(&rerun, &check.measured, &error))
         return check;
     fprintf(stderr, "warning: %s\n", error.message);
     return (RealityCheck){0};
 }
 
-static bool can_check(const Options *options, Error *error) {
-    if (options->delay_ns > 0 || options->duration_ns > 0)
-        return FAIL(error, ERROR_INPUT,
-                    "--check: it times the whole command, so it cannot go with --delay or "
-                    "--duration; measure the server's rate under taskset instead");
-    return rerun_cpus(&(Rerun){.told_cpus = (uint32_t)options->told_cpus}) > 1 ||
-           FAIL(error, ERROR_INPUT, "--check: it needs two CPUs or more, and has one");
+static void announce(const Options *options) {
+    if (!options->kernel && stderr_is_for_people(options))
+        fprintf(stderr,
+                "smpsim: telling %s that it has %u CPU%s, so it may use more memory than usual "
+                "(--as-cpus changes that)\n",
+                file_name_of(options->program[0]), (unsigned)options->told_cpus,
+                plural((double)options->told_cpus));
+    else
+        progress_announce("recording", options->program[0]);
 }
 
-/* The trace is named after the program, since the results are named after the trace. */
-static bool record_and_simulate(const Options *options, const char *trace, int *status,
-                                Error *error) {
+static bool simulate(const Options *options, const Recording *recording, int *status,
+                     Error *error) {
     Options own = *options;
-    own.runs_on_one_cpu = true;
-    own.inputs.items = &trace;
-    own.inputs.count = 1;
+    own.inputs = (Texts){(const char *[]){recording->trace}, .count = 1};
     own.keep = NULL; /* it is an input from here on */
-    off_t input_offset = lseek(STDIN_FILENO, 0, SEEK_CUR);
-    progress_announce("recording", options->program[0]);
-    if (!record_program(&own, trace, status, error))
-        return false;
-    RealityCheck check =
-        options->checks ? run_again(options, input_offset, *status) : (RealityCheck){0};
-    if (scenario_command_run((ScenarioCommand){sweep_and_advise, .allows_excerpts = true,
-                                               .usual_stream = stderr,
-                                               .keeps_partial_results = true, .check = check},
-                             &own, status, error))
-        return options->keep || unlink(trace) == 0 || errno == ENOENT;
-    error_append(error, "\nThe recording is kept. To try again: smpsim %s", trace);
+    ScenarioCommand command = {sweep_and_advise,
+                               .allows_excerpts = true,
+                               .usual_stream = stderr,
+                               .keeps_partial_results = true,
+                               .check = options->checks ? run_again(options, recording)
+                                                        : (RealityCheck){0},
+                               .command_end = recording->end};
+    if (scenario_command_run(command, &own, status, error))
+        return options->keep || unlink(recording->trace) == 0 || errno == ENOENT;
+    error_append(error, "\nThe recording is kept. To try again: smpsim %s", recording->trace);
     return false;
 }
 
-static bool run(const Options *options, int *status, Error *error) {
-    if (!scenario_command_check(options, error) || (options->checks && !can_check(options, error)))
-        return false;
+static bool record_and_simulate(const Options *options, const char *trace, int *status,
+                                Error *error) {
+    Recording recording;
+    bool is_open = recording_open(&recording, options, trace, error);
+    if (is_open)
+        announce(options);
+    bool is_recorded = is_open && record_program(options, &recording, error);
+    *status = (int)recording.end.status;
+    bool is_done = is_recorded && simulate(options, &recording, status, error);
+    recording_close(&recording);
+    return is_done;
+}
+
+/* The trace is named after the program, since the results are named after the trace. */
+static bool predict(const Options *options, int *status, Error *error) {
     if (options->keep)
         return record_and_simulate(options, options->keep, status, error);
 
@@ -88,6 +101,17 @@ static bool run(const Options *options, int *status, Error *error) {
     return is_done;
 }
 
+static bool run(const Options *options, int *status, Error *error) {
+    Options own = *options;
+    own.runs_on_one_cpu = true;
+    uint32_t most_cpus;
+    if (!scenario_command_check(options, &most_cpus, error))
+        return false;
+    if (!own.told_cpus && !own.kernel) /* a guest's few CPUs stand for any number */
+        own.told_cpus = most_cpus;
+    return predict(&own, status, error);
+}
+
 const Command PREDICT_COMMAND = {
     "predict",
     FOR_PREDICT,
@@ -95,9 +119,10 @@ const Command PREDICT_COMMAND = {
     run,
     .help = "Usage: smpsim predict [OPTION]... -- COMMAND...\n"
             "\n"
-            "Records a command on one CPU, simulates it on more, and ends with the best\n"
-            "advice. The results go to standard error, unless -o is given, and the command's\n"
-            "exit status is passed on.\n",
+            "Runs a command once, on one CPU, while telling it that it has many. Then it\n"
+            "simulates the run on those, and ends with the best advice. The results go to\n"
+            "standard error, unless -o is given, and the command's exit status is passed on.\n",
     .examples = "Examples:\n"
-                "  smpsim predict --as-cpus 16 --cpus 1-16 -- git grep mutex\n"
+                "  smpsim predict -- git grep mutex\n"
+                "  smpsim predict --as-cpus 64 -- pigz -k big.tar\n"
                 "  smpsim predict --delay 5s --duration 2s -- ./server\n"};

@@ -5,8 +5,7 @@
 
 #include "capture/calibrate.h"
 #include "capture/valgrind/tracing.h"
-#include "cli/commands/commands.h"
-#include "cli/deliver.h"
+#include "cli/recording.h"
 
 static bool list_routines(const Options *options, Routines *routines, Error *error) {
     static const struct {
@@ -31,44 +30,45 @@ static bool list_routines(const Options *options, Routines *routines, Error *err
     return true;
 }
 
-static void report(const Options *options, const TracingSummary *summary, double step_ns) {
-    for (size_t i = 0; i < summary->capture.warnings.texts.count; i++)
-        fprintf(stderr, "warning: %s\n", summary->capture.warnings.texts.items[i]);
+static void report(const Options *options, const Recording *recording,
+                   const TracingSummary *summary, double step_ns) {
+    report_failure(options, recording);
+    report_warnings(options, &summary->capture.warnings);
     if (isatty(STDERR_FILENO))
         fprintf(stderr,
                 "smpsim: traced %" PRIu64 " instructions, taken as %.2g ns each, and %" PRIu64
                 " acquisitions by %u threads; next, try: smpsim analyze %s\n",
                 summary->instructions, step_ns, summary->capture.acquisitions,
-                summary->capture.threads, options->output);
+                summary->capture.threads, recording->trace);
 }
 
-static bool write_trace(const Options *options, TracingOptions wanted, int *status, Error *error) {
+static bool write_trace(const Options *options, TracingOptions wanted, Recording *recording,
+                        Error *error) {
     Output output;
-    if (!output_open(&output, options->output, NULL, error))
+    if (!output_open(&output, recording->trace, NULL, error))
         return false;
     wanted.out = output.stream;
     TracingSummary summary;
-    bool is_written = output_finish(&output, trace_instructions(wanted, &summary, error), error);
+    bool is_traced = trace_instructions(wanted, &summary, error);
+    recording->end = summary.end;
+    bool is_written = recording_keep(recording, &output, is_traced, error);
     if (is_written)
-        report(options, &summary, wanted.step_ns);
-    *status = summary.status;
+        report(options, recording, &summary, wanted.step_ns);
     warnings_free(&summary.capture.warnings);
     return is_written;
 }
 
-bool record_instructions(const Options *options, int *status, Error *error) {
+bool record_instructions(const Options *options, Recording *recording, Error *error) {
     if (options->delay_ns > 0 || options->duration_ns > 0)
         return FAIL(error, ERROR_INPUT,
                     "--instructions: it traces a whole run, and takes no --delay or --duration");
-    if (options->step_ns > 1e6)
-        return FAIL(error, ERROR_INPUT, "--step: expected one instruction's time, up to 1ms");
     Routines *routines = calloc(1, sizeof *routines);
     TracingOptions wanted = {options->program, routines, (uint32_t)options->told_cpus,
                              options->step_ns > 0 ? options->step_ns : calibrate_instruction_ns(),
                              .delays_io = !options->skips_io_delay};
     bool is_done = (routines || FAIL_NO_MEMORY(error)) && list_routines(options, routines, error) &&
                    calibrate(MOST_ROUNDS, QUICK_TRIALS, &wanted.machine, error) &&
-                   write_trace(options, wanted, status, error);
+                   write_trace(options, wanted, recording, error);
     free(routines);
     return is_done;
 }

@@ -1,7 +1,6 @@
 /* smpsim record --kernel, and the recording of predict --kernel */
 #include "capture/qemu/export.h"
-#include "cli/commands/commands.h"
-#include "cli/deliver.h"
+#include "cli/recording.h"
 
 enum { USUAL_GUEST_CPUS = 4 };
 
@@ -19,23 +18,24 @@ static bool check_options(const Options *options, Error *error) {
                 MOST_GUEST_CPUS);
 }
 
-static bool write_trace(const Options *options, const char *path, const Emulation *emulation,
+static bool write_trace(const Options *options, Recording *recording, const Emulation *emulation,
                         const KernelTiming *timing, Error *error) {
     Output output;
     CaptureSummary summary = {0};
     bool is_written =
-        output_open(&output, path, NULL, error) &&
-        output_finish(
-            &output, export_kernel_trace(emulation, timing, output.stream, &summary, error), error);
+        output_open(&output, recording->trace, NULL, error) &&
+        recording_keep(recording, &output,
+                       export_kernel_trace(emulation, timing, output.stream, &summary, error),
+                       error);
     if (is_written)
-        report_recording(options, &summary);
+        report_recording(options, recording, &summary);
     warnings_free(&summary.warnings);
     return is_written;
 }
 
-bool record_kernel(const Options *options, const char *trace, int *status, Error *error) {
+bool record_kernel(const Options *options, Recording *recording, Error *error) {
     Calibration calibration = {.count = 0};
-    if (!check_options(options, error) || !output_check(trace, error) ||
+    if (!check_options(options, error) ||
         !calibrate_rounds(&calibration, MOST_ROUNDS, QUICK_TRIALS, error))
         return false;
     KernelTiming timing = {calibration_range(&calibration),
@@ -44,9 +44,9 @@ bool record_kernel(const Options *options, const char *trace, int *status, Error
     Emulation emulation = {options->kernel, options->program,
                            .cpus = options->told_cpus ? (uint32_t)options->told_cpus
                                                       : USUAL_GUEST_CPUS};
-    bool is_done =
-        emulation_run(&emulation, error) && write_trace(options, trace, &emulation, &timing, error);
-    *status = is_done ? emulation.status : *status;
+    bool has_run = emulation_run(&emulation, error);
+    recording->end = emulation.end;
+    bool is_done = has_run && write_trace(options, recording, &emulation, &timing, error);
     emulation_free(&emulation);
     return is_done;
 }

@@ -6,7 +6,10 @@ function fact(title, answer, detail, kind = "") {
   return make("div", { class: kind }, make("dt", {}, title), make("dd", {}, make("strong", {}, answer), detail && hint(detail)));
 }
 
+const hasFailed = results.warnings.some((warning) => warning.startsWith("the run failed"));
+
 function confidenceFact() {
+  if (hasFailed) return fact("Confidence", "Low", "The command failed, so these figures are only of the part that ran.", "doubtful");
   if (results.confidence === "low")
     return fact("Confidence", "Low", "The replay leaves out something that matters, so its speed-ups are upper bounds.", "doubtful");
   return results.confidence && fact("Confidence", "High", "Nothing was found that the replay cannot follow.");

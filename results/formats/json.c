@@ -178,6 +178,7 @@ static json_t *heading(const Results *results) {
     top = json_with(top, "smpsim_version",
                     json_string(results->version ? results->version : PACKAGE_VERSION));
     top = with_fields(top, RESULTS_FIELDS, results);
+    top = command_has_ended(results->command) ? with_fields(top, COMMAND_FIELDS, results) : top;
     top = results->range.most > 0 ? with_fields(top, RANGE_FIELDS, results) : top;
     top = results->check.cpus > 0 ? with_fields(top, CHECK_FIELDS, results) : top;
     top = results->shard.count > 0 ? json_with(top, "shard", shard_object(results->shard)) : top;

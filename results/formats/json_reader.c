@@ -111,6 +111,13 @@ static ResultsSort sort_of(const Results *results) {
     return isnan(results->runs[0].throughput) ? SORT_LOCKS : SORT_SWEEP;
 }
 
+/* Whether it failed is in the warnings. */
+static void read_command(const JsonPlace *top, Results *results) {
+    json_read_fields(top, COMMAND_FIELDS, results);
+    if (results->command.status != UNKNOWN_COUNT)
+        results->command.how = results->command.signal ? ENDING_KILLED : ENDING_EXITED;
+}
+
 static void read_results(const JsonPlace *top, Results *results) {
     check_format(top);
     results->source = field_name(top, "source");
@@ -118,6 +125,7 @@ static void read_results(const JsonPlace *top, Results *results) {
 
     results->version = field_text(field_at(top, "smpsim_version"));
     json_read_fields(top, RESULTS_FIELDS, results);
+    read_command(top, results);
     json_read_fields(top, RANGE_FIELDS, results);
     json_read_fields(top, CHECK_FIELDS, results);
     results->shard = read_shard(field_at(top, "shard"));

@@ -12,9 +12,8 @@ static const char PREAMBLE[] =
     "-- lock_stat could not tell the following, so check each and edit it:\n"
     "--  * How many locks a class stands for. `shards` is fitted to its contentions. The variant\n"
     "--    `worst_case` has `fewest_shards`, the fewest that its holds allow.\n"
-    "--  * How long a lock takes to pass between CPUs. `hand_over` is fitted likewise, and is "
-    "added\n"
-    "--    to the hold. Set it to 0 if you choose a --machine, which has such costs of its own.\n"
+    "--  * How long a lock takes to pass between CPUs. `hand_over` is fitted likewise, and is no\n"
+    "--    part of the hold. Set it to 0 if you choose a --machine, which has such costs itself.\n"
     "--  * Each lock's kind, which is guessed from its name. Holders are taken never to sleep.\n"
     "--  * Which locks nest, and in what order they are taken. Here they come one at a time, at\n"
     "--    random. A class that is marked as bursty waited more often than that can give.\n"
@@ -29,12 +28,11 @@ static const char BODY[] =
     "for _, class in ipairs(classes) do\n"
     "  local sleeps = class.kind == \"adaptive\" or class.kind == \"rwsem\"\n"
     "  local prefer = class.kind == \"rwspin\" and \"neither\" or nil\n"
-    "  locks[class.name] = { kind = class.kind, shards = class.shards, preempt = sleeps, prefer = "
-    "prefer }\n"
+    "  locks[class.name] = { kind = class.kind, shards = class.shards, preempt = sleeps,\n"
+    "    prefer = prefer, hand_over = class.hand_over }\n"
     "  fewest[class.name] = class.fewest_shards and { shards = class.fewest_shards }\n"
     "  if class.acquisitions > 0 then\n"
-    "    local held = { work(exp(class.hold)), work(class.hand_over or 0) }\n"
-    "    options[#options + 1] = { class.acquisitions, hold(class.name, held) }\n"
+    "    options[#options + 1] = { class.acquisitions, hold(class.name, exp(class.hold)) }\n"
     "  end\n"
     "  if class.reads then\n"
     "    options[#options + 1] = { class.reads, hold_shared(class.name, exp(class.read_hold)) }\n"
@@ -97,15 +95,18 @@ static void put_left_out(FILE *out, LockClasses classes) {
 static const char *put_time_between(FILE *out, const Run *run, LockClasses classes) {
     double acquisitions = 0;
     double busy = 0;
+    double handing_over = 0; /* outside waits, where lock_stat took it for time between locks */
     for (const LockClass *class = classes.items; class < classes.items + classes.count; class ++) {
         if (class->why_left_out)
             continue;
         acquisitions += class_acquisitions(class);
         busy += class->writers.hold_total + class->writers.wait_total + class->readers.hold_total +
                 class->readers.wait_total;
+        handing_over += class->hand_over *
+                        fmax((double)class->writers.acquisitions - class->writers.contentions, 0);
     }
     double capacity = run->elapsed * run->step_ns * run->cpus;
-    double between = acquisitions > 0 ? (capacity - busy) / acquisitions : 1000;
+    double between = acquisitions > 0 ? (capacity - busy - handing_over) / acquisitions : 1000;
     const char *warning = busy > 1.01 * capacity ? OVERFULL : NULL;
     if (warning)
         fprintf(out, "--\n-- Warning: %s\n", warning);

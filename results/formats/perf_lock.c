@@ -80,21 +80,29 @@ static const char *read_time(const char *text, double *nanoseconds) {
     return NULL;
 }
 
+/* Cuts the type off what follows a lock's address. It is a field of its own, or else in brackets;
+ * and perhaps there is none. */
+static const char *cut_type(const Heading *heading, char *text) {
+    bool is_bracketed = !heading->separator && matches_pattern("*(*)", text);
+    char *mark = heading->separator ? strrchr(text, heading->separator)
+                 : is_bracketed     ? strrchr(text, '(')
+                                    : NULL;
+    if (!mark)
+        return NULL;
+    if (is_bracketed)
+        text[strlen(text) - 1] = '\0';
+    *mark = '\0';
+    return pasted_trim(mark + 1);
+}
+
 /* By caller, a row ends with a type and a routine. By lock, it ends with an address, perhaps a
- * symbol, and perhaps the type in brackets. */
+ * symbol, and perhaps a type. */
 static LockResult *add_named_lock(Reader *reader, char *text) {
-    const char *first = strsep(&text, " \t");
-    char *last = text ? pasted_trim(text) : NULL;
-    const char *type = reader->is_by_lock ? NULL : first;
-    char *bracket =
-        reader->is_by_lock && last && matches_pattern("*(*)", last) ? strrchr(last, '(') : NULL;
-    if (bracket) {
-        bracket[strlen(bracket) - 1] = '\0';
-        *bracket = '\0';
-        last = pasted_trim(last);
-        type = bracket + 1;
-    }
-    const char *name = last && *last ? last : reader->is_by_lock ? first : "";
+    const char separator[] = {reader->heading.separator, '\0'};
+    const char *first = pasted_trim(strsep(&text, *separator ? separator : " \t"));
+    const char *type = !reader->is_by_lock ? first : text ? cut_type(&reader->heading, text) : NULL;
+    const char *last = text ? pasted_trim(text) : "";
+    const char *name = *last || !reader->is_by_lock ? last : first;
     LockResult *lock = pasted_add_lock(&reader->table, name);
     if (!lock || !type || !*type)
         return lock;
@@ -102,10 +110,14 @@ static LockResult *add_named_lock(Reader *reader, char *text) {
     return lock->kind ? lock : NULL;
 }
 
-static void replace_separators(char *line, char separator) {
-    for (char *mark = separator ? strchr(line, separator) : NULL; mark;
-         mark = strchr(mark, separator))
+/* Those that end the figures become blanks. The rest still part the names. */
+static void replace_separators(char *line, const Heading *heading) {
+    char *mark = line;
+    for (size_t i = 0; heading->separator && i < heading->count; i++) {
+        if (!(mark = strchr(mark, heading->separator)))
+            return;
         *mark = ' ';
+    }
 }
 
 static bool read_row(Reader *reader, char *line) {
@@ -147,7 +159,7 @@ static bool read_line(void *context, char *line) {
     const char *rest = read_titles(&heading, line);
     if (heading.count > 1)
         return take_heading(reader, heading, rest);
-    replace_separators(line, reader->heading.separator);
+    replace_separators(line, &reader->heading);
     return reader->heading.count == 0 || !is_row(line) || read_row(reader, line);
 }
 

@@ -145,7 +145,7 @@ static const CpuList *cpus_for(const Sources *sources, const Layers *layers) {
         if (layers->items[i]->cpus)
             return layers->items[i]->cpus;
     CpuList *usual = SCRATCH_NEW(sources->script, CpuList, 1);
-    cpu_list_parse(usual, "1-32", sources->script->error);
+    cpu_list_fill_usual(usual, sources->script->request->sweep_at_least_to);
     return usual;
 }
 

@@ -78,6 +78,7 @@
 ---@field kind? smpsim.Kind
 ---@field spin? smpsim.Time How long a hybrid or futex waiter spins
 ---@field backoff? smpsim.Time Between a ttas waiter's looks
+---@field hand_over? smpsim.Time From a writer's winning the lock until its hold begins
 ---@field prefer? "readers"|"writers"|"neither"
 ---@field lines? integer Cache lines of data that move with the lock
 ---@field false_sharing? boolean Threads use different bytes of this cache line

@@ -1,8 +1,9 @@
 /* What --deep finds in real programs. The right answers follow from how tests/programs/sharing.c is
  * built. The step and the machine are given, so that the host's speed does not matter. */
+#include "capture/calibrate.h"
 #include "tests/support/support.h"
 
-#if defined HAVE_TRACER && defined HAVE_LIBDW
+#ifdef HAVE_LIBDW
 
 #define SHARING "\"${SUBJECT%/*}/sharing\""
 
@@ -69,10 +70,27 @@ START_TEST(the_lock_inside_random_is_found) {
 }
 END_TEST
 
-START_TEST(output_and_status_are_passed_on_and_a_second_run_is_announced) {
+START_TEST(output_and_status_are_passed_on) {
     Shell result = expect(7, "smpsim record --deep -o t -- sh -c 'echo hello; exit 7'");
     ck_assert_str_eq(result.out, "hello\n");
-    ASSERT_CONTAINS(result.err, "once more, natively");
+}
+END_TEST
+
+/* Each round of its loop is four instructions, and needs the last round's product and sum: four
+ * cycles, where the usual guess gives two and a half. */
+START_TEST(an_instruction_s_time_is_estimated_from_its_loop) {
+    const char *warnings =
+        expect(0, "smpsim record --deep -o t -- " SHARING " own_counter 2 1000 50000").err;
+    ASSERT_CONTAINS(warnings, "off by a factor of 2");
+    double step_ns =
+        strtod(strstr(warnings, "estimated to take ") + strlen("estimated to take "), NULL);
+    ASSERT_NEAR(step_ns, calibrate_cycle_ns(), 0.3);
+}
+END_TEST
+
+START_TEST(time_in_the_kernel_is_still_a_doubt) {
+    expect(0, "smpsim record --deep --as-cpus 4 -o t -- \"${SUBJECT%/*}/waits\" stays_in_kernel");
+    ASSERT_CONTAINS(results_doubt(results_of("t --cpus 4")), "in the kernel");
 }
 END_TEST
 
@@ -84,13 +102,17 @@ START_TEST(a_program_that_valgrind_refuses_gets_the_reason) {
 END_TEST
 
 void add_deep_tests(TCase *tests) {
+    if (!has_part("smpsim-deep-amd64-linux"))
+        return;
     ADD_LOOP(a_lock_is_found_with_its_kind, COUNT_OF(LOCKS));
     ADD_TEST(readers_of_a_word_go_on_together);
     ADD_LOOP(a_shared_line_is_named, 2);
     ADD_LOOP(what_keeps_nobody_out_scales, COUNT_OF(SCALING));
     ADD_TEST(spinning_at_a_barrier_is_no_work);
     ADD_TEST(the_lock_inside_random_is_found);
-    ADD_TEST(output_and_status_are_passed_on_and_a_second_run_is_announced);
+    ADD_TEST(output_and_status_are_passed_on);
+    ADD_TEST(an_instruction_s_time_is_estimated_from_its_loop);
+    ADD_TEST(time_in_the_kernel_is_still_a_doubt);
     ADD_TEST(a_program_that_valgrind_refuses_gets_the_reason);
 }
 

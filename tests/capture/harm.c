@@ -55,7 +55,40 @@ START_TEST(what_a_program_inherits_is_passed_on) {
 }
 END_TEST
 
+START_TEST(a_program_with_its_own_malloc_runs) {
+    ck_assert_str_eq(expect(0, "smpsim record -o t -- \"${SUBJECT%/*}/own_malloc\"").out, "ran\n");
+    if (has_program("mold"))
+        ck_assert_str_eq(expect(0, "smpsim predict --cpus 2 -- mold --version").out,
+                         expect(0, "mold --version").out);
+}
+END_TEST
+
+static const char *const WAYS_TO_MUSL[] = {"./hello", "sh -c './hello; true'", "./script"};
+
+START_TEST(a_musl_program_runs_and_gets_the_true_reason) {
+    if (!has_program("musl-gcc"))
+        return;
+    write_file("hello.c", "#include <stdio.h>\nint main(void) { puts(\"hello\"); }\n");
+    write_file("script", "#!./hello\n");
+    Shell result = expect(0, format("musl-gcc hello.c -o hello && chmod +x script && "
+                                    "smpsim record -o t -- %s",
+                                    WAYS_TO_MUSL[_i]));
+    ck_assert_str_eq(result.out, "hello\n");
+    ASSERT_CONTAINS(result.err, "is built on musl");
+}
+END_TEST
+
+START_TEST(a_script_needs_no_first_line) {
+    write_file("script", "echo \"$1\"\n");
+    ck_assert_str_eq(expect(0, "chmod +x script; smpsim record -o t -- ./script 'a b'").out,
+                     "a b\n");
+}
+END_TEST
+
 void add_harm_tests(TCase *tests) {
+    ADD_TEST(a_program_with_its_own_malloc_runs);
+    ADD_LOOP(a_musl_program_runs_and_gets_the_true_reason, COUNT_OF(WAYS_TO_MUSL));
+    ADD_TEST(a_script_needs_no_first_line);
     ADD_TEST(what_a_program_inherits_is_passed_on);
     ADD_LOOP(a_fragile_program_survives, COUNT_OF(FRAGILE));
     ADD_LOOP(a_mistake_is_refused_before_the_program_runs, COUNT_OF(REFUSALS));

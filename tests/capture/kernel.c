@@ -90,7 +90,7 @@ static const char *trace(bool keeps_time) {
                   error.message);
     fclose(out);
     warnings_free(&summary.warnings);
-    return expect(0, "smpsim convert t | sed -n '/^thread/,$p' | tr '\\n' ';'").out;
+    return expect(0, "smpsim convert t | sed -n '$d; /^thread/,$p' | tr '\\n' ';'").out;
 }
 
 START_TEST(a_try_counts_only_if_a_release_follows) {

@@ -77,9 +77,35 @@ START_TEST(memory_goes_by_living_threads) {
 }
 END_TEST
 
-START_TEST(real_cpus_in_a_file_are_reported) {
-    ASSERT_CONTAINS(expect(0, "smpsim record --as-cpus 9 -o t -- cat /proc/cpuinfo").err,
-                    "read /proc/cpuinfo");
+#define MODERN "\"${SUBJECT%/*}/modern\""
+
+/* With its blocking skipped, only dependencies can keep its 40 ms of work from overlapping. */
+static void assert_serial(const char *arguments) {
+    expect(0, format("smpsim record --one-cpu -o t -- %s %s", MODERN, arguments));
+    const Run *run = replay_saturated();
+    ck_assert_double_gt(run->cpu_time[ACTIVITY_WORK], 36e6);
+    ck_assert_double_gt(run->elapsed, 0.85 * run->cpu_time[ACTIVITY_WORK]);
+}
+
+static const char *const WAYS_TO_WAIT[] = {"recv", "recvfrom", "recvmmsg",     "preadv2",
+                                           "poll", "ppoll",    "epoll_pwait2", "futex_waitv"};
+
+START_TEST(fortified_and_newer_calls_are_dependencies) {
+    assert_serial(format("takes_turns %s", WAYS_TO_WAIT[_i]));
+}
+END_TEST
+
+static const char *const WAYS_TO_START[] = {"clone", "syscall", "pidfd_spawn"};
+
+START_TEST(a_process_starts_when_it_was_started) {
+    assert_serial(format("starts_late %s", WAYS_TO_START[_i]));
+    ck_assert_ptr_null(strstr(expect(0, "smpsim convert t").out, "was not seen"));
+}
+END_TEST
+
+START_TEST(a_process_whose_start_was_not_seen_is_a_doubt) {
+    expect(0, "smpsim record -o t -- " MODERN " starts_late unseen");
+    ASSERT_CONTAINS(results_doubt(results_of("t --cpus 2")), "the start of 1 of the processes");
 }
 END_TEST
 
@@ -143,7 +169,9 @@ void add_lives_tests(TCase *tests) {
     ADD_TEST(an_unrecorded_child_is_reported);
     ADD_TEST(a_timed_lock_that_fails_still_waits);
     ADD_TEST(memory_goes_by_living_threads);
-    ADD_TEST(real_cpus_in_a_file_are_reported);
+    ADD_LOOP(fortified_and_newer_calls_are_dependencies, COUNT_OF(WAYS_TO_WAIT));
+    ADD_LOOP(a_process_starts_when_it_was_started, COUNT_OF(WAYS_TO_START));
+    ADD_TEST(a_process_whose_start_was_not_seen_is_a_doubt);
 #ifdef HAVE_LIBDW
     ADD_TEST(attributes_are_recorded);
     ADD_LOOP(names_look_past_wrappers, COUNT_OF(WAYS_TO_WATCH));

@@ -143,7 +143,6 @@ START_TEST(only_the_try_in_an_inverted_order_goes_without_waiting) {
     ck_assert(history_resolve(&history));
     ck_assert_uint_eq(history.nowait_acquisitions, 1);
     ck_assert_uint_eq(flags_of(2, 1), FLAG_TRIED | FLAG_NOWAIT);
-    ck_assert_uint_eq(statements_version(&history, TRACE_OF_INSTRUCTIONS), 2);
 
     Warnings warnings = {0};
     warnings_add_for_history(&warnings, &history, &(Machine){0}, 1);

@@ -62,7 +62,7 @@ static atomic_int *word = &own_word;
 static void spin(void) {
     while (atomic_exchange(word, 1))
         while (*word)
-            __builtin_ia32_pause();
+            spin_pause();
     multiply(inside);
     atomic_store_explicit(word, 0, memory_order_release);
 }
@@ -87,7 +87,7 @@ static void ticket(void) {
     static _Alignas(128) struct { atomic_uint next, serving; } tickets;
     unsigned own = tickets.next++;
     while (tickets.serving != own)
-        __builtin_ia32_pause();
+        spin_pause();
     multiply(inside);
     atomic_store_explicit(&tickets.serving, own + 1, memory_order_release);
 }
@@ -107,12 +107,12 @@ static void queue(void) {
     if (before)
         atomic_store_explicit(&before->next, own, memory_order_release);
     while (before && own->must_wait)
-        __builtin_ia32_pause();
+        spin_pause();
     multiply(inside);
     if (!own->next && atomic_compare_exchange_strong(&tail, &(Waiter *){own}, NULL))
         return;
     while (!own->next)
-        __builtin_ia32_pause();
+        spin_pause();
     atomic_store_explicit(&own->next->must_wait, false, memory_order_release);
 }
 

@@ -141,6 +141,8 @@ START_TEST(a_scenario_has_the_shared_locks_and_their_contention) {
     ck_assert_str_eq(lock_of(base, "&sem->wait_lock")->kind, "mcs");
     ASSERT_NEAR(contended_share(base, "buckets"), 0.044, 0.15);
     ASSERT_NEAR(contended_share(base, "slow"), 0.26, 0.15);
+    ASSERT_NEAR(lock_of(base, "slow")->counters.hold_total / base->elapsed, 0.1, 0.05);
+    ASSERT_NEAR(lock_of(base, "buckets")->counters.hold_total / base->elapsed, 0.5, 0.05);
     ASSERT_NEAR(contended_share(run_named(results, "worst_case", 8), "buckets"), 0.44, 0.2);
 }
 END_TEST

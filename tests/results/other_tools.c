@@ -29,6 +29,14 @@ START_TEST(perf_s_other_layouts_are_read_or_refused) {
     write_file("commas", "# output: contended, total wait, max wait, avg wait, type, caller\n"
                          "19, 194232, 21415, 10222, spinlock, process_one_work+0x1f0\n");
     ck_assert_double_eq(results_of("convert commas")->runs[0].locks[0].counters.wait_total, 194232);
+    write_file("locks", "# output: contended, total wait, address, symbol, type\n"
+                        "9, 90, ffff888100d3a040, rq_lock, spinlock\n"
+                        "5, 50, ffff888100d3b040, , mutex\n"
+                        "3, 30, ffff888100d3c040, &kmalloc-512, rwsem\n");
+    run = &results_of("convert locks")->runs[0];
+    ck_assert_str_eq(lock_of(run, "rq_lock")->kind, "spinlock");
+    ck_assert_str_eq(lock_of(run, "ffff888100d3b040")->kind, "mutex");
+    ck_assert_str_eq(lock_of(run, "&kmalloc-512")->kind, "rwsem");
     write_file("threads", "contended total wait pid comm\n1 2.00 ms 77 worker\n");
     ASSERT_CONTAINS(expect(2, "smpsim convert threads").err, "threads:1: these rows are by");
     write_file("cut", "contended total wait max wait type caller\n1 2.00 ms 1.0");

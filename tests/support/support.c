@@ -1,11 +1,14 @@
 #include "tests/support/support.h"
 
 #include <ftw.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "analysis/sweep/sweep.h"
+#include "base/text.h"
+#include "capture/locate.h"
 #include "results/formats/load.h"
 
 static Arena arena;
@@ -132,6 +135,18 @@ Shell expect(int status, const char *command) {
     ck_assert_msg(result.status == status, "status %d from %s: %.1500s", result.status, command,
                   result.err);
     return result;
+}
+
+bool has_part(const char *name) {
+    const char *smpsim = getenv("SMPSIM") ?: "";
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%.*s%s", (int)(file_name_of(smpsim) - smpsim), smpsim, name);
+    return access(path, F_OK) == 0 || getenv("SMPSIM_TEST_EVERYTHING");
+}
+
+bool has_program(const char *name) {
+    char path[PATH_MAX];
+    return locate_command(name, path, sizeof path) || getenv("SMPSIM_TEST_EVERYTHING");
 }
 
 void assert_json_includes(json_t *actual, json_t *expected, const char *path) {

@@ -16,10 +16,15 @@
 #define ASSERT_NEAR(actual, expected, share)                                                       \
     ck_assert_double_eq_tol(actual, expected, fabs((double)(expected) * (share)) + 1e-9)
 #define ASSERT_CONTAINS(text, part)                                                                \
-    ck_assert_msg(strstr(text, part), "\"%s\" is not in: %.1500s", part, text)
+    ck_assert_msg(contains(text, part), "\"%s\" is not in: %.1500s", part, text)
 
 /* Starts a scenario that runs for one transaction, or to the end of a trace. */
 #define ONCE "run = { transactions = 1, warmup = 0, replications = 1 }, "
+
+/* The text may be NULL. */
+static inline bool contains(const char *text, const char *part) {
+    return text && strstr(text, part);
+}
 
 void support_setup(void);
 void support_teardown(void);
@@ -70,6 +75,11 @@ typedef struct {
 /* Runs a shell command, in which `smpsim` is the program under test. */
 Shell shell(const char *command);
 Shell expect(int status, const char *command);
+
+/* For tests of what is optional: a helper of smpsim's that was built, and a program on the PATH.
+ * With SMPSIM_TEST_EVERYTHING set, each counts as there, so that its tests fail if it is not. */
+bool has_part(const char *name);
+bool has_program(const char *name);
 
 /* Runs smpsim with these arguments, which must succeed, and reads its JSON back. */
 const Results *results_of(const char *arguments);

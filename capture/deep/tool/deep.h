@@ -77,6 +77,8 @@ typedef struct {
 typedef struct {
     ULong began_at, cpu_ns, wall_ns, queued_ns;
     ULong switches; /* when queued_ns was read */
+    UWord number;
+    Bool is_pending; /* the kernel has yet to get it */
     Bool is_timed, has_slept, has_used_disk;
 } Call;
 
@@ -160,6 +162,7 @@ IRSB *instrument(VgCallbackClosure *closure, IRSB *block, const VexGuestLayout *
                  IRType host_word);
 
 /* log.c */
+void *map_zeros(SizeT size);
 void log_open(const HChar *path);
 UInt log_number(ULong key, _Atomic uint32_t *count, UInt capacity, Bool *is_new);
 Bool log_is_open(void);
@@ -177,7 +180,10 @@ void sampling_add_kernel_time(ULong ns);
 void sampling_see_stores_at(Addr address);
 void sampling_lead(ULong key, Bool lets_all_go);
 Bool sampling_follow(ULong key); /* returns false if nobody has led there */
-void on_tick(Addr code);
+void on_tick(Addr code, ULong pace);
+
+/* pace.c */
+UInt pace_of(const IRSB *block, Addr start); /* 0 unless it is a loop by itself */
 
 /* spaces.c */
 void spaces_begin_process(void);

@@ -31,7 +31,7 @@ typedef struct {
 static HeapBlock *blocks;
 
 void heap_init(void) {
-    blocks = VG_(am_shadow_alloc)(BLOCK_SLOTS * sizeof *blocks);
+    blocks = map_zeros(BLOCK_SLOTS * sizeof *blocks);
 }
 
 Long allocator_named(const HChar *name) {

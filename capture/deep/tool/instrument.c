@@ -171,7 +171,7 @@ static const HChar *function_starting_at(Addr address) {
     return VG_(get_fnname_if_entry)(VG_(current_DiEpoch)(), address, &name) ? name : NULL;
 }
 
-static void begin_block(Rewrite *rewrite, Bool is_library) {
+static void begin_block(Rewrite *rewrite, const IRSB *block, Bool is_library) {
     const HChar *function = function_starting_at(rewrite->address);
     if (is_library) {
         if (function && !library_passes_through(function))
@@ -182,7 +182,8 @@ static void begin_block(Rewrite *rewrite, Bool is_library) {
     if (function && allocator_named(function) >= 0)
         CALL(rewrite, on_allocator_entry, mkIRExprVec_1(constant((ULong)allocator_named(function))),
              NULL);
-    CALL(rewrite, on_tick, mkIRExprVec_1(constant(rewrite->address)),
+    CALL(rewrite, on_tick,
+         mkIRExprVec_2(constant(rewrite->address), constant(pace_of(block, rewrite->address))),
          compare(rewrite, Iop_CmpLE64U, load(rewrite, &running.next_tick),
                  load(rewrite, &running.clock)));
 }
@@ -192,7 +193,7 @@ static void begin_instruction(Rewrite *rewrite, const IRSB *block, Int mark, Boo
     rewrite->address = block->stmts[mark]->Ist.IMark.addr;
     rewrite->next_address = rewrite->address + block->stmts[mark]->Ist.IMark.len;
     if (is_first)
-        begin_block(rewrite, is_library);
+        begin_block(rewrite, block, is_library);
     Bool is_string = is_repeated(rewrite->address);
     rewrite->is_unwatched = is_string || has_swap(block, mark);
     rewrite->uncounted += !is_library && !is_string;

@@ -19,7 +19,7 @@ enum { LINES_OF_A_STREAM = 4, STREAM_SLOTS = 4096 };
 static Shadow *own_shadows;
 
 void lines_init(void) {
-    own_shadows = VG_(am_shadow_alloc)(SHADOW_SLOTS * sizeof(Shadow));
+    own_shadows = map_zeros(SHADOW_SLOTS * sizeof(Shadow));
 }
 
 Access access_from(Addr address, ULong description) {

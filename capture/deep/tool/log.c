@@ -5,10 +5,18 @@
 #include <pub_tool_libcassert.h>
 #include <pub_tool_libcfile.h>
 
-/* The core has this, though its headers for tools do not. */
+/* The core has these, though its headers for tools do not. */
 SysRes VG_(am_shared_mmap_file_float_valgrind)(SizeT size, UInt access, Int file, Off64T offset);
+SysRes VG_(am_mmap_anon_float_valgrind)(SizeT size);
 
 DeepLog *deep;
+
+/* The routine that is meant for tools has changed its type between releases. */
+void *map_zeros(SizeT size) {
+    SysRes mapping = VG_(am_mmap_anon_float_valgrind)(size);
+    tl_assert2(!sr_isError(mapping), "smpsim's tracer is out of memory");
+    return (void *)sr_Res(mapping);
+}
 
 void log_open(const HChar *path) {
     Int file = path ? VG_(fd_open)(path, VKI_O_RDWR, 0) : -1;
@@ -19,9 +27,7 @@ void log_open(const HChar *path) {
         VG_(close)(file);
     }
     if (!deep || deep->layout_size != sizeof *deep)
-        deep = VG_(am_shadow_alloc)(sizeof *deep);
-    if (!deep)
-        VG_(out_of_memory_NORETURN)("smpsim's log", sizeof *deep);
+        deep = map_zeros(sizeof *deep);
 }
 
 static UInt claim(_Atomic uint32_t *count, UInt capacity) {

@@ -65,12 +65,13 @@ void sampling_update(void) {
             : smaller(smaller(next_edge_of_burst(clock), next_report), waiting_next_tick());
 }
 
-void on_tick(Addr code) {
+void on_tick(Addr code, ULong pace) {
     waiting_tick(code);
     sampling_update();
     if (!self->is_sampling || running.clock < self->next_report || self->waiting.is_confirmed)
         return;
-    log_append((Entry){running.clock, .site = site_of(code), .type = ENTRY_TICK});
+    log_append(
+        (Entry){running.clock, .detail = (UInt)pace, .site = site_of(code), .type = ENTRY_TICK});
     self->next_report = running.clock + STEPS_BETWEEN_TICKS;
     sampling_update();
 }

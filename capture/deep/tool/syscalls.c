@@ -3,8 +3,8 @@
 
 #include <pub_tool_libcfile.h>
 
-/* Valgrind makes a call that cannot block amid work of its own, so that is not timed. Natively, the
- * time of day needs no call at all. */
+/* The first is for a call that valgrind answers by itself. Natively, the time of day needs no call
+ * at all. */
 enum { QUICK_CALL_NS = 300, CLOCK_READING_NS = 25, SHORTEST_BLOCKING_NS = 5000 };
 
 enum { THREAD_USAGE = 1, THREAD_CPU_CLOCK = 3, TIMED_OUT = 110 };
@@ -55,6 +55,26 @@ UWord __wrap_vgModuleLocal_do_syscall_for_client_WRK(Word number, void *guest, c
     call->has_slept = after.ru_nvcsw != before.ru_nvcsw;
     call->has_used_disk =
         after.ru_inblock != before.ru_inblock || after.ru_oublock != before.ru_oublock;
+    call->is_timed = True;
+    return result;
+}
+
+SysRes __real_vgPlain_do_syscall(UWord number, UWord a, UWord b, UWord c, UWord d, UWord e, UWord f,
+                                 UWord g, UWord h);
+
+/* It makes the program's other calls through this, amid calls of its own. */
+SysRes __wrap_vgPlain_do_syscall(UWord number, UWord a, UWord b, UWord c, UWord d, UWord e, UWord f,
+                                 UWord g, UWord h) {
+    Call *call = self ? &self->call : NULL;
+    if (!call || !call->is_pending || call->number != number)
+        return __real_vgPlain_do_syscall(number, a, b, c, d, e, f, g, h);
+    call->is_pending = False;
+    ULong first_reading = cpu_ns();
+    ULong began_ns = cpu_ns();
+    SysRes result = __real_vgPlain_do_syscall(number, a, b, c, d, e, f, g, h);
+    ULong used_ns = cpu_ns() - began_ns;
+    call->cpu_ns = used_ns - smaller(used_ns, began_ns - first_reading);
+    call->has_slept = False;
     call->is_timed = True;
     return result;
 }
@@ -119,6 +139,8 @@ void before_syscall(ThreadId id, UInt number, UWord *arguments, UInt count) {
     self->call.began_at = time_now();
     if (call && may_take_long(number))
         queued_ns();
+    self->call.number = number;
+    self->call.is_pending = call && (may_take_long(number) || number == __NR_mmap);
 }
 
 static void after_futex(const UWord *arguments, SysRes result, Bool has_waited) {
@@ -179,6 +201,7 @@ static void account_for(UInt number, const UWord *arguments, SysRes result) {
 void after_syscall(ThreadId id, UInt number, UWord *arguments, UInt count, SysRes result) {
     (void)count;
     become_running(id);
+    self->call.is_pending = False;
     if (!sr_isError(result))
         spaces_after_syscall(number, arguments, sr_Res(result));
     if (log_is_open())

@@ -8,6 +8,7 @@
 #include "capture/preload/library/launches.h"
 #include "capture/preload/library/places.h"
 #include "capture/preload/library/recorder.h"
+#include "capture/preload/library/rseq.h"
 #include "capture/preload/library/threads.h"
 #include "capture/preload/library/tracer.h"
 #include "capture/preload/library/unwind.h"
@@ -46,9 +47,11 @@ static Shared *map_shared(void) {
     return memory;
 }
 
+/* If the window closes just now, smpsim may have passed this process over already. */
 static void move_to_one_cpu(void) {
-    cpu_set_t one = the_one_cpu(shared);
-    RAW_CALL(sched_setaffinity, 0, sizeof one, &one);
+    RAW_CALL(sched_setaffinity, 0, sizeof shared->one_cpu, &shared->one_cpu);
+    if (!shared->is_confined)
+        RAW_CALL(sched_setaffinity, 0, sizeof shared->real_cpus, &shared->real_cpus);
 }
 
 static bool is_in_another_pid_namespace(void) {
@@ -62,6 +65,7 @@ static void begin_image(uint32_t name, uint32_t thread, uint64_t base_ns, uint64
     process.is_hidden = is_in_another_pid_namespace();
     process.parent_image = last_image;
     process.image = last_image = shared_claim(&shared->image_count, MOST_IMAGES);
+    shared->processes_without_start += !thread && process.image > 1 && is_window_open();
     Lane *lane = process.image ? lane_reserve(thread ? thread : thread_new_number()) : NULL;
     Image *image = &shared->images[process.image];
     image->first_thread = lane ? lane->thread : 0;
@@ -70,7 +74,7 @@ static void begin_image(uint32_t name, uint32_t thread, uint64_t base_ns, uint64
     thread_begin(lane, base_ns, cpu_ns);
 }
 
-static void before_fork(void) {
+void preload_before_fork(void) {
     this_thread.child = thread_announce_child();
 }
 
@@ -90,9 +94,9 @@ static void attach_program(uint64_t cpu_ns) {
     if (!shared)
         return;
     madvise(&process, sizeof process, MADV_WIPEONFORK);
-    if (shared->runs_on_one_cpu)
+    if (shared->is_confined)
         move_to_one_cpu();
-    pthread_atfork(before_fork, after_fork_in_parent, preload_after_fork);
+    pthread_atfork(preload_before_fork, after_fork_in_parent, preload_after_fork);
     on_exit(at_exit, NULL);
     threads_init();
     unwind_init();
@@ -102,6 +106,7 @@ static void attach_program(uint64_t cpu_ns) {
                 launch ? launch->cpu_ns : 0, cpu_ns);
     if (this_thread.lane)
         places_init();
+    rseq_look_for_users();
 }
 
 /* A signal handler has forked in the middle of the library's own code, and the child may return
@@ -194,11 +199,7 @@ EXPORTED int __libc_start_main(Main *main, int count, char **arguments, void *in
     return REAL(__libc_start_main)(main, count, arguments, init, fini, loader_fini, stack_end);
 }
 
-/* It runs no fork handlers. */
-/* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
-EXPORTED pid_t _Fork(void) {
-    before_fork();
-    pid_t child = REAL(_Fork)();
+pid_t preload_end_fork(pid_t child) {
     if (child == 0)
         preload_after_fork();
     else

@@ -30,15 +30,22 @@ EXPORTED int get_nprocs_conf(void) {
     return told_cpus() ? told_cpus() : REAL(get_nprocs_conf)();
 }
 
-static bool allows(const Affinity *affinity, size_t cpu) {
-    return affinity->words[cpu / 64] >> cpu % 64 & 1;
-}
-
 /* 0 stands for this thread. Those of other processes are taken to be free to run anywhere. */
 static uint32_t affinity_of(int32_t id) {
     id = id ? id : this_thread.id;
     uint32_t pinned = table_get(process_key(KEY_PINNED_THREAD, (uint64_t)id));
     return pinned ? pinned - 1 : id == this_thread.id ? this_thread.affinity : 0;
+}
+
+const Affinity *cpus_allowed_to(int32_t id) {
+    return &shared->affinities[affinity_of(id)];
+}
+
+size_t cpus_highest(void) {
+    size_t cpu = MAX_CPUS - 1;
+    while (cpu > 0 && !affinity_has(&shared->affinities[0], cpu))
+        cpu--;
+    return cpu;
 }
 
 uint32_t cpus_affinity_for_child(const pthread_attr_t *attributes) {
@@ -172,13 +179,13 @@ void cpus_forget_thread(void) {
 /* As a scheduler would, it gives a thread the emptiest CPU that it may use, and leaves it there. */
 static int pretended_cpu(void) {
     const Affinity *allowed = &shared->affinities[shared->affinity_count ? affinity_of(0) : 0];
-    if (this_thread.told_cpu && allows(allowed, this_thread.told_cpu - 1U))
+    if (this_thread.told_cpu && affinity_has(allowed, this_thread.told_cpu - 1U))
         return this_thread.told_cpu - 1;
     leave_cpu();
     size_t count = 8 * affinity_bytes();
     size_t best = count;
     for (size_t cpu = 0; cpu < count; cpu++)
-        if (allows(allowed, cpu) &&
+        if (affinity_has(allowed, cpu) &&
             (best == count || shared->threads_on_cpu[cpu] < shared->threads_on_cpu[best]))
             best = cpu;
     shared->threads_on_cpu[best]++;
@@ -194,6 +201,8 @@ EXPORTED int getcpu(unsigned *cpu, unsigned *node) {
     int result = REAL(getcpu)(cpu, node);
     if (result == 0 && cpu && is_pretending())
         *cpu = (unsigned)pretended_cpu();
+    if (result == 0 && node && told_cpus())
+        *node = 0;
     return result;
 }
 

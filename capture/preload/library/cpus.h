@@ -12,6 +12,10 @@ bool is_pretending(void);
 /* Stands for the system call sched_getaffinity. */
 long cpus_raw_affinity(pid_t id, size_t size, cpu_set_t *cpus);
 
+/* The pretended CPUs that a thread may use, and the number of the machine's last. */
+const Affinity *cpus_allowed_to(int32_t id);
+size_t cpus_highest(void);
+
 /* The attributes may be NULL. */
 uint32_t cpus_affinity_for_child(const pthread_attr_t *attributes);
 

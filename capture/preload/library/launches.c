@@ -1,6 +1,6 @@
 #include "capture/preload/library/launches.h"
 
-#include <string.h>
+#include "capture/preload/library/places.h"
 
 enum { MOST_LAUNCHES_SEARCHED = 4096 };
 
@@ -15,7 +15,8 @@ Launch *launch_announce(const char *program, int32_t process_id, uint32_t thread
     launch->cpu_ns = cpu_ns;
     launch->affinity = this_thread.affinity;
     launch->is_in_window = shared->window == WINDOW_OPEN;
-    memcpy(launch->name, program, strnlen(program, sizeof launch->name - 1));
+    bool has_room = shared->module_count < MOST_MODULES / 2; /* the rest is for names of locks */
+    launch->program = *program && has_room ? module_named(program) : 0;
     launch->state = LAUNCH_PENDING;
     return launch;
 }

@@ -21,9 +21,15 @@
 extern Shared *shared; /* NULL if smpsim is not watching */
 extern size_t shared_bytes;
 
+#ifdef __x86_64__
+enum { LARGEST_PAGE_BYTES = 4096 };
+#else
+enum { LARGEST_PAGE_BYTES = 65536 };
+#endif
+
 /* It has a page to itself, which the kernel fills with zeros in a forked child. */
 typedef struct {
-    _Alignas(4096) atomic_bool is_attached;
+    _Alignas(LARGEST_PAGE_BYTES) atomic_bool is_attached;
     atomic_bool is_attaching;
     bool is_hidden; /* its ids mean something else to smpsim, as in a container */
     int32_t id;
@@ -52,6 +58,10 @@ extern PER_THREAD ThisThread this_thread;
 
 /* Attaches the process and the thread, if they are not yet. */
 ThreadState preload_attach(void);
+
+/* These bracket a fork that runs no fork handlers. The second passes on what the fork returned. */
+void preload_before_fork(void);
+pid_t preload_end_fork(pid_t child);
 
 /* For the first call in a child, or an earlier one if the fork was seen. */
 void preload_after_fork(void);

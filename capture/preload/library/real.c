@@ -10,12 +10,21 @@ static const void *module_of(void *address) {
     return _dl_find_object(address, &found) == 0 ? found.dlfo_link_map : NULL;
 }
 
-/* Plain dlsym may give the condition variables of before 2003, whose layout differs. */
+/* On x86-64, plain dlsym may give the condition variables of before 2003, whose layout differs, or
+ * the glob of before 2018. */
+static const char *version_of(unsigned function) {
+#ifdef __x86_64__
+    if (function >= REAL_pthread_cond_wait && function <= REAL_pthread_cond_broadcast)
+        return "GLIBC_2.3.2";
+#endif
+    return function == REAL_glob || function == REAL_glob64 ? "GLIBC_2.27" : NULL;
+}
+
+/* No look-up may fail, since that calls malloc for its message. The program's own malloc would then
+ * run before it is ready, and would call back here. */
 static void *find(unsigned function, const char *name) {
-    bool has_old_version =
-        function >= REAL_pthread_cond_wait && function <= REAL_pthread_cond_broadcast;
-    void *real = has_old_version ? dlvsym(RTLD_NEXT, name, "GLIBC_2.3.2") : NULL;
-    return real ? real : dlsym(RTLD_NEXT, name);
+    const char *version = version_of(function);
+    return version ? dlvsym(RTLD_NEXT, name, version) : dlsym(RTLD_NEXT, name);
 }
 
 void *real_find(unsigned function) {

@@ -7,7 +7,14 @@
 
 #pragma GCC visibility push(hidden)
 
+/* Every one of these must be in the C library: see real.c. */
 /* clang-format off */
+#if __GLIBC_PREREQ(2, 39)
+#define EACH_NEWER_FUNCTION(F) F(pidfd_spawn) F(pidfd_spawnp)
+#else
+#define EACH_NEWER_FUNCTION(F)
+#endif
+
 #define EACH_WRAPPED_FUNCTION(F) \
     F(__libc_start_main) F(_Fork) F(_exit) F(confstr) F(dlclose) F(execv) F(execve) F(execveat) \
     F(execvp) F(execvpe) F(fexecve) F(popen) F(posix_spawn) F(posix_spawnp) F(system) F(vfork) \
@@ -24,8 +31,8 @@
     F(pthread_rwlock_unlock) F(pthread_rwlock_rdlock) F(pthread_rwlock_tryrdlock) \
     F(pthread_rwlock_timedrdlock) F(pthread_rwlock_clockrdlock) F(pthread_rwlock_wrlock) \
     F(pthread_rwlock_trywrlock) F(pthread_rwlock_timedwrlock) F(pthread_rwlock_clockwrlock) \
-    F(pthread_cond_wait) F(pthread_cond_timedwait) F(pthread_cond_clockwait) \
-    F(pthread_cond_signal) F(pthread_cond_broadcast) F(cnd_wait) F(cnd_timedwait) F(cnd_signal) \
+    F(pthread_cond_wait) F(pthread_cond_timedwait) F(pthread_cond_signal) \
+    F(pthread_cond_broadcast) F(pthread_cond_clockwait) F(cnd_wait) F(cnd_timedwait) F(cnd_signal) \
     F(cnd_broadcast) F(sem_init) F(sem_post) F(sem_wait) F(sem_trywait) F(sem_timedwait) \
     F(sem_clockwait) F(pthread_barrier_init) F(pthread_barrier_wait) F(write) F(writev) F(send) \
     F(sendmsg) F(read) F(__read_chk) F(readv) F(recv) F(recvmsg) F(poll) F(ppoll) F(select) \
@@ -33,7 +40,11 @@
     F(dup2) F(dup3) F(close_range) F(prctl) F(pthread_getattr_np) F(sendto) F(recvfrom) \
     F(pselect) F(fsync) F(fdatasync) F(bind) F(connect) F(accept) F(accept4) F(kill) F(sigqueue) \
     F(pthread_kill) F(pause) F(sigsuspend) F(sigwait) F(sigwaitinfo) F(sigtimedwait) F(sched_yield) \
-    F(signalfd)
+    F(signalfd) F(__open_2) F(__open64_2) F(__openat_2) F(__openat64_2) F(opendir) F(scandir) \
+    F(scandir64) F(glob) F(glob64) F(access) F(faccessat) F(stat) F(stat64) F(lstat) F(lstat64) \
+    F(fstatat) F(fstatat64) F(statx) F(__recv_chk) F(__recvfrom_chk) F(__poll_chk) F(__ppoll_chk) \
+    F(recvmmsg) F(sendmmsg) F(epoll_pwait2) F(preadv2) F(preadv64v2) F(pwritev2) F(pwritev64v2) \
+    F(thrd_sleep) F(closefrom) F(clone) EACH_NEWER_FUNCTION(F)
 /* clang-format on */
 
 #define NUMBER_FUNCTION(name) REAL_##name,

@@ -42,11 +42,24 @@ void run_on_side_stack(void (*function)(void *), void *argument) {
     RAW_CALL(rt_sigprocmask, SIG_SETMASK, &usual, NULL, sizeof all);
 }
 
+/* The compiler's own jump is small, and no sanitizer stands in for it. Clang has it only for x86.
+ */
+#if defined __clang__ && !defined __x86_64__
+#include <setjmp.h>
+typedef jmp_buf Escape;
+#define SET_ESCAPE _setjmp
+#define TAKE_ESCAPE _longjmp
+#else
+typedef void *Escape[5];
+#define SET_ESCAPE __builtin_setjmp
+#define TAKE_ESCAPE __builtin_longjmp
+#endif
+
 typedef struct {
     uintptr_t caller;
     KnownStack *stack;
     bool can_be_known; /* each return address was found in its slot */
-    void *escape[5];
+    Escape escape;
 } Walk;
 
 static PER_THREAD Walk *current_walk;
@@ -59,7 +72,7 @@ const void *__real__Unwind_Find_FDE(void *address, void *bases);
 const void *__wrap__Unwind_Find_FDE(void *address, void *bases) {
     const void *entry = __real__Unwind_Find_FDE(address, bases);
     if (!entry && current_walk)
-        __builtin_longjmp(current_walk->escape, 1);
+        TAKE_ESCAPE(current_walk->escape, 1);
     return entry;
 }
 /* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
@@ -88,7 +101,7 @@ static _Unwind_Reason_Code add_frame(struct _Unwind_Context *frame, void *argume
 
 __attribute__((noinline)) static void collect_frames(Walk *walk) {
     current_walk = walk;
-    if (__builtin_setjmp(walk->escape) == 0)
+    if (SET_ESCAPE(walk->escape) == 0)
         _Unwind_Backtrace(add_frame, walk);
     current_walk = NULL;
 }

@@ -8,12 +8,10 @@
 #include <sys/select.h>
 #include <sys/socket.h>
 #include <sys/uio.h>
+#include <threads.h>
 
 #include "capture/preload/library/calls.h"
 #include "capture/preload/library/channels.h"
-
-/* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
-ssize_t __read_chk(int file, void *data, size_t size, size_t room);
 
 static Channel begin_transfer(int file, bool is_sending) {
     Channel channel = is_logged() ? channel_of(file, is_sending) : (Channel){0};
@@ -103,6 +101,10 @@ static int end_accept(int file) {
 /* clang-format off */
 WRAP_SEND(write, (int file, const void *data, size_t size), (file, data, size))
 WRAP_SEND(writev, (int file, const struct iovec *parts, int count), (file, parts, count))
+WRAP_SEND(pwritev2, (int file, const struct iovec *parts, int count, off_t offset, int flags),
+          (file, parts, count, offset, flags))
+WRAP_SEND(pwritev64v2, (int file, const struct iovec *parts, int count, off_t offset, int flags),
+          (file, parts, count, offset, flags))
 WRAP_SEND(send, (int file, const void *data, size_t size, int flags), (file, data, size, flags))
 WRAP_SEND(sendto,
           (int file, const void *data, size_t size, int flags, __CONST_SOCKADDR_ARG to,
@@ -111,10 +113,11 @@ WRAP_SEND(sendto,
 WRAP_SEND(sendmsg, (int file, const struct msghdr *message, int flags), (file, message, flags))
 
 WRAP_RECEIVE(read, (int file, void *data, size_t size), (file, data, size), 0)
-/* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
-WRAP_RECEIVE(__read_chk, (int file, void *data, size_t size, size_t room),
-             (file, data, size, room), 0)
 WRAP_RECEIVE(readv, (int file, const struct iovec *parts, int count), (file, parts, count), 0)
+WRAP_RECEIVE(preadv2, (int file, const struct iovec *parts, int count, off_t offset, int flags),
+             (file, parts, count, offset, flags), 0)
+WRAP_RECEIVE(preadv64v2, (int file, const struct iovec *parts, int count, off_t offset, int flags),
+             (file, parts, count, offset, flags), 0)
 WRAP_RECEIVE(recv, (int file, void *data, size_t size, int flags), (file, data, size, flags), flags)
 WRAP_RECEIVE(recvfrom,
              (int file, void *data, size_t size, int flags, __SOCKADDR_ARG from,
@@ -137,10 +140,33 @@ WRAP_POLL(epoll_wait, (int set, struct epoll_event *events, int count, int limit
 WRAP_POLL(epoll_pwait,
           (int set, struct epoll_event *events, int count, int limit, const sigset_t *mask),
           (set, events, count, limit, mask))
+WRAP_POLL(epoll_pwait2,
+          (int set, struct epoll_event *events, int count, const struct timespec *limit,
+           const sigset_t *mask),
+          (set, events, count, limit, mask))
+
+/* _FORTIFY_SOURCE makes a program call these in place of the plain ones. */
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+WRAP_RECEIVE(__read_chk, (int file, void *data, size_t size, size_t room),
+             (file, data, size, room), 0)
+WRAP_RECEIVE(__recv_chk, (int file, void *data, size_t size, size_t room, int flags),
+             (file, data, size, room, flags), flags)
+WRAP_RECEIVE(__recvfrom_chk,
+             (int file, void *data, size_t size, size_t room, int flags, __SOCKADDR_ARG from,
+              socklen_t *from_size),
+             (file, data, size, room, flags, from, from_size), flags)
+WRAP_POLL(__poll_chk, (struct pollfd *files, nfds_t count, int limit, size_t room),
+          (files, count, limit, room))
+WRAP_POLL(__ppoll_chk,
+          (struct pollfd *files, nfds_t count, const struct timespec *limit, const sigset_t *mask,
+           size_t room),
+          (files, count, limit, mask, room))
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 
 WRAP_SLEEP(unsigned, sleep, (unsigned seconds), (seconds))
 WRAP_SLEEP(int, usleep, (useconds_t microseconds), (microseconds))
 WRAP_SLEEP(int, nanosleep, (const struct timespec *time, struct timespec *left), (time, left))
+WRAP_SLEEP(int, thrd_sleep, (const struct timespec *time, struct timespec *left), (time, left))
 WRAP_SLEEP(int, clock_nanosleep,
            (clockid_t clock, int flags, const struct timespec *time, struct timespec *left),
            (clock, flags, time, left))
@@ -149,6 +175,28 @@ WRAP_BLOCKING(FLAG_ON_DISK, int, fdatasync, (int file), (file))
 WRAP_BLOCKING(0, int, connect, (int file, __CONST_SOCKADDR_ARG to, socklen_t size),
               (file, to, size))
 /* clang-format on */
+
+static ssize_t bytes_in(const struct mmsghdr *messages, int count) {
+    ssize_t bytes = count < 0 ? -1 : 0;
+    for (int i = 0; i < count; i++)
+        bytes += messages[i].msg_len;
+    return bytes;
+}
+
+EXPORTED int sendmmsg(int file, struct mmsghdr *messages, unsigned most, int flags) {
+    Channel channel = begin_transfer(file, true);
+    int count = REAL(sendmmsg)(file, messages, most, flags);
+    end_sending(channel, bytes_in(messages, count));
+    return count;
+}
+
+EXPORTED int recvmmsg(int file, struct mmsghdr *messages, unsigned most, int flags,
+                      struct timespec *limit) {
+    Channel channel = begin_transfer(file, false);
+    int count = REAL(recvmmsg)(file, messages, most, flags, limit);
+    end_receiving(channel, bytes_in(messages, count), flags);
+    return count;
+}
 
 EXPORTED int accept(int file, __SOCKADDR_ARG from, socklen_t *size) {
     begin_call(EVENT_CALL, 0, 0);

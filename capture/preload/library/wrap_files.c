@@ -1,60 +1,153 @@
-/* Notices a program that reads the number of CPUs from a file, where it cannot be pretended. */
+/* Calls that take a path, which may lead to a file that tells of CPUs. Each is first made as it was
+ * given, so that a bad pointer is for the kernel to refuse. */
 #undef _FORTIFY_SOURCE
+#include <dirent.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 
-#include "capture/preload/library/places.h"
+#include "capture/preload/library/pretended_files.h"
 
-static const char *const FILES_WITH_CPUS[] = {"/proc/cpuinfo", "/sys/devices/system/cpu/online",
-                                              "/sys/devices/system/cpu/present",
-                                              "/sys/devices/system/cpu/possible"};
+/* The headers promise that a path is never NULL, but the kernel allows that with AT_EMPTY_PATH. */
+static bool needs_second_try(bool has_worked, const char *volatile path) {
+    return (has_worked || errno == ENOENT) && path && is_in_pretended_folder(path);
+}
 
-/* The file has opened, so its path can be read. */
-static void notice(const char *path) {
-    if (!shared || !shared->told_cpus || shared->file_with_real_cpus)
-        return;
-    for (size_t i = 0; i < COUNT_OF(FILES_WITH_CPUS); i++)
-        if (strcmp(path, FILES_WITH_CPUS[i]) == 0)
-            shared->file_with_real_cpus = module_named(path);
+/* NOLINTBEGIN(bugprone-macro-parentheses): the lists bring their own */
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): glibc's names */
+
+/* Declares `result`, from a call that names its path `path`. If the call `may_pretend`, it is made
+ * again with the pretended path, once `undo` has freed what the first one gave. */
+#define TRY_PATH(type, call, has_worked, may_pretend, undo)                                        \
+    int error_number = errno;                                                                      \
+    type result = call;                                                                            \
+    PretendedPath pretended;                                                                       \
+    if (needs_second_try(has_worked, path) && (may_pretend) && pretend_path(path, &pretended)) {   \
+        if (has_worked)                                                                            \
+            undo;                                                                                  \
+        errno = error_number;                                                                      \
+        path = pretended.text;                                                                     \
+        result = call;                                                                             \
+    }
+
+#define WRAP_LOOK(name, parameters, arguments)                                                     \
+    EXPORTED int name parameters {                                                                 \
+        TRY_PATH(int, REAL(name) arguments, result == 0, true, (void)0)                            \
+        return result;                                                                             \
+    }
+
+static bool only_reads(int flags) {
+    return (flags & (O_ACCMODE | O_CREAT)) == O_RDONLY;
+}
+
+#define OPEN(call)                                                                                 \
+    TRY_PATH(int, call, result >= 0, only_reads(flags), RAW_CALL(close, result))                   \
+    if (result >= 0 && only_reads(flags) && !(flags & O_PATH))                                     \
+        pretend_contents(result, path);                                                            \
+    return result
+
+/* There is only a mode if the file may be made. */
+#define WRAP_OPEN(name, parameters, arguments)                                                     \
+    EXPORTED int name parameters {                                                                 \
+        va_list rest;                                                                              \
+        va_start(rest, flags);                                                                     \
+        bool may_make = (flags & O_CREAT) || (flags & O_TMPFILE) == O_TMPFILE;                     \
+        mode_t mode = may_make ? va_arg(rest, mode_t) : 0;                                         \
+        va_end(rest);                                                                              \
+        OPEN(REAL(name) arguments);                                                                \
+    }
+
+#define WRAP_FORTIFIED_OPEN(name, parameters, arguments)                                           \
+    EXPORTED int name parameters {                                                                 \
+        OPEN(REAL(name) arguments);                                                                \
+    }
+
+static bool mode_only_reads(const char *mode) {
+    return *mode == 'r' && !strchr(mode, '+');
 }
 
 #define WRAP_FOPEN(name)                                                                           \
     EXPORTED FILE *name(const char *path, const char *mode) {                                      \
-        FILE *stream = REAL(name)(path, mode);                                                     \
-        if (stream)                                                                                \
-            notice(path);                                                                          \
-        return stream;                                                                             \
+        TRY_PATH(FILE *, REAL(name)(path, mode), result, mode_only_reads(mode), fclose(result))    \
+        if (result && mode_only_reads(mode))                                                       \
+            pretend_contents(fileno_unlocked(result), path);                                       \
+        return result;                                                                             \
     }
 
+/* The C library reads the path itself, and the caller's filter must see each entry only once. */
+#define WRAP_SCANDIR(name, Entry)                                                                  \
+    EXPORTED int name(const char *path, Entry ***list, int (*keeps)(const Entry *),                \
+                      int (*compare)(const Entry **, const Entry **)) {                            \
+        PretendedPath pretended;                                                                   \
+        bool is_pretended = is_in_pretended_folder(path) && pretend_path(path, &pretended);        \
+        return REAL(name)(is_pretended ? pretended.text : path, list, keeps, compare);             \
+    }
+
+/* clang-format off */
+WRAP_OPEN(open, (const char *path, int flags, ...), (path, flags, mode))
+WRAP_OPEN(open64, (const char *path, int flags, ...), (path, flags, mode))
+WRAP_OPEN(openat, (int folder, const char *path, int flags, ...), (folder, path, flags, mode))
+WRAP_OPEN(openat64, (int folder, const char *path, int flags, ...), (folder, path, flags, mode))
+WRAP_FORTIFIED_OPEN(__open_2, (const char *path, int flags), (path, flags))
+WRAP_FORTIFIED_OPEN(__open64_2, (const char *path, int flags), (path, flags))
+WRAP_FORTIFIED_OPEN(__openat_2, (int folder, const char *path, int flags), (folder, path, flags))
+WRAP_FORTIFIED_OPEN(__openat64_2, (int folder, const char *path, int flags), (folder, path, flags))
 WRAP_FOPEN(fopen)
 WRAP_FOPEN(fopen64)
+WRAP_SCANDIR(scandir, struct dirent)
+WRAP_SCANDIR(scandir64, struct dirent64)
 
-/* The body of a wrapper. There is only a mode if the file may be made. */
-#define OPEN(call)                                                                                 \
-    va_list rest;                                                                                  \
-    va_start(rest, flags);                                                                         \
-    bool may_make = (flags & O_CREAT) || (flags & O_TMPFILE) == O_TMPFILE;                         \
-    mode_t mode = may_make ? va_arg(rest, mode_t) : 0;                                             \
-    va_end(rest);                                                                                  \
-    int file = call;                                                                               \
-    if (file >= 0)                                                                                 \
-        notice(path);                                                                              \
-    return file
+WRAP_LOOK(access, (const char *path, int rights), (path, rights))
+WRAP_LOOK(faccessat, (int folder, const char *path, int rights, int flags),
+          (folder, path, rights, flags))
+WRAP_LOOK(stat, (const char *path, struct stat *status), (path, status))
+WRAP_LOOK(stat64, (const char *path, struct stat64 *status), (path, status))
+WRAP_LOOK(lstat, (const char *path, struct stat *status), (path, status))
+WRAP_LOOK(lstat64, (const char *path, struct stat64 *status), (path, status))
+WRAP_LOOK(fstatat, (int folder, const char *path, struct stat *status, int flags),
+          (folder, path, status, flags))
+WRAP_LOOK(fstatat64, (int folder, const char *path, struct stat64 *status, int flags),
+          (folder, path, status, flags))
+WRAP_LOOK(statx, (int folder, const char *path, int flags, unsigned mask, struct statx *status),
+          (folder, path, flags, mask, status))
+/* clang-format on */
 
-EXPORTED int open(const char *path, int flags, ...) {
-    OPEN(REAL(open)(path, flags, mode));
+EXPORTED DIR *opendir(const char *path) {
+    TRY_PATH(DIR *, REAL(opendir)(path), result, true, closedir(result))
+    return result;
 }
 
-EXPORTED int open64(const char *path, int flags, ...) {
-    OPEN(REAL(open64)(path, flags, mode));
+static void *open_folder(const char *path) {
+    return opendir(path);
 }
 
-EXPORTED int openat(int folder, const char *path, int flags, ...) {
-    OPEN(REAL(openat)(folder, path, flags, mode));
+static void close_folder(void *folder) {
+    closedir(folder);
 }
 
-EXPORTED int openat64(int folder, const char *path, int flags, ...) {
-    OPEN(REAL(openat64)(folder, path, flags, mode));
-}
+/* The C library's own calls do not come here, unless it is given them. See versions.map. */
+#define WRAP_GLOB(name, Found, Entry, bits)                                                        \
+    static Entry *next_for_##name(void *folder) {                                                  \
+        return readdir##bits(folder);                                                              \
+    }                                                                                              \
+    EXPORTED int name(const char *pattern, int flags, int (*on_error)(const char *, int),          \
+                      Found *found) {                                                              \
+        if (needs_second_try(true, pattern) && !(flags & GLOB_ALTDIRFUNC)) {                       \
+            flags |= GLOB_ALTDIRFUNC;                                                              \
+            found->gl_opendir = open_folder;                                                       \
+            found->gl_readdir = next_for_##name;                                                   \
+            found->gl_closedir = close_folder;                                                     \
+            found->gl_stat = stat##bits;                                                           \
+            found->gl_lstat = lstat##bits;                                                         \
+        }                                                                                          \
+        return REAL(name)(pattern, flags, on_error, found);                                        \
+    }
+
+WRAP_GLOB(glob, glob_t, struct dirent, )
+WRAP_GLOB(glob64, glob64_t, struct dirent64, 64)
+
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+/* NOLINTEND(bugprone-macro-parentheses) */

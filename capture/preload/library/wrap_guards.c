@@ -35,6 +35,12 @@ EXPORTED int close_range(unsigned first, unsigned last, int flags) {
     return end_rearranging(REAL(close_range)(first, last, flags));
 }
 
+EXPORTED void closefrom(int first) {
+    begin_rearranging();
+    REAL(closefrom)(first);
+    end_rearranging(0);
+}
+
 /* A library that only asks what the kernel supports passes no filter. */
 void guard_against_seccomp(unsigned long mode, const void *filter) {
     if (shared && (filter || mode == SECCOMP_MODE_STRICT))

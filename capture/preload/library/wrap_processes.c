@@ -3,36 +3,34 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/wait.h>
 
 #include "capture/preload/library/launches.h"
 #include "capture/preload/library/recorder.h"
 #include "capture/preload/library/threads.h"
 
-/* A bad pointer makes the real call fail, and must not crash this first. So a program's name is
- * taken from a path only if the kernel can read it. */
-static const char *name_in(const char *path) {
+/* A bad pointer makes the real call fail, and must not crash this first. */
+static const char *readable_path(const char *path) {
     int error_number = errno;
     bool is_readable = RAW_CALL(faccessat, -1, path, F_OK) == 0 || errno != EFAULT;
     errno = error_number;
-    if (!is_readable || !*path)
-        return "?";
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
+    return is_readable ? path : "";
 }
 
 /* A child of vfork has its parent's memory, and must leave the parent's lane alone. */
 static Launch *begin_exec(const char *path) {
     if (preload_state() == STATE_PASS)
         return NULL;
-    if (!is_own_process())
-        return launch_announce(name_in(path), getpid(), this_thread.child, 0);
+    if (!is_own_process()) {
+        uint32_t announced = this_thread.child;
+        this_thread.child = 0; /* or the parent's next child would have it too */
+        return launch_announce(readable_path(path), getpid(), announced, 0);
+    }
     uint32_t thread = thread_announce_child();
     Busy busy = own_work_begin();
     threads_sample_others(true);
     Launch *launch =
-        launch_announce(name_in(path), process.id, thread, clock_ns(CLOCK_THREAD_CPUTIME_ID));
+        launch_announce(readable_path(path), process.id, thread, clock_ns(CLOCK_THREAD_CPUTIME_ID));
     own_work_end(busy);
     return launch;
 }
@@ -48,6 +46,8 @@ static int after_failed_exec(Launch *launch, int result) {
         Busy busy = own_work_begin();
         threads_sample_others(false);
         own_work_end(busy);
+    } else if (launch) {
+        this_thread.child = launch->thread;
     }
     return result;
 }
@@ -113,32 +113,9 @@ WRAP_LISTED_EXEC(execl, LISTED_PATH)
 WRAP_LISTED_EXEC(execlp, LISTED_FILE)
 WRAP_LISTED_EXEC(execle, LISTED_WITH_ENVIRONMENT)
 
-#ifdef __x86_64__
-/* The child of a vfork returns through its parent's frames, so the wrapper must leave none. */
-__attribute__((used)) static void *before_vfork(void) {
-    this_thread.child = thread_announce_child();
-    return (void *)REAL(vfork); /* NOLINT(clang-analyzer-security.insecureAPI.vfork) */
-}
-
-__asm__(".text\n"
-        ".globl vfork\n"
-        ".type vfork, @function\n"
-        "vfork:\n"
-        ".cfi_startproc\n"
-        "endbr64\n"
-        "push %rax\n"
-        ".cfi_adjust_cfa_offset 8\n"
-        "call before_vfork\n"
-        "pop %rcx\n"
-        ".cfi_adjust_cfa_offset -8\n"
-        "jmp *%rax\n"
-        ".cfi_endproc\n"
-        ".size vfork, .-vfork\n");
-#endif
-
 static Launch *begin_spawn(const char *path) {
     uint32_t thread = thread_announce_child();
-    return thread ? launch_announce(name_in(path), 0, thread, 0) : NULL;
+    return thread ? launch_announce(readable_path(path), 0, thread, 0) : NULL;
 }
 
 static int end_spawn(Launch *launch, int result, pid_t child, pid_t *told) {
@@ -164,6 +141,21 @@ static int end_spawn(Launch *launch, int result, pid_t child, pid_t *told) {
 
 WRAP_SPAWN(posix_spawn)
 WRAP_SPAWN(posix_spawnp)
+
+#if __GLIBC_PREREQ(2, 39)
+/* The child finds its launch by its parent's id. */
+#define WRAP_PIDFD_SPAWN(name)                                                                     \
+    EXPORTED int name(int *file, const char *path, const posix_spawn_file_actions_t *actions,      \
+                      const posix_spawnattr_t *attributes, char *const arguments[],                \
+                      char *const environment[]) {                                                 \
+        Launch *launch = begin_spawn(path);                                                        \
+        int result = REAL(name)(file, path, actions, attributes, arguments, environment);          \
+        return end_spawn(launch, result, 0, NULL);                                                 \
+    }
+
+WRAP_PIDFD_SPAWN(pidfd_spawn)
+WRAP_PIDFD_SPAWN(pidfd_spawnp)
+#endif
 
 EXPORTED FILE *popen(const char *command, const char *mode) {
     Launch *launch = begin_spawn("sh");

@@ -171,8 +171,8 @@ static void start_tracing(void) {
     clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &time, NULL);
 }
 
+/* Returns its status, as wait gives it. */
 static int run_command(void) {
-
     mknod("/" OUTPUT_FILE, S_IFREG | 0600, 0);
     mknod("/" ERRORS_FILE, S_IFREG | 0600, 0);
     start_tracing();
@@ -183,7 +183,7 @@ static int run_command(void) {
     for (pid_t ended = 0; ended != child;)
         need((ended = wait(&status)) > 0, "wait for", "the command");
     PUT_MARK(MARK_STOP);
-    return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+    return status;
 }
 
 int main(void) {
@@ -198,6 +198,7 @@ int main(void) {
     copy_file("/" OUTPUT_FILE, EXCHANGE "/" OUTPUT_FILE);
     copy_file("/" ERRORS_FILE, EXCHANGE "/" ERRORS_FILE);
     FILE *file = fopen(EXCHANGE "/" STATUS_FILE, "we");
-    need(file && fputc(status, file) != EOF && fclose(file) == 0, "write", STATUS_FILE);
+    need(file && fwrite(&status, sizeof status, 1, file) == 1 && fclose(file) == 0, "write",
+         STATUS_FILE);
     return reboot(RB_AUTOBOOT);
 }

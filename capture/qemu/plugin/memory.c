@@ -45,11 +45,14 @@ uint64_t guest_clock(void) {
     return latest;
 }
 
-/* The `struct page` of the first page in the block that holds this address. */
+/* The `struct page` of the first page in the block that holds this address. A later page
+ * has an odd number there: the first's address plus one, or from Linux 7.1 a mask that gives it. */
 static uint64_t head_page_of(uint64_t address) {
     uint64_t page = PAGE_STRUCTS + ((address - DIRECT_MAP) >> PAGE_SHIFT) * PAGE_STRUCT_BYTES;
     uint64_t head = guest_read(page + PAGE_HEAD_OFFSET);
-    return head & 1 ? head - 1 : page;
+    if (!(head & 1))
+        return page;
+    return kernel_log->layout.tails_have_masks ? page & head : head - 1;
 }
 
 static uint64_t cache_named_by(uint64_t page) {

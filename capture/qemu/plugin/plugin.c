@@ -1,7 +1,6 @@
 /* smpsim's plug-in for QEMU. It leaves the boot alone, and traces from one mark to the next. */
 #include "capture/qemu/plugin/plugin.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,22 +12,22 @@
 KernelLog *kernel_log;
 const uint8_t *guest_ram;
 bool is_tracing;
-int qemu_plugin_version = 1;
+int qemu_plugin_version;
 
 static QemuId own_id;
 static int version, line_to_smpsim;
 static bool has_started, instruments;
 
-/* QEMU 9 and later refuse version 1, and earlier ones any other. */
+/* QEMU reads the version before it says which it accepts, so smpsim works that out. */
 __attribute__((constructor)) static void choose_version(void) {
-    if (dlsym(RTLD_DEFAULT, "qemu_plugin_num_vcpus"))
-        qemu_plugin_version = 2;
+    const char *wanted = getenv(PLUGIN_VERSION_VARIABLE);
+    qemu_plugin_version = wanted ? (int)strtol(wanted, NULL, 10) : 1;
 }
 
-static void translate(QemuId id, QemuBlock *block);
+static void ask_to_translate(void);
 
-static void after_reset(QemuId id) {
-    qemu_plugin_register_vcpu_tb_trans_cb(id, translate);
+static void after_reset(void) {
+    ask_to_translate();
     is_tracing = instruments = true;
 }
 
@@ -43,7 +42,7 @@ static void on_start(unsigned cpu, void *context) {
     if (TEMP_FAILURE_RETRY(write(line_to_smpsim, &byte, 1)) != 1 ||
         TEMP_FAILURE_RETRY(read(line_to_smpsim, &byte, 1)) != 1 || !follow_init())
         _exit(1);
-    qemu_plugin_reset(own_id, after_reset);
+    qemu_plugin_reset(own_id, after_reset, NULL);
 }
 
 static void on_stop(unsigned cpu, void *context) {
@@ -63,14 +62,25 @@ static void look_for_mark(QemuInstruction *instruction) {
                                                QEMU_NO_REGISTERS, NULL);
 }
 
-static void translate(QemuId id, QemuBlock *block) {
-    (void)id;
+static void translate(QemuBlock *block) {
     if (instruments)
         instrument_block(block, version);
     if (is_kernel_address(qemu_plugin_insn_vaddr(qemu_plugin_tb_get_insn(block, 0))))
         return;
     for (size_t i = 0; i < qemu_plugin_tb_n_insns(block); i++)
         look_for_mark(qemu_plugin_tb_get_insn(block, i));
+}
+
+static void translate_after_id(QemuId id, QemuBlock *block) {
+    (void)id;
+    translate(block);
+}
+
+static void ask_to_translate(void) {
+    QemuCallback *callback = version >= QEMU_FIRST_WITH_CONTEXTS
+                                 ? (QemuCallback *)translate
+                                 : (QemuCallback *)translate_after_id;
+    qemu_plugin_register_vcpu_tb_trans_cb(own_id, callback, NULL);
 }
 
 static int file_in(const char *argument) {
@@ -87,6 +97,6 @@ int qemu_plugin_install(QemuId id, const QemuFacts *facts, int count, char **arg
                       file_in(arguments[0]), 0);
     guest_ram = mmap(NULL, GUEST_RAM_BYTES, PROT_READ, MAP_SHARED, file_in(arguments[1]), 0);
     line_to_smpsim = file_in(arguments[2]);
-    qemu_plugin_register_vcpu_tb_trans_cb(id, translate);
+    ask_to_translate();
     return kernel_log == MAP_FAILED || guest_ram == MAP_FAILED ? -1 : 0;
 }

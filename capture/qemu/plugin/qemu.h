@@ -1,5 +1,5 @@
 /* The part of QEMU's interface for plug-ins that this one uses. Debian ships no header for it. It
- * is the same in versions 1 to 4 of the interface, except where noted. */
+ * is the same in versions 1 to 7 of the interface, except where noted. */
 #pragma once
 
 #include <stdbool.h>
@@ -21,14 +21,19 @@ enum { QEMU_NO_REGISTERS = 0, QEMU_LOADS_AND_STORES = 3 };
 typedef void QemuOnCode(unsigned cpu, void *context);
 typedef void QemuOnMemory(unsigned cpu, uint32_t access, uint64_t address, void *context);
 
-void qemu_plugin_register_vcpu_tb_trans_cb(QemuId id, void (*callback)(QemuId, QemuBlock *));
+/* Before this version, the next two take no context, and their callbacks get the id first. From it
+ * on, their callbacks get the context last. A translation's also gets its block. */
+enum { QEMU_FIRST_WITH_CONTEXTS = 7 };
+typedef void QemuCallback(void);
+void qemu_plugin_register_vcpu_tb_trans_cb(QemuId id, QemuCallback *callback, void *context);
+void qemu_plugin_reset(QemuId id, QemuCallback *callback, void *context);
+
 void qemu_plugin_register_vcpu_tb_exec_cb(QemuBlock *block, QemuOnCode *callback, int flags,
                                           void *context);
 void qemu_plugin_register_vcpu_insn_exec_cb(QemuInstruction *instruction, QemuOnCode *callback,
                                             int flags, void *context);
 void qemu_plugin_register_vcpu_mem_cb(QemuInstruction *instruction, QemuOnMemory *callback,
                                       int flags, int accesses, void *context);
-void qemu_plugin_reset(QemuId id, void (*callback)(QemuId));
 
 size_t qemu_plugin_tb_n_insns(const QemuBlock *block);
 QemuInstruction *qemu_plugin_tb_get_insn(const QemuBlock *block, size_t index);

@@ -1,0 +1,140 @@
+#include "capture/launch/executable.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <link.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "capture/locate.h"
+
+/* The first with _dl_find_object, which the library needs. A loader lists the versions it has. */
+#define OLDEST_GLIBC "GLIBC_2.35"
+
+/* Go puts the note of its build in the first page. Linux follows so many scripts in a row. */
+enum { FIRST_PAGE_BYTES = 4096, MOST_SCRIPTS = 4 };
+
+/* smpsim's own, which the linker provides. */
+extern const ElfW(Ehdr) OWN_HEADER __asm__("__ehdr_start");
+
+typedef struct {
+    const char *bytes; /* NULL if it cannot be read */
+    size_t size;
+} MappedFile;
+
+static MappedFile map_file(const char *path) {
+    struct stat status;
+    bool is_plain = stat(path, &status) == 0 && S_ISREG(status.st_mode);
+    int file = is_plain ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    if (file < 0)
+        return (MappedFile){0};
+    const char *bytes = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, file, 0);
+    close(file);
+    return bytes == MAP_FAILED ? (MappedFile){0} : (MappedFile){bytes, (size_t)status.st_size};
+}
+
+static void unmap_file(MappedFile file) {
+    if (file.bytes)
+        munmap((void *)file.bytes, file.size);
+}
+
+/* What lies beyond the file's end comes out as zeros. */
+static void copy_from(MappedFile file, uint64_t offset, void *to, size_t size) {
+    memset(to, 0, size);
+    if (offset < file.size)
+        memcpy(to, file.bytes + offset, size < file.size - offset ? size : file.size - offset);
+}
+
+static Linkage linkage_by_loader(const char *path) {
+    if (matches_pattern("ld-musl*", file_name_of(path)))
+        return LINKED_TO_MUSL;
+    MappedFile loader = map_file(path);
+    Linkage linkage = !loader.bytes ? LINKED_UNKNOWN
+                      : memmem(loader.bytes, loader.size, OLDEST_GLIBC, sizeof OLDEST_GLIBC)
+                          ? LINKED_TO_GLIBC
+                          : LINKED_TO_OLD_GLIBC;
+    unmap_file(loader);
+    return linkage;
+}
+
+static Linkage linkage_of(MappedFile file) {
+    ElfW(Ehdr) header;
+    copy_from(file, 0, &header, sizeof header);
+    if (memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)
+        return LINKED_UNKNOWN;
+    if (header.e_ident[EI_CLASS] != OWN_HEADER.e_ident[EI_CLASS] ||
+        header.e_machine != OWN_HEADER.e_machine)
+        return LINKED_FOR_OTHER_CPU;
+    for (size_t i = 0; i < header.e_phnum; i++) {
+        ElfW(Phdr) part;
+        copy_from(file, header.e_phoff + i * sizeof part, &part, sizeof part);
+        if (part.p_type == PT_INTERP) {
+            char loader[PATH_MAX] = "";
+            copy_from(file, part.p_offset, loader, sizeof loader - 1);
+            return linkage_by_loader(loader);
+        }
+    }
+    /* A loader that is run by hand has no loader either, but does preload. */
+    return memmem(file.bytes, file.size, "\0GLIBC_PRIVATE", sizeof "\0GLIBC_PRIVATE") &&
+                   header.e_type == ET_DYN
+               ? LINKED_UNKNOWN
+               : LINKED_STATICALLY;
+}
+
+static Executable executable_at(const char *path, int scripts_left) {
+    MappedFile file = map_file(path);
+    char page[FIRST_PAGE_BYTES + 1] = "";
+    copy_from(file, 0, page, FIRST_PAGE_BYTES);
+    Executable executable = {.linkage = linkage_of(file)};
+    unmap_file(file);
+    if (matches_pattern("#!*", page) && scripts_left > 0) {
+        char *interpreter = page + 2 + strspn(page + 2, " \t");
+        return executable_at(strsep(&interpreter, " \t\n"), scripts_left - 1);
+    }
+    struct stat status;
+    executable.is_go = memmem(page, sizeof page, "\4\0\0\0Go\0\0", 8) != NULL;
+    executable.is_setuid = stat(path, &status) == 0 && (status.st_mode & (S_ISUID | S_ISGID));
+    executable.has_capabilities = getxattr(path, "security.capability", NULL, 0) > 0;
+    return executable;
+}
+
+Executable executable_of(const char *command) {
+    char path[PATH_MAX];
+    locate_command(command, path, sizeof path);
+    return executable_at(path, MOST_SCRIPTS);
+}
+
+bool executable_refuses_library(Executable executable) {
+    return executable.linkage == LINKED_TO_OLD_GLIBC || executable.linkage == LINKED_FOR_OTHER_CPU;
+}
+
+const char *executable_obstacle(Executable executable) {
+    if (executable.is_setuid)
+        return "is setuid or setgid, so the loader kept smpsim's library out. Run a copy without "
+               "that bit, as the user that it needs.";
+    if (executable.has_capabilities)
+        return "has file capabilities, so the loader kept smpsim's library out. Run a copy without "
+               "them.";
+    switch (executable.linkage) {
+    case LINKED_STATICALLY:
+        return "is statically linked, so smpsim's library cannot be loaded into it. Link it "
+               "dynamically.";
+    case LINKED_TO_MUSL:
+        return "is built on musl, and smpsim's library needs glibc. Build it against glibc.";
+    case LINKED_TO_OLD_GLIBC:
+        return "has a C library of its own, and smpsim's library needs glibc 2.35 or later. Link "
+               "it to this system's.";
+    case LINKED_FOR_OTHER_CPU:
+        return "is a 32-bit program, or one for another processor, so smpsim's library cannot be "
+               "loaded into it. Build it for this one.";
+    case LINKED_TO_GLIBC:
+    case LINKED_UNKNOWN:
+        break;
+    }
+    return NULL;
+}

@@ -1,0 +1,29 @@
+/* What a program's file says about how it can be watched. For a script, that is its interpreter's.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+typedef enum {
+    LINKED_UNKNOWN, /* the file cannot be read, or is no program */
+    LINKED_TO_GLIBC,
+    LINKED_TO_OLD_GLIBC, /* one that cannot load smpsim's library */
+    LINKED_TO_MUSL,
+    LINKED_STATICALLY,
+    LINKED_FOR_OTHER_CPU, /* as a 32-bit program is */
+} Linkage;
+
+typedef struct {
+    Linkage linkage;
+    bool is_go, is_setuid, has_capabilities;
+} Executable;
+
+/* The command is looked for on the PATH. */
+Executable executable_of(const char *command);
+
+/* Whether its loader would fail, or complain, if it were asked to preload smpsim's library. */
+bool executable_refuses_library(Executable executable);
+
+/* Why the library cannot get into it, and what to do, as a sentence that starts with "is" or "has".
+ * NULL if the file shows no reason. */
+const char *executable_obstacle(Executable executable);
