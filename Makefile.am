@@ -282,14 +282,15 @@ manual = \
   docs/accuracy.md docs/advice.md docs/architecture.md docs/choosing.md docs/command.md \
   docs/compare.md docs/concepts.md docs/confidence.md docs/deep.md docs/instruction-tracer.md \
   docs/kernel.md docs/lock-kinds.md docs/lock-profilers.md docs/long-sweeps.md docs/machines.md \
-  docs/model.md docs/monitor.md docs/recording.md docs/report.md docs/report.png docs/results.md \
+  docs/model.md docs/monitor.md docs/pretending.md \
+  docs/recording.md docs/report.md docs/report.png docs/results.md \
   docs/scenarios.md docs/servers.md docs/side-effects.md docs/size-limits.md docs/speed.md \
   docs/study.md docs/theory.md docs/timeline.md docs/traces.md docs/tutorial.md docs/visits.c \
   docs/waits.md
 
 # The scenarios find the samples by relative paths, so they are installed as they lie.
 nobase_dist_doc_DATA = $(presets) \
-  README.md LICENSE $(manual) \
+  README.md CHANGELOG.md LICENSE $(manual) \
   scenarios/ipi-storm.lua scenarios/linux.lua scenarios/lock-kinds.lua scenarios/nested-locks.lua \
   scenarios/oltp-kernel.lua scenarios/one-lock.lua scenarios/pipeline.lua scenarios/preemption.lua \
   scenarios/readers.lua scenarios/spin-or-suspend.lua scenarios/sqlite.lua \

@@ -56,7 +56,7 @@ row redb-lmdb ./lmdb_read lmdb 1000000 16 50000
 row rocksdb-clock ./rocksdb_clock rocksdb 3000000 16 5000
 row rocksdb-lru ./rocksdb_lru rocksdb 3000000 16 5000
 
-"$smpsim" record --deep -o trace -- ./rocksdb_lru rocksdb 3000000 16 5000 >/dev/null 2>warnings
+"$smpsim" record --deep --rerun -o trace -- ./rocksdb_lru rocksdb 3000000 16 5000 >/dev/null 2>warnings
 show_curve rocksdb-lru trace x86-48 16 48
-"$smpsim" record --deep -o trace -- ./one_mutex 4 20000 >/dev/null 2>warnings
+"$smpsim" record --deep --rerun -o trace -- ./one_mutex 4 20000 >/dev/null 2>warnings
 show_curve wis-pthread_mutex1 trace xeon-8468 2 94

@@ -29,6 +29,14 @@ round() {
     echo "$(awk "BEGIN { print $alone / $together }") $(column_of speedup results.csv | tail -n 1)"
 }
 
+# The time on one CPU that the trace gives, over the least of three real ones.
+time_ratio() {
+    local least
+    least=$(for _ in 1 2 3; do seconds_on 0 "$@"; done | sort -g | head -n 1)
+    "$smpsim" trace --cpus 1 -o results.csv >/dev/null 2>warnings
+    awk "BEGIN { print 1 / $(column_of throughput results.csv | head -n 1) / $least }"
+}
+
 # The round with the median error stands for the program.
 row() {
     # shellcheck disable=SC2053 # a pattern
@@ -38,14 +46,15 @@ row() {
     for _ in $(seq $((4 * ${ROUNDS:-5}))); do
         [ "$(wc -l <rounds)" -ge "${ROUNDS:-5}" ] || round "${@:2}" >>rounds
     done
-    awk '{ print $2 / $1 - 1, $0 }' rounds | sort -g | awk -v name="$1" '{ line[NR] = $0 }
+    awk '{ print $2 / $1 - 1, $0 }' rounds | sort -g |
+        awk -v name="$1" -v ratio="$(time_ratio "${@:2}")" '{ line[NR] = $0 }
         END { if (!NR) { print name ": the probes never agreed"; exit }
             split(line[int((NR + 1) / 2)], median)
-            printf "%-28s %8.2f %9.2f %+5.0f%%\n", name, median[2], median[3], 100 * median[1]
+            printf "%-28s %8.2f %9.2f %+5.0f%% %5.2f\n", name, median[2], median[3], 100 * median[1], ratio
             print (median[1] < 0 ? -median[1] : median[1]) >>"errors" }'
 }
 
-printf '%-28s %8s %9s %6s\n' "Speed-up on two cores" Measured Predicted Error
+printf '%-28s %8s %9s %6s %5s\n' "Speed-up on two cores" Measured Predicted Error Time
 row "Atomic counter" "$sharing" counter 2 8000000 40
 row "Atomic counter, rarely" "$sharing" counter 2 1000000 400
 row "A counter each" "$sharing" own_counter 2 8000000 40

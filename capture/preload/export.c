@@ -164,11 +164,10 @@ static void warn_of_missing_time(const Exporter *exporter, const RecordedWindow 
             "recorded; run the program that does the work under smpsim directly.",
             100 * exporter->missing_ns / expected_ns, exporter->written_ns / 1e9,
             expected_ns / 1e9);
-    if (window->left_running > 0)
-        warnings_add(warnings,
-                     "When the command ended it left %u process%s running, whose later work is not "
-                     "recorded. If it is a daemon, keep it in the foreground.",
-                     window->left_running, window->left_running == 1 ? "" : "es");
+    if (window->left_running > 0 || window->later_ns > fmax(0.1 * expected_ns, 5e7))
+        warnings_add_doubt(warnings,
+                           "the command left processes running, whose later work is not recorded; "
+                           "keep a daemon in the foreground, and have a script wait for its jobs.");
 }
 
 static void put_costs(Exporter *exporter, const CostRange *costs) {

@@ -14,6 +14,9 @@
 static const double SHARE_LOST = 0.02, SHARE_SPENT = 0.05;
 static const double SHORTEST_WAIT_NS = 1e6, LONGEST_WAIT_NS = 1e8;
 
+/* Fields of /proc/PID/stat. */
+enum { CHILDRENS_USER_TICKS = 16, CHILDRENS_SYSTEM_TICKS = 17, MAPPED_BYTES = 23 };
+
 /* A page fault has the number -1. */
 static bool is_about_memory(long call) {
     return call == -1 || call == SYS_mmap || call == SYS_munmap || call == SYS_mprotect ||
@@ -80,7 +83,6 @@ double sample_now_and_then(Shared *shared, Profiler *profiler, double elapsed_ns
 }
 
 static double cpu_ns_of_process(pid_t process) {
-    enum { CHILDRENS_USER_TICKS = 16, CHILDRENS_SYSTEM_TICKS = 17 };
     double ticks = process_stat_field(process, CHILDRENS_USER_TICKS) +
                    process_stat_field(process, CHILDRENS_SYSTEM_TICKS);
     clockid_t clock;
@@ -101,9 +103,12 @@ NumberMap living_processes(const Shared *shared, pid_t command) {
 double cpu_ns_of_living(const Shared *shared, pid_t command, uint32_t *process_count) {
     NumberMap processes = living_processes(shared, command);
     double cpu_ns = 0;
-    for (size_t i = 0; i < processes.keys.count; i++)
-        cpu_ns += cpu_ns_of_process((pid_t)processes.keys.items[i]);
-    *process_count = (uint32_t)processes.keys.count;
+    *process_count = 0;
+    for (size_t i = 0; i < processes.keys.count; i++) {
+        pid_t process = (pid_t)processes.keys.items[i];
+        cpu_ns += cpu_ns_of_process(process);
+        *process_count += process_stat_field(process, MAPPED_BYTES) > 0; /* a zombie has none */
+    }
     number_map_free(&processes);
     return cpu_ns;
 }

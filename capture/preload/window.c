@@ -9,9 +9,10 @@ static double now_ns(const Watch *watch) {
     return (double)(clock_ns(CLOCK_MONOTONIC) - watch->began_ns);
 }
 
-static double charged_ns(const Watch *watch, uint32_t *living) {
+static double charged_ns(const Watch *watch) {
     double ended_ns = watch->has_ended ? (double)cpu_ns_in(&watch->usage) : 0;
-    return ended_ns + cpu_ns_of_living(watch->shared, watch->has_ended ? 0 : watch->child, living);
+    return ended_ns +
+           cpu_ns_of_living(watch->shared, watch->has_ended ? 0 : watch->child, &(uint32_t){0});
 }
 
 /* The library measures its own cost first, in a window of its own. Returns false if the command
@@ -61,6 +62,20 @@ static void close_window(Watch *watch) {
     watch->has_outlived_window = !watch->has_ended && !watch->interrupting_signal;
 }
 
+/* A helper that ends with its parent, as Python's do, needs a moment to notice. A job that has just
+ * been forked needs one to begin. */
+static void watch_leftovers(const Shared *shared, RecordedWindow *window) {
+    enum { STEP_NS = 5000000, STEPS_TO_BEGIN = 40, STEPS_TO_END = 200 };
+    double first_ns = cpu_ns_of_living(shared, 0, &window->left_running);
+    bool may_begin = shared->threads_started < shared->thread_count;
+    for (int step = 0;
+         step < (window->left_running > 0 ? STEPS_TO_END : STEPS_TO_BEGIN * may_begin); step++) {
+        nanosleep(&(struct timespec){.tv_nsec = STEP_NS}, NULL);
+        window->later_ns =
+            fmax(window->later_ns, cpu_ns_of_living(shared, 0, &window->left_running) - first_ns);
+    }
+}
+
 RecordedWindow record_window(Watch *watch, double delay_ns, double duration_ns) {
     RecordedWindow window = {.starts_late = delay_ns > 0};
     if (window.starts_late && !wait_to_open(watch, delay_ns)) {
@@ -68,15 +83,15 @@ RecordedWindow record_window(Watch *watch, double delay_ns, double duration_ns) 
         give_cpus_back(watch);
         return window;
     }
-    uint32_t living = 0;
-    double charged_before_ns = window.starts_late ? charged_ns(watch, &living) : 0;
+    double charged_before_ns = window.starts_late ? charged_ns(watch) : 0;
     if (window.starts_late)
         open_window(watch);
     watch_wait(watch, duration_ns > 0 ? watch->window_began_ns + duration_ns : INFINITY);
     window.recorded_ns = now_ns(watch) - watch->window_began_ns;
     close_window(watch);
-    window.charged_ns = charged_ns(watch, &living) - charged_before_ns;
-    window.left_running = watch->has_ended ? living : 0;
+    window.charged_ns = charged_ns(watch) - charged_before_ns;
+    if (watch->has_ended)
+        watch_leftovers(watch->shared, &window);
     give_cpus_back(watch);
     return window;
 }

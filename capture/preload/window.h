@@ -7,7 +7,8 @@ typedef struct {
     double recorded_ns;
     double charged_ns; /* the CPU time that the kernel charged the command meanwhile */
     bool starts_late;
-    uint32_t left_running; /* processes, when the command ended */
+    uint32_t left_running; /* processes that were still there a while after the command ended */
+    double later_ns;       /* the CPU time that those, and any that ended sooner, used meanwhile */
 } RecordedWindow;
 
 /* Returns when the window has closed. A duration of 0 lasts until the command ends. */

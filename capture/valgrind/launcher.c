@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "capture/launch/executable.h"
 #include "capture/locate.h"
@@ -28,9 +29,11 @@ static const char *find_tool(ValgrindTool tool, const char *command, Arena *aren
 }
 
 /* Debian's `valgrind` is a script that changes the program's libraries and its allocator. */
-static char *launcher(void) {
+static char *launcher(Arena *arena) {
     char path[4096];
-    return locate_command("valgrind.bin", path, sizeof path) ? "valgrind.bin" : "valgrind";
+    locate_command("valgrind", path, sizeof path);
+    char *behind_script = arena_format(arena, "%s.bin", path);
+    return behind_script && access(behind_script, X_OK) == 0 ? behind_script : "valgrind";
 }
 
 /* Valgrind only looks for tools in its own folder, so the tool's name climbs out of it. Fair
@@ -39,7 +42,7 @@ char **valgrind_command(ValgrindTool tool, char *const *command, Arena *arena, E
     const char *path = find_tool(tool, command[0], arena, error);
     if (!path)
         return NULL;
-    char *const fixed[] = {launcher(),
+    char *const fixed[] = {launcher(arena),
                            "--command-line-only=yes",
                            "--quiet",
                            "--vgdb=no",

@@ -95,6 +95,18 @@ START_TEST(an_empty_recording_is_an_error) {
 }
 END_TEST
 
+static const struct {
+    const char *job;
+    bool is_doubt;
+} LEFTOVERS[] = {{"\"$SUBJECT\" holds", true}, {"sleep 3", true}, {"sleep 0.05", false}};
+
+START_TEST(work_that_is_left_running_is_a_doubt) {
+    Shell result =
+        expect(0, format("smpsim record --one-cpu -o t -- sh -c '%s &'", LEFTOVERS[_i].job));
+    ck_assert_int_eq(contains(result.err, "left processes running"), LEFTOVERS[_i].is_doubt);
+}
+END_TEST
+
 static const Outcome *attempt_cut(const char *text, const char *end, bool salvages) {
     write_bytes("cut", text, (size_t)(end - text));
     return attempt(
@@ -147,6 +159,7 @@ void add_endings_tests(TCase *tests) {
     ADD_LOOP(only_a_stop_after_the_window_is_no_failure, COUNT_OF(AFTER_A_WINDOW));
     ADD_LOOP(an_old_trace_outlives_a_failed_command, COUNT_OF(WAYS_TO_KEEP));
     ADD_LOOP(an_empty_recording_is_an_error, COUNT_OF(EMPTY_RECORDINGS));
+    ADD_LOOP(work_that_is_left_running_is_a_doubt, COUNT_OF(LEFTOVERS));
     ADD_TEST(a_recording_that_is_cut_at_any_line_is_truncated);
     ADD_TEST(an_older_recording_that_lacks_its_wakers_is_truncated);
     ADD_LOOP(version_3_says_how_the_command_ended, COUNT_OF(NEWEST_FIXTURES));

@@ -43,6 +43,7 @@ static const struct {
     const char *script, *out;
 } VIEWS[] = {
     {MODERN " counts_cpus", "40 40 40 40\n"},
+    {MODERN " watches_its_status", ""},
     {"cd /sys/devices/system/cpu && cat online possible ../cpu/present", "0-39\n0-39\n0-39\n"},
     {"cd /; cat /sys/devices/system/cpu/cpu33/topology/thread_siblings*", "02,00000000\n33\n"},
     {"cat /sys/devices/system/cpu/cpu*/topology/core_id | sort -u | wc -l", "40\n"},

@@ -22,6 +22,9 @@ static json_t *first_run(const char *path) {
     return json_array_get(json_object_get(top, "runs"), 0);
 }
 
+/* Tests that know locks by name need libdw. */
+#ifdef HAVE_LIBDW
+
 static json_t *monitor(const char *arguments) {
     expect(0, format("smpsim monitor -o m.json %s", arguments));
     return first_run("m.json");
@@ -42,9 +45,6 @@ static json_t *lock_starting(json_t *run, const char *start) {
     ck_abort_msg("no lock's name starts with %s", start);
     return NULL;
 }
-
-/* Tests that know locks by name need libdw. */
-#ifdef HAVE_LIBDW
 
 START_TEST(counts_are_exact) {
     static const struct {

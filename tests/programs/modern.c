@@ -176,6 +176,22 @@ static void counts_cpus(void) {
            scandir("/sys/devices/system/cpu", &entries, is_a_cpu, NULL));
 }
 
+static long switches_in(FILE *status) {
+    char line[4096] = "";
+    rewind(status);
+    while (fgets(line, sizeof line, status) && strncmp(line, "voluntary", 9) != 0)
+        continue;
+    return strtol(line + strcspn(line, "\t"), NULL, 10);
+}
+
+static void watches_its_status(void) {
+    FILE *status = fopen("/proc/self/status", "r");
+    need(status && setvbuf(status, NULL, _IONBF, 0) == 0);
+    long before = switches_in(status);
+    usleep(2000);
+    need(switches_in(status) > before);
+}
+
 static void *register_for_rseq(void *unused) {
     syscall(SYS_rseq, NULL, 0, 0, 0);
     return unused;
@@ -209,13 +225,10 @@ static void awaits_cpus(void) {
 
 int main(int count, char **given) {
     (void)count;
-    static const Behaviour behaviours[] = {BEHAVIOUR(takes_turns),
-                                           BEHAVIOUR(works),
-                                           BEHAVIOUR(starts_late),
-                                           BEHAVIOUR(counts_cpus),
-                                           BEHAVIOUR(asks_for_rseq),
-                                           BEHAVIOUR(awaits_cpus),
-                                           {0}};
+    static const Behaviour behaviours[] = {BEHAVIOUR(takes_turns),        BEHAVIOUR(works),
+                                           BEHAVIOUR(starts_late),        BEHAVIOUR(counts_cpus),
+                                           BEHAVIOUR(watches_its_status), BEHAVIOUR(asks_for_rseq),
+                                           BEHAVIOUR(awaits_cpus),        {0}};
     arguments = given;
     return behave(behaviours, given[1]);
 }

@@ -9,7 +9,9 @@ typedef struct {
 static const BadInput BAD_TRACES[] = {
     {"", "t.trace:1: ", "empty"},
     {"thread a\n", "t.trace:1: ", "smpsim-trace 1"},
-    {"smpsim-trace 3\n", "t.trace:1: ", "version \"3\""},
+    {"smpsim-trace 9\n", "t.trace:1: ", "version \"9\""},
+    {"smpsim-trace 3\ncommand exitted 0 0", "t.trace:2: ", "did you mean \"exited\"?"},
+    {"smpsim-trace 3\ncommand exited 256 0", "t.trace:2: ", "at most 255"},
     {"smpsim-trace 1\nspin a 5\n", "t.trace:2: ", "starts with \"smpsim-trace 2\""},
     {"smpsim-trace 2\nprefer a writer\n", "t.trace:2: ", "did you mean \"writers\""},
     {"smpsim-trace 1\n", "t.trace:1: ", "no threads"},

@@ -62,10 +62,13 @@ static bool read_block(Block *block, Source *source, Error *error) {
         return false;
     block->length = length;
     block->position = 0;
-    bool is_unpacked =
-        length == 0 || uncompress(block->plain, &length, block->packed, packed_length) == Z_OK;
+    int status =
+        length > 0 ? uncompress(block->plain, &length, block->packed, packed_length) : Z_OK;
+    if (status == Z_MEM_ERROR)
+        return FAIL_NO_MEMORY(error);
     block->checksum = (uint32_t)crc32(block->checksum, block->plain, (uInt)length);
-    if (!is_unpacked || length != block->length || block->checksum != little_endian(header + 8, 4))
+    if (status != Z_OK || length != block->length ||
+        block->checksum != little_endian(header + 8, 4))
         return fail_as("corrupt", source, error);
     return length > 0 || check_nothing_follows(source, error);
 }

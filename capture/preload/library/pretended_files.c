@@ -20,6 +20,11 @@ typedef struct {
     int out;
 } Scratch;
 
+/* The copy of a file that changes is named after it, so that it can be made afresh. */
+#define COPY_OF "smpsim:"
+
+bool has_copied_changing_file;
+
 /* Writes what stands for one line of a file whose other lines must stay up to date. */
 typedef void LineRewriter(Scratch *scratch, const char *line, size_t length);
 
@@ -133,7 +138,9 @@ static int open_rewritten(int file, LineRewriter *rewrite, Scratch *scratch) {
     for (long got; (got = RAW_CALL(pread64, file, scratch->text + length,
                                    sizeof scratch->text - 1 - length, length)) > 0;)
         length += (size_t)got;
-    scratch->out = length > 0 ? (int)RAW_CALL(memfd_create, "smpsim", MFD_CLOEXEC) : -1;
+    stpcpy(stpcpy(scratch->line, COPY_OF), scratch->path);
+    scratch->out = length > 0 ? (int)RAW_CALL(memfd_create, scratch->line, MFD_CLOEXEC) : -1;
+    has_copied_changing_file = true;
     for (const char *line = scratch->text, *end; scratch->out >= 0 && (end = strchr(line, '\n'));
          line = end + 1)
         rewrite(scratch, line, (size_t)(end + 1 - line));
@@ -150,12 +157,26 @@ static int open_stand_in(int file, const PretendedFile *row, Scratch *scratch) {
     return -1;
 }
 
+static void find_path_of(int file, char *path, size_t size) {
+    char link[32] = "";
+    spell_number(stpcpy(link, "/proc/self/fd/"), (size_t)file);
+    long length = RAW_CALL(readlinkat, AT_FDCWD, link, path, size - 1);
+    path[length > 0 ? length : 0] = '\0';
+}
+
 /* The program may have given a relative path, so the kernel is asked for the whole one. */
 static bool is_really(int file, const PretendedFile *row, Scratch *scratch) {
-    spell_number(stpcpy(scratch->line, "/proc/self/fd/"), (size_t)file);
-    RAW_CALL(readlinkat, AT_FDCWD, scratch->line, scratch->path, sizeof scratch->path - 1);
+    find_path_of(file, scratch->path, sizeof scratch->path);
     return starts_with(scratch->path, row->folder) &&
            (row->may_be_deeper || strcmp(scratch->path + strlen(row->folder), row->name) == 0);
+}
+
+/* Does nothing if `other` is negative. */
+static void move_onto(int file, int other) {
+    if (other < 0)
+        return;
+    RAW_CALL(dup3, other, file, RAW_CALL(fcntl, file, F_GETFD) ? O_CLOEXEC : 0);
+    RAW_CALL(close, other);
 }
 
 static void replace_file(int file, const PretendedFile *row) {
@@ -164,11 +185,7 @@ static void replace_file(int file, const PretendedFile *row) {
     if (scratch == MAP_FAILED)
         return;
     if (is_really(file, row, scratch) && descriptor_borrow()) {
-        int stand_in = open_stand_in(file, row, scratch);
-        if (stand_in >= 0) {
-            RAW_CALL(dup3, stand_in, file, RAW_CALL(fcntl, file, F_GETFD) ? O_CLOEXEC : 0);
-            RAW_CALL(close, stand_in);
-        }
+        move_onto(file, open_stand_in(file, row, scratch));
         descriptor_return();
     }
     munmap(scratch, sizeof *scratch);
@@ -191,4 +208,20 @@ void pretend_contents(int file, const char *path) {
         replace_file(file, row);
         busy_end(busy);
     }
+}
+
+void pretend_afresh(int file) {
+    char name[96];
+    char *path = name + strlen("/memfd:" COPY_OF);
+    if (file < 0 || shared->has_sandbox)
+        return;
+    Busy busy = busy_begin();
+    find_path_of(file, name, sizeof name);
+    if (starts_with(name, "/memfd:" COPY_OF) && descriptor_borrow()) {
+        path[strcspn(path, " ")] = '\0'; /* the kernel adds "(deleted)" */
+        move_onto(file, (int)RAW_CALL(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC));
+        descriptor_return();
+        pretend_contents(file, path);
+    }
+    busy_end(busy);
 }

@@ -20,4 +20,9 @@ bool pretend_path(const char *path, PretendedPath *pretended);
  * for a stand-in. */
 void pretend_contents(int file, const char *path);
 
+extern bool has_copied_changing_file;
+
+/* After that, for any file that is about to be read from its start again. */
+void pretend_afresh(int file);
+
 #pragma GCC visibility pop

@@ -44,7 +44,8 @@
     F(scandir64) F(glob) F(glob64) F(access) F(faccessat) F(stat) F(stat64) F(lstat) F(lstat64) \
     F(fstatat) F(fstatat64) F(statx) F(__recv_chk) F(__recvfrom_chk) F(__poll_chk) F(__ppoll_chk) \
     F(recvmmsg) F(sendmmsg) F(epoll_pwait2) F(preadv2) F(preadv64v2) F(pwritev2) F(pwritev64v2) \
-    F(thrd_sleep) F(closefrom) F(clone) EACH_NEWER_FUNCTION(F)
+    F(thrd_sleep) F(closefrom) F(clone) F(lseek) F(lseek64) F(fseek) F(fseeko) F(fseeko64) \
+    F(rewind) F(pread) F(pread64) EACH_NEWER_FUNCTION(F)
 /* clang-format on */
 
 #define NUMBER_FUNCTION(name) REAL_##name,

@@ -1,4 +1,4 @@
-/* Calls that take a path, which may lead to a file that tells of CPUs. Each is first made as it was
+/* Calls that may lead to a file that tells of CPUs. One that takes a path is first made as it was
  * given, so that a bad pointer is for the kernel to refuse. */
 #undef _FORTIFY_SOURCE
 #include <dirent.h>
@@ -65,6 +65,14 @@ static bool only_reads(int flags) {
         OPEN(REAL(name) arguments);                                                                \
     }
 
+/* A stream in memory has none, and asking sets errno. */
+static int descriptor_of(FILE *stream) {
+    int error_number = errno;
+    int file = fileno_unlocked(stream);
+    errno = error_number;
+    return file;
+}
+
 static bool mode_only_reads(const char *mode) {
     return *mode == 'r' && !strchr(mode, '+');
 }
@@ -73,7 +81,7 @@ static bool mode_only_reads(const char *mode) {
     EXPORTED FILE *name(const char *path, const char *mode) {                                      \
         TRY_PATH(FILE *, REAL(name)(path, mode), result, mode_only_reads(mode), fclose(result))    \
         if (result && mode_only_reads(mode))                                                       \
-            pretend_contents(fileno_unlocked(result), path);                                       \
+            pretend_contents(descriptor_of(result), path);                                         \
         return result;                                                                             \
     }
 
@@ -86,7 +94,31 @@ static bool mode_only_reads(const char *mode) {
         return REAL(name)(is_pretended ? pretended.text : path, list, keeps, compare);             \
     }
 
+/* A program that watches a file of /proc keeps it open, and goes back to its start. */
+#define WRAP_RESTART(type, name, parameters, arguments, is_at_start, file)                         \
+    EXPORTED type name parameters {                                                                \
+        if (UNLIKELY(has_copied_changing_file) && (is_at_start))                                   \
+            pretend_afresh(file);                                                                  \
+        return REAL(name) arguments;                                                               \
+    }
+
+#define WRAP_SEEK(type, name, Handle, file)                                                        \
+    WRAP_RESTART(type, name, (Handle handle, off_t offset, int whence), (handle, offset, whence),  \
+                 offset == 0 && whence == SEEK_SET, file)
+
+#define WRAP_PREAD(name)                                                                           \
+    WRAP_RESTART(ssize_t, name, (int file, void *data, size_t size, off_t offset),                 \
+                 (file, data, size, offset), offset == 0, file)
+
 /* clang-format off */
+WRAP_SEEK(off_t, lseek, int, handle)
+WRAP_SEEK(off_t, lseek64, int, handle)
+WRAP_SEEK(int, fseek, FILE *, descriptor_of(handle))
+WRAP_SEEK(int, fseeko, FILE *, descriptor_of(handle))
+WRAP_SEEK(int, fseeko64, FILE *, descriptor_of(handle))
+WRAP_PREAD(pread)
+WRAP_PREAD(pread64)
+
 WRAP_OPEN(open, (const char *path, int flags, ...), (path, flags, mode))
 WRAP_OPEN(open64, (const char *path, int flags, ...), (path, flags, mode))
 WRAP_OPEN(openat, (int folder, const char *path, int flags, ...), (folder, path, flags, mode))
@@ -114,6 +146,12 @@ WRAP_LOOK(fstatat64, (int folder, const char *path, struct stat64 *status, int f
 WRAP_LOOK(statx, (int folder, const char *path, int flags, unsigned mask, struct statx *status),
           (folder, path, flags, mask, status))
 /* clang-format on */
+
+EXPORTED void rewind(FILE *stream) {
+    if (has_copied_changing_file)
+        pretend_afresh(descriptor_of(stream));
+    REAL(rewind)(stream);
+}
 
 EXPORTED DIR *opendir(const char *path) {
     TRY_PATH(DIR *, REAL(opendir)(path), result, true, closedir(result))
