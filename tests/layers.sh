@@ -37,7 +37,7 @@ check capture/qemu/guest 'capture/(qemu/errand|smpsim).h'
 check capture/deep/tool 'capture/deep/(tool/|log.h|requests.h)'
 check cli 'sim/|results/|capture/|traces/|locks/kinds.h|script/script.h|script/presets.h|analysis/|report/|cpu/simulate.h|cli/'
 
-if grep -rn --include='*.[ch]' 'include *<l\(ua\|auxlib\|ualib\)\.h>' . | grep -v '^\./script/lua/'; then
+if grep -rn --exclude-dir='build*' --include='*.[ch]' 'include *<l\(ua\|auxlib\|ualib\)\.h>' . | grep -v '^\./script/lua/'; then
     status=1
 fi
 exit $status
