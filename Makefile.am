@@ -20,7 +20,7 @@ smpsim_SOURCES = \
 
 noinst_LIBRARIES = libsmpsim.a
 libsmpsim_a_SOURCES = \
-  base/command_end.c base/command_end.h \
+  base/command_end.c base/command_end.h base/ctrl_c.c base/ctrl_c.h \
   base/compiler.h base/doubt.h base/error.c base/error.h base/layout.c base/layout.h base/limits.h \
   base/memory.c base/memory.h base/names.c base/names.h base/number_map.c base/number_map.h \
   base/output.c base/output.h base/random.h base/source.c base/source.h base/text.c base/text.h \
@@ -142,6 +142,7 @@ PLAIN_CC = $(CC) -std=c11 -pthread -D_GNU_SOURCE -I$(srcdir) $(CPPFLAGS) -Wall -
   $(LDFLAGS) -fno-sanitize=all
 
 preload_sources = \
+  capture/launch/executable.c \
   capture/preload/library/attach.c capture/preload/library/channels.c \
   capture/preload/library/clock.c capture/preload/library/cpus.c \
   capture/preload/library/launches.c capture/preload/library/monitor.c \
@@ -176,7 +177,7 @@ preload_DATA = smpsim-preload.so
 smpsim-preload.so: $(preload_sources) $(preload_headers) capture/preload/shared.h \
     capture/preload/cpu_text.h capture/preload/lane.h capture/names/places.h capture/sync/event.h capture/clocks.h \
     capture/stamps.h capture/glibc_types.h capture/smpsim.h capture/deep/requests.h \
-    capture/preload/library/versions.map
+    capture/launch/executable.h capture/preload/library/versions.map
 	$(AM_V_CCLD)$(PLAIN_CC) -shared -fPIC -fvisibility=hidden -fexceptions -static-libgcc \
 	  -Wl,-z,now,-z,initfirst,-Bsymbolic-functions,--wrap=_Unwind_Find_FDE \
 	  -Wl,--version-script=$(srcdir)/capture/preload/library/versions.map \

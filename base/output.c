@@ -103,21 +103,31 @@ bool output_check(const char *path, Error *error) {
     return true;
 }
 
-bool output_spare_old_file(Output *output, const char *ending) {
-    struct stat old;
-    if (!output->target || stat(output->target, &old) != 0 || old.st_size == 0)
-        return true;
+char *free_name_beside(const char *path, const char *ending) {
     for (unsigned attempt = 0;; attempt++) {
-        char *path;
-        if (asprintf(&path, "%s%s%.0u", output->target, ending, attempt) < 0)
-            return false;
-        if (lstat(path, &old) != 0) {
-            free(output->target);
-            output->name = output->target = path;
-            return true;
-        }
-        free(path);
+        char *name;
+        if (asprintf(&name, "%s%s%.0u", path, ending, attempt) < 0)
+            return NULL;
+        if (lstat(name, &(struct stat){0}) != 0)
+            return name;
+        free(name);
     }
+}
+
+bool output_replaces_data(const Output *output) {
+    struct stat old;
+    return output->target && stat(output->target, &old) == 0 && old.st_size > 0;
+}
+
+bool output_spare_old_file(Output *output, const char *ending) {
+    if (!output_replaces_data(output))
+        return true;
+    char *path = free_name_beside(output->target, ending);
+    if (!path)
+        return false;
+    free(output->target);
+    output->name = output->target = path;
+    return true;
 }
 
 void output_discard(Output *output) {

@@ -24,6 +24,12 @@ FILE *output_open_scratch(Error *error);
 /* TMPDIR, or else /tmp. */
 const char *temporary_folder(void);
 
+/* The path with this ending, and then a number if that is taken. To be freed; NULL if memory runs
+ * out. */
+char *free_name_beside(const char *path, const char *ending);
+
+bool output_replaces_data(const Output *output);
+
 /* If committing would replace a file, it makes the output go beside that one instead, under a free
  * name with this ending. Returns false if memory runs out. */
 bool output_spare_old_file(Output *output, const char *ending);

@@ -1,26 +1,10 @@
 #include "capture/locate.h"
 
 #include <errno.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/text.h"
-
-bool locate_command(const char *command, char *path, size_t size) {
-    bool has_folder = strchr(command, '/');
-    const char *folders = has_folder ? NULL : getenv("PATH");
-    for (size_t length; folders && *folders; folders += length + (folders[length] == ':')) {
-        length = strcspn(folders, ":");
-        snprintf(path, size, "%.*s/%s", length ? (int)length : 1, length ? folders : ".", command);
-        if (access(path, X_OK) == 0)
-            return true;
-    }
-    snprintf(path, size, "%s", command);
-    errno = ENOENT;
-    return has_folder && access(path, X_OK) == 0;
-}
 
 /* Beside the program in a build folder; in an installed tree, wherever that has been moved; or
  * where configure was told that it goes. */

@@ -10,8 +10,10 @@
 static const double SHORTEST_RUN_NS = 2e7;
 
 const char *rerun_obstacle(const Rerun *rerun) {
-    return command_has_failed(rerun->end) ? "the command failed"
-                                          : same_input_obstacle(rerun->input);
+    if (command_has_failed(rerun->end))
+        return "the command failed";
+    return rerun->has_left_processes ? "the command left processes running"
+                                     : same_input_obstacle(rerun->input);
 }
 
 WatchOptions rerun_options(const Rerun *rerun) {
@@ -24,7 +26,7 @@ uint32_t rerun_cpus(uint32_t told_cpus) {
     return told_cpus && told_cpus < usable ? told_cpus : usable;
 }
 
-static bool time_on(const Rerun *rerun, uint32_t cpus, double *ns, Error *error) {
+static bool time_on(Rerun *rerun, uint32_t cpus, double *ns, Error *error) {
     const char *obstacle = rerun_obstacle(rerun);
     if (obstacle)
         return FAIL(error, ERROR_INPUT, NOT_MEASURED "%s.", obstacle);
@@ -35,7 +37,7 @@ static bool time_on(const Rerun *rerun, uint32_t cpus, double *ns, Error *error)
         return false;
     watch_wait(&watch, INFINITY);
     *ns = (double)(watch.ended_ns - watch.began_ns);
-    CommandEnd end = watch_command_end(&watch);
+    CommandEnd end = rerun->end = watch_command_end(&watch);
     watch_free(&watch);
     if (end.how == ENDING_INTERRUPTED)
         return FAIL(error, ERROR_INPUT, NOT_MEASURED "it was interrupted.");
@@ -46,7 +48,7 @@ static bool time_on(const Rerun *rerun, uint32_t cpus, double *ns, Error *error)
                 (int)end.status);
 }
 
-bool rerun_for_speedup(const Rerun *rerun, double *speedup, Error *error) {
+bool rerun_for_speedup(Rerun *rerun, double *speedup, Error *error) {
     double on_one = 0;
     double on_several = 0;
     if (!time_on(rerun, 1, &on_one, error) ||

@@ -8,7 +8,8 @@ typedef struct {
     char *const *command;
     uint32_t told_cpus; /* as in the recording, so that it starts the same threads */
     SameInput *input;
-    CommandEnd end; /* of the recording */
+    CommandEnd end; /* of its last run */
+    bool has_left_processes;
 } Rerun;
 
 /* Why it must not be run again, or NULL. */
@@ -20,4 +21,4 @@ WatchOptions rerun_options(const Rerun *rerun);
 uint32_t rerun_cpus(uint32_t told_cpus);
 
 /* Measures its real speed-up, from one CPU to those. */
-bool rerun_for_speedup(const Rerun *rerun, double *speedup, Error *error);
+bool rerun_for_speedup(Rerun *rerun, double *speedup, Error *error);

@@ -10,6 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/ctrl_c.h"
 #include "capture/launch/executable.h"
 #include "capture/launch/host.h"
 #include "capture/locate.h"
@@ -22,7 +23,7 @@
 #define ROOT_FOR_GLIBC_ALONE "$ORIGIN" EIGHT_UP EIGHT_UP EIGHT_UP EIGHT_UP
 
 static const char *find_library(Arena *arena, Error *error) {
-    const char *path = locate_helper("smpsim-preload.so", arena, error);
+    const char *path = locate_helper(PRELOAD_NAME, arena, error);
     if (!path || !strpbrk(path, " :"))
         return path;
     error_set(error, ERROR_SYSTEM,
@@ -132,6 +133,7 @@ static bool spawn(Watch *watch, WatchOptions options, char **environment, Error 
     watch->began_ns = clock_ns(CLOCK_MONOTONIC);
     int problem =
         spawn_as_shell_would(&watch->child, &actions, &attributes, options.command, environment);
+    sigpending(&watch->early_signals);
     sched_setaffinity(0, sizeof all, &all);
     if (input >= 0)
         close(input);
@@ -197,8 +199,11 @@ static void take_signal(Watch *watch, const siginfo_t *details) {
     bool asks_to_end = number != SIGUSR1 && number != SIGUSR2 && action.sa_handler != SIG_IGN;
     if (asks_to_end && !watch->interrupting_signal)
         watch->interrupting_signal = number;
-    /* The terminal has sent its own to the command too. */
-    if (!watch->has_ended && details->si_code != SI_KERNEL)
+    ctrl_c_note(details);
+    /* The terminal has sent its own to the command too, if that had been started. */
+    bool came_early = sigismember(&watch->early_signals, number);
+    sigdelset(&watch->early_signals, number);
+    if (!watch->has_ended && (details->si_code != SI_KERNEL || came_early))
         kill(watch->child, number);
 }
 

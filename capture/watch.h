@@ -33,6 +33,7 @@ typedef struct {
     uint64_t began_ns, ended_ns;
     double window_began_ns, next_sample_ns; /* from its start */
     sigset_t old_mask;
+    sigset_t early_signals; /* that came while the command was being started */
 } Watch;
 
 /* From here until watch_free, signals that would end smpsim go to the command instead. */

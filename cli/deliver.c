@@ -6,7 +6,7 @@
 
 #include "base/layout.h"
 #include "base/text.h"
-#include "capture/locate.h"
+#include "capture/launch/executable.h"
 #include "results/formats/lock_stat.h"
 
 static bool is_same_file(const char *output, const char *input) {

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/ctrl_c.h"
 #include "cli/commands/commands.h"
 #include "cli/deliver.h"
 
@@ -27,7 +28,6 @@ static void survive(int number) {
 }
 
 int main(int argc, char **argv) {
-
     survive(SIGXFSZ);
     survive(SIGPIPE);
     json_set_alloc_funcs(allocate_or_exit, free);
@@ -42,5 +42,6 @@ int main(int argc, char **argv) {
     options_free(&options);
     if (!is_done)
         fprintf(stderr, "%s\n", error.message);
+    ctrl_c_pass_on(status);
     return is_done || status != 0 ? status : (int)error.kind;
 }

@@ -11,7 +11,9 @@
 typedef struct {
     char trace[PATH_MAX]; /* a failed command's may go elsewhere than was asked */
     CommandEnd end;
-    SameInput *input; /* NULL unless the command may be run again */
+    bool has_left_processes;
+    char *replaced, *old_copy; /* of a trace that is written while the command runs on; or NULL */
+    SameInput *input;          /* NULL unless the command may be run again */
 } Recording;
 
 /* Refuses what would go wrong later, before anything is run. It must be closed either way. */
@@ -25,6 +27,9 @@ bool record_kernel(const Options *options, Recording *recording, Error *error);
 
 /* For those, in place of output_finish, once the recording has its `end`. */
 bool recording_keep(Recording *recording, Output *output, bool is_whole, Error *error);
+
+/* Once a command that outlived its window has ended. If it failed, the old trace is put back. */
+void recording_settle(Recording *recording);
 
 /* These print nothing for `predict`, whose results have it all. */
 void report_warnings(const Options *options, const Warnings *warnings);

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "analysis/reality.h"
+#include "base/ctrl_c.h"
 #include "base/limits.h"
 #include "base/text.h"
 #include "cli/deliver.h"
@@ -96,7 +97,9 @@ static bool check_plan(ScenarioCommand command, const Options *options, const Sc
     return deliver_check(options, error) && timeline_check(options, error);
 }
 
-static void interrupt(int number) {
+static void interrupt(int number, siginfo_t *details, void *context) {
+    (void)context;
+    ctrl_c_note(details);
     interrupting_signal = number;
     is_interrupted = true;
 }
@@ -108,8 +111,10 @@ static bool run_until_interrupted(ScenarioCommand command, const Scenario *scena
     struct sigaction usual[COUNT_OF(numbers)];
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         if (sigaction(numbers[i], NULL, &usual[i]) == 0 && usual[i].sa_handler != SIG_IGN)
-            sigaction(numbers[i],
-                      &(struct sigaction){.sa_handler = interrupt, .sa_flags = SA_RESTART}, NULL);
+            sigaction(
+                numbers[i],
+                &(struct sigaction){.sa_sigaction = interrupt, .sa_flags = SA_RESTART | SA_SIGINFO},
+                NULL);
     options.interrupt = &is_interrupted;
     bool has_run = command.make_results(scenario, options, results, error);
     for (size_t i = 0; !is_interrupted && i < COUNT_OF(numbers); i++)

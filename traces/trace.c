@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/doubt.h"
 #include "base/limits.h"
 #include "base/text.h"
 #include "traces/salvage.h"
@@ -99,6 +100,8 @@ static bool may_be_truncated(const Loading *loading, bool is_at_end) {
            (loading->reader->source.lacks_line_ending || (is_at_end && loading->builder->held > 0));
 }
 
+#define PART_IS_LOST DOUBT_OPENING ": a part of the trace is lost; copy or record it again."
+
 static bool salvage(Loading *loading, Error *damage, Error *error) {
     *damage = *error;
     error_append(damage,
@@ -113,6 +116,7 @@ static bool salvage(Loading *loading, Error *damage, Error *error) {
     snprintf(warning, sizeof warning, "%.*s", MAX_NAME_BYTES - 1, damage->message);
     return is_rounded_off &&
            add_record(loading, &(Record){RECORD_WARNING, .name = make_utf8(warning)}, error) &&
+           add_record(loading, &(Record){RECORD_WARNING, .name = PART_IS_LOST}, error) &&
            (!loading->is_incomplete || add_record(loading, &COMPLETION, error)) &&
            add_record(loading, &(Record){.type = RECORD_END_OF_FILE}, error);
 }

@@ -41,6 +41,7 @@ bool deep_open(DeepSession *session, Rerun rerun, Error *error) {
 static const char *measure_again(DeepSession *session, Watch *watch, const RecordingFacts *facts,
                                  const Census *census, Speed *speed) {
     session->rerun.end = watch_command_end(watch);
+    session->rerun.has_left_processes = facts->window.left_running > 0;
     const char *obstacle = rerun_obstacle(&session->rerun);
     if (obstacle)
         return obstacle;

@@ -1,23 +1,22 @@
 #include "capture/launch/executable.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <link.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
-#include "base/text.h"
-#include "capture/locate.h"
-
 /* The first with _dl_find_object, which the library needs. A loader lists the versions it has. */
 #define OLDEST_GLIBC "GLIBC_2.35"
 
-/* Go puts the note of its build in the first page. Linux follows so many scripts in a row. */
-enum { FIRST_PAGE_BYTES = 4096, MOST_SCRIPTS = 4 };
+enum { FIRST_PAGE_BYTES = 4096 };                  /* Go puts the note of its build there */
+enum { FIRST_LINE_BYTES = 256, MOST_SCRIPTS = 4 }; /* as Linux allows them */
 
 /* smpsim's own, which the linker provides. */
 extern const ElfW(Ehdr) OWN_HEADER __asm__("__ehdr_start");
@@ -26,6 +25,20 @@ typedef struct {
     const char *bytes; /* NULL if it cannot be read */
     size_t size;
 } MappedFile;
+
+bool locate_command(const char *command, char *path, size_t size) {
+    bool has_folder = strchr(command, '/');
+    const char *folders = has_folder ? NULL : getenv("PATH");
+    for (size_t length; folders && *folders; folders += length + (folders[length] == ':')) {
+        length = strcspn(folders, ":");
+        snprintf(path, size, "%.*s/%s", length ? (int)length : 1, length ? folders : ".", command);
+        if (access(path, X_OK) == 0)
+            return true;
+    }
+    snprintf(path, size, "%s", command);
+    errno = ENOENT;
+    return has_folder && access(path, X_OK) == 0;
+}
 
 static MappedFile map_file(const char *path) {
     struct stat status;
@@ -51,7 +64,7 @@ static void copy_from(MappedFile file, uint64_t offset, void *to, size_t size) {
 }
 
 static Linkage linkage_by_loader(const char *path) {
-    if (matches_pattern("ld-musl*", file_name_of(path)))
+    if (strstr(path, "/ld-musl"))
         return LINKED_TO_MUSL;
     MappedFile loader = map_file(path);
     Linkage linkage = !loader.bytes ? LINKED_UNKNOWN
@@ -74,39 +87,47 @@ static Linkage linkage_of(MappedFile file) {
         ElfW(Phdr) part;
         copy_from(file, header.e_phoff + i * sizeof part, &part, sizeof part);
         if (part.p_type == PT_INTERP) {
-            char loader[PATH_MAX] = "";
+            char loader[FIRST_LINE_BYTES] = "";
             copy_from(file, part.p_offset, loader, sizeof loader - 1);
             return linkage_by_loader(loader);
         }
     }
     /* A loader that is run by hand has no loader either, but does preload. */
-    return memmem(file.bytes, file.size, "\0GLIBC_PRIVATE", sizeof "\0GLIBC_PRIVATE") &&
-                   header.e_type == ET_DYN
+    return header.e_type == ET_DYN &&
+                   memmem(file.bytes, file.size, "\0GLIBC_PRIVATE", sizeof "\0GLIBC_PRIVATE")
                ? LINKED_UNKNOWN
                : LINKED_STATICALLY;
 }
 
-static Executable executable_at(const char *path, int scripts_left) {
+static bool is_go(MappedFile file) {
+    size_t size = file.size < FIRST_PAGE_BYTES ? file.size : FIRST_PAGE_BYTES;
+    return file.bytes && memmem(file.bytes, size, "\4\0\0\0Go\0\0", 8);
+}
+
+static Executable follow_scripts(const char *path, int scripts_left) {
     MappedFile file = map_file(path);
-    char page[FIRST_PAGE_BYTES + 1] = "";
-    copy_from(file, 0, page, FIRST_PAGE_BYTES);
-    Executable executable = {.linkage = linkage_of(file)};
+    char line[FIRST_LINE_BYTES + 1] = "";
+    copy_from(file, 0, line, FIRST_LINE_BYTES);
+    Executable executable = {linkage_of(file), .is_go = is_go(file)};
     unmap_file(file);
-    if (matches_pattern("#!*", page) && scripts_left > 0) {
-        char *interpreter = page + 2 + strspn(page + 2, " \t");
-        return executable_at(strsep(&interpreter, " \t\n"), scripts_left - 1);
+    if (strncmp(line, "#!", 2) == 0 && scripts_left > 0) {
+        char *interpreter = line + 2 + strspn(line + 2, " \t");
+        return follow_scripts(strsep(&interpreter, " \t\n"), scripts_left - 1);
     }
     struct stat status;
-    executable.is_go = memmem(page, sizeof page, "\4\0\0\0Go\0\0", 8) != NULL;
     executable.is_setuid = stat(path, &status) == 0 && (status.st_mode & (S_ISUID | S_ISGID));
     executable.has_capabilities = getxattr(path, "security.capability", NULL, 0) > 0;
     return executable;
 }
 
+Executable executable_at(const char *path) {
+    return follow_scripts(path, MOST_SCRIPTS);
+}
+
 Executable executable_of(const char *command) {
     char path[PATH_MAX];
     locate_command(command, path, sizeof path);
-    return executable_at(path, MOST_SCRIPTS);
+    return executable_at(path);
 }
 
 bool executable_refuses_library(Executable executable) {

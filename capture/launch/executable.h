@@ -1,8 +1,9 @@
 /* What a program's file says about how it can be watched. For a script, that is its interpreter's.
- */
+ * The preloaded library has this code too, so it allocates nothing and uses little stack. */
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 
 typedef enum {
     LINKED_UNKNOWN, /* the file cannot be read, or is no program */
@@ -18,8 +19,11 @@ typedef struct {
     bool is_go, is_setuid, has_capabilities;
 } Executable;
 
-/* The command is looked for on the PATH. */
-Executable executable_of(const char *command);
+/* Looks on the PATH as a shell would. If it fails it sets errno, and `path` is the command. */
+bool locate_command(const char *command, char *path, size_t size);
+
+Executable executable_at(const char *path);
+Executable executable_of(const char *command); /* on the PATH */
 
 /* Whether its loader would fail, or complain, if it were asked to preload smpsim's library. */
 bool executable_refuses_library(Executable executable);

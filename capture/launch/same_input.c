@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/eventfd.h>
 #include <sys/inotify.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "base/output.h"
@@ -38,17 +39,43 @@ static bool add_named_file(SameInput *input, const char *path, Error *error) {
                     path);
     if (!S_ISREG(file.before.st_mode))
         return true;
-    file.reading_watch = inotify_add_watch(input->readings, path, IN_ACCESS | IN_ONESHOT);
+    file.reading_watch =
+        inotify_add_watch(input->readings, path, IN_ACCESS | IN_CLOSE_NOWRITE | IN_ONESHOT);
+    file.writing_watch =
+        inotify_add_watch(input->writings, path, IN_MODIFY | IN_ATTRIB | IN_ONESHOT);
+    file.was_read = file.reading_watch < 0;
     return ARRAY_PUSH(input->files, file) || FAIL_NO_MEMORY(error);
+}
+
+/* MAKEFLAGS has it as --jobserver-auth=3,4. */
+static bool is_jobserver(int descriptor) {
+    const char *flags = getenv("MAKEFLAGS");
+    const char *option = flags ? strstr(flags, "--jobserver-") : NULL;
+    const char *value = option ? strchr(option, '=') : NULL;
+    return value && strtol(value + 1, NULL, 10) == descriptor;
+}
+
+/* A socket is no input unless something waits in it: editors leave theirs open in every shell. */
+static bool is_read_only_once(int descriptor, const struct stat *status) {
+    int waiting = 0;
+    if (S_ISSOCK(status->st_mode))
+        return ioctl(descriptor, FIONREAD, &waiting) == 0 && waiting > 0;
+    return S_ISFIFO(status->st_mode) && !is_jobserver(descriptor);
 }
 
 static bool add_inherited_file(SameInput *input, int descriptor, Error *error) {
     InputFile file = {.descriptor = descriptor, .offset = lseek(descriptor, 0, SEEK_CUR)};
     int access = fcntl(descriptor, F_GETFL) & O_ACCMODE;
-    bool is_input =
-        descriptor == STDIN_FILENO || (descriptor > STDERR_FILENO && access == O_RDONLY);
-    if (!is_input || fcntl(descriptor, F_GETFD) != 0 || file.offset < 0 ||
-        fstat(descriptor, &file.before) != 0 || !S_ISREG(file.before.st_mode))
+    bool is_other = descriptor > STDERR_FILENO && access != O_WRONLY;
+    if ((descriptor != STDIN_FILENO && !is_other) || fcntl(descriptor, F_GETFD) != 0 ||
+        fstat(descriptor, &file.before) != 0)
+        return true;
+    if (is_other && is_read_only_once(descriptor, &file.before))
+        return FAIL(error, ERROR_INPUT,
+                    "descriptor %d is a pipe or a socket, so only the first run could read it; "
+                    "save its data to a file first, or close it with %d<&-",
+                    descriptor, descriptor);
+    if (!S_ISREG(file.before.st_mode) || (is_other && access != O_RDONLY))
         return true;
     file.name = arena_format(&input->arena, "on descriptor %d", descriptor);
     file.was_read = true;
@@ -72,6 +99,7 @@ bool same_input_open(SameInput *input, char *const *command, Error *error) {
     bool is_stream =
         input->is_terminal || (lseek(STDIN_FILENO, 0, SEEK_CUR) < 0 && errno == ESPIPE);
     input->readings = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
+    input->writings = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
     for (char *const *word = command + 1; *word; word++) {
         const char *equals = strchr(*word, '=');
         if (!add_named_file(input, *word, error) ||
@@ -191,23 +219,38 @@ void same_input_end_run(SameInput *input) {
     if (input->to_command >= 0)
         close(input->to_command);
     input->is_relaying = false;
+    input->has_ended |= input->is_terminal; /* nobody would know that a later run waits for more */
 }
 
-/* An event about a file has no name after it. */
-static void note_readings(SameInput *input) {
-    for (struct inotify_event event; read(input->readings, &event, sizeof event) == sizeof event;)
-        for (size_t i = 0; (event.mask & IN_ACCESS) && i < input->files.count; i++)
-            input->files.items[i].was_read |= input->files.items[i].reading_watch == event.wd;
+/* Of the next event, or -1. An event about a file has no name after it. */
+static int next_watch(int events) {
+    struct inotify_event event;
+    while (read(events, &event, sizeof event) == sizeof event)
+        if (event.mask & IN_ALL_EVENTS)
+            return event.wd;
+    return -1;
 }
 
-/* A file that changed without being read is an output. */
+static void note_uses(SameInput *input) {
+    InputFile *end = input->files.items + input->files.count;
+    for (int watch; (watch = next_watch(input->readings)) >= 0;)
+        for (InputFile *file = input->files.items; file < end; file++)
+            file->was_read |= file->reading_watch == watch;
+    for (int watch; (watch = next_watch(input->writings)) >= 0;)
+        for (InputFile *file = input->files.items; file < end; file++)
+            file->was_written |= file->writing_watch == watch;
+}
+
+/* A file that was written without being read is an output. One that changed with neither was
+ * mapped, and may well have been read. */
 static bool is_changed_input(const InputFile *file) {
     struct stat now;
     if ((file->descriptor < 0 ? stat(file->name, &now) : fstat(file->descriptor, &now)) != 0)
         return true;
-    return file->was_read && (now.st_size != file->before.st_size ||
-                              now.st_mtim.tv_sec != file->before.st_mtim.tv_sec ||
-                              now.st_mtim.tv_nsec != file->before.st_mtim.tv_nsec);
+    bool has_changed = now.st_size != file->before.st_size ||
+                       now.st_mtim.tv_sec != file->before.st_mtim.tv_sec ||
+                       now.st_mtim.tv_nsec != file->before.st_mtim.tv_nsec;
+    return has_changed && (file->was_read || !file->was_written);
 }
 
 const char *same_input_obstacle(SameInput *input) {
@@ -215,7 +258,7 @@ const char *same_input_obstacle(SameInput *input) {
     if (input->spool_problem)
         reason = arena_format(&input->arena, "its input could not be kept in %s: %s",
                               temporary_folder(), strerror(input->spool_problem));
-    note_readings(input);
+    note_uses(input);
     for (size_t i = 0; i < input->files.count; i++)
         if (is_changed_input(&input->files.items[i]))
             reason = arena_format(&input->arena, "it changed or removed its own input %s",
@@ -228,6 +271,8 @@ void same_input_close(SameInput *input) {
         fclose(input->spool);
     if (input->readings >= 0)
         close(input->readings);
+    if (input->writings >= 0)
+        close(input->writings);
     free(input->files.items);
     arena_free(&input->arena);
 }

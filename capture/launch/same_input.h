@@ -12,16 +12,16 @@
 /* A file that the command inherits, or that one of its arguments names. */
 typedef struct {
     const char *name;
-    int descriptor;    /* -1 for a named one */
-    off_t offset;      /* of the descriptor */
-    int reading_watch; /* inotify's, for a named one */
-    bool was_read;
+    int descriptor;                   /* -1 for a named one */
+    off_t offset;                     /* of the descriptor */
+    int reading_watch, writing_watch; /* inotify's, for a named one */
+    bool was_read, was_written;
     struct stat before;
 } InputFile;
 
 typedef struct {
     ARRAY(InputFile) files;
-    int readings; /* an inotify instance, or -1 */
+    int readings, writings; /* inotify instances, or -1 */
 
     FILE *spool; /* all that standard input has given so far; NULL if it is a file */
     off_t spooled_bytes;

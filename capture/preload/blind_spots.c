@@ -57,7 +57,8 @@ static void warn_of_unseen_children(Warnings *warnings, const Shared *shared) {
                  obstacle ? obstacle
                           : "may run as another user, have lost LD_PRELOAD or " SHARED_PATH_VARIABLE
                             " from its environment, as under env -i or sudo, or be held back by "
-                            "ulimit -n or -v. Run that program under smpsim directly.");
+                            "ulimit -n or -v. Run that program under smpsim directly, and set any "
+                            "LD_PRELOAD of your own in front of smpsim.");
 }
 
 static void warn_of_unseen_starts(Warnings *warnings, const Shared *shared) {

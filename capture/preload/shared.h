@@ -10,6 +10,7 @@
 #include "capture/preload/lane.h"
 
 #define SHARED_PATH_VARIABLE "SMPSIM_SHARED"
+#define PRELOAD_NAME "smpsim-preload.so"
 
 enum {
     MOST_SITES = 1 << 18,

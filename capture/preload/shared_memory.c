@@ -85,7 +85,8 @@ static bool check_limit(__rlimit_resource_t resource, const char *option, size_t
                 option, limit_on(resource) / MEBIBYTE, needed / MEBIBYTE + 1);
 }
 
-static void pretend_cpus(Shared *shared, uint32_t told_cpus) {
+static void pretend_cpus(SharedMemory *memory, uint32_t told_cpus) {
+    Shared *shared = memory->shared;
     shared->told_cpus = told_cpus;
     shared->real_cpus = host_allowed_cpus();
     cpu_set_t fast = fast_cpus_among(&shared->real_cpus, "");
@@ -94,7 +95,8 @@ static void pretend_cpus(Shared *shared, uint32_t told_cpus) {
         if (told_cpus ? cpu < told_cpus : CPU_ISSET(cpu, &shared->real_cpus))
             affinity_add(&shared->affinities[0], cpu);
     if (told_cpus)
-        pretence_make(told_cpus, shared->pretence_folder, sizeof shared->pretence_folder);
+        pretence_make(told_cpus, memory->pretence_folder, sizeof memory->pretence_folder);
+    memcpy(shared->pretence_folder, memory->pretence_folder, sizeof shared->pretence_folder);
 }
 
 static void describe_host(Shared *shared) {
@@ -130,16 +132,15 @@ bool shared_memory_make(SharedMemory *memory, WatchMode mode, uint32_t told_cpus
     shared->layout_size = sizeof(Shared);
     shared->mode = mode;
     shared->chunk_capacity = (uint32_t)chunks;
-    pretend_cpus(shared, told_cpus);
+    pretend_cpus(memory, told_cpus);
     describe_host(shared);
     return true;
 }
 
 void shared_memory_free(SharedMemory *memory) {
-    if (memory->shared) {
-        pretence_remove(memory->shared->pretence_folder);
+    pretence_remove(memory->pretence_folder);
+    if (memory->shared)
         munmap(memory->shared, memory->bytes);
-    }
     if (memory->file >= 0)
         close(memory->file);
     *memory = (SharedMemory){.file = -1};

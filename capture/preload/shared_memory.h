@@ -8,6 +8,8 @@ typedef struct {
     Shared *shared; /* NULL if there is none */
     size_t bytes;
     int file;
+    /* It is removed at the end, so it is not taken from memory that the program can write. */
+    char pretence_folder[sizeof((Shared *)0)->pretence_folder];
 } SharedMemory;
 
 /* The caller fills in its options. It must be freed either way. */

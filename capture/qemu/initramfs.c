@@ -9,6 +9,7 @@
 
 #include "base/layout.h"
 #include "base/text.h"
+#include "capture/launch/executable.h"
 #include "capture/locate.h"
 #include "capture/qemu/errand.h"
 

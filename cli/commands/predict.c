@@ -30,9 +30,9 @@ static bool sweep_and_advise(const Scenario *scenario, SweepOptions options, Res
 }
 
 /* The prediction is still worth having if this fails. */
-static RealityCheck run_again(const Options *options, const Recording *recording) {
-    Rerun rerun = {options->program, (uint32_t)options->told_cpus, recording->input,
-                   recording->end};
+static RealityCheck run_again(const Options *options, const Recording *recording, int *status) {
+    Rerun rerun = {options->program, (uint32_t)options->told_cpus, recording->input, recording->end,
+                   recording->has_left_processes};
     RealityCheck check = {.cpus = rerun_cpus(rerun.told_cpus)};
     Error error;
     if (!rerun_obstacle(&rerun))
@@ -40,6 +40,8 @@ static RealityCheck run_again(const Options *options, const Recording *recording
     if (rerun_for_speedup(&rerun, &check.measured, &error))
         return check;
     fprintf(stderr, "warning: %s\n", error.message);
+    if (rerun.end.how == ENDING_INTERRUPTED && *status == 0)
+        *status = 128 + (int)rerun.end.signal;
     return (RealityCheck){0};
 }
 
@@ -63,7 +65,7 @@ static bool simulate(const Options *options, const Recording *recording, int *st
                                .allows_excerpts = true,
                                .usual_stream = stderr,
                                .keeps_partial_results = true,
-                               .check = options->checks ? run_again(options, recording)
+                               .check = options->checks ? run_again(options, recording, status)
                                                         : (RealityCheck){0},
                                .command_end = recording->end};
     if (scenario_command_run(command, &own, status, error))

@@ -25,6 +25,8 @@ static bool check_window(const Recording *recording, const Watch *watch, Recorde
               (double)(watch->ended_ns - watch->began_ns) / 1e9);
     if (command_has_failed(recording->end))
         error_append(error, ", with status %d", (int)recording->end.status);
+    else
+        error_append(error, "; if it starts a daemon, have that stay in the foreground");
     return false;
 }
 
@@ -35,6 +37,7 @@ static void wait_for_end(const Options *options, Recording *recording, Watch *wa
     fputs("smpsim: the window has closed; waiting for the command to end\n", stderr);
     watch_wait(watch, INFINITY);
     recording->end = watch_command_end(watch);
+    recording_settle(recording);
     if (!had_failed)
         report_failure(options, recording);
 }
@@ -58,6 +61,7 @@ static bool record(const Options *options, DeepSession *deep, Recording *recordi
         return false;
     facts.window = record_window(&watch, options->delay_ns, options->duration_ns);
     recording->end = watch_command_end(&watch);
+    recording->has_left_processes = facts.window.left_running > 0;
     if (watch.has_ended) /* else it may still be writing to the terminal */
         progress_begin("Writing the trace");
     calibrate_rounds(&calibration, MOST_ROUNDS, QUICK_TRIALS, &(Error){0}); /* any that are left */

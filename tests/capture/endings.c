@@ -1,5 +1,8 @@
 /* A failed run is no answer, and costs the user nothing. */
+#include <pty.h>
 #include <signal.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "tests/support/support.h"
 
@@ -82,6 +85,33 @@ START_TEST(an_old_trace_outlives_a_failed_command) {
 }
 END_TEST
 
+START_TEST(a_window_s_trace_replaces_the_old_one_unless_the_command_then_fails) {
+    write_file("t", "the old trace");
+    expect(_i, format("smpsim record --duration 100ms -o t -- sh -c 'while [ ! -e t ] || "
+                      "grep -sq \"the old trace\" t; do :; done; exit %d'",
+                      _i));
+    ck_assert_str_eq(expect(0, "ls t*").out, _i ? "t\nt.failed\n" : "t\n");
+    ck_assert_int_eq(strcmp(read_file("t"), "the old trace") == 0, _i);
+}
+END_TEST
+
+START_TEST(ctrl_c_ends_a_shell_s_loop) {
+    int terminal;
+    pid_t child = forkpty(&terminal, NULL, NULL, NULL);
+    if (child == 0) {
+        signal(SIGINT, SIG_DFL);
+        execlp("bash", "bash", "-c",
+               "for _ in 1 2; do \"$SMPSIM\" record -o t -- sh -c 'echo run >>runs; echo; "
+               "exec sleep 20'; done 2>errors",
+               NULL);
+        _exit(1);
+    }
+    ck_assert(read(terminal, &(char){0}, 1) == 1 && write(terminal, "\3", 1) == 1);
+    ck_assert_int_eq(waitpid(child, NULL, 0), child);
+    ck_assert_str_eq(read_file("runs"), "run\n");
+}
+END_TEST
+
 static const char *const EMPTY_RECORDINGS[] = {"predict --delay 5s -- true",
                                                "record -o t --delay 5s -- true",
                                                "record -o t --delay 1s --duration 10ms -- sleep 2"};
@@ -158,6 +188,8 @@ void add_endings_tests(TCase *tests) {
     ADD_TEST(the_monitor_says_so_too);
     ADD_LOOP(only_a_stop_after_the_window_is_no_failure, COUNT_OF(AFTER_A_WINDOW));
     ADD_LOOP(an_old_trace_outlives_a_failed_command, COUNT_OF(WAYS_TO_KEEP));
+    ADD_LOOP(a_window_s_trace_replaces_the_old_one_unless_the_command_then_fails, 2);
+    ADD_TEST(ctrl_c_ends_a_shell_s_loop);
     ADD_LOOP(an_empty_recording_is_an_error, COUNT_OF(EMPTY_RECORDINGS));
     ADD_LOOP(work_that_is_left_running_is_a_doubt, COUNT_OF(LEFTOVERS));
     ADD_TEST(a_recording_that_is_cut_at_any_line_is_truncated);

@@ -78,6 +78,20 @@ START_TEST(a_musl_program_runs_and_gets_the_true_reason) {
 }
 END_TEST
 
+static const char *const WAYS_TO_OLD_GLIBC[] = {"./old", "sh -c './old; true'", "env ./old"};
+
+/* Its C library is this system's, but for the name of a version that smpsim's library needs. */
+START_TEST(a_program_with_an_older_c_library_runs) {
+    write_file("old.c", "#include <stdio.h>\nint main(void) { puts(\"hello\"); }\n");
+    expect(0, "for file in $(ldd /bin/sh | grep -o '/[^ ]*'); do "
+              "sed s/GLIBC_2.35/GLIBC_2.00/g \"$file\" >\"${file##*/}\"; done; chmod +x ld-*; "
+              "cc old.c -Wl,-rpath,\"$PWD\",--dynamic-linker,\"$PWD\"/\"$(echo ld-*)\" -o old");
+    Shell result = expect(0, format("smpsim record -o t -- %s", WAYS_TO_OLD_GLIBC[_i]));
+    ck_assert_str_eq(result.out, "hello\n");
+    ASSERT_CONTAINS(result.err, "has a C library of its own");
+}
+END_TEST
+
 START_TEST(a_script_needs_no_first_line) {
     write_file("script", "echo \"$1\"\n");
     ck_assert_str_eq(expect(0, "chmod +x script; smpsim record -o t -- ./script 'a b'").out,
@@ -88,6 +102,7 @@ END_TEST
 void add_harm_tests(TCase *tests) {
     ADD_TEST(a_program_with_its_own_malloc_runs);
     ADD_LOOP(a_musl_program_runs_and_gets_the_true_reason, COUNT_OF(WAYS_TO_MUSL));
+    ADD_LOOP(a_program_with_an_older_c_library_runs, COUNT_OF(WAYS_TO_OLD_GLIBC));
     ADD_TEST(a_script_needs_no_first_line);
     ADD_TEST(what_a_program_inherits_is_passed_on);
     ADD_LOOP(a_fragile_program_survives, COUNT_OF(FRAGILE));

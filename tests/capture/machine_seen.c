@@ -50,6 +50,12 @@ static const struct {
     {"test -d /sys/devices/system/cpu/cpu39 -a ! -e /sys/devices/system/cpu/cpu40", ""},
     {"taskset -c 2-4,35 grep Cpus_allowed /proc/self/status",
      "Cpus_allowed:\t08,0000001c\nCpus_allowed_list:\t2-4,35\n"},
+    {"cp /proc/cpuinfo /proc/stat /proc/self/status . && grep -c ^processor cpuinfo", "40\n"},
+    {"ulimit -f 0; grep -q ^Name /proc/self/status", ""},
+    {MODERN " watches_a_child_go", ""},
+    {"ls -l /sys/devices/system/cpu/ /sys/devices/system/cpu/cpu39/ 2>&1 >/dev/null", ""},
+    {"cd /sys/devices/system/cpu/cpu39 && cd .. && ls -d cpu[0-9]* | wc -l", "40\n"},
+    {"test -d /sys/devices/system/cpu/../../system", ""},
     {"echo mine >cpu.max; echo too >online; cat cpu.max online", "mine\ntoo\n"},
     {"find /sys/fs/cgroup/ -name cpu.max -o -name cpu.cfs_quota_us | xargs cat | "
      "grep -c -v -e ^max -e ^-1 || true",

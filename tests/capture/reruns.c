@@ -79,6 +79,8 @@ static const struct {
     const char *command, *reason;
 } CHANGERS[] = {{"sed -i s/^/x/ in", "its own input in"},
                 {"sort -r -o in <in", "its own input on descriptor 0"},
+                {"\"${SUBJECT%/*}/modern\" changes_a_mapped_file in", "its own input in"},
+                {"sh -c 'sleep 3 >/dev/null 2>&1 &'", "left processes running"},
                 {"gzip in", "its own input in"},
                 {"sh -c 'echo x >>in; exit 1'", "the command failed"}};
 
@@ -95,6 +97,7 @@ static const struct {
     const char *options, *reason;
 } REFUSALS[] = {{"--deep --rerun -- touch ran named", "named is a pipe"},
                 {"--deep --rerun -- touch ran --reference=named", "named is a pipe"},
+                {"--deep --rerun -- touch ran 7<>named", "descriptor 7 is a pipe"},
                 {"--rerun -- touch ran", "--deep"},
                 {"--deep --rerun --duration 1s -- touch ran", "--duration"}};
 

@@ -15,6 +15,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -192,6 +193,24 @@ static void watches_its_status(void) {
     need(switches_in(status) > before);
 }
 
+static void watches_a_child_go(void) {
+    pid_t child = fork();
+    if (child == 0)
+        _exit(0);
+    char text[64];
+    snprintf(text, sizeof text, "/proc/%d/status", child);
+    int status = open(text, to_read);
+    need(pread(status, text, one, 0) == 1 && waitpid(child, NULL, 0) == child);
+    need(pread(status, text, one, 0) < 0);
+}
+
+/* Adds one to the first byte of a file, with no call that reads or writes it. */
+static void changes_a_mapped_file(void) {
+    char *bytes = mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_SHARED, open(arguments[2], O_RDWR), 0);
+    need(bytes != MAP_FAILED);
+    ++*bytes;
+}
+
 static void *register_for_rseq(void *unused) {
     syscall(SYS_rseq, NULL, 0, 0, 0);
     return unused;
@@ -225,10 +244,12 @@ static void awaits_cpus(void) {
 
 int main(int count, char **given) {
     (void)count;
-    static const Behaviour behaviours[] = {BEHAVIOUR(takes_turns),        BEHAVIOUR(works),
-                                           BEHAVIOUR(starts_late),        BEHAVIOUR(counts_cpus),
-                                           BEHAVIOUR(watches_its_status), BEHAVIOUR(asks_for_rseq),
-                                           BEHAVIOUR(awaits_cpus),        {0}};
+    static const Behaviour behaviours[] = {
+        BEHAVIOUR(takes_turns),           BEHAVIOUR(works),
+        BEHAVIOUR(starts_late),           BEHAVIOUR(counts_cpus),
+        BEHAVIOUR(watches_its_status),    BEHAVIOUR(asks_for_rseq),
+        BEHAVIOUR(awaits_cpus),           BEHAVIOUR(watches_a_child_go),
+        BEHAVIOUR(changes_a_mapped_file), {0}};
     arguments = given;
     return behave(behaviours, given[1]);
 }

@@ -8,7 +8,7 @@
 
 #include "analysis/sweep/sweep.h"
 #include "base/text.h"
-#include "capture/locate.h"
+#include "capture/launch/executable.h"
 #include "results/formats/load.h"
 
 static Arena arena;

@@ -20,9 +20,12 @@ START_TEST(a_damaged_trace_is_named_and_can_be_salvaged) {
     ASSERT_CONTAINS(message, "--salvage");
     const Results *results = results_of("t --cpus 2 --salvage");
     ck_assert(results->runs[0].transactions > 50000 && results->runs[0].transactions < 200000);
-    ASSERT_CONTAINS(results->notes[0].text, "Only the part before");
+    ASSERT_CONTAINS(expect(0, "smpsim t --cpus 2 --salvage --format json").out,
+                    "Only the part before");
+    ASSERT_CONTAINS(results_doubt(results), "a part of the trace is lost");
     expect(0, "smpsim convert t --salvage -o mended.bin");
-    ASSERT_CONTAINS(results_of("mended.bin --cpus 2")->notes[0].text, "Only the part before");
+    ASSERT_CONTAINS(results_doubt(results_of("mended.bin --cpus 2")),
+                    "a part of the trace is lost");
     ck_assert_uint_eq(results_of("mended.bin --cpus 2")->runs[0].transactions,
                       results->runs[0].transactions);
 }

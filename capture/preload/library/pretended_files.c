@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 #include "capture/preload/library/cpus.h"
 #include "capture/preload/library/descriptors.h"
@@ -16,14 +17,18 @@ typedef struct {
     char path[4096];
     PretendedPath stand_in;
     char line[CPU_TEXT_BYTES + 64];
-    char text[1 << 22]; /* of the real file */
+    char text[1 << 24]; /* that the copy is made from */
     int out;
+    uint64_t room; /* that is left in it: passing the limit on a file's size kills the program */
+    bool has_failed;
 } Scratch;
 
-/* The copy of a file that changes is named after it, so that it can be made afresh. */
+/* A copy is named after the real file, so that it can be traced back to that. */
 #define COPY_OF "smpsim:"
+#define PATH_OF_COPY "/memfd:" COPY_OF
+enum { LONGEST_COPY_NAME = 249 };
 
-bool has_copied_changing_file;
+bool has_copied_file;
 
 /* Writes what stands for one line of a file whose other lines must stay up to date. */
 typedef void LineRewriter(Scratch *scratch, const char *line, size_t length);
@@ -36,8 +41,11 @@ static bool is_digit(char letter) {
     return letter >= '0' && letter <= '9';
 }
 
-static void put(const Scratch *scratch, const char *start, const char *end) {
-    RAW_CALL(write, scratch->out, start, end - start);
+static void put(Scratch *scratch, const char *start, const char *end) {
+    size_t length = (size_t)(end - start);
+    scratch->has_failed |=
+        length > scratch->room || RAW_CALL(write, scratch->out, start, length) != (long)length;
+    scratch->room = scratch->has_failed ? 0 : scratch->room - length;
 }
 
 /* Every pretended CPU gets the times of the first real one. */
@@ -111,7 +119,8 @@ bool is_in_pretended_folder(const char *path) {
     const char *rest = starts_with(path, SYSTEM "/cpu")    ? path + strlen(SYSTEM "/cpu")
                        : starts_with(path, SYSTEM "/node") ? path + strlen(SYSTEM "/node")
                                                            : NULL;
-    return rest && (*rest == '/' || *rest == '\0') && is_told_of_cpus();
+    bool climbs_out = rest && starts_with(rest, "/..");
+    return rest && (*rest == '/' || *rest == '\0') && !climbs_out && is_told_of_cpus();
 }
 
 /* The folder is out of reach after a chroot, and gone once smpsim has ended. */
@@ -133,27 +142,48 @@ bool pretend_path(const char *path, PretendedPath *pretended) {
 }
 
 /* The file's offset is left alone, in case it has to do after all. */
-static int open_rewritten(int file, LineRewriter *rewrite, Scratch *scratch) {
+static size_t read_whole(int file, Scratch *scratch) {
     size_t length = 0;
     for (long got; (got = RAW_CALL(pread64, file, scratch->text + length,
                                    sizeof scratch->text - 1 - length, length)) > 0;)
         length += (size_t)got;
-    stpcpy(stpcpy(scratch->line, COPY_OF), scratch->path);
-    scratch->out = length > 0 ? (int)RAW_CALL(memfd_create, scratch->line, MFD_CLOEXEC) : -1;
-    has_copied_changing_file = true;
-    for (const char *line = scratch->text, *end; scratch->out >= 0 && (end = strchr(line, '\n'));
-         line = end + 1)
-        rewrite(scratch, line, (size_t)(end + 1 - line));
-    RAW_CALL(lseek, scratch->out, 0, SEEK_SET);
-    return scratch->out;
+    return length;
 }
 
-static int open_stand_in(int file, const PretendedFile *row, Scratch *scratch) {
-    if (row->rewrite)
-        return open_rewritten(file, row->rewrite, scratch);
-    if (path_in_pretence(row->stand_in, &scratch->stand_in))
-        return (int)RAW_CALL(openat, AT_FDCWD, scratch->stand_in.text, O_RDONLY | O_CLOEXEC);
-    note_real_cpus(scratch->path);
+static size_t read_stand_in(const char *name, Scratch *scratch) {
+    if (!path_in_pretence(name, &scratch->stand_in))
+        return 0;
+    int file = (int)RAW_CALL(openat, AT_FDCWD, scratch->stand_in.text, O_RDONLY | O_CLOEXEC);
+    size_t length = read_whole(file, scratch);
+    RAW_CALL(close, file);
+    return length;
+}
+
+static void begin_copy(Scratch *scratch) {
+    struct rlimit64 limit = {0};
+    RAW_CALL(prlimit64, 0, RLIMIT_FSIZE, NULL, &limit);
+    scratch->room = limit.rlim_cur;
+    stpcpy(stpcpy(scratch->line, COPY_OF), scratch->path);
+    scratch->line[LONGEST_COPY_NAME] = '\0';
+    scratch->out = (int)RAW_CALL(memfd_create, scratch->line, MFD_CLOEXEC);
+    has_copied_file = true;
+}
+
+/* Returns -1 if the real file has to do. */
+static int open_copy(int file, const PretendedFile *row, Scratch *scratch) {
+    size_t length =
+        row->rewrite ? read_whole(file, scratch) : read_stand_in(row->stand_in, scratch);
+    begin_copy(scratch);
+    if (!row->rewrite)
+        put(scratch, scratch->text, scratch->text + length);
+    for (const char *line = scratch->text, *end; row->rewrite && (end = strchr(line, '\n'));
+         line = end + 1)
+        row->rewrite(scratch, line, (size_t)(end + 1 - line));
+    if (length > 0 && !scratch->has_failed && RAW_CALL(lseek, scratch->out, 0, SEEK_SET) == 0)
+        return scratch->out;
+    RAW_CALL(close, scratch->out);
+    if (length > 0 || !row->rewrite) /* else it is about a process that has just gone */
+        note_real_cpus(scratch->path);
     return -1;
 }
 
@@ -185,7 +215,7 @@ static void replace_file(int file, const PretendedFile *row) {
     if (scratch == MAP_FAILED)
         return;
     if (is_really(file, row, scratch) && descriptor_borrow()) {
-        move_onto(file, open_stand_in(file, row, scratch));
+        move_onto(file, open_copy(file, row, scratch));
         descriptor_return();
     }
     munmap(scratch, sizeof *scratch);
@@ -210,15 +240,33 @@ void pretend_contents(int file, const char *path) {
     }
 }
 
+bool find_original_of(int file, OriginalPath *original) {
+    if (!has_copied_file || file < 0 || shared->has_sandbox)
+        return false;
+    int error_number = errno;
+    char *text = original->text;
+    find_path_of(file, text, sizeof original->text);
+    errno = error_number;
+    if (!starts_with(text, PATH_OF_COPY))
+        return false;
+    text[strcspn(text, " ")] = '\0'; /* the kernel adds "(deleted)" */
+    memmove(text, text + strlen(PATH_OF_COPY), strlen(text) + 1 - strlen(PATH_OF_COPY));
+    return true;
+}
+
+static bool is_about_a_thread_that_has_gone(const char *path) {
+    return strstr(path, "/status") && RAW_CALL(kill, id_in_status_path(path), 0) != 0 &&
+           errno == ESRCH;
+}
+
+/* The real file of a thread that has gone cannot be read, and nor can a folder. */
 void pretend_afresh(int file) {
-    char name[96];
-    char *path = name + strlen("/memfd:" COPY_OF);
-    if (file < 0 || shared->has_sandbox)
+    OriginalPath original;
+    if (!find_original_of(file, &original))
         return;
     Busy busy = busy_begin();
-    find_path_of(file, name, sizeof name);
-    if (starts_with(name, "/memfd:" COPY_OF) && descriptor_borrow()) {
-        path[strcspn(path, " ")] = '\0'; /* the kernel adds "(deleted)" */
+    const char *path = is_about_a_thread_that_has_gone(original.text) ? "/proc" : original.text;
+    if (descriptor_borrow()) {
         move_onto(file, (int)RAW_CALL(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC));
         descriptor_return();
         pretend_contents(file, path);

@@ -17,12 +17,19 @@ bool is_in_pretended_folder(const char *path);
 bool pretend_path(const char *path, PretendedPath *pretended);
 
 /* For a file that has just been opened to be read. If it tells of CPUs, its descriptor becomes one
- * for a stand-in. */
+ * for a copy that tells of the pretended ones. */
 void pretend_contents(int file, const char *path);
 
-extern bool has_copied_changing_file;
+extern bool has_copied_file;
 
-/* After that, for any file that is about to be read from its start again. */
+typedef struct {
+    char text[288];
+} OriginalPath;
+
+/* Returns false unless the descriptor is such a copy's. */
+bool find_original_of(int file, OriginalPath *original);
+
+/* For any file that is about to be read from its start again. */
 void pretend_afresh(int file);
 
 #pragma GCC visibility pop

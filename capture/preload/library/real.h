@@ -16,8 +16,8 @@
 #endif
 
 #define EACH_WRAPPED_FUNCTION(F) \
-    F(__libc_start_main) F(_Fork) F(_exit) F(confstr) F(dlclose) F(execv) F(execve) F(execveat) \
-    F(execvp) F(execvpe) F(fexecve) F(popen) F(posix_spawn) F(posix_spawnp) F(system) F(vfork) \
+    F(__libc_start_main) F(_Fork) F(_exit) F(confstr) F(dlclose) F(execve) F(execveat) \
+    F(execvpe) F(fexecve) F(popen) F(posix_spawn) F(posix_spawnp) F(system) F(vfork) \
     F(wait4) F(waitid) F(fopen) F(fopen64) F(open) F(open64) F(openat) F(openat64) F(mlockall) \
     F(prlimit64) F(get_nprocs) F(get_nprocs_conf) F(getcpu) F(sched_getaffinity) F(sched_getcpu) \
     F(sched_setaffinity) F(syscall) F(sysconf) F(pthread_attr_getaffinity_np) \
@@ -45,7 +45,9 @@
     F(fstatat) F(fstatat64) F(statx) F(__recv_chk) F(__recvfrom_chk) F(__poll_chk) F(__ppoll_chk) \
     F(recvmmsg) F(sendmmsg) F(epoll_pwait2) F(preadv2) F(preadv64v2) F(pwritev2) F(pwritev64v2) \
     F(thrd_sleep) F(closefrom) F(clone) F(lseek) F(lseek64) F(fseek) F(fseeko) F(fseeko64) \
-    F(rewind) F(pread) F(pread64) EACH_NEWER_FUNCTION(F)
+    F(rewind) F(pread) F(pread64) F(__pread_chk) F(__pread64_chk) F(preadv) F(preadv64) F(chdir) \
+    F(readlink) F(readlinkat) F(getxattr) F(lgetxattr) F(listxattr) F(llistxattr) F(fstat) \
+    F(fstat64) EACH_NEWER_FUNCTION(F)
 /* clang-format on */
 
 #define NUMBER_FUNCTION(name) REAL_##name,

@@ -8,6 +8,8 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
+#include <sys/xattr.h>
 
 #include "capture/preload/library/pretended_files.h"
 
@@ -36,6 +38,26 @@ static bool needs_second_try(bool has_worked, const char *volatile path) {
 #define WRAP_LOOK(name, parameters, arguments)                                                     \
     EXPORTED int name parameters {                                                                 \
         TRY_PATH(int, REAL(name) arguments, result == 0, true, (void)0)                            \
+        return result;                                                                             \
+    }
+
+/* EINVAL is how readlink says that the real one is no link, which its stand-in may be. */
+#define WRAP_FETCH(name, parameters, arguments)                                                    \
+    EXPORTED ssize_t name parameters {                                                             \
+        TRY_PATH(ssize_t, REAL(name) arguments, result >= 0 || (errno == EINVAL && size > 0),      \
+                 true, (void)0)                                                                    \
+        return result;                                                                             \
+    }
+
+/* A copy, which has no links, must seem to be its original: cp compares the two. */
+#define WRAP_FSTAT(name, by_path)                                                                  \
+    EXPORTED int name(int file, struct by_path *status) {                                          \
+        int result = REAL(name)(file, status);                                                     \
+        int error_number = errno;                                                                  \
+        OriginalPath original;                                                                     \
+        if (result == 0 && status->st_nlink == 0 && find_original_of(file, &original))             \
+            REAL(by_path)(original.text, status);                                                  \
+        errno = error_number;                                                                      \
         return result;                                                                             \
     }
 
@@ -97,7 +119,7 @@ static bool mode_only_reads(const char *mode) {
 /* A program that watches a file of /proc keeps it open, and goes back to its start. */
 #define WRAP_RESTART(type, name, parameters, arguments, is_at_start, file)                         \
     EXPORTED type name parameters {                                                                \
-        if (UNLIKELY(has_copied_changing_file) && (is_at_start))                                   \
+        if (UNLIKELY(has_copied_file) && (is_at_start))                                            \
             pretend_afresh(file);                                                                  \
         return REAL(name) arguments;                                                               \
     }
@@ -110,6 +132,14 @@ static bool mode_only_reads(const char *mode) {
     WRAP_RESTART(ssize_t, name, (int file, void *data, size_t size, off_t offset),                 \
                  (file, data, size, offset), offset == 0, file)
 
+#define WRAP_FORTIFIED_PREAD(name)                                                                 \
+    WRAP_RESTART(ssize_t, name, (int file, void *data, size_t size, off_t offset, size_t room),    \
+                 (file, data, size, offset, room), offset == 0, file)
+
+#define WRAP_PREADV(name)                                                                          \
+    WRAP_RESTART(ssize_t, name, (int file, const struct iovec *parts, int count, off_t offset),    \
+                 (file, parts, count, offset), offset == 0, file)
+
 /* clang-format off */
 WRAP_SEEK(off_t, lseek, int, handle)
 WRAP_SEEK(off_t, lseek64, int, handle)
@@ -118,6 +148,10 @@ WRAP_SEEK(int, fseeko, FILE *, descriptor_of(handle))
 WRAP_SEEK(int, fseeko64, FILE *, descriptor_of(handle))
 WRAP_PREAD(pread)
 WRAP_PREAD(pread64)
+WRAP_FORTIFIED_PREAD(__pread_chk)
+WRAP_FORTIFIED_PREAD(__pread64_chk)
+WRAP_PREADV(preadv)
+WRAP_PREADV(preadv64)
 
 WRAP_OPEN(open, (const char *path, int flags, ...), (path, flags, mode))
 WRAP_OPEN(open64, (const char *path, int flags, ...), (path, flags, mode))
@@ -145,10 +179,22 @@ WRAP_LOOK(fstatat64, (int folder, const char *path, struct stat64 *status, int f
           (folder, path, status, flags))
 WRAP_LOOK(statx, (int folder, const char *path, int flags, unsigned mask, struct statx *status),
           (folder, path, flags, mask, status))
+WRAP_LOOK(chdir, (const char *path), (path))
+WRAP_FETCH(readlink, (const char *path, char *text, size_t size), (path, text, size))
+WRAP_FETCH(readlinkat, (int folder, const char *path, char *text, size_t size),
+           (folder, path, text, size))
+WRAP_FETCH(getxattr, (const char *path, const char *key, void *value, size_t size),
+           (path, key, value, size))
+WRAP_FETCH(lgetxattr, (const char *path, const char *key, void *value, size_t size),
+           (path, key, value, size))
+WRAP_FETCH(listxattr, (const char *path, char *keys, size_t size), (path, keys, size))
+WRAP_FETCH(llistxattr, (const char *path, char *keys, size_t size), (path, keys, size))
+WRAP_FSTAT(fstat, stat)
+WRAP_FSTAT(fstat64, stat64)
 /* clang-format on */
 
 EXPORTED void rewind(FILE *stream) {
-    if (has_copied_changing_file)
+    if (has_copied_file)
         pretend_afresh(descriptor_of(stream));
     REAL(rewind)(stream);
 }

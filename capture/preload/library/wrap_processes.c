@@ -3,8 +3,11 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/wait.h>
 
+#include "capture/launch/executable.h"
+#include "capture/preload/library/descriptors.h"
 #include "capture/preload/library/launches.h"
 #include "capture/preload/library/recorder.h"
 #include "capture/preload/library/threads.h"
@@ -16,6 +19,45 @@ static const char *readable_path(const char *path) {
     errno = error_number;
     return is_readable ? path : "";
 }
+
+typedef Executable Finder(const char *path);
+
+/* Whether the program would fail to start, or complain, with this library in its environment. */
+static bool refuses_library(Finder *find, const char *path) {
+    if (!shared || shared->has_sandbox || !descriptor_borrow())
+        return false;
+    int error_number = errno;
+    int cancelling;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancelling);
+    bool refuses = executable_refuses_library(find(readable_path(path)));
+    pthread_setcancelstate(cancelling, NULL);
+    descriptor_return();
+    errno = error_number;
+    return refuses;
+}
+
+static size_t count_entries(char *const environment[]) {
+    size_t count = 0;
+    while (environment && environment[count])
+        count++;
+    return count;
+}
+
+static char *const *without_library(char *const environment[], char *kept[]) {
+    size_t count = 0;
+    for (char *const *entry = environment; entry && *entry; entry++)
+        if (strncmp(*entry, "LD_PRELOAD=", strlen("LD_PRELOAD=")) != 0 ||
+            !strstr(*entry, PRELOAD_NAME))
+            kept[count++] = *entry;
+    kept[count] = NULL;
+    return kept;
+}
+
+/* Changes `environment` for the rest of the function, if it has to. */
+#define SPARE_FROM_LIBRARY(find, path)                                                             \
+    bool refuses = refuses_library(find, path);                                                    \
+    char *kept[1 + (refuses ? count_entries(environment) : 0)];                                    \
+    environment = refuses ? without_library(environment, kept) : environment
 
 /* A child of vfork has its parent's memory, and must leave the parent's lane alone. */
 static Launch *begin_exec(const char *path) {
@@ -56,12 +98,22 @@ static int after_failed_exec(Launch *launch, int result) {
     Launch *launch = begin_exec(path);                                                             \
     return after_failed_exec(launch, call)
 
-EXPORTED int execv(const char *path, char *const arguments[]) {
-    EXEC(path, REAL(execv)(path, arguments));
+EXPORTED int execve(const char *path, char *const arguments[], char *const environment[]) {
+    SPARE_FROM_LIBRARY(executable_at, path);
+    EXEC(path, REAL(execve)(path, arguments, environment));
 }
 
-EXPORTED int execve(const char *path, char *const arguments[], char *const environment[]) {
-    EXEC(path, REAL(execve)(path, arguments, environment));
+EXPORTED int execvpe(const char *file, char *const arguments[], char *const environment[]) {
+    SPARE_FROM_LIBRARY(executable_of, file);
+    EXEC(file, REAL(execvpe)(file, arguments, environment));
+}
+
+EXPORTED int execv(const char *path, char *const arguments[]) {
+    return execve(path, arguments, environ);
+}
+
+EXPORTED int execvp(const char *file, char *const arguments[]) {
+    return execvpe(file, arguments, environ);
 }
 
 EXPORTED int execveat(int folder, const char *path, char *const arguments[],
@@ -71,14 +123,6 @@ EXPORTED int execveat(int folder, const char *path, char *const arguments[],
 
 EXPORTED int fexecve(int file, char *const arguments[], char *const environment[]) {
     EXEC("", REAL(fexecve)(file, arguments, environment));
-}
-
-EXPORTED int execvp(const char *file, char *const arguments[]) {
-    EXEC(file, REAL(execvp)(file, arguments));
-}
-
-EXPORTED int execvpe(const char *file, char *const arguments[], char *const environment[]) {
-    EXEC(file, REAL(execvpe)(file, arguments, environment));
 }
 
 typedef enum { LISTED_PATH, LISTED_FILE, LISTED_WITH_ENVIRONMENT } ListedExec;
@@ -129,32 +173,34 @@ static int end_spawn(Launch *launch, int result, pid_t child, pid_t *told) {
     return result;
 }
 
-#define WRAP_SPAWN(name)                                                                           \
+#define WRAP_SPAWN(name, find)                                                                     \
     EXPORTED int name(pid_t *told, const char *path, const posix_spawn_file_actions_t *actions,    \
                       const posix_spawnattr_t *attributes, char *const arguments[],                \
                       char *const environment[]) {                                                 \
+        SPARE_FROM_LIBRARY(find, path);                                                            \
         Launch *launch = begin_spawn(path);                                                        \
         pid_t child = 0;                                                                           \
         int result = REAL(name)(&child, path, actions, attributes, arguments, environment);        \
         return end_spawn(launch, result, child, told);                                             \
     }
 
-WRAP_SPAWN(posix_spawn)
-WRAP_SPAWN(posix_spawnp)
+WRAP_SPAWN(posix_spawn, executable_at)
+WRAP_SPAWN(posix_spawnp, executable_of)
 
 #if __GLIBC_PREREQ(2, 39)
 /* The child finds its launch by its parent's id. */
-#define WRAP_PIDFD_SPAWN(name)                                                                     \
+#define WRAP_PIDFD_SPAWN(name, find)                                                               \
     EXPORTED int name(int *file, const char *path, const posix_spawn_file_actions_t *actions,      \
                       const posix_spawnattr_t *attributes, char *const arguments[],                \
                       char *const environment[]) {                                                 \
+        SPARE_FROM_LIBRARY(find, path);                                                            \
         Launch *launch = begin_spawn(path);                                                        \
         int result = REAL(name)(file, path, actions, attributes, arguments, environment);          \
         return end_spawn(launch, result, 0, NULL);                                                 \
     }
 
-WRAP_PIDFD_SPAWN(pidfd_spawn)
-WRAP_PIDFD_SPAWN(pidfd_spawnp)
+WRAP_PIDFD_SPAWN(pidfd_spawn, executable_at)
+WRAP_PIDFD_SPAWN(pidfd_spawnp, executable_of)
 #endif
 
 EXPORTED FILE *popen(const char *command, const char *mode) {
