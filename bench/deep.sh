@@ -29,12 +29,17 @@ round() {
     echo "$(awk "BEGIN { print $alone / $together }") $(column_of speedup results.csv | tail -n 1)"
 }
 
-# The time on one CPU that the trace gives, over the least of three real ones.
+# The time on one CPU that the trace gives, over the least of three real ones. A program that marks
+# its transactions is not replayed as a whole, and gets a dash.
 time_ratio() {
     local least
     least=$(for _ in 1 2 3; do seconds_on 0 "$@"; done | sort -g | head -n 1)
     "$smpsim" trace --cpus 1 -o results.csv >/dev/null 2>warnings
-    awk "BEGIN { print 1 / $(column_of throughput results.csv | head -n 1) / $least }"
+    if "$smpsim" convert trace --format text | grep -x commit >/dev/null; then
+        echo -
+    else
+        awk "BEGIN { printf \"%.2f\", 1 / $(column_of throughput results.csv | head -n 1) / $least }"
+    fi
 }
 
 # The round with the median error stands for the program.
@@ -50,7 +55,7 @@ row() {
         awk -v name="$1" -v ratio="$(time_ratio "${@:2}")" '{ line[NR] = $0 }
         END { if (!NR) { print name ": the probes never agreed"; exit }
             split(line[int((NR + 1) / 2)], median)
-            printf "%-28s %8.2f %9.2f %+5.0f%% %5.2f\n", name, median[2], median[3], 100 * median[1], ratio
+            printf "%-28s %8.2f %9.2f %+5.0f%% %5s\n", name, median[2], median[3], 100 * median[1], ratio
             print (median[1] < 0 ? -median[1] : median[1]) >>"errors" }'
 }
 

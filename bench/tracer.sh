@@ -14,7 +14,7 @@ echo "$costs $(column_of elapsed steps.csv | head -n 1) $(wc -c <trace)" | awk '
     printf "\nTracing SQLite: %.2g instructions, at %.0f million a second, in %.0f MB\n", $7, $7 / $2 / 1e6, $3 / 1e6
     printf "Its trace: %.2f bytes an instruction, read at %.0f million instructions a second\n", $8 / $7, $7 / $4 / 1e6 }'
 
-costs="$(cost_of "$smpsim" record --deep -o deep -- "$sqlite" 2) $(cost_of "$smpsim" predict --deep -- "$sqlite" 2)"
+costs="$(cost_of "$smpsim" record --deep -o deep -- "$sqlite" 2) $(cost_of "$smpsim" predict --deep --rerun -- "$sqlite" 2)"
 echo "$costs $(column_of elapsed steps.csv | head -n 1)" | awk '{
     printf "With --deep: %.0f million a second; a whole prediction takes %.0f s and %.0f MB\n", $7 / $2 / 1e6, $5, $6 / 1e6 }'
 

@@ -53,12 +53,17 @@ static bool open_ring(Profiler *profiler, int cpu, bool starts_at_exec) {
     return false;
 }
 
+#ifdef __x86_64__
+#define WHY_NO_DECODER                                                                             \
+    "smpsim was built without Zydis. On Debian, install libzydis-dev and build it again"
+#else
+#define WHY_NO_DECODER "smpsim can only read x86-64's instructions. Record it on such a machine"
+#endif
+
 void profiler_open(Profiler *profiler, const cpu_set_t *cpus, bool starts_at_exec) {
     *profiler = (Profiler){0};
     if (!CAN_DECODE_INSTRUCTIONS)
-        profiler->obstacle =
-            "smpsim was built without Zydis, or not for x86-64. On Debian, install "
-            "libzydis-dev and build it again";
+        profiler->obstacle = WHY_NO_DECODER;
     for (size_t cpu = 0; !profiler->obstacle && cpu < CPU_SETSIZE; cpu++)
         if (CPU_ISSET(cpu, cpus) && !open_ring(profiler, (int)cpu, starts_at_exec))
             profiler->obstacle = "Linux refused a perf event. Run sysctl "
