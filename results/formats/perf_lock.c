@@ -110,14 +110,16 @@ static LockResult *add_named_lock(Reader *reader, char *text) {
     return lock->kind ? lock : NULL;
 }
 
-/* Those that end the figures become blanks. The rest still part the names. */
-static void replace_separators(char *line, const Heading *heading) {
+/* Those that end the figures become blanks. The rest still part the names. Returns whether there is
+ * one after each figure. */
+static bool replace_separators(char *line, const Heading *heading) {
     char *mark = line;
     for (size_t i = 0; heading->separator && i < heading->count; i++) {
         if (!(mark = strchr(mark, heading->separator)))
-            return;
+            return false;
         *mark = ' ';
     }
+    return heading->separator;
 }
 
 static bool read_row(Reader *reader, char *line) {
@@ -145,8 +147,12 @@ static bool read_row(Reader *reader, char *line) {
     return true;
 }
 
-/* It opens with two numbers, or with a number and a unit. The stacks of -v have one address. */
+/* It opens with two numbers, or has a time as its first or second figure. The stacks of -v have one
+ * address. */
 static bool is_row(const char *line) {
+    const char *rest = line + strcspn(line, " \t");
+    if (read_time(rest + strspn(rest, " \t"), &(double){0}))
+        return true;
     const char *second = line + strspn(line, "0123456789.,");
     second += isblank((unsigned char)*second) ? strspn(second, " \t") : strlen(second);
     return isdigit((unsigned char)*line) &&
@@ -159,8 +165,8 @@ static bool read_line(void *context, char *line) {
     const char *rest = read_titles(&heading, line);
     if (heading.count > 1)
         return take_heading(reader, heading, rest);
-    replace_separators(line, &reader->heading);
-    return reader->heading.count == 0 || !is_row(line) || read_row(reader, line);
+    bool has_figures = replace_separators(line, &reader->heading) || is_row(line);
+    return reader->heading.count == 0 || !has_figures || read_row(reader, line);
 }
 
 bool perf_lock_read(Source *source, Results *results, Error *error) {

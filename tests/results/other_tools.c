@@ -45,6 +45,16 @@ START_TEST(perf_s_other_layouts_are_read_or_refused) {
 END_TEST
 
 /* The semaphore has the same caller, but is another lock. */
+static const char *const SPOILT_COUNTS[] = {
+    "contended  total wait  type  caller\n n/a  1.30 ms  mutex  a+0x1\n",
+    "# output: contended, total wait, type, caller\nNaN, 1300, mutex, a+0x1\n"};
+
+START_TEST(a_row_of_perf_s_with_a_spoilt_count_is_not_dropped) {
+    write_file("table", SPOILT_COUNTS[_i]);
+    ASSERT_CONTAINS(expect(2, "smpsim convert table").err, "table:2: contended: expected a count");
+}
+END_TEST
+
 START_TEST(perf_s_callers_are_compared_with_the_lock_that_they_take) {
     write_file("s.lua", "return { cpus = 4, locks = { file_lock = { kind = 'mcs' } }, workload = {"
                         "transaction = { hold('file_lock', 100, 'alloc_fd'),"
@@ -88,6 +98,7 @@ END_TEST
 
 void add_other_tools_tests(TCase *tests) {
     ADD_TEST(perf_gives_waits_and_nothing_else);
+    ADD_LOOP(a_row_of_perf_s_with_a_spoilt_count_is_not_dropped, COUNT_OF(SPOILT_COUNTS));
     ADD_TEST(perf_s_other_layouts_are_read_or_refused);
     ADD_TEST(perf_s_callers_are_compared_with_the_lock_that_they_take);
     ADD_TEST(mutrace_gives_holds_and_its_machine);
