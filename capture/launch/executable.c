@@ -78,7 +78,7 @@ static Linkage linkage_by_loader(const char *path) {
 static Linkage linkage_of(MappedFile file) {
     ElfW(Ehdr) header;
     copy_from(file, 0, &header, sizeof header);
-    if (memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)
+    if (!file.bytes || memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)
         return LINKED_UNKNOWN;
     if (header.e_ident[EI_CLASS] != OWN_HEADER.e_ident[EI_CLASS] ||
         header.e_machine != OWN_HEADER.e_machine)

@@ -30,6 +30,7 @@ void *malloc(size_t size) {
     return block;
 }
 
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): glibc's is reserved */
 void free(void *block) {
     (void)block;
 }

@@ -21,7 +21,7 @@ static bool has_symbol_ending(const struct link_map *module, const char *ending)
     }
     names += names < module->l_addr ? module->l_addr : 0;
     /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-    return size > 0 && memmem((const char *)names, size, ending, strlen(ending) + 1);
+    return names && memmem((const char *)names, size, ending, strlen(ending) + 1);
 }
 
 void rseq_look_for_users(void) {
