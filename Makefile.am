@@ -24,7 +24,7 @@ libsmpsim_a_SOURCES = \
   base/compiler.h base/doubt.h base/error.c base/error.h base/layout.c base/layout.h base/limits.h \
   base/memory.c base/memory.h base/names.c base/names.h base/number_map.c base/number_map.h \
   base/output.c base/output.h base/random.h base/source.c base/source.h base/text.c base/text.h \
-  sim/cache.c sim/cache.h sim/cpu_list.c sim/cpu_list.h sim/distribution.c sim/distribution.h \
+  memory/cache.c memory/cache.h sim/cpu_list.c sim/cpu_list.h sim/distribution.c sim/distribution.h \
   sim/event_queue.c sim/event_queue.h sim/excerpt.c sim/excerpt.h \
   sim/excerpt_plan.c sim/excerpt_plan.h sim/machine.c sim/machine.h sim/model.c sim/model.h \
   sim/nesting.c sim/nesting.h sim/op.c sim/op.h sim/program.c sim/program.h sim/skew.h sim/ticks.h \
@@ -84,7 +84,7 @@ libsmpsim_a_SOURCES = \
   report/report.c report/report.h report/table/advice.c report/table/analysis.c \
   report/table/comparison.c report/table/details.c report/table/parts.h report/table/table.c \
   report/timeline.c report/timeline.h report/verdict.c report/verdict.h \
-  capture/calibrate.c capture/calibrate.h capture/clocks.h capture/deep/census.c \
+  capture/calibrate.c capture/calibrate.h capture/cost_loops.c capture/cost_loops.h capture/clocks.h capture/deep/census.c \
   capture/deep/census.h capture/deep/digest.c capture/deep/digest.h capture/deep/entries.h \
   capture/deep/hot_code.c capture/deep/hot_code.h capture/deep/log.h capture/deep/requests.h \
   capture/deep/session.c capture/deep/session.h capture/deep/speed.c capture/deep/speed.h \
@@ -333,7 +333,7 @@ check_PROGRAMS = tests/run
 tests_run_SOURCES = \
   tests/analysis/advice.c tests/analysis/compare.c tests/analysis/statistics.c \
   tests/analysis/sweeps.c tests/analysis/theory.c tests/base/text.c tests/capture/deep.c \
-  tests/capture/endings.c tests/capture/machine_seen.c tests/capture/reruns.c \
+  tests/capture/calibration.c tests/capture/endings.c tests/capture/machine_seen.c tests/capture/reruns.c \
   tests/capture/harm.c tests/capture/kernel.c tests/capture/lives.c tests/capture/preload.c \
   tests/capture/sync.c tests/capture/valgrind.c tests/capture/waits.c tests/cli/command.c \
   tests/cli/files.c tests/cli/help.c tests/cli/signals.c tests/cpu/deadlock.c tests/cpu/effects.c \

@@ -1,352 +1,96 @@
 #include "capture/calibrate.h"
 
-#include <linux/futex.h>
 #include <math.h>
-#include <pthread.h>
-#include <sched.h>
-#include <stdatomic.h>
-#include <stddef.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/mman.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
-#include "base/compiler.h"
-#include "capture/clocks.h"
-#include "capture/launch/host.h"
-#include "capture/launch/kernel_files.h"
-
-enum {
-    ROUND_TRIPS = 100,
-    CALLS = 100,
-    ADDITIONS = 1000,
-    TIME_TO_FALL_ASLEEP_NS = 50000,
-    REST_NS = 1000000
-};
+#include "base/memory.h"
 
 /* Processors buffer about 60 stores, and ordinary code makes one in each nanosecond or so. */
 enum { STORE_SLACK_NS = 60 };
 
-/* An experiment between two threads, each kept to one CPU. */
-typedef struct Trial {
-    _Alignas(128) _Atomic uint32_t turn; /* odd is the partner's */
-    _Alignas(128) _Atomic uint64_t woke_at;
-    _Alignas(128) _Atomic uint64_t counter;
-    int trials;
-    void (*answer)(struct Trial *trial);
-    double ns[2][FULL_TRIALS];
-} Trial;
-
-static double now_ns(void) {
-    return (double)clock_ns(CLOCK_MONOTONIC);
-}
-
-static void futex(_Atomic uint32_t *word, int operation, uint32_t value) {
-    syscall(SYS_futex, word, operation, value, NULL, NULL, 0);
-}
-
-static void await(Trial *trial, uint32_t parity, bool sleeps) {
-    for (uint32_t turn; (turn = trial->turn) % 2 != parity;)
-        if (sleeps)
-            futex(&trial->turn, FUTEX_WAIT_PRIVATE, turn);
-}
-
-static void pass(Trial *trial, bool wakes) {
-    uint32_t turn = atomic_load_explicit(&trial->turn, memory_order_relaxed);
-    atomic_store_explicit(&trial->turn, turn + 1, memory_order_release);
-    if (wakes)
-        futex(&trial->turn, FUTEX_WAKE_PRIVATE, 1);
-}
-
-static void answer_rally(Trial *trial, int round_trips, bool sleeps) {
-    for (int i = 0; i < trial->trials * round_trips; i++) {
-        await(trial, 1, sleeps);
-        pass(trial, sleeps);
-    }
-}
-
-static double time_one_way(Trial *trial, int round_trips, bool sleeps) {
-    double began = now_ns();
-    for (int i = 0; i < round_trips; i++) {
-        pass(trial, sleeps);
-        await(trial, 0, sleeps);
-    }
-    return (now_ns() - began) / round_trips / 2;
-}
-
-static void answer_spinning(Trial *trial) {
-    answer_rally(trial, ROUND_TRIPS, false);
-}
-
-static void ask_spinning(Trial *trial, int number) {
-    trial->ns[0][number] = time_one_way(trial, ROUND_TRIPS, false);
-}
-
-static void answer_sleeping(Trial *trial) {
-    answer_rally(trial, ROUND_TRIPS / 10, true);
-}
-
-static void ask_sleeping(Trial *trial, int number) {
-    trial->ns[0][number] = time_one_way(trial, ROUND_TRIPS / 10, true);
-}
-
-static void answer_wakes(Trial *trial) {
-    for (int i = 0; i < trial->trials; i++) {
-        await(trial, 1, true);
-        trial->woke_at = clock_ns(CLOCK_MONOTONIC);
-        pass(trial, false);
-    }
-}
-
-/* Times the waker's call, and the time from its start until the sleeper runs. */
-static void ask_wake(Trial *trial, int number) {
-    for (double ready = now_ns() + TIME_TO_FALL_ASLEEP_NS; now_ns() < ready;)
-        continue;
-    double began = now_ns();
-    pass(trial, true);
-    trial->ns[0][number] = now_ns() - began;
-    await(trial, 0, false);
-    trial->ns[1][number] = (double)trial->woke_at - began;
-}
-
-static void answer_nothing(Trial *trial) {
-    (void)trial;
-}
-
-static void ask_alone(Trial *trial, int number) {
-    pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-    double began = now_ns();
-    for (int i = 0; i < 10 * CALLS; i++) {
-        pthread_mutex_lock(&mutex);
-        pthread_mutex_unlock(&mutex);
-    }
-    double middle = now_ns();
-    for (int i = 0; i < CALLS; i++)
-        futex(&trial->turn, FUTEX_WAKE_PRIVATE, 1);
-    trial->ns[0][number] = (middle - began) / (10 * CALLS);
-    trial->ns[1][number] = (now_ns() - middle) / CALLS;
-}
-
-static void add_to_counter(Trial *trial) {
-    for (int i = 0; i < ADDITIONS; i++)
-        trial->counter++;
-}
-
-static void ask_adding_alone(Trial *trial, int number) {
-    double began = now_ns();
-    add_to_counter(trial);
-    trial->ns[0][number] = (now_ns() - began) / ADDITIONS;
-}
-
-static void answer_adding(Trial *trial) {
-    for (int i = 0; i < trial->trials; i++) {
-        await(trial, 1, false);
-        pass(trial, false);
-        add_to_counter(trial);
-    }
-}
-
-/* The time for each addition, by either thread. */
-static void ask_adding(Trial *trial, int number) {
-    pass(trial, false);
-    await(trial, 0, false);
-    uint64_t first = trial->counter;
-    double began = now_ns();
-    add_to_counter(trial);
-    trial->ns[0][number] = (now_ns() - began) / (double)(trial->counter - first);
-}
-
-static void *run_partner(void *argument) {
-    Trial *trial = argument;
-    trial->answer(trial);
-    return NULL;
-}
-
-static bool move_to(int cpu) {
-    cpu_set_t one = {0};
-    CPU_SET((size_t)cpu, &one);
-    return sched_setaffinity(0, sizeof one, &one) == 0;
-}
-
-static int compare_doubles(const void *a, const void *b) {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
-typedef struct {
-    int trials, home;
-    cpu_set_t
-        fast_cpus; /* on a hybrid processor it measures these, since a recording runs on one */
-    int problem;   /* from starting a thread */
-} Bench;
-
-typedef struct {
-    double first, second;
-} Medians;
-
-static Medians run_trials(Bench *bench, int partner_cpu, void (*ask)(Trial *, int),
-                          void (*answer)(Trial *)) {
-    Trial trial = {.trials = bench->trials, .answer = answer};
-    pthread_t partner;
-    move_to(partner_cpu); /* for the partner to inherit */
-    int problem = pthread_create(&partner, NULL, run_partner, &trial);
-    move_to(bench->home);
-    if (problem) {
-        bench->problem = problem;
-        return (Medians){0};
-    }
-    for (int number = 0; number < trial.trials; number++)
-        ask(&trial, number);
-    pthread_join(partner, NULL);
-    for (size_t i = 0; i < 2; i++)
-        qsort(trial.ns[i], (size_t)trial.trials, sizeof(double), compare_doubles);
-    return (Medians){trial.ns[0][trial.trials / 2], trial.ns[1][trial.trials / 2]};
-}
-
-static long topology_number(int cpu, const char *name, long usual) {
-    char text[128];
-    return read_kernel_file(text, sizeof text, "/sys/devices/system/cpu/cpu%d/topology/%s", cpu,
-                            name)
-               ? strtol(text, NULL, 10)
-               : usual;
-}
-
-enum { SIBLING, NEIGHBOUR, STRANGER, DISTANCE_COUNT };
-
-/* Finds a CPU at each distance from home, or -1, and counts the machine. It tries them all, since
- * smpsim may have been kept to one for a recording. */
-static void survey(const Bench *bench, int partners[DISTANCE_COUNT], Machine *machine) {
-    int home = bench->home;
-    uint64_t counts[DISTANCE_COUNT] = {0};
-    for (int cpu = 0; cpu < sysconf(_SC_NPROCESSORS_CONF) && cpu < CPU_SETSIZE; cpu++) {
-        if (cpu == home || !move_to(cpu))
-            continue;
-        bool shares_socket = topology_number(cpu, "physical_package_id", 0) ==
-                             topology_number(home, "physical_package_id", 0);
-        bool shares_core = topology_number(cpu, "thread_siblings_list", cpu) ==
-                           topology_number(home, "thread_siblings_list", home);
-        int distance = !shares_socket ? STRANGER : shares_core ? SIBLING : NEIGHBOUR;
-        if (counts[distance]++ == 0 || (CPU_ISSET((size_t)cpu, &bench->fast_cpus) &&
-                                        !CPU_ISSET((size_t)partners[distance], &bench->fast_cpus)))
-            partners[distance] = cpu;
-    }
-    uint64_t in_socket = 1 + counts[SIBLING] + counts[NEIGHBOUR];
-    machine->smt = 1 + counts[SIBLING];
-    machine->cores = (in_socket + machine->smt - 1) / machine->smt;
-    machine->sockets = 1 + (counts[STRANGER] + in_socket - 1) / in_socket;
-}
+enum { ASSUMED_TRANSFER_NS = 45 };
 
 static Ticks ticks_of(double ns) {
-    return ticks_from_steps(round(fmax(ns, 0)));
+    return ticks_from_steps(fmax(ns, 0));
 }
 
 /* One way of a rally is two transfers: the writer fetches the line, and the reader fetches it back.
  */
-static Ticks time_transfer(Bench *bench, int partner, Ticks otherwise) {
-    return partner < 0
-               ? otherwise
-               : ticks_of(run_trials(bench, partner, ask_spinning, answer_spinning).first / 2);
+static Ticks transfer_at(const LoopTimes *times, int distance, Ticks otherwise) {
+    double rally = times->ns[LOOP_RALLY + distance];
+    return rally > 0 ? ticks_of(rally / 2) : otherwise;
 }
 
-/* If the owner of a line keeps it for a stay S, after a transfer T, and an atomic takes A, then
- * contended atomics take (T + S) / (1 + S / A) each. That gives S. */
-static void time_atomics(Bench *bench, int partner, Machine *machine) {
-    double alone = run_trials(bench, bench->home, ask_adding_alone, answer_nothing).first;
+/* Each transfer brings one atomic, and then those that start within the stay. So there is at least
+ * one more, if there is any stay at all. */
+static Ticks stay_for(double transfer, double alone, double shared) {
+    double more = transfer / fmax(shared - alone, alone / 10) - 1;
+    return more < 0.4 ? 0 : ticks_of(fmax(more - 0.5, 0.5) * alone);
+}
+
+static void fit_lines(const LoopTimes *times, Machine *machine) {
+    machine->sibling_transfer = transfer_at(times, SIBLING, 0);
+    machine->socket_transfer = transfer_at(times, STRANGER, 0);
+    Ticks otherwise =
+        machine->socket_transfer ? machine->socket_transfer : ticks_of(ASSUMED_TRANSFER_NS);
+    machine->line_transfer = machine->cluster_transfer = transfer_at(times, NEIGHBOUR, otherwise);
+    machine->socket_transfer = transfer_at(times, STRANGER, machine->line_transfer);
+    machine->line_read = machine->line_transfer / 3; /* about as on the presets */
     double transfer = steps_from_ticks(machine->line_transfer);
-    double contended =
-        partner < 0 ? transfer / 3 : run_trials(bench, partner, ask_adding, answer_adding).first;
-    double stay = (transfer + alone - contended) / fmax(contended / alone - 1, 0.1);
-    machine->atomic_cost = ticks_from_steps(round(alone * 10) / 10);
-    machine->line_stay = ticks_of(fmin(stay, 4 * transfer));
+    double shared = machine->is_changed ? transfer / 3 : times->ns[LOOP_SHARED_ATOMIC];
+    machine->line_stay = stay_for(transfer, times->ns[LOOP_ATOMIC], shared);
+    machine->atomic_cost = ticks_of(times->ns[LOOP_ATOMIC]);
     machine->store_slack = ticks_of(STORE_SLACK_NS);
+    machine->lock_cost = ticks_of(times->ns[LOOP_LOCK]);
 }
 
-/* Returns the CPU that it measured against, or -1. */
-static int measure(Bench *bench, Machine *machine) {
-    int partners[DISTANCE_COUNT] = {-1, -1, -1};
-    survey(bench, partners, machine);
-    int other = partners[NEIGHBOUR] >= 0 ? partners[NEIGHBOUR] : partners[STRANGER];
-    machine->is_changed = other < 0;
-    machine->sibling_transfer = time_transfer(bench, partners[SIBLING], 0);
-    machine->line_transfer = machine->cluster_transfer = time_transfer(bench, other, ticks_of(45));
-    machine->socket_transfer = time_transfer(bench, partners[STRANGER], machine->line_transfer);
-    machine->line_read =
-        ticks_of(steps_from_ticks(machine->line_transfer) / 3); /* about as on the presets */
-    time_atomics(bench, other, machine);
-
-    Medians alone = run_trials(bench, bench->home, ask_alone, answer_nothing);
-    double call = alone.second;
-    double context_switch =
-        fmax(run_trials(bench, bench->home, ask_sleeping, answer_sleeping).first - 2 * call, 0);
-    Medians wake = other < 0 ? (Medians){call + context_switch, call + 3 * context_switch}
-                             : run_trials(bench, other, ask_wake, answer_wakes);
-    machine->lock_cost = ticks_of(alone.first);
-    machine->syscall_cost = ticks_of(call);
-    machine->context_switch = ticks_of(context_switch);
-    machine->wake_cost = ticks_of(wake.first - call);
-    machine->local_wake_cost = machine->syscall_cost; /* the rally has the rest in its switch */
-    machine->ipi_latency = ticks_of(wake.second - wake.first - context_switch);
-    return other;
+/* One way of the sleeping rally is a call that wakes, a call that waits, and a switch. */
+static void fit_scheduler(const LoopTimes *times, Machine *machine) {
+    double call = times->ns[LOOP_CALL];
+    double switching = fmax(times->ns[LOOP_SLEEPING_RALLY] - 2 * call, 0);
+    double wake_call = machine->is_changed ? call + switching : times->ns[LOOP_WAKE_CALL];
+    double wake_up = machine->is_changed ? call + 3 * switching : times->ns[LOOP_WAKE_UP];
+    machine->syscall_cost = machine->local_wake_cost = ticks_of(call);
+    machine->context_switch = ticks_of(switching);
+    machine->wake_cost = ticks_of(wake_call - call);
+    machine->ipi_latency = ticks_of(wake_up - wake_call - switching);
 }
 
-/* Each round starts from the other CPU, after a rest, so that the host places the two afresh. */
-bool calibrate_rounds(Calibration *calibration, size_t rounds, int trials, Error *error) {
-    cpu_set_t allowed = host_allowed_cpus();
-    Bench bench = {trials, .fast_cpus = fast_cpus_among(&allowed, "")};
-    bench.home = (int)choose_recording_cpu(&bench.fast_cpus, 0);
-    for (size_t i = 0; i < rounds && calibration->count < MOST_ROUNDS && bench.problem == 0; i++) {
-        Machine machine = {.step_ns = 1};
-        int other = measure(&bench, &machine);
-        bench.home = other < 0 ? bench.home : other;
-        if (bench.problem == 0)
-            calibration->rounds[calibration->count++] = machine;
-        nanosleep(&(struct timespec){.tv_nsec = REST_NS}, NULL);
+Machine machine_for_loops(const LoopTimes *times) {
+    Machine machine = {.is_changed = times->ns[LOOP_SHARED_ATOMIC] == 0,
+                       .step_ns = 1,
+                       .sockets = times->sockets,
+                       .smt = times->smt,
+                       .cores = times->cores};
+    fit_lines(times, &machine);
+    fit_scheduler(times, &machine);
+    return machine;
+}
+
+static int compare_doubles(const void *a, const void *b) {
+    return ORDER_OF(*(const double *)a, *(const double *)b);
+}
+
+/* Each loop's time is the one at that share of its sorted rounds. */
+static Machine machine_at(const Calibration *calibration, double share_for_lines, double share) {
+    LoopTimes times = calibration->rounds[0];
+    for (Loop loop = 0; loop < LOOP_COUNT; loop++) {
+        double sorted[MOST_ROUNDS] = {0};
+        for (size_t i = 0; i < calibration->count; i++)
+            sorted[i] = calibration->rounds[i].ns[loop];
+        qsort(sorted, calibration->count, sizeof *sorted, compare_doubles);
+        bool moves_line = loop < LOOP_ATOMIC || loop == LOOP_SHARED_ATOMIC;
+        double place = (moves_line ? share_for_lines : share) * (double)(calibration->count - 1);
+        times.ns[loop] = sorted[lround(place)];
     }
-    sched_setaffinity(0, sizeof allowed, &allowed);
-    return bench.problem == 0 ||
-           FAIL(error, ERROR_SYSTEM, "smpsim: cannot start a thread: %s", strerror(bench.problem));
+    return machine_for_loops(&times);
 }
 
-/* A cost, and which of its sorted rounds are the usual, the cheap and the dear one. */
-typedef struct {
-    size_t offset;
-    double usual, cheap, dear;
-} Choice;
-
-/* Most pairs of a large machine's CPUs are far apart, so a transfer is taken at its far cost. */
-#define TRANSFER(member)                                                                           \
-    { offsetof(Machine, member), 0.9, 0.1, 0.9 }
-#define OTHER_COST(member)                                                                         \
-    { offsetof(Machine, member), 0.5, 0.25, 0.75 }
-
-static const Choice CHOICES[] = {
-    TRANSFER(sibling_transfer), TRANSFER(line_transfer),     TRANSFER(cluster_transfer),
-    TRANSFER(socket_transfer),  TRANSFER(line_read),         TRANSFER(line_stay),
-    OTHER_COST(atomic_cost),    OTHER_COST(lock_cost),       OTHER_COST(syscall_cost),
-    OTHER_COST(wake_cost),      OTHER_COST(local_wake_cost), OTHER_COST(ipi_latency),
-    OTHER_COST(context_switch)};
-
-static void set_cost(Machine *machine, size_t offset, const double *sorted, size_t count,
-                     double share) {
-    Ticks cost = (Ticks)sorted[lround(share * (double)(count - 1))];
-    memcpy((char *)machine + offset, &cost, sizeof cost);
-}
-
+/* Most pairs of a large machine's CPUs are far apart, so a transfer is usually at its far cost. */
 CostRange calibration_range(const Calibration *calibration) {
-    CostRange range = {calibration->rounds[0], calibration->rounds[0], calibration->rounds[0]};
-    size_t count = calibration->count;
-    for (const Choice *choice = CHOICES; choice < CHOICES + COUNT_OF(CHOICES); choice++) {
-        double costs[MOST_ROUNDS] = {0};
-        for (size_t i = 0; i < count; i++)
-            costs[i] =
-                (double)*(const Ticks *)((const char *)&calibration->rounds[i] + choice->offset);
-        qsort(costs, count, sizeof *costs, compare_doubles);
-        set_cost(&range.usual, choice->offset, costs, count, choice->usual);
-        set_cost(&range.cheap, choice->offset, costs, count, choice->cheap);
-        set_cost(&range.dear, choice->offset, costs, count, choice->dear);
-    }
-    return range;
+    return (CostRange){.usual = machine_at(calibration, 0.9, 0.5),
+                       .cheap = machine_at(calibration, 0.1, 0.25),
+                       .dear = machine_at(calibration, 0.9, 0.75)};
 }
 
 bool calibrate(size_t rounds, int trials, Machine *machine, Error *error) {
@@ -357,42 +101,6 @@ bool calibrate(size_t rounds, int trials, Machine *machine, Error *error) {
     return true;
 }
 
-/* Dependent additions take a cycle each on any processor. */
-double calibrate_cycle_ns(void) {
-    enum { ROUNDS = 20, DOUBLINGS = 1 << 18 };
-    double shortest = INFINITY;
-    for (int round = 0; round < ROUNDS; round++) {
-        double began = now_ns();
-        uint64_t sum = 1;
-#pragma GCC unroll 32
-        for (int i = 0; i < DOUBLINGS; i++) {
-            sum += sum;
-            __asm__ volatile("" : "+r"(sum));
-        }
-        shortest = fmin(shortest, now_ns() - began);
-    }
-    return shortest / DOUBLINGS;
-}
-
 double calibrate_instruction_ns(void) {
     return fmax(round(calibrate_cycle_ns() / USUAL_INSTRUCTIONS_PER_CYCLE * 100), 1) / 100;
-}
-
-double calibrate_page_fault_ns(void) {
-    enum { ROUNDS = 9, PAGES = 32 };
-    size_t page = (size_t)getpagesize();
-    double ns[ROUNDS] = {0};
-    for (int round = 0; round < ROUNDS; round++) {
-        char *pages =
-            mmap(NULL, PAGES * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-        if (pages == MAP_FAILED)
-            break;
-        double began = now_ns();
-        for (size_t i = 0; i < PAGES; i++)
-            ((volatile char *)pages)[i * page] = 1;
-        ns[round] = (now_ns() - began) / PAGES;
-        munmap(pages, PAGES * page);
-    }
-    qsort(ns, ROUNDS, sizeof *ns, compare_doubles);
-    return ns[ROUNDS / 2];
 }

@@ -3,19 +3,18 @@
 #include "cpu/holds.h"
 #include "cpu/kernel.h"
 
-static Access access_shard(Simulation *sim, const Cpu *cpu, DataLine *data, const Site *site,
-                           Op op) {
+static Access access_shard(Simulation *sim, const Cpu *cpu, Line *line, const Site *site, Op op) {
     Cache *cache = &sim->world.cache;
-    if (data->user != NO_CPU && data->user != cpu->number) {
+    if (line->user != NO_CPU && line->user != cpu->number) {
         const Place *places = cache->topology.places;
         site->row->cpu_changes++;
-        site->row->socket_changes += places[data->user].socket != places[cpu->number].socket;
+        site->row->socket_changes += places[line->user].socket != places[cpu->number].socket;
     }
-    data->user = cpu->number;
+    line->user = cpu->number;
     cache->now = sim->now;
-    return op.code == OP_ATOMIC  ? cache_atomic(cache, data, cpu->number)
-           : op.code == OP_WRITE ? cache_store(cache, data, cpu->number)
-                                 : cache_load(cache, data, cpu->number);
+    return op.code == OP_ATOMIC  ? cache_atomic(cache, line, cpu->number)
+           : op.code == OP_WRITE ? cache_store(cache, line, cpu->number)
+                                 : cache_load(cache, line, cpu->number);
 }
 
 /* Data that only moves under a lock is that lock's fault. */
@@ -44,7 +43,6 @@ void access_line(Simulation *sim, Cpu *cpu, Thread *thread, Op op) {
     Ticks cost = op.code == OP_ATOMIC && site->row ? sim->model->machine.atomic_cost : 0;
     Access access = {0};
     if (site->row && site->lines)
-
         access = access_shard(sim, cpu, site->lines + draw_shard(thread, site), site, op);
     access.stall = access.stall < LONGEST_DURATION ? access.stall : LONGEST_DURATION;
     if (site->row)

@@ -1,7 +1,5 @@
 #include "cpu/locking.h"
 
-#include <string.h>
-
 #include "cpu/holds.h"
 #include "cpu/kernel.h"
 #include "locks/spinners.h"
@@ -27,28 +25,10 @@ HOT_INLINE Ticks share_in_sample(const Simulation *sim, const Hold *hold, Ticks 
                : cost;
 }
 
-/* Readers keep their copies of the data until a writer comes. Misses are taken one by one. */
+/* The lines that a lock guards move together, so one stands for all. They miss one by one. */
 static Ticks fetch_data(const Simulation *sim, const Cpu *cpu, const Hold *hold) {
-    Lock *lock = hold->lock;
-    size_t words = sim->world.cache.copy_words;
-    uint64_t *copies = hold->site->data_copies + (size_t)(lock - hold->site->locks) * words;
-    uint64_t own_bit = UINT64_C(1) << cpu->number % 64;
-    bool has_copy = lock->data_writer == cpu->number || (copies[cpu->number / 64] & own_bit);
-    uint32_t source = lock->data_reader != NO_CPU && lock->data_reader != cpu->number
-                          ? lock->data_reader
-                          : lock->data_writer;
-    if (hold->is_shared && has_copy)
-        return 0;
-    if (hold->is_shared) {
-        copies[cpu->number / 64] |= own_bit;
-        lock->data_reader = cpu->number;
-    } else {
-        if (lock->data_reader != NO_CPU)
-            memset(copies, 0, words * sizeof *copies);
-        lock->data_reader = NO_CPU;
-        lock->data_writer = cpu->number;
-    }
-    Ticks transfer = topology_transfer(&sim->world.cache.topology, source, cpu->number);
+    Line *line = &hold->site->lines[hold->lock - hold->site->locks];
+    Ticks transfer = cache_fetch(&sim->world.cache, line, cpu->number, !hold->is_shared);
     return round_ticks((double)transfer * (double)(int64_t)hold->site->spec->lines);
 }
 
@@ -60,7 +40,7 @@ HOT_INLINE Step finish_acquire(Simulation *sim, Cpu *cpu, Thread *thread) {
         hold->requested = sim->now;
     if (hold->site->spec->hold_scale != 1)
         thread_rescale_work(sim, thread);
-    if (hold->site->data_copies && hold->lock) {
+    if (hold->site->lines && hold->lock) {
         thread->stage = STAGE_FETCHED;
         Ticks fetching = share_in_sample(sim, hold, fetch_data(sim, cpu, hold));
         return fetching > 0 ? step_of(ACTIVITY_OVERHEAD, fetching) : finish_op(thread);

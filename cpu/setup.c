@@ -59,16 +59,16 @@ static bool make_lock(Setup *setup, const LockSpec *spec, Site *template) {
     sim->has_plain_locks |= template->is_plain;
     template->is_simple = template->is_plain &&template->shards == 1;
     size_t count = (size_t)spec->members * template->shards;
+    if ((spec->is_line || spec->lines > 0) &&
+        !(template->lines = cache_new_lines(&sim->world.cache, count, &sim->arena)))
+        return false;
     if (spec->is_line)
-        return (template->lines = cache_new_lines(&sim->world.cache, count, &sim->arena)) != NULL;
+        return true;
     setup->crowded_locks += spec->kind->has_crowd ? count : 0;
     template->locks = ARENA_NEW(&sim->arena, Lock, count);
     for (size_t i = 0; template->locks && i < count; i++)
         lock_init(&template->locks[i], spec);
-    if (spec->lines > 0)
-        template->data_copies =
-            ARENA_NEW(&sim->arena, uint64_t, count * sim->world.cache.copy_words);
-    return template->locks && (spec->lines == 0 || template->data_copies);
+    return template->locks != NULL;
 }
 
 static bool make_site_rows(Setup *setup) {
@@ -137,8 +137,6 @@ static Site *make_sites(Setup *setup, const LinkedProgram *code) {
             sites[i].locks += first_shard;
         if (sites[i].lines)
             sites[i].lines += first_shard;
-        if (sites[i].data_copies)
-            sites[i].data_copies += first_shard * sim->world.cache.copy_words;
     }
     sim->site_count += site_count_of(code);
     return sites;

@@ -37,8 +37,8 @@ typedef struct {
     Durations *holds, *waits; /* those of its lock's row in the results */
     uint64_t *by_thread;      /* how often each thread has taken its lock */
     NamedCounters *site_row;
-    DataLine *lines;       /* in place of `locks`, if it is a cache line */
-    uint64_t *data_copies; /* for each shard, a bit for each CPU that caches its data; or NULL */
+    Line
+        *lines; /* for each shard: the data that its lock guards, or the line that it is; or NULL */
 } Site;
 
 struct Hold {

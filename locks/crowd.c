@@ -60,7 +60,7 @@ static Ticks longer(Ticks a, Ticks b) {
     return a > b ? a : b;
 }
 
-/* A tour visits the cores in any order, so each leg is the mean transfer between two of them. */
+/* The line visits the cores in any order, so each leg is the mean transfer between two of them. */
 Spinners crowd_seen_from(const Topology *topology, const Crowd *crowd, uint32_t viewer) {
     const Machine *machine = topology->machine;
     const Place *place = &topology->places[viewer];

@@ -2,7 +2,7 @@
  * same time, however many they are. */
 #pragma once
 
-#include "sim/cache.h"
+#include "memory/cache.h"
 
 typedef struct Crowd {
     uint32_t count, cores;

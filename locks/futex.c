@@ -23,14 +23,9 @@ enum {
 /* A turn at the bucket moves its lock, a queue node and the word itself. */
 enum { TRANSFERS_IN_BUCKET = 3 };
 
-/* Waits for a turn. The queue is arithmetic, as a line's is. */
 static LockStep enter_bucket(LockWorld *world, Lock *lock, Contender *self, int phase) {
-    Ticks now = world->cache.now;
-    Ticks wait = lock->bucket.written_at > now ? lock->bucket.written_at - now : 0;
-    Ticks transfer = topology_transfer(&world->cache.topology, lock->bucket.cpu, self->cpu);
-    cache_pass_through(&world->cache, &lock->bucket, self->cpu,
-                       wait + TRANSFERS_IN_BUCKET * transfer);
-    return lock_pause(self, LOCK_SYSCALL, wait + (TRANSFERS_IN_BUCKET - 1) * transfer, phase);
+    Ticks wait = cache_take_turn(&world->cache, &lock->bucket, self->cpu, TRANSFERS_IN_BUCKET);
+    return lock_pause(self, LOCK_SYSCALL, wait, phase);
 }
 
 static LockStep take(Lock *lock, Contender *self, uint32_t word) {

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "locks/crowd.h"
-#include "sim/cache.h"
+#include "memory/cache.h"
 #include "sim/model.h"
 
 enum {
@@ -38,8 +38,7 @@ typedef struct {
 typedef struct {
     Contender *owner; /* who has it exclusively, or has it reserved */
     WaitQueue queue;
-    uint32_t last_cpu;                 /* that released it, or NO_CPU; the CPU keeps this */
-    uint32_t data_writer, data_reader; /* the last of each, likewise; a write forgets the reader */
+    uint32_t last_cpu; /* that released it, or NO_CPU; the CPU keeps this */
     const LockSpec *spec;
     Line line;
     Crowd *crowd; /* NULL if nobody spins on the line */
@@ -165,12 +164,7 @@ static inline void lock_rouse(LockWorld *world, Contender *contender, Ticks dela
 }
 
 static inline void lock_init(Lock *lock, const LockSpec *spec) {
-    *lock = (Lock){.spec = spec,
-                   .last_cpu = NO_CPU,
-                   .data_writer = NO_CPU,
-                   .data_reader = NO_CPU,
-                   .line.cpu = NO_CPU,
-                   .bucket.cpu = NO_CPU};
+    *lock = (Lock){.spec = spec, .last_cpu = NO_CPU, .line = UNUSED_LINE, .bucket = UNUSED_LINE};
     wait_queue_init(&lock->queue);
     wait_queue_init(&lock->sleepers);
 }

@@ -8,7 +8,7 @@ static LockStep update_under_guard(LockWorld *world, Lock *lock, Contender *self
     Cache *cache = &world->cache;
     Ticks unlock = cache_write_cost(cache);
     if (lock->line.written_at > cache->now) /* the others that want the guard take its line away */
-        unlock += topology_transfer(&cache->topology, lock->line.cpu, self->cpu);
+        unlock += topology_transfer(&cache->topology, lock->line.writer, self->cpu);
     Ticks delay = cache_write(cache, &lock->line, self->cpu, (Spinners){0});
     cache_occupy(&lock->line, unlock);
     return lock_pause(self, LOCK_STALL, delay + unlock, PHASE_WRITTEN);

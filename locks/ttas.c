@@ -1,6 +1,9 @@
 /* Test-and-test-and-set, as in glibc's pthread_spin_lock: one attempt, then waiters read until the
  * lock looks free. A release makes them all read again, and the first few then swap; one wins, and
- * the others get in its way.
+ * the others get in its way. So a hand-over is two transfers: the release, and the winner's read.
+ *
+ * The release is a plain store, which its thread runs on past. The lock's `word` counts those that
+ * had to queue for the line, and a swapper's `deadline` is that count when it joined the queue.
  *
  * With `backoff`, a waiter looks only at random times, that far apart on average, so few are caught
  * up in any release. It leaves out a back-off that grows with each failure. */
@@ -11,7 +14,7 @@
 static Spinners part_of(Spinners crowd, double share) {
     return (Spinners){crowd.cores * share,
                       round_ticks((double)crowd.farthest * fmin(crowd.cores * share, 1)),
-                      round_ticks((double)crowd.tour * share)};
+                      round_ticks((double)crowd.transfers * share)};
 }
 
 /* Beyond this many, the reads of further spinners mostly overlap. */
@@ -24,21 +27,25 @@ static Spinners watchers(LockWorld *world, const Lock *lock, const Contender *se
     return crowd.cores > SERIAL_READERS ? part_of(crowd, SERIAL_READERS / crowd.cores) : crowd;
 }
 
-/* The release is a plain store. After a very short hold, it gets in before any spinner has asked
- * for the line again. */
-static LockStep swap(LockWorld *world, Lock *lock, Contender *self, Spinners readers) {
-    LockStep step = lock_write_in(world, lock, self, readers);
+/* After a very short hold, the release gets in before any spinner has asked for the line again. */
+static void linger(LockWorld *world, Lock *lock, const Contender *self) {
+    cache_linger(&world->cache, &lock->line, self->cpu, world->machine->line_transfer / 2);
+}
+
+static LockStep swap(LockWorld *world, Lock *lock, Contender *self) {
+    LockStep step = lock_write_in(world, lock, self, watchers(world, lock, self));
     if (step.duration > cache_write_cost(&world->cache))
-        cache_linger(&world->cache, &lock->line, self->cpu, world->machine->line_transfer / 2);
+        linger(world, lock, self);
     return step;
 }
 
-/* Those who read the lock as free, in the round trip that the first one needs to read and swap it.
+/* Those who read the lock as free before the first one's swap shows, which is fitted to Graviton2.
  */
 static Spinners herd_among(const LockWorld *world, Spinners crowd) {
+    enum { TRANSFERS_UNTIL_IT_SHOWS = 4 };
     double all_reads = crowd.cores * (double)world->machine->line_read;
-    double round_trip = 2 * (double)crowd.farthest;
-    return all_reads > round_trip ? part_of(crowd, round_trip / all_reads) : crowd;
+    double window = TRANSFERS_UNTIL_IT_SHOWS * (double)crowd.farthest;
+    return all_reads > window ? part_of(crowd, window / all_reads) : crowd;
 }
 
 static Ticks first_look(LockWorld *world, Lock *lock, Contender *spinner, uint32_t count) {
@@ -54,24 +61,44 @@ static void on_switch(LockWorld *world, Lock *lock, Contender *contender) {
     race_start(world, lock, first_look);
 }
 
-static LockStep acquire(LockWorld *world, Lock *lock, Contender *self) {
-    bool sees_it_taken = self->phase == PHASE_ROUSED && lock->owner;
-    if (self->phase == PHASE_WRITTEN || sees_it_taken)
-        return race_try(world, lock, self);
-    if (self->phase == PHASE_START)
-        return swap(world, lock, self, watchers(world, lock, self));
+/* The read that found the lock free has brought the line, so the swap waits only for other reads.
+ */
+static LockStep swap_after_reading(LockWorld *world, Lock *lock, Contender *self) {
     Spinners herd = herd_among(world, watchers(world, lock, self));
-    LockStep step = swap(world, lock, self, herd);
-    cache_occupy(&lock->line, herd.tour);
+    if (lock->line.written_at <= world->cache.now)
+        lock->line.writer = self->cpu;
+    LockStep step = lock_write_in(world, lock, self, (Spinners){.cores = herd.cores});
+    linger(world, lock, self);
+    cache_occupy(&lock->line, cache_tour(&world->cache, herd));
     return step;
 }
 
+/* Its swap was ahead of the release in the line's queue. */
+static LockStep miss_release(LockWorld *world, Lock *lock, Contender *self) {
+    if (lock->chosen && lock->chosen != self && lock->chosen->is_on_cpu)
+        return spinners_watch(world, lock, self, NEVER);
+    lock->chosen = self;
+    self->has_contended = true;
+    return lock_pause(self, LOCK_STALL, first_look(world, lock, self, 1), PHASE_ROUSED);
+}
+
+static LockStep acquire(LockWorld *world, Lock *lock, Contender *self) {
+    if (self->phase == PHASE_WRITTEN && !lock->owner && self->deadline != lock->word)
+        return miss_release(world, lock, self);
+    if (self->phase == PHASE_WRITTEN || (self->phase == PHASE_ROUSED && lock->owner))
+        return race_try(world, lock, self);
+    self->deadline = lock->word;
+    return self->phase == PHASE_START ? swap(world, lock, self)
+                                      : swap_after_reading(world, lock, self);
+}
+
 static LockStep release(LockWorld *world, Lock *lock, Contender *self) {
-    if (self->phase == PHASE_START)
-        return lock_write_in(world, lock, self, watchers(world, lock, self));
+    lock->word += !cache_is_staying(&world->cache, &lock->line, self->cpu);
+    Ticks stall =
+        cache_write_behind(&world->cache, &lock->line, self->cpu, watchers(world, lock, self));
     lock->owner = NULL;
     race_start(world, lock, first_look);
-    return lock_done_after(0);
+    return lock_done_after(stall);
 }
 
 const LockKind TTAS_LOCK = {

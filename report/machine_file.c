@@ -1,9 +1,10 @@
 #include "report/machine_file.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 static void put_cost(FILE *out, const char *key, double nanoseconds) {
-    fprintf(out, "  %s = \"%gns\",\n", key, nanoseconds);
+    fprintf(out, "  %s = \"%gns\",\n", key, round(10 * nanoseconds) / 10);
 }
 
 void machine_file_write(FILE *out, const Machine *machine) {

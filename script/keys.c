@@ -52,6 +52,7 @@ static const Field MACHINE_KEY_ROWS[] = {
     MACHINE_COUNT(cluster_cores, 0),
     MACHINE_COUNT(smt, 1),
     {"smt_slowdown", FIELD_NUMBER, offsetof(Machine, smt_slowdown), 1, .max = 100},
+    {"transfer_occupancy", FIELD_NUMBER, offsetof(Machine, transfer_occupancy), 0, .max = 1},
     {"core_speed", FIELD_NUMBER, offsetof(Machine, core_speed), 1e-3, .max = 1e3},
     {"fill", FIELD_CHOICE, offsetof(Machine, fill), .choices = FILL_ORDERS},
     {"extend", FIELD_CHOICE, offsetof(Machine, extend), .choices = EXTENSIONS},

@@ -81,7 +81,8 @@ Machine machine_resolve(Script *script, const Layers *layers, const Program *rec
                        .core_speed = 1,
                        .sockets = 1,
                        .smt = 1,
-                       .smt_slowdown = 1};
+                       .smt_slowdown = 1,
+                       .transfer_occupancy = 1};
     for (size_t key = MACHINE_STEP_NS; key < MACHINE_KEYS.count; key++)
         machine.is_changed |= own[key].place != NULL;
     if (settings[MACHINE_STEP_NS].place)

@@ -25,6 +25,7 @@ typedef struct {
     double smt_slowdown;
 
     Ticks sibling_transfer, line_transfer, cluster_transfer, socket_transfer;
+    double transfer_occupancy;
     Ticks line_read, line_stay, store_slack, atomic_cost, far_atomic;
 
     Ticks lock_cost, syscall_cost, wake_cost, ipi_latency, context_switch;

@@ -11,6 +11,7 @@
     DO(sweeps);                                                                                    \
     DO(theory);                                                                                    \
     DO(text);                                                                                      \
+    DO(calibration);                                                                               \
     DO(deep);                                                                                      \
     DO(endings);                                                                                   \
     DO(reruns);                                                                                    \

@@ -21,6 +21,9 @@ return {
   cluster_transfer = "110.5ns",
   socket_transfer = "200.6ns",
 
+  -- Assumed: no transfer overlaps another.
+  transfer_occupancy = 1,
+
   -- Assumed: the most that lockhammer's host x86-3 shows within a socket.
   smt_slowdown = 1.5,
 }

@@ -15,7 +15,8 @@ return {
   -- Fitted to its test-and-set, ticket and queued locks, over all four workloads.
   lock_cost = "28ns",
   line_transfer = "38ns",
-  line_read = "16ns",
+  line_read = "16.5ns",
+  transfer_occupancy = 0.4,
 
   -- The least transfer on each of the Xeons in nviennot/core-to-core-latency is 7 to 8 ns.
   sibling_transfer = "8ns",

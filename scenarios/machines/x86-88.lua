@@ -22,6 +22,9 @@ return {
   line_transfer = "42ns",
   line_read = "8.7ns",
 
+  -- Fitted to its test-and-set lock.
+  transfer_occupancy = 0.55,
+
   -- Not fitted: 2.71 times the transfer within a socket, as on the two Xeon E5-2695 v4 of
   -- nviennot/core-to-core-latency (118.1 and 43.5 ns).
   socket_transfer = "114ns",

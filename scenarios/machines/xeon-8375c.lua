@@ -21,6 +21,9 @@ return {
   -- Borrowed from xeon-8468, its successor.
   line_stay = "7ns",
 
+  -- Assumed: no transfer overlaps another.
+  transfer_occupancy = 1,
+
   -- Assumed: the most that lockhammer's host x86-3 shows within a socket.
   smt_slowdown = 1.5,
 }

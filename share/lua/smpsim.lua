@@ -52,6 +52,7 @@
 ---@field line_transfer? smpsim.Time Between cores
 ---@field cluster_transfer? smpsim.Time Between clusters
 ---@field socket_transfer? smpsim.Time Between sockets
+---@field transfer_occupancy? number The share of a transfer for which the next one cannot arrive
 ---@field line_read? smpsim.Time For a line to serve one more reader
 ---@field line_stay? smpsim.Time For a CPU to keep a line that others want
 ---@field store_slack? smpsim.Time For a thread to run on past a store that misses

@@ -15,6 +15,7 @@ static const struct {
     {"atomic_cost = 10", "x = { private = true }", "atomic('x')", 10 / 8.0},
     {"atomic_cost = 10", "x = { remove = true }", "{ atomic('x'), work(8) }", 1},
     {"atomic_cost = 4, far_atomic = 9", "", "atomic('x')", 9},
+    {"atomic_cost = 10, transfer_occupancy = 0.4", "", "atomic('x')", 20 + 10},
     {"", "", "{ write('x'), work(1) }", 50},
     {"", "", "{ read('x'), work(8) }", 1},
 };
@@ -34,6 +35,24 @@ START_TEST(an_owner_gets_several_accesses_in) {
 }
 END_TEST
 
+/* Nobody comes back within a stay, so there might as well be none. */
+START_TEST(a_stay_that_nobody_uses_costs_nothing) {
+    const Run *run = run_of(
+        format("cpus = 64, machine = { line_transfer = 70, atomic_cost = 8, line_stay = %d },"
+               "workload = { transaction = { atomic('x'), work(2000) } }",
+               35 * _i));
+    ASSERT_NEAR(1e9 / run->throughput, 70 + 8, 0.01);
+}
+END_TEST
+
+/* The holder's release takes the line from the spinners, and the winner's read takes it back. */
+START_TEST(ttas_hands_over_in_two_transfers) {
+    const Run *run =
+        loop_on(2 + 3 * _i, "", "l = { kind = 'ttas' }", "{ hold('l', 1000), work(400) }");
+    ASSERT_NEAR(1e9 / run->throughput, 1000 + 2 * 50, 0.002);
+}
+END_TEST
+
 static const Run *replay(const char *machine) {
     return run_of(format("cpus = 2, machine = { line_transfer = 50, %s },"
                          "workload = { trace = 't.trace' }",
@@ -48,6 +67,12 @@ START_TEST(a_reader_keeps_its_copy_until_a_write) {
     ck_assert_uint_eq(line->counters.acquisitions, 6);
     ck_assert_double_eq(line->counters.contentions, 3);
     ck_assert_double_eq(line->counters.wait_total, 3 * 50);
+}
+END_TEST
+
+START_TEST(a_lone_transfer_takes_its_whole_latency) {
+    write_file("t.trace", "smpsim-trace 2\ncpu 0\natomic x\ncpu 1\nwork 100\natomic x\n");
+    ck_assert_double_eq(replay("transfer_occupancy = 0.1")->elapsed, 100 + 50);
 }
 END_TEST
 
@@ -110,6 +135,9 @@ END_TEST
 void add_lines_tests(TCase *tests) {
     ADD_LOOP(eight_cpus_take_turns_at_a_line, COUNT_OF(LOOPS));
     ADD_LOOP(an_owner_gets_several_accesses_in, 3);
+    ADD_LOOP(a_stay_that_nobody_uses_costs_nothing, 2);
+    ADD_LOOP(ttas_hands_over_in_two_transfers, 2);
+    ADD_TEST(a_lone_transfer_takes_its_whole_latency);
     ADD_TEST(a_reader_keeps_its_copy_until_a_write);
     ADD_LOOP(a_store_stalls_only_the_next_atomic, 2);
     ADD_LOOP(a_spinning_wait_needs_no_kernel, 2);

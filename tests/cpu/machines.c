@@ -61,8 +61,11 @@ static double cycle_time(int cpus, const char *options, const char *transaction)
 /* The time from one acquisition to the next, with N CPUs that always want the lock. */
 START_TEST(collapse_follows_from_the_queue_for_the_line) {
     int cpus = 8 << _i;
-    /* A tour of the other N - 1, and one more transfer to the winner. */
-    ASSERT_NEAR(cycle_time(cpus, "kind = 'tas'", "hold('l', 5000)"), 5000 + 50 * cpus, 1e-4);
+    /* A tour of the other N - 1, after which the holder has the line, and wins again. */
+    ASSERT_NEAR(cycle_time(cpus, "kind = 'tas'", "hold('l', 5000)"), 5000 + 50 * (cpus - 1), 1e-4);
+    /* If it is away for long, the winner needs a transfer, after half a tour of the other N - 2. */
+    ASSERT_NEAR(cycle_time(cpus, "kind = 'tas'", "{ hold('l', 5000), work(2000) }"),
+                5000 + 50 * (cpus - 1) + 50 + 50 * (cpus - 2) / 2.0, 1e-3);
     /* The release's transfer, half of the other N - 2 reads, and the heir's own. */
     ASSERT_NEAR(cycle_time(cpus, "kind = 'ticket'", "{ hold('l', 5000), work(2000) }"),
                 5000 + 50 + 10 * (cpus - 2) / 2.0 + 50, 1e-3);
