@@ -9,7 +9,7 @@ LDADD = libsmpsim.a $(LUA_LIBS) $(ZLIB_LIBS) $(JANSSON_LIBS) $(LIBDW_LIBS) $(ZYD
 
 bin_PROGRAMS = smpsim
 smpsim_SOURCES = \
-  cli/commands/advise.c cli/commands/analyze.c cli/commands/calibrate.c cli/commands/commands.h \
+  cli/commands/advise.c cli/commands/analyze.c cli/commands/calibrate.c cli/commands.h \
   cli/commands/compare.c cli/commands/convert.c cli/commands/explain.c cli/commands/merge.c \
   cli/commands/monitor.c cli/commands/predict.c cli/commands/record.c \
   cli/commands/record_instructions.c cli/commands/record_kernel.c cli/commands/simulate.c \
@@ -20,34 +20,34 @@ smpsim_SOURCES = \
 
 noinst_LIBRARIES = libsmpsim.a
 libsmpsim_a_SOURCES = \
-  base/command_end.c base/command_end.h base/ctrl_c.c base/ctrl_c.h \
-  base/compiler.h base/doubt.h base/error.c base/error.h base/layout.c base/layout.h base/limits.h \
-  base/memory.c base/memory.h base/names.c base/names.h base/number_map.c base/number_map.h \
-  base/output.c base/output.h base/random.h base/source.c base/source.h base/text.c base/text.h \
-  memory/cache.c memory/cache.h sim/cpu_list.c sim/cpu_list.h sim/distribution.c sim/distribution.h \
-  sim/event_queue.c sim/event_queue.h sim/excerpt.c sim/excerpt.h \
-  sim/excerpt_plan.c sim/excerpt_plan.h sim/machine.c sim/machine.h sim/model.c sim/model.h \
-  sim/nesting.c sim/nesting.h sim/op.c sim/op.h sim/program.c sim/program.h sim/skew.h sim/ticks.h \
-  sim/timers.c sim/timers.h sim/topology.c sim/topology.h sim/weights.c sim/weights.h \
+  base/command_end.c base/command_end.h base/compiler.h base/ctrl_c.c base/ctrl_c.h base/doubt.h \
+  base/error.c base/error.h base/layout.c base/layout.h base/limits.h base/memory.c base/memory.h \
+  base/names.c base/names.h base/number_map.c base/number_map.h base/output.c base/output.h \
+  base/random.h base/source.c base/source.h base/text.c base/text.h \
+  sim/cpu_list.c sim/cpu_list.h sim/distribution.c sim/distribution.h sim/event_queue.c \
+  sim/event_queue.h sim/excerpt.c sim/excerpt.h sim/excerpt_plan.c sim/excerpt_plan.h \
+  sim/machine.c sim/machine.h sim/model.c sim/model.h sim/nesting.c sim/nesting.h sim/op.c \
+  sim/op.h sim/program.c sim/program.h sim/skew.h sim/ticks.h sim/timers.c sim/timers.h \
+  sim/topology.c sim/topology.h sim/weights.c sim/weights.h \
+  memory/cache.c memory/cache.h \
   results/conclusion.c results/conclusion.h results/fields.c results/fields.h \
   results/formats/json.c results/formats/json.h results/formats/json_places.c \
   results/formats/json_places.h results/formats/json_reader.c results/formats/json_run_reader.c \
   results/formats/json_run_reader.h results/formats/json_text.c results/formats/json_text.h \
-  results/formats/load.c results/formats/load.h \
-  results/formats/lock_classes.c results/formats/lock_classes.h results/formats/mutrace.c \
-  results/formats/mutrace.h results/formats/pasted.c results/formats/pasted.h \
-  results/formats/perf_lock.c results/formats/perf_lock.h results/formats/lock_stat.h \
-  results/formats/lock_stat_reader.c results/formats/lock_stat_scenario.c \
-  results/formats/lock_stat_writer.c results/histogram.c results/histogram.h results/limit_text.c \
-  results/limit_text.h results/merge.c results/merge.h results/observer.h results/results.c \
-  results/results.h \
+  results/formats/load.c results/formats/load.h results/formats/lock_classes.c \
+  results/formats/lock_classes.h results/formats/lock_stat.h results/formats/lock_stat_reader.c \
+  results/formats/lock_stat_scenario.c results/formats/lock_stat_writer.c \
+  results/formats/mutrace.c results/formats/mutrace.h results/formats/pasted.c \
+  results/formats/pasted.h results/formats/perf_lock.c results/formats/perf_lock.h \
+  results/histogram.c results/histogram.h results/limit_text.c results/limit_text.h \
+  results/merge.c results/merge.h results/observer.h results/results.c results/results.h \
   traces/builder.c traces/builder.h traces/declarations.c traces/formats/binary.h \
   traces/formats/binary_reader.c traces/formats/binary_writer.c traces/formats/reader.c \
   traces/formats/reader.h traces/formats/text_reader.c traces/formats/text_reader.h \
   traces/formats/words.c traces/formats/words.h traces/formats/writer.c traces/formats/writer.h \
   traces/instructions/extractor.c traces/instructions/extractor.h traces/instructions/playback.c \
   traces/instructions/symbol_table.c traces/instructions/symbol_table.h traces/paths.c \
-  traces/record.c traces/record.h traces/salvage.c traces/salvage.h traces/trace.c traces/trace.h \
+  traces/formats/record.c traces/formats/record.h traces/salvage.c traces/salvage.h traces/trace.c traces/trace.h \
   sched/cpu_set.h sched/scheduler.c sched/scheduler.h sched/task.h \
   locks/adaptive.c locks/cna.c locks/crowd.c locks/crowd.h locks/fifo.c locks/fifo.h locks/futex.c \
   locks/hybrid.c locks/kinds.c locks/kinds.h locks/lock.h locks/mcs.c locks/mcs.h \
@@ -64,69 +64,81 @@ libsmpsim_a_SOURCES = \
   script/fields.h script/keys.c script/keys.h script/layer.c script/layer.h script/link.c \
   script/link.h script/lua/assignment.c script/lua/assignment.h script/lua/compile.c \
   script/lua/compile.h script/lua/layer_reader.c script/lua/layer_reader.h script/lua/load.c \
-  script/lua/machine_file.c script/lua/machine_file.h script/lua/pins.c script/lua/pins.h \
-  script/lua/programs.c script/lua/programs.h script/lua/repeatable.c script/lua/repeatable.h \
+  script/lua/machine_file.c script/machine_file.h script/lua/pins.c script/pins.h \
+  script/lua/programs.c script/programs.h script/lua/repeatable.c script/lua/repeatable.h \
   script/lua/sandbox.c script/lua/sandbox.h script/lua/values.c script/lua/values.h \
   script/lua/vocabulary.c script/lua/vocabulary.h script/machines.c script/machines.h \
   script/nestings.c script/nestings.h script/presets.h script/run_length.c script/run_length.h \
   script/script.h script/skews.c script/skews.h script/workload.c script/workload.h \
   analysis/advice/advise.c analysis/advice/advise.h analysis/advice/changes.c \
-  analysis/advice/changes.h analysis/compare.c analysis/compare.h \
-  analysis/callers.c analysis/callers.h analysis/lock_index.c \
-  analysis/lock_index.h analysis/reality.c analysis/reality.h analysis/statistics.c \
-  analysis/statistics.h analysis/sweep/fingerprint.c analysis/sweep/fingerprint.h \
-  analysis/sweep/jobs.c analysis/sweep/replications.c analysis/sweep/replications.h \
-  analysis/sweep/sweep.c analysis/sweep/sweep.h analysis/theory/analyze.c \
-  analysis/theory/analyze.h analysis/theory/explain.c analysis/theory/explain.h \
-  analysis/theory/profile.c analysis/theory/profile.h analysis/theory/queueing.c \
-  analysis/theory/queueing.h analysis/trials.c analysis/trials.h \
+  analysis/advice/changes.h analysis/callers.c analysis/callers.h analysis/compare.c \
+  analysis/compare.h analysis/lock_index.c analysis/lock_index.h analysis/predict/predict.c \
+  analysis/predict/predict.h analysis/predict/reality.c analysis/predict/reality.h \
+  analysis/sweep/statistics.c analysis/sweep/statistics.h analysis/sweep/fingerprint.c \
+  analysis/sweep/fingerprint.h analysis/sweep/jobs.c analysis/sweep/replications.c \
+  analysis/sweep/replications.h analysis/sweep/sweep.c analysis/sweep/sweep.h \
+  analysis/theory/analyze.c analysis/theory/analyze.h analysis/theory/explain.c \
+  analysis/theory/explain.h analysis/theory/profile.c analysis/theory/profile.h \
+  analysis/theory/queueing.c analysis/theory/queueing.h analysis/trials.c analysis/trials.h \
   report/csv.c report/headline.c report/html/html.c report/machine_file.c report/machine_file.h \
   report/report.c report/report.h report/table/advice.c report/table/analysis.c \
   report/table/comparison.c report/table/details.c report/table/parts.h report/table/table.c \
   report/timeline.c report/timeline.h report/verdict.c report/verdict.h \
-  capture/calibrate.c capture/calibrate.h capture/cost_loops.c capture/cost_loops.h capture/clocks.h capture/deep/census.c \
-  capture/deep/census.h capture/deep/digest.c capture/deep/digest.h capture/deep/entries.h \
-  capture/deep/hot_code.c capture/deep/hot_code.h capture/deep/log.h capture/deep/requests.h \
-  capture/deep/session.c capture/deep/session.h capture/deep/speed.c capture/deep/speed.h \
-  capture/deep/tables.c capture/deep/tables.h capture/deep/verdicts.c capture/deep/verdicts.h \
-  capture/deep/walk.c capture/deep/walk.h capture/glibc_types.h capture/locate.c capture/locate.h \
+  capture/arch/clocks.h capture/arch/instructions.c capture/arch/instructions.h \
+  capture/arch/sizes.h capture/history/event.h capture/history/history.c capture/history/history.h \
+  capture/history/links.c capture/history/links.h capture/history/lock_trace.c \
+  capture/history/lock_trace.h capture/history/statements.c capture/history/statements.h \
+  capture/history/thinning.c capture/history/thinning.h capture/history/vote.h \
+  capture/history/warnings.c capture/history/warnings.h capture/launch/calibrate.c \
+  capture/launch/calibrate.h capture/launch/child.c capture/launch/child.h \
+  capture/launch/cost_loops.c capture/launch/cost_loops.h capture/launch/cpu_text.h \
   capture/launch/executable.c capture/launch/executable.h capture/launch/host.c \
   capture/launch/host.h capture/launch/kernel_files.c capture/launch/kernel_files.h \
-  capture/launch/pretence.c capture/launch/pretence.h capture/launch/release.c \
-  capture/launch/release.h capture/launch/same_input.c capture/launch/same_input.h \
-  capture/preload/cpu_text.h \
-  capture/names/callers.c capture/names/callers.h capture/names/debug_info.c \
-  capture/names/debug_info.h capture/names/naming.c capture/names/naming.h capture/names/places.h \
-  capture/names/ranges.c capture/names/ranges.h capture/names/skews.c capture/names/skews.h \
-  capture/names/symbols.c capture/names/symbols.h capture/preload/blind_spots.c \
-  capture/preload/blind_spots.h capture/preload/doubts.c capture/preload/doubts.h \
-  capture/preload/export.c capture/preload/export.h capture/preload/import.c \
-  capture/preload/import.h capture/preload/lane.h capture/preload/monitor.c \
-  capture/preload/monitor.h capture/preload/sampler.c capture/preload/sampler.h \
-  capture/preload/shared.h capture/preload/shared_memory.c capture/preload/shared_memory.h \
-  capture/preload/window.c capture/preload/window.h capture/profile/findings.c \
-  capture/profile/findings.h capture/profile/instructions.c capture/profile/instructions.h \
-  capture/profile/memory_map.c capture/profile/memory_map.h capture/profile/profile.c \
-  capture/profile/profile.h capture/profile/profiler.c capture/profile/profiler.h \
-  capture/qemu/emulator.c capture/qemu/emulator.h capture/qemu/errand.h capture/qemu/export.c \
-  capture/qemu/export.h capture/qemu/extraction.c capture/qemu/initramfs.c \
-  capture/qemu/initramfs.h capture/qemu/log.h capture/qemu/naming.c capture/qemu/naming.h \
-  capture/qemu/routines.c capture/qemu/run.h capture/qemu/sharing.c capture/qemu/stream.c \
-  capture/qemu/stream.h capture/qemu/symbols.c capture/qemu/symbols.h capture/qemu/types.c \
-  capture/rerun.c capture/rerun.h capture/stamps.h capture/sync/channels.c \
-  capture/sync/dependencies.c capture/sync/event.h capture/sync/flag_locks.c \
-  capture/sync/gatherings.c capture/sync/history.c capture/sync/history.h capture/sync/holds.c \
-  capture/sync/idling.c capture/sync/links.c capture/sync/passes.h capture/sync/peer_waits.c \
-  capture/sync/refusals.c \
-  capture/sync/polling.c capture/sync/pools.c capture/sync/queues.c capture/sync/rounds.c \
-  capture/sync/sample.c capture/sync/sample.h capture/sync/sections.c capture/sync/sections.h \
-  capture/sync/semaphores.c capture/sync/statements.c capture/sync/statements.h \
-  capture/sync/users.c capture/sync/vote.h capture/sync/warnings.c capture/sync/warnings.h \
-  capture/valgrind/export.c capture/valgrind/export.h capture/valgrind/launcher.c \
-  capture/valgrind/launcher.h capture/valgrind/routines.c capture/valgrind/routines.h \
-  capture/valgrind/tracing.c capture/valgrind/tracing.h capture/valgrind/transcript.c \
-  capture/valgrind/transcript.h capture/valgrind/transcript_calls.c \
-  capture/valgrind/transcript_names.c capture/watch.c capture/watch.h
+  capture/launch/locate.c capture/launch/locate.h capture/launch/pretence.c \
+  capture/launch/pretence.h capture/launch/release.c capture/launch/release.h \
+  capture/launch/same_input.c capture/launch/same_input.h capture/names/callers.c \
+  capture/names/callers.h capture/names/debug_info.c capture/names/debug_info.h \
+  capture/names/naming.c capture/names/naming.h capture/names/places.h capture/names/ranges.c \
+  capture/names/ranges.h capture/names/skews.c capture/names/skews.h capture/names/symbols.c \
+  capture/names/symbols.h capture/patterns/channels.c capture/patterns/dependencies.c \
+  capture/patterns/flag_locks.c capture/patterns/gatherings.c capture/patterns/holds.c \
+  capture/patterns/idling.c capture/patterns/passes.h capture/patterns/peer_waits.c \
+  capture/patterns/polling.c capture/patterns/pools.c capture/patterns/queues.c \
+  capture/patterns/refusals.c capture/patterns/resolve.c capture/patterns/resolve.h \
+  capture/patterns/rounds.c capture/patterns/sections.c capture/patterns/sections.h \
+  capture/patterns/semaphores.c capture/patterns/users.c capture/samples/findings.c \
+  capture/samples/findings.h capture/samples/memory_map.c capture/samples/memory_map.h \
+  capture/samples/profile.c capture/samples/profile.h capture/samples/profiler.c \
+  capture/samples/profiler.h capture/sources/deep/census.c capture/sources/deep/census.h \
+  capture/sources/deep/digest.c capture/sources/deep/digest.h capture/sources/deep/entries.h \
+  capture/sources/deep/hot_code.c capture/sources/deep/hot_code.h capture/sources/deep/log.h \
+  capture/sources/deep/session.c capture/sources/deep/session.h capture/sources/deep/speed.c \
+  capture/sources/deep/speed.h capture/sources/deep/tables.c capture/sources/deep/tables.h \
+  capture/sources/deep/verdicts.c capture/sources/deep/verdicts.h capture/sources/deep/walk.c \
+  capture/sources/deep/walk.h capture/sources/deep_requests.h capture/sources/glibc_types.h \
+  capture/sources/preload/blind_spots.c capture/sources/preload/blind_spots.h \
+  capture/sources/preload/doubts.c capture/sources/preload/doubts.h \
+  capture/sources/preload/export.c capture/sources/preload/export.h \
+  capture/sources/preload/import.c capture/sources/preload/import.h capture/sources/preload/lane.h \
+  capture/sources/preload/monitor.c capture/sources/preload/monitor.h \
+  capture/sources/preload/rerun.c capture/sources/preload/rerun.h \
+  capture/sources/preload/sampler.c capture/sources/preload/sampler.h \
+  capture/sources/preload/shared.h capture/sources/preload/shared_memory.c \
+  capture/sources/preload/shared_memory.h capture/sources/preload/watch.c \
+  capture/sources/preload/watch.h capture/sources/preload/window.c \
+  capture/sources/preload/window.h capture/sources/qemu/emulator.c capture/sources/qemu/emulator.h \
+  capture/sources/qemu/errand.h capture/sources/qemu/export.c capture/sources/qemu/export.h \
+  capture/sources/qemu/extraction.c capture/sources/qemu/initramfs.c \
+  capture/sources/qemu/initramfs.h capture/sources/qemu/log.h capture/sources/qemu/naming.c \
+  capture/sources/qemu/naming.h capture/sources/qemu/routines.c capture/sources/qemu/run.h \
+  capture/sources/qemu/sharing.c capture/sources/qemu/stream.c capture/sources/qemu/stream.h \
+  capture/sources/qemu/symbols.c capture/sources/qemu/symbols.h capture/sources/qemu/types.c \
+  capture/sources/stamps.h capture/sources/valgrind/export.c capture/sources/valgrind/export.h \
+  capture/sources/valgrind/launcher.c capture/sources/valgrind/launcher.h \
+  capture/sources/valgrind/routines.c capture/sources/valgrind/routines.h \
+  capture/sources/valgrind/tracing.c capture/sources/valgrind/tracing.h \
+  capture/sources/valgrind/transcript.c capture/sources/valgrind/transcript.h \
+  capture/sources/valgrind/transcript_calls.c capture/sources/valgrind/transcript_names.c
 nodist_libsmpsim_a_SOURCES = embedded_presets.c embedded_page.c
 
 include_HEADERS = capture/smpsim.h
@@ -142,62 +154,65 @@ PLAIN_CC = $(CC) -std=c11 -pthread -D_GNU_SOURCE -I$(srcdir) $(CPPFLAGS) -Wall -
   $(LDFLAGS) -fno-sanitize=all
 
 preload_sources = \
-  capture/launch/executable.c \
-  capture/preload/library/attach.c capture/preload/library/channels.c \
-  capture/preload/library/clock.c capture/preload/library/cpus.c \
-  capture/preload/library/launches.c capture/preload/library/monitor.c \
-  capture/preload/library/objects.c capture/preload/library/own_cost.c \
-  capture/preload/library/places.c capture/preload/library/ranges.c capture/preload/library/real.c \
-  capture/preload/library/pretended_files.c capture/preload/library/rseq.c \
-  capture/preload/library/wrap_forks.c \
-  capture/preload/library/recorder.c capture/preload/library/table.c \
-  capture/preload/library/threads.c capture/preload/library/tracer.c \
-  capture/preload/library/unwind.c capture/preload/library/wrap_blocking.c \
-  capture/preload/library/wrap_files.c capture/preload/library/wrap_guards.c \
-  capture/preload/library/wrap_locks.c capture/preload/library/wrap_memory.c \
-  capture/preload/library/wrap_processes.c capture/preload/library/wrap_signals.c \
-  capture/preload/library/wrap_syscall.c capture/preload/library/wrap_threads.c \
-  capture/preload/library/wrap_waits.c
+  capture/launch/executable.c capture/sources/preload/library/attach.c \
+  capture/sources/preload/library/channels.c capture/sources/preload/library/clock.c \
+  capture/sources/preload/library/cpus.c capture/sources/preload/library/launches.c \
+  capture/sources/preload/library/monitor.c capture/sources/preload/library/objects.c \
+  capture/sources/preload/library/own_cost.c capture/sources/preload/library/places.c \
+  capture/sources/preload/library/pretended_files.c capture/sources/preload/library/ranges.c \
+  capture/sources/preload/library/real.c capture/sources/preload/library/recorder.c \
+  capture/sources/preload/library/rseq.c capture/sources/preload/library/table.c \
+  capture/sources/preload/library/threads.c capture/sources/preload/library/tracer.c \
+  capture/sources/preload/library/unwind.c capture/sources/preload/library/wrap_blocking.c \
+  capture/sources/preload/library/wrap_files.c capture/sources/preload/library/wrap_forks.c \
+  capture/sources/preload/library/wrap_guards.c capture/sources/preload/library/wrap_locks.c \
+  capture/sources/preload/library/wrap_memory.c capture/sources/preload/library/wrap_processes.c \
+  capture/sources/preload/library/wrap_signals.c capture/sources/preload/library/wrap_syscall.c \
+  capture/sources/preload/library/wrap_threads.c capture/sources/preload/library/wrap_waits.c
 preload_headers = \
-  capture/preload/library/calls.h capture/preload/library/channels.h \
-  capture/preload/library/clock.h capture/preload/library/cpus.h \
-  capture/preload/library/descriptors.h capture/preload/library/launches.h \
-  capture/preload/library/monitor.h capture/preload/library/objects.h \
-  capture/preload/library/places.h capture/preload/library/preload.h \
-  capture/preload/library/probes.h capture/preload/library/ranges.h capture/preload/library/real.h \
-  capture/preload/library/pretended_files.h capture/preload/library/rseq.h \
-  capture/preload/library/recorder.h capture/preload/library/table.h \
-  capture/preload/library/threads.h capture/preload/library/tracer.h \
-  capture/preload/library/unwind.h
+  capture/sources/preload/library/calls.h capture/sources/preload/library/channels.h \
+  capture/sources/preload/library/clock.h capture/sources/preload/library/cpus.h \
+  capture/sources/preload/library/descriptors.h capture/sources/preload/library/launches.h \
+  capture/sources/preload/library/monitor.h capture/sources/preload/library/objects.h \
+  capture/sources/preload/library/places.h capture/sources/preload/library/preload.h \
+  capture/sources/preload/library/pretended_files.h capture/sources/preload/library/probes.h \
+  capture/sources/preload/library/ranges.h capture/sources/preload/library/real.h \
+  capture/sources/preload/library/recorder.h capture/sources/preload/library/rseq.h \
+  capture/sources/preload/library/table.h capture/sources/preload/library/threads.h \
+  capture/sources/preload/library/tracer.h capture/sources/preload/library/unwind.h
 preloaddir = $(pkglibexecdir)
 preload_DATA = smpsim-preload.so
 
 # -fexceptions lets a cancelled thread unwind through the wrappers.
 # The linker's flags keep the loader, and its lock, out of them: see real.c and unwind.c.
-smpsim-preload.so: $(preload_sources) $(preload_headers) capture/preload/shared.h \
-    capture/preload/cpu_text.h capture/preload/lane.h capture/names/places.h capture/sync/event.h capture/clocks.h \
-    capture/stamps.h capture/glibc_types.h capture/smpsim.h capture/deep/requests.h \
-    capture/launch/executable.h capture/preload/library/versions.map
+smpsim-preload.so: $(preload_sources) $(preload_headers) capture/sources/preload/shared.h \
+    capture/launch/cpu_text.h capture/sources/preload/lane.h capture/names/places.h \
+    capture/history/event.h capture/arch/clocks.h capture/sources/stamps.h \
+    capture/sources/glibc_types.h capture/smpsim.h capture/sources/deep_requests.h \
+    capture/launch/executable.h capture/sources/preload/library/versions.map capture/arch/sizes.h
 	$(AM_V_CCLD)$(PLAIN_CC) -shared -fPIC -fvisibility=hidden -fexceptions -static-libgcc \
 	  -Wl,-z,now,-z,initfirst,-Bsymbolic-functions,--wrap=_Unwind_Find_FDE \
-	  -Wl,--version-script=$(srcdir)/capture/preload/library/versions.map \
+	  -Wl,--version-script=$(srcdir)/capture/sources/preload/library/versions.map \
 	  -o $@ `for file in $(preload_sources); do echo $(srcdir)/$$file; done` $(LIBS)
 
 tracer_sources = \
-  capture/valgrind/tool/delay.c capture/valgrind/tool/instrument.c \
-  capture/valgrind/tool/no_dwarf.c capture/valgrind/tool/routines.c capture/valgrind/tool/sender.c \
-  capture/valgrind/tool/syscalls.c capture/valgrind/tool/tool.c
+  capture/sources/valgrind/tool/delay.c capture/sources/valgrind/tool/instrument.c \
+  capture/sources/valgrind/tool/no_dwarf.c capture/sources/valgrind/tool/routines.c \
+  capture/sources/valgrind/tool/sender.c capture/sources/valgrind/tool/syscalls.c \
+  capture/sources/valgrind/tool/tool.c
 tracer_headers = \
-  capture/valgrind/tool/tracer.h capture/valgrind/tool/wire.h
+  capture/sources/valgrind/tool/tracer.h capture/sources/valgrind/tool/wire.h
 
 deep_sources = \
-  capture/deep/tool/heap.c capture/deep/tool/instrument.c capture/deep/tool/library.c \
-  capture/deep/tool/lines.c capture/deep/tool/log.c capture/deep/tool/pace.c \
-  capture/deep/tool/places.c \
-  capture/deep/tool/sampling.c capture/deep/tool/spaces.c capture/deep/tool/syscalls.c \
-  capture/deep/tool/takes.c capture/deep/tool/tool.c capture/deep/tool/waiting.c
+  capture/sources/deep/tool/heap.c capture/sources/deep/tool/instrument.c \
+  capture/sources/deep/tool/library.c capture/sources/deep/tool/lines.c \
+  capture/sources/deep/tool/log.c capture/sources/deep/tool/pace.c \
+  capture/sources/deep/tool/places.c capture/sources/deep/tool/sampling.c \
+  capture/sources/deep/tool/spaces.c capture/sources/deep/tool/syscalls.c \
+  capture/sources/deep/tool/takes.c capture/sources/deep/tool/tool.c \
+  capture/sources/deep/tool/waiting.c
 deep_headers = \
-  capture/deep/tool/deep.h
+  capture/sources/deep/tool/deep.h
 
 # These depend on the insides of other projects. One that will not build is left out, with a message.
 optional_parts =
@@ -228,38 +243,41 @@ TOOL_CC = $(CC) -std=gnu11 -O2 -g -Wall -Wextra $(filter -W%,$(CFLAGS)) -I$(srcd
   -Wl,--wrap=vgModuleLocal_read_debuginfo_dwarf3
 
 smpsim-tracer-amd64-linux: $(tracer_sources) $(tracer_headers) capture/smpsim.h \
-    capture/stamps.h
+    capture/sources/stamps.h
 	$(AM_V_CCLD)$(TOOL_CC) -o $@ \
 	  `for file in $(tracer_sources); do echo $(srcdir)/$$file; done` $(VALGRIND_LIBS) || \
 	  $(call leave_out,--instructions)
 
 # Link-time optimisation inlines the path of an atomic, which crosses most of the files.
-smpsim-deep-amd64-linux: $(deep_sources) $(deep_headers) capture/valgrind/tool/no_dwarf.c \
-    capture/deep/log.h capture/deep/requests.h capture/names/places.h capture/sync/event.h
+smpsim-deep-amd64-linux: $(deep_sources) $(deep_headers) \
+    capture/sources/valgrind/tool/no_dwarf.c capture/sources/deep/log.h \
+    capture/sources/deep_requests.h capture/names/places.h capture/history/event.h \
+    capture/arch/sizes.h
 	$(AM_V_CCLD)$(TOOL_CC) -flto -Wl,--wrap=vgModuleLocal_do_syscall_for_client_WRK \
 	  -Wl,--wrap=vgPlain_do_syscall -o $@ \
 	  `for file in $(deep_sources); do echo $(srcdir)/$$file; done` \
-	  $(srcdir)/capture/valgrind/tool/no_dwarf.c $(VALGRIND_LIBS) || $(call leave_out,--deep)
+	  $(srcdir)/capture/sources/valgrind/tool/no_dwarf.c $(VALGRIND_LIBS) || $(call leave_out,--deep)
 
 plugin_sources = \
-  capture/qemu/plugin/follow.c capture/qemu/plugin/memory.c capture/qemu/plugin/plugin.c \
-  capture/qemu/plugin/translate.c
+  capture/sources/qemu/plugin/follow.c capture/sources/qemu/plugin/memory.c \
+  capture/sources/qemu/plugin/plugin.c capture/sources/qemu/plugin/translate.c
 plugin_headers = \
-  capture/qemu/plugin/plugin.h capture/qemu/plugin/qemu.h
+  capture/sources/qemu/plugin/plugin.h capture/sources/qemu/plugin/qemu.h
 guest_sources = \
-  capture/qemu/guest/init.c capture/qemu/guest/marks.c
+  capture/sources/qemu/guest/init.c capture/sources/qemu/guest/marks.c
 
-smpsim-qemu.so: $(plugin_sources) $(plugin_headers) capture/qemu/log.h capture/qemu/errand.h
+smpsim-qemu.so: $(plugin_sources) $(plugin_headers) capture/sources/qemu/log.h \
+    capture/sources/qemu/errand.h capture/arch/sizes.h
 	$(AM_V_CCLD)$(PLAIN_CC) -shared -fPIC -fvisibility=hidden -o $@ \
 	  `for file in $(plugin_sources); do echo $(srcdir)/$$file; done` $(LIBS) || \
 	  $(call leave_out,--kernel)
 
-smpsim-marks.so: capture/qemu/guest/marks.c capture/qemu/errand.h capture/smpsim.h
-	$(AM_V_CCLD)$(PLAIN_CC) -shared -fPIC -o $@ $(srcdir)/capture/qemu/guest/marks.c $(LIBS) || \
+smpsim-marks.so: capture/sources/qemu/guest/marks.c capture/sources/qemu/errand.h capture/smpsim.h
+	$(AM_V_CCLD)$(PLAIN_CC) -shared -fPIC -o $@ $(srcdir)/capture/sources/qemu/guest/marks.c $(LIBS) || \
 	  $(call leave_out,--kernel)
 
-smpsim-guest: capture/qemu/guest/init.c capture/qemu/errand.h
-	$(AM_V_CCLD)$(PLAIN_CC) -static -s -o $@ $(srcdir)/capture/qemu/guest/init.c || \
+smpsim-guest: capture/sources/qemu/guest/init.c capture/sources/qemu/errand.h
+	$(AM_V_CCLD)$(PLAIN_CC) -static -s -o $@ $(srcdir)/capture/sources/qemu/guest/init.c || \
 	  $(call leave_out,--kernel)
 
 presets = \
@@ -300,8 +318,8 @@ nobase_dist_doc_DATA = $(presets) \
 EXTRA_DIST = tests/reference.sh tests/reference tests/fixtures \
   $(preload_sources) $(preload_headers) $(tracer_sources) $(tracer_headers) $(page_parts) \
   $(plugin_sources) $(plugin_headers) $(guest_sources) \
-  $(deep_sources) $(deep_headers) capture/deep/tool/README.md \
-  quickstart capture/preload/library/README.md capture/preload/library/versions.map \
+  $(deep_sources) $(deep_headers) capture/sources/deep/tool/README.md \
+  quickstart capture/sources/preload/library/README.md capture/sources/preload/library/versions.map \
   script/embed-presets.sh \
   report/html/embed-page.sh \
   tests/allocations.sh tests/report/browser.sh tests/installed.sh tests/layers.sh tests/report/perfetto.sh \
@@ -335,7 +353,8 @@ tests_run_SOURCES = \
   tests/analysis/sweeps.c tests/analysis/theory.c tests/base/text.c tests/capture/deep.c \
   tests/capture/calibration.c tests/capture/endings.c tests/capture/machine_seen.c tests/capture/reruns.c \
   tests/capture/harm.c tests/capture/kernel.c tests/capture/lives.c tests/capture/preload.c \
-  tests/capture/sync.c tests/capture/valgrind.c tests/capture/waits.c tests/cli/command.c \
+  tests/capture/history.c tests/capture/patterns.c \
+  tests/support/histories.c tests/support/histories.h tests/capture/valgrind.c tests/capture/waits.c tests/cli/command.c \
   tests/cli/files.c tests/cli/help.c tests/cli/signals.c tests/cpu/deadlock.c tests/cpu/effects.c \
   tests/cpu/holding.c tests/cpu/limits.c tests/cpu/lines.c tests/cpu/machines.c tests/cpu/pools.c \
   tests/cpu/properties.c tests/cpu/queueing.c tests/cpu/timing.c tests/locks/kinds.c tests/main.c \

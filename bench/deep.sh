@@ -1,9 +1,9 @@
 #!/usr/bin/env bash
-# For programs whose sharing pthreads never hears of: predicts with --deep the speed-up from one
-# core to two, and measures it. A host may move the cores nearer and farther at any time, so there
+# For programs whose sharing pthreads never hears of: predicts with --deep --rerun the speed-up from
+# one core to two, and measures it. A host may move the cores nearer and farther at any time, so there
 # is a probe on each side of a run, and a round counts only if they agree. It is then predicted with
 # the probe's costs. Needs two cores.
-# Usage: deep.sh SMPSIM SHARING SQLITE_QUERIES     Environment: ROUNDS=5, ONLY=PATTERN
+# Usage: deep.sh SMPSIM SHARING SQLITE_QUERIES     Environment: ROUNDS=3, ONLY=PATTERN
 set -euo pipefail
 export LC_ALL=C
 smpsim=$(realpath "$1") sharing=$(realpath "$2") sqlite=$(realpath "$3")
@@ -29,13 +29,13 @@ round() {
     echo "$(awk "BEGIN { print $alone / $together }") $(column_of speedup results.csv | tail -n 1)"
 }
 
-# The time on one CPU that the trace gives, over the least of three real ones. A program that marks
-# its transactions is not replayed as a whole, and gets a dash.
+# The time on one CPU that is estimated without --rerun, over the least of three real ones. A program
+# that marks its transactions is not replayed as a whole, and gets a dash.
 time_ratio() {
     local least
     least=$(for _ in 1 2 3; do seconds_on 0 "$@"; done | sort -g | head -n 1)
-    "$smpsim" trace --cpus 1 -o results.csv >/dev/null 2>warnings
-    if "$smpsim" convert trace --format text | grep -x commit >/dev/null; then
+    "$smpsim" estimated --cpus 1 -o results.csv >/dev/null 2>warnings
+    if "$smpsim" convert estimated --format text | grep -x commit >/dev/null; then
         echo -
     else
         awk "BEGIN { printf \"%.2f\", 1 / $(column_of throughput results.csv | head -n 1) / $least }"
@@ -46,10 +46,11 @@ time_ratio() {
 row() {
     # shellcheck disable=SC2053 # a pattern
     [[ $1 == ${ONLY:-*} ]] || return 0
-    "$smpsim" record --deep -o trace -- "${@:2}" >/dev/null 2>warnings
+    "$smpsim" record --deep -o estimated -- "${@:2}" >/dev/null 2>warnings
+    "$smpsim" record --deep --rerun -o trace -- "${@:2}" >/dev/null 2>warnings
     : >rounds
-    for _ in $(seq $((4 * ${ROUNDS:-5}))); do
-        [ "$(wc -l <rounds)" -ge "${ROUNDS:-5}" ] || round "${@:2}" >>rounds
+    for _ in $(seq $((4 * ${ROUNDS:-3}))); do
+        [ "$(wc -l <rounds)" -ge "${ROUNDS:-3}" ] || round "${@:2}" >>rounds
     done
     awk '{ print $2 / $1 - 1, $0 }' rounds | sort -g |
         awk -v name="$1" -v ratio="$(time_ratio "${@:2}")" '{ line[NR] = $0 }

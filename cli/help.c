@@ -3,7 +3,7 @@
 
 #include "base/layout.h"
 #include "base/output.h"
-#include "cli/commands/commands.h"
+#include "cli/commands.h"
 #include "cli/option_table.h"
 #include "locks/kinds.h"
 #include "script/presets.h"

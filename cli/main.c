@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "base/ctrl_c.h"
-#include "cli/commands/commands.h"
+#include "cli/commands.h"
 #include "cli/deliver.h"
 
 static void do_nothing(int number) {

@@ -1,7 +1,7 @@
 #include "cli/option_table.h"
 
 #include "base/limits.h"
-#include "capture/calibrate.h"
+#include "capture/launch/calibrate.h"
 
 enum {
     FOR_SWEEPS = FOR_SIMULATE | FOR_PREDICT,

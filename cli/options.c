@@ -7,7 +7,7 @@
 
 #include "base/text.h"
 #include "capture/launch/host.h"
-#include "cli/commands/commands.h"
+#include "cli/commands.h"
 #include "cli/option_table.h"
 
 static const Command *const COMMANDS[] = {

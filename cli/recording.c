@@ -5,8 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "capture/rerun.h"
-#include "cli/commands/commands.h"
+#include "capture/sources/preload/rerun.h"
+#include "cli/commands.h"
 
 static bool check_step(const Options *options, Error *error) {
     if (options->step_ns > 0 && !options->is_deep && !options->kernel &&

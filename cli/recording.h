@@ -4,8 +4,8 @@
 #include <limits.h>
 
 #include "base/output.h"
+#include "capture/history/warnings.h"
 #include "capture/launch/same_input.h"
-#include "capture/sync/warnings.h"
 #include "cli/options.h"
 
 typedef struct {

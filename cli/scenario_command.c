@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "analysis/reality.h"
+#include "analysis/predict/reality.h"
 #include "base/ctrl_c.h"
 #include "base/limits.h"
 #include "base/text.h"

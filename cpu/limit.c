@@ -178,8 +178,8 @@ static bool has_too_few_threads(const Simulation *sim) {
     return most >= 0.98 * total || (are_peers_busy && busy < NEARLY_LINEAR * sim->cpu_count);
 }
 
-/* The path passes through many threads, as when a semaphore lets only a few run. */
-static bool is_everyones(const Simulation *sim, const CriticalPath *path) {
+/* As it does when a semaphore lets only a few run. */
+static bool passes_through_many_threads(const Simulation *sim, const CriticalPath *path) {
     double heaviest = 0;
     for (size_t i = 0; i < SUSPECT_COUNT; i++)
         heaviest = fmax(heaviest, path->runners.weights[i]);
@@ -207,7 +207,7 @@ static Limit name_limit(const Simulation *sim, const CriticalPath *path, double 
         return (Limit){LIMIT_CAUSES[row->sharing ? LIMIT_LINE : LIMIT_LOCK], .name = row->name};
     if (blocked > running)
         return blame_thread(sim, LIMIT_BLOCKING, &path->sleepers);
-    return has_too_few_threads(sim) || is_everyones(sim, path)
+    return has_too_few_threads(sim) || passes_through_many_threads(sim, path)
                ? (Limit){.cause = LIMIT_CAUSES[LIMIT_TOO_FEW_THREADS]}
                : blame_thread(sim, LIMIT_THREAD, &path->runners);
 }

@@ -243,7 +243,7 @@ static inline bool thread_is_shielded(const Thread *thread) {
 static inline bool thread_keeps_cpu(const Thread *thread) {
     for (const Hold *hold = thread->holds; hold < thread->holds_end; hold++)
         if (hold->site->row && (!hold->site->spec->is_preemptible ||
-                                (hold->site->spec->is_spared && !hold->has_overstayed)))
+                                (hold->site->spec->defers_preemption && !hold->has_overstayed)))
             return true;
     return !thread->group;
 }

@@ -11,7 +11,7 @@ enum { CPUS_PID = 1, LOCKS_PID = 2 };
 typedef struct {
     int64_t free_from;
     uint32_t next; /* a lane's number plus one */
-} Lane;
+} TimelineLane;
 
 typedef struct {
     Ticks time;
@@ -30,7 +30,7 @@ struct Timeline {
     uint64_t events, arrows;
     ObservedActivity *activities; /* by CPU: what it has been doing since that one's time */
     uint32_t *first_lanes;        /* by lock: a lane's number plus one */
-    ARRAY(Lane) lanes;
+    ARRAY(TimelineLane) lanes;
     NumberMap instances;
     ARRAY(Release) last_releases; /* by instance */
     Arena arena;
@@ -137,7 +137,7 @@ static size_t lane_for(Timeline *timeline, const ObservedHold *hold) {
          lane = timeline->lanes.items[lane - 1].next)
         last = lane;
     if (!lane) {
-        if (!ARRAY_PUSH(timeline->lanes, (Lane){0}))
+        if (!ARRAY_PUSH(timeline->lanes, (TimelineLane){0}))
             return 0;
         lane = *(last ? &timeline->lanes.items[last - 1].next : first) =
             (uint32_t)timeline->lanes.count;

@@ -178,8 +178,9 @@ static LockSpec specify_lock(Script *script, const LockFacts *facts, const Setti
     const Setting *kind = options[LOCK_KIND].place ? &options[LOCK_KIND] : &facts->default_kind;
     LockSpec spec = lock_spec_default(facts->name, kind_of_row(script, facts, kind));
     spec.is_falsely_shared = facts->is_falsely_shared;
-    spec.is_spared = facts->is_unpreempted && !options[LOCK_PREEMPT].place &&
-                     (!spec.kind->may_sleep || kind_named(script, &facts->default_kind)->may_sleep);
+    spec.defers_preemption =
+        facts->is_unpreempted && !options[LOCK_PREEMPT].place &&
+        (!spec.kind->may_sleep || kind_named(script, &facts->default_kind)->may_sleep);
     spec.is_unsampled = facts->is_unsampled;
     spec.backoff = ticks_from_steps(facts->default_backoff_ns / step_ns);
     spec.members = facts->members;

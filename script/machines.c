@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "script/lua/machine_file.h"
+#include "script/machine_file.h"
 
 enum { LONGEST_CHAIN = 16 };
 

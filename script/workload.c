@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "base/doubt.h"
-#include "script/lua/pins.h"
-#include "script/lua/programs.h"
+#include "script/pins.h"
+#include "script/programs.h"
 #include "traces/trace.h"
 
 typedef struct {

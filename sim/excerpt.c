@@ -233,7 +233,7 @@ const Model *excerpt_draw(const Model *whole, LockTest *may_sleep, Random random
         return NULL;
     for (uint32_t i = 0; i < whole->lock_count; i++) {
         locks[i].is_unsampled = plan->is_anchored[i];
-        locks[i].is_spared |=
+        locks[i].defers_preemption |=
             !plan->is_anchored[i] && !locks[i].has_one_user && may_sleep(&locks[i]);
     }
     model->groups = group;

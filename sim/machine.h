@@ -32,6 +32,11 @@ typedef struct {
     Ticks local_wake_cost; /* when no CPU is free to be called; at most wake_cost */
 } Machine;
 
+/* A real machine's costs vary from moment to moment. */
+typedef struct {
+    Machine usual, cheap, dear;
+} CostRange;
+
 typedef struct {
     const char *key;
     double nanoseconds;

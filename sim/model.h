@@ -40,8 +40,8 @@ typedef struct {
     double hold_scale;
     bool is_private, is_removed, is_preemptible;
     bool is_per_cpu; /* there is one for each CPU, and a wake-up takes that of the woken thread */
-    bool is_spared; /* a slice does not end while a thread holds or wants it, unless it has waited a
-                       whole one */
+    /* A slice does not end while a thread holds or wants it, unless it has waited a whole one. */
+    bool defers_preemption;
     bool is_unsampled; /* a sample has all its holds, each shortened, so its costs shrink as they do
                         */
     bool is_falsely_shared; /* a line whose threads use different bytes of it */

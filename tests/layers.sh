@@ -1,44 +1,78 @@
 #!/bin/sh
-# Fails on an include that is not root-relative, or that points against docs/architecture.md.
+# Fails on an include that is not root-relative, or that the table below does not allow.
 set -eu
 cd "${SMPSIM_SOURCE:-$(dirname "$0")/..}"
-status=0
 
-# check FILES PATTERN: those files may include base/, and paths that start as the pattern says.
-check() {
-    # shellcheck disable=SC2086 # FILES may be a glob
-    includes=$(grep -rHn --include='*.[ch]' '^ *# *include *"' $1) || exit 99
-    if printf '%s\n' "$includes" | grep -Ev "\"(base/${2:+|$2})[a-z_./]*\""; then
-        status=1
-    fi
+# Each row is a folder, and then the folders and headers that it may include besides its own and
+# base's. Those must be in rows above it, so there can be no circle. S stands for capture/sources.
+layers() {
+    sed 's|S|capture/sources|g' <<'END'
+base
+sim
+memory sim
+results sim
+results/formats results
+traces/formats sim
+traces/instructions traces/formats
+traces sim traces/formats traces/instructions
+sched sim
+locks sim memory
+cpu sim memory results sched locks
+script sim traces locks/kinds.h
+script/lua sim traces locks/kinds.h script
+analysis/sweep sim results cpu/simulate.h locks/kinds.h
+analysis sim results locks/kinds.h analysis/sweep
+analysis/theory results locks/kinds.h analysis/sweep analysis
+analysis/advice results locks/kinds.h analysis/sweep analysis
+analysis/predict analysis/sweep analysis analysis/advice
+report sim results results/formats
+report/table results report
+report/html results/formats report
+capture
+capture/arch
+capture/launch sim capture/arch
+capture/history sim traces/formats capture/arch
+capture/patterns capture/history
+capture/names sim capture/history
+capture/samples capture/arch capture/history capture/names
+S capture/history/event.h
+S/preload results capture/arch capture/launch capture/history capture/patterns capture/names capture/samples
+S/preload/library results/histogram.h capture capture/launch/executable.h S S/preload/shared.h
+S/valgrind/tool capture S
+S/valgrind traces/formats capture capture/launch capture/history capture/patterns capture/names S S/valgrind/tool/wire.h
+S/deep capture/arch capture/launch capture/history capture/names S/preload S/valgrind/launcher.h
+S/deep/tool S S/deep/log.h
+S/qemu sim traces/formats capture/arch capture/launch capture/history
+S/qemu/plugin S/qemu/log.h S/qemu/errand.h
+S/qemu/guest capture S/qemu/errand.h
+cli results/formats traces cpu/simulate.h locks/kinds.h script/script.h script/presets.h analysis/sweep analysis/predict report capture/launch capture/history S/preload
+cli/commands sim results/formats results traces analysis analysis/theory analysis/advice analysis/predict report capture/launch S/preload S/valgrind S/deep S/qemu cli
+END
 }
 
-check base ''
-check sim 'sim/'
-check results 'sim/|results/'
-check traces 'sim/|traces/'
-check sched 'sim/|sched/'
-check memory 'sim/|memory/'
-check locks 'sim/|memory/|sched/|locks/'
-check cpu 'sim/|memory/|results/[a-z_]*\.h|sched/|locks/|cpu/'
-check script 'sim/|traces/|locks/kinds.h|script/'
-check 'script/*.[ch]' 'sim/|traces/|locks/kinds.h|script/[a-z_]*\.h|script/lua/(programs|pins|machine_file).h'
-check analysis 'sim/|results/[a-z_]*\.h|cpu/simulate.h|locks/kinds.h|analysis/'
-check report 'sim/|results/|report/'
-check capture 'sim/|results/[a-z_]*\.h|traces/|capture/'
-check capture/sync 'sim/|traces/record.h|capture/sync/'
-check capture/names 'sim/skew.h|capture/(names|sync)/'
-check capture/profile 'capture/(names|sync|profile)/|capture/[a-z_]*\.h'
-check capture/preload 'sim/|results/|traces/|capture/(launch/|names/|sync/|profile/|preload/|deep/requests.h|[a-z_]*\.h)'
-check capture/valgrind 'traces/|capture/(launch/|names/|sync/|valgrind/|[a-z_]*\.h)'
-check capture/valgrind/tool 'capture/valgrind/tool/|capture/(smpsim|stamps).h'
-check capture/qemu 'sim/|traces/|capture/(launch/|sync/|qemu/|[a-z_]*\.h)'
-check capture/qemu/plugin 'capture/qemu/(plugin/|log.h|errand.h)'
-check capture/qemu/guest 'capture/(qemu/errand|smpsim).h'
-check capture/deep/tool 'capture/deep/(tool/|log.h|requests.h)'
-check cli 'sim/|results/|capture/|traces/|locks/kinds.h|script/script.h|script/presets.h|analysis/|report/|cpu/simulate.h|cli/'
+includes() {
+    grep -rH --include='*.[ch]' --exclude='embedded_*' --exclude-dir='build*' --exclude-dir=tests \
+        --exclude-dir=bench --exclude-dir=docs --exclude-dir='smpsim-*' '^ *# *include *["<]' . |
+        cut -c3-
+}
 
-if grep -rn --exclude-dir='build*' --include='*.[ch]' 'include *<l\(ua\|auxlib\|ualib\)\.h>' . | grep -v '^\./script/lua/'; then
-    status=1
-fi
-exit $status
+{ layers && echo && includes; } | awk '
+    function folder_of(path) { return sub("/[^/]*$", "", path) ? path : "." }
+    function fail(problem) { print problem; status = 1 }
+    !NF { has_table = 1; next }
+    !has_table {
+        for (i = 2; i <= NF; i++) {
+            if (!(($i ~ /\.h$/ ? folder_of($i) : $i) in has_row))
+                fail($1 ": " $i " is not above it")
+            allows[$1, $i] = 1
+        }
+        has_row[$1] = allows[$1, $1] = allows[$1, "base"] = 1
+        next
+    }
+    { from = folder_of(substr($0, 1, index($0, ":") - 1)); count++ }
+    !(from in has_row) { fail($0 ": its folder has no row") }
+    /<l(ua|auxlib|ualib)\.h>/ && from != "script/lua" { fail($0 ": only script/lua sees Lua") }
+    split($0, parts, "\"") > 1 && !allows[from, parts[2]] && !allows[from, folder_of(parts[2])] {
+        fail($0)
+    }
+    END { exit status || !count }'

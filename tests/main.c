@@ -20,7 +20,8 @@
     DO(kernel);                                                                                    \
     DO(lives);                                                                                     \
     DO(preload);                                                                                   \
-    DO(sync);                                                                                      \
+    DO(history);                                                                                   \
+    DO(patterns);                                                                                  \
     DO(valgrind);                                                                                  \
     DO(waits);                                                                                     \
     DO(command);                                                                                   \

@@ -3,7 +3,7 @@
 
 #include "base/source.h"
 #include "sim/program.h"
-#include "traces/record.h"
+#include "traces/formats/record.h"
 
 typedef struct {
     uint32_t depth;      /* how many times the current thread holds it */

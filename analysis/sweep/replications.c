@@ -1,6 +1,6 @@
 #include "analysis/sweep/replications.h"
 
-#include "analysis/statistics.h"
+#include "analysis/sweep/statistics.h"
 
 /* A drift smaller than this share of the throughput does not matter, however sure it is. */
 static const double TOLERABLE_DRIFT = 0.05;
@@ -11,7 +11,7 @@ static const double BIAS_OF_SHORT_CUTS = 0.03;
 
 static double throughput_ci95(const Run *run) {
     double transactions = (double)run->transactions;
-    Moments residuals = {0};
+    RunningMoments residuals = {0};
     for (size_t i = 0; i < run->samples.count; i++) {
         const Sample *sample = &run->samples.items[i];
         moments_add(&residuals,
@@ -51,7 +51,7 @@ uint32_t replications_wanted(const RunSpec *spec, const Run *run) {
 
 /* Twice the interval, since a sweep has many runs, and one of them would be 95% sure by chance. */
 static bool has_drifted(const Run *run) {
-    Moments drift = {0};
+    RunningMoments drift = {0};
     for (size_t i = 0; i < run->samples.count; i++)
         moments_add(&drift, run->samples.items[i].drift);
     return fabs(drift.mean) > fmax(TOLERABLE_DRIFT, 2 * moments_ci95(drift)) && drift.count >= 3;
@@ -72,7 +72,7 @@ void replications_conclude(const Experiment *experiment, Run *run) {
 }
 
 double replications_gain_ci95(const Run *changed, const Run *base) {
-    Moments gains = {0};
+    RunningMoments gains = {0};
     for (size_t i = 0; i < changed->samples.count && i < base->samples.count; i++) {
         Sample after = changed->samples.items[i];
         Sample before = base->samples.items[i];

@@ -15,7 +15,7 @@ static const double SHIELDED_SHARE = 0.1;
 typedef struct {
     LockIndex index;
     Run run;
-} Profile;
+} LockProfile;
 
 static bool is_shielded(const LockIndex *index, const LockSpec *lock) {
     double share = 0;
@@ -68,13 +68,13 @@ static bool run_alone(const Scenario *scenario, Experiment experiment, SweepOpti
     return true;
 }
 
-static void profile_free(Profile *profile) {
+static void profile_free(LockProfile *profile) {
     lock_index_free(&profile->index);
     run_free(&profile->run);
 }
 
 static bool make_profile(const Scenario *scenario, const Experiment *experiment,
-                         SweepOptions options, Arena *arena, Profile *profile, Error *error) {
+                         SweepOptions options, Arena *arena, LockProfile *profile, Error *error) {
     const Model *model = experiment->model;
     Run *run = &profile->run;
     profile_free(profile);
@@ -98,7 +98,7 @@ static bool make_profile(const Scenario *scenario, const Experiment *experiment,
 }
 
 /* The locks of one row, and the shards of one lock, are taken to be equally busy. */
-static LockResult predict_lock(const Profile *profile, const LockResult *alone, HoldModel holds,
+static LockResult predict_lock(const LockProfile *profile, const LockResult *alone, HoldModel holds,
                                uint32_t cpus) {
     const LockSpec *spec = lock_index_find(&profile->index, alone->name);
     double acquisitions = (double)alone->counters.acquisitions;
@@ -115,7 +115,7 @@ static LockResult predict_lock(const Profile *profile, const LockResult *alone, 
     return lock;
 }
 
-static bool predict(const Profile *profile, HoldModel holds, uint32_t cpus, Run *run) {
+static bool predict(const LockProfile *profile, HoldModel holds, uint32_t cpus, Run *run) {
     const Run *alone = &profile->run;
     *run = (Run){HOLD_MODEL_NAMES[holds],
                  cpus,
@@ -179,7 +179,7 @@ static bool add_notes(const Scenario *scenario, Results *results) {
 /* `adjust` may give each CPU count a workload of its own. The `trace` run shows the first. */
 static bool fill_runs(const Scenario *scenario, size_t count, SweepOptions options,
                       Results *results, Error *error) {
-    Profile profile = {0};
+    LockProfile profile = {0};
     bool is_filled = true;
     for (size_t i = count; is_filled && i-- > 0;) {
         const Experiment *experiment = &scenario->experiments.items[i];

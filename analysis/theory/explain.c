@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analysis/statistics.h"
+#include "analysis/sweep/statistics.h"
 #include "analysis/theory/queueing.h"
 #include "analysis/trials.h"
 #include "locks/kinds.h"
@@ -36,7 +36,7 @@ typedef struct {
 
 /* The nearer of the two models, by the holds' deviation over their mean. */
 static HoldModel nearest_model(const Histogram *holds) {
-    Moments moments = {0};
+    RunningMoments moments = {0};
     for (int percent = 1; percent < 200; percent += 2)
         moments_add(&moments, histogram_quantile(holds, percent / 200.0));
     return moments_variation(moments) < 0.7 ? HOLDS_CONSTANT : HOLDS_EXPONENTIAL;

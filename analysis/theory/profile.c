@@ -3,14 +3,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analysis/statistics.h"
+#include "analysis/sweep/statistics.h"
 #include "locks/kinds.h"
 
 /* Random arrivals have gaps whose deviation equals their mean. */
 static const double BURSTY_VARIATION = 1.5;
 
 typedef struct {
-    Moments gaps;
+    RunningMoments gaps;
     uint32_t last_user; /* a thread's number plus one */
     double first_taken, last_released;
 } Arrivals;

@@ -11,15 +11,15 @@
 
 #include "base/output.h"
 #include "base/text.h"
+#include "capture/launch/cpu_text.h"
 #include "capture/launch/kernel_files.h"
-#include "capture/preload/cpu_text.h"
 
 #define SYSTEM "/sys/devices/system"
 
 /* Each real CPU may differ, but all the pretended ones are copies of this. */
 #define MODEL_CPU "cpu0"
 
-typedef enum { OF_NO_CPU, OF_ITS_CPU, OF_EVERY_CPU } Scope;
+typedef enum { OF_NO_CPU, OF_ITS_CPU, OF_EVERY_CPU } CpuScope;
 
 typedef enum {
     AS_LINK,    /* to the real one */
@@ -34,7 +34,7 @@ typedef enum {
 static const struct {
     const char *pattern;
     Form form;
-    Scope scope;
+    CpuScope scope;
 } ENTRIES[] = {
     {"cpu/online", AS_LIST, OF_EVERY_CPU},
     {"cpu/possible", AS_LIST, OF_EVERY_CPU},
@@ -104,7 +104,7 @@ static bool add_name(const Maker *maker, const char *old_name, const char *name)
 }
 
 /* Most entries of a CPU's folder are the same as the first CPU's, or as another of its own. */
-static bool reuse_earlier(Maker *maker, const char *name, Form form, Scope scope) {
+static bool reuse_earlier(Maker *maker, const char *name, Form form, CpuScope scope) {
     char *first = maker->first_own[form];
     if (scope == OF_ITS_CPU && *first)
         return add_name(maker, first, name);
@@ -134,7 +134,7 @@ static void make_file(Maker *maker, const char *name, const char *text) {
     }
 }
 
-static void make_cpu_file(Maker *maker, const char *name, Form form, Scope scope) {
+static void make_cpu_file(Maker *maker, const char *name, Form form, CpuScope scope) {
     Affinity cpus = {0};
     for (uint32_t cpu = 0; cpu < maker->cpus; cpu++)
         if (scope == OF_EVERY_CPU || (scope == OF_ITS_CPU && cpu == maker->cpu))

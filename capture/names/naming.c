@@ -157,15 +157,15 @@ static bool make_draft(Namer *namer, uint32_t number) {
 typedef struct {
     uint64_t acquisitions;
     uint32_t size;
-} Family;
+} NameCount;
 
 typedef struct {
     Names families, members;
-    Family *family_counts, *member_counts;
-} Census;
+    NameCount *family_counts, *member_counts;
+} NameCounts;
 
 /* Returns the member's number, or NO_NAME if memory runs out. */
-static uint32_t count_member(Census *census, const char *family_name, const char *member_name,
+static uint32_t count_member(NameCounts *census, const char *family_name, const char *member_name,
                              uint64_t acquisitions) {
     uint32_t family = names_add(&census->families, 0, family_name);
     uint32_t member =
@@ -178,8 +178,8 @@ static uint32_t count_member(Census *census, const char *family_name, const char
     return member;
 }
 
-static bool is_telling(const Census *census, uint32_t member, Detail detail) {
-    Family family = census->family_counts[names_scope(&census->members, member)];
+static bool is_telling(const NameCounts *census, uint32_t member, Detail detail) {
+    NameCount family = census->family_counts[names_scope(&census->members, member)];
     return detail.is_needed ||
            ((family.size > 1 || detail.shows_alone) && family.size <= detail.most) ||
            is_hot(census->member_counts[member].acquisitions, family.acquisitions, family.size);
@@ -188,8 +188,8 @@ static bool is_telling(const Census *census, uint32_t member, Detail detail) {
 static bool add_details(Namer *namer, size_t which) {
     uint32_t origins = namer->places->origin_count;
     Arena scratch = {0};
-    Census census = {.family_counts = ARENA_NEW(&scratch, Family, origins),
-                     .member_counts = ARENA_NEW(&scratch, Family, origins)};
+    NameCounts census = {.family_counts = ARENA_NEW(&scratch, NameCount, origins),
+                         .member_counts = ARENA_NEW(&scratch, NameCount, origins)};
     uint32_t *members = ARENA_NEW(&scratch, uint32_t, origins);
     bool has_memory = census.family_counts && census.member_counts && members;
     for (uint32_t i = 0; has_memory && i < origins; i++)
@@ -268,7 +268,7 @@ bool name_program(const ProgramPlaces *places, const uint64_t *acquisitions, Are
 }
 
 /* A lock that threads share is as hot for being held long as for being taken often. An acquisition
- * costs about this much, in any back end's unit of work. */
+ * costs about this much, in any source's unit of work. */
 static uint64_t load_of(const SyncObject *lock) {
     enum { WORK_OF_ACQUISITION = 100 };
     bool is_busy = lock->user == SEVERAL_USERS && lock->acquisitions >= 100;
@@ -280,7 +280,7 @@ static uint64_t load_of(const SyncObject *lock) {
 static bool split_off_hot_locks(History *history, const ProgramPlaces *places) {
     uint32_t most_rows = places->origin_count;
     Names rows = {0};
-    Family *families = ARENA_NEW(&history->arena, Family, most_rows);
+    NameCount *families = ARENA_NEW(&history->arena, NameCount, most_rows);
     uint32_t *seen = ARENA_NEW(&history->arena, uint32_t, most_rows);
     SyncObject *end = history->objects.items + history->objects.count;
     bool has_memory = families && seen;
@@ -289,7 +289,7 @@ static bool split_off_hot_locks(History *history, const ProgramPlaces *places) {
         has_memory = row != NO_NAME;
         if (has_memory && lock->user)
             families[row] =
-                (Family){families[row].acquisitions + load_of(lock), families[row].size + 1};
+                (NameCount){families[row].acquisitions + load_of(lock), families[row].size + 1};
     }
     for (SyncObject *lock = history->objects.items; has_memory && lock < end; lock++) {
         uint32_t row = lock->user ? names_find(&rows, 0, lock->row) : 0;

@@ -1,8 +1,8 @@
 /* Names that a person can act on, for the locks and call sites that were seen. */
 #pragma once
 
+#include "capture/history/warnings.h"
 #include "capture/names/symbols.h"
-#include "capture/sync/warnings.h"
 
 typedef struct {
     const char **rows;           /* by origin */

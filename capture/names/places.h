@@ -1,4 +1,4 @@
-/* Where in a program things are, as a back end tells it for them to be named. */
+/* Where in a program things are, as a source tells it for them to be named. */
 #pragma once
 
 #include <stdbool.h>

@@ -11,24 +11,25 @@ typedef struct {
     SyncObject *lock;
     uint32_t family;
     bool follows; /* the one before, in an array */
-} Member;
+} RowMember;
 
 static int compare_members(const void *left, const void *right) {
-    const Member *a = left;
-    const Member *b = right;
+    const RowMember *a = left;
+    const RowMember *b = right;
     return a->family != b->family ? ORDER_OF(a->family, b->family) : ORDER_OF(a->lock, b->lock);
 }
 
 static int compare_addresses(const void *left, const void *right) {
-    return ORDER_OF(((const Member *)left)->lock->address, ((const Member *)right)->lock->address);
+    return ORDER_OF(((const RowMember *)left)->lock->address,
+                    ((const RowMember *)right)->lock->address);
 }
 
 static int compare_loads(const void *left, const void *right) {
-    return ORDER_OF(((const Member *)left)->lock->acquisitions,
-                    ((const Member *)right)->lock->acquisitions);
+    return ORDER_OF(((const RowMember *)left)->lock->acquisitions,
+                    ((const RowMember *)right)->lock->acquisitions);
 }
 
-static void judge_array(Member *members, size_t count) {
+static void judge_array(RowMember *members, size_t count) {
     if (count < SMALLEST_ARRAY)
         return;
     qsort(members, count, sizeof *members, compare_loads);
@@ -39,18 +40,18 @@ static void judge_array(Member *members, size_t count) {
             members[i].lock->skew = skew_of((double)members[i].lock->acquisitions, usual);
 }
 
-static uint64_t gap_before(const Member *member) {
+static uint64_t gap_before(const RowMember *member) {
     return member->lock->address - member[-1].lock->address;
 }
 
-static bool keeps_stride(const Member *members, size_t count, size_t next) {
+static bool keeps_stride(const RowMember *members, size_t count, size_t next) {
     uint64_t gap = gap_before(&members[next]);
     return gap > 0 && ((next > 1 && gap == gap_before(&members[next - 1])) ||
                        (next + 1 < count && gap == gap_before(&members[next + 1])));
 }
 
 /* Locks that were first seen in use came in any order, and some of their neighbours not at all. */
-static void join_by_address(Member *members, size_t count) {
+static void join_by_address(RowMember *members, size_t count) {
     qsort(members, count, sizeof *members, compare_addresses);
     uint64_t stride = UINT32_MAX;
     for (size_t i = 1; i < count; i++)
@@ -63,7 +64,7 @@ static void join_by_address(Member *members, size_t count) {
 
 /* One routine may make the locks of several tables, whose loads have nothing to do with each other.
  * An array's locks are made one after another, a fixed distance apart. */
-static void judge_family(Member *members, size_t count) {
+static void judge_family(RowMember *members, size_t count) {
     size_t in_step = 0;
     for (size_t i = 1; i < count; i++)
         in_step += members[i].follows = keeps_stride(members, count, i);
@@ -78,13 +79,13 @@ static void judge_family(Member *members, size_t count) {
 
 bool find_skews(History *history, const char *const *families) {
     Names names = {0};
-    ARRAY(Member) members = {0};
+    ARRAY(RowMember) members = {0};
     bool has_memory = true;
     for (size_t i = 1; has_memory && i < history->objects.count; i++) {
         SyncObject *lock = &history->objects.items[i];
         if (!object_is_lock(lock->type) || !families[lock->origin])
             continue;
-        Member member = {lock, .family = names_add(&names, 0, families[lock->origin])};
+        RowMember member = {lock, .family = names_add(&names, 0, families[lock->origin])};
         has_memory = member.family != NO_NAME && ARRAY_PUSH(members, member);
     }
     ARRAY_SORT(members, compare_members);

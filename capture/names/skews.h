@@ -1,7 +1,7 @@
 /* Finds the hot keys behind an array of locks, which more shards would not help. */
 #pragma once
 
-#include "capture/sync/history.h"
+#include "capture/history/history.h"
 
 /* Sets each lock's skew. `families` has a name or NULL for each origin. Returns false if memory
  * runs out. */

@@ -1,7 +1,7 @@
 /* smpsim advise */
 #include "analysis/advice/advise.h"
 
-#include "cli/commands/commands.h"
+#include "cli/commands.h"
 #include "cli/progress.h"
 #include "cli/scenario_command.h"
 

@@ -1,8 +1,8 @@
 /* smpsim calibrate */
-#include "capture/calibrate.h"
+#include "capture/launch/calibrate.h"
 
 #include "base/output.h"
-#include "cli/commands/commands.h"
+#include "cli/commands.h"
 #include "report/machine_file.h"
 
 static bool run(const Options *options, int *status, Error *error) {

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "cli/commands/commands.h"
+#include "cli/commands.h"
 #include "cli/inputs.h"
 
 static bool are_distinct(const char *const *labels, size_t count) {

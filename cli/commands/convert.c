@@ -3,7 +3,7 @@
 
 #include "base/limits.h"
 #include "base/text.h"
-#include "cli/commands/commands.h"
+#include "cli/commands.h"
 #include "cli/deliver.h"
 #include "results/formats/load.h"
 #include "results/formats/lock_stat.h"

@@ -1,7 +1,7 @@
 /* smpsim explain */
 #include "analysis/theory/explain.h"
 
-#include "cli/commands/commands.h"
+#include "cli/commands.h"
 #include "cli/scenario_command.h"
 
 static bool run(const Options *options, int *status, Error *error) {

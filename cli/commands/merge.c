@@ -1,7 +1,7 @@
 /* smpsim merge */
 #include "results/merge.h"
 
-#include "cli/commands/commands.h"
+#include "cli/commands.h"
 #include "cli/inputs.h"
 
 static bool combine(const Options *options, Results *inputs, Results *results, Error *error) {

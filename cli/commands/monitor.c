@@ -1,12 +1,12 @@
 /* smpsim monitor */
-#include "capture/preload/monitor.h"
+#include "capture/sources/preload/monitor.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
 #include "capture/launch/host.h"
-#include "cli/commands/commands.h"
+#include "cli/commands.h"
 #include "cli/deliver.h"
 #include "sim/cpu_list.h"
 

@@ -4,12 +4,11 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "analysis/advice/advise.h"
-#include "analysis/reality.h"
+#include "analysis/predict/predict.h"
 #include "base/layout.h"
 #include "base/text.h"
-#include "capture/rerun.h"
-#include "cli/commands/commands.h"
+#include "capture/sources/preload/rerun.h"
+#include "cli/commands.h"
 #include "cli/deliver.h"
 #include "cli/progress.h"
 #include "cli/recording.h"
@@ -17,16 +16,7 @@
 
 static bool sweep_and_advise(const Scenario *scenario, SweepOptions options, Results *results,
                              Error *error) {
-    if (!sweep_run(scenario, options, results, error))
-        return false;
-    progress_begin("Trying changes");
-    if (results->is_partial || results_are_of_failure(results) ||
-        (add_speedup_range(scenario, options, results, error) &&
-         advise(scenario, options, ADVICE_QUICK, results, error)) ||
-        (*options.interrupt && results_warn(results, "The search for advice was interrupted.")))
-        return true;
-    results_free(results);
-    return false;
+    return predict_from(scenario, options, progress_begin, results, error);
 }
 
 /* The prediction is still worth having if this fails. */

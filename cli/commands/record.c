@@ -1,10 +1,10 @@
 /* smpsim record */
 #include <math.h>
 
-#include "capture/calibrate.h"
-#include "capture/deep/session.h"
-#include "capture/preload/export.h"
-#include "cli/commands/commands.h"
+#include "capture/launch/calibrate.h"
+#include "capture/sources/deep/session.h"
+#include "capture/sources/preload/export.h"
+#include "cli/commands.h"
 #include "cli/progress.h"
 #include "cli/recording.h"
 
@@ -22,7 +22,7 @@ static bool check_window(const Recording *recording, const Watch *watch, Recorde
         return true;
     error_set(error, ERROR_INPUT,
               "--delay: nothing was recorded, since the command ended after only %.3g s",
-              (double)(watch->ended_ns - watch->began_ns) / 1e9);
+              (double)(watch->child.ended_ns - watch->child.began_ns) / 1e9);
     if (command_has_failed(recording->end))
         error_append(error, ", with status %d", (int)recording->end.status);
     else
@@ -31,12 +31,12 @@ static bool check_window(const Recording *recording, const Watch *watch, Recorde
 }
 
 static void wait_for_end(const Options *options, Recording *recording, Watch *watch) {
-    if (watch->has_ended)
+    if (watch->child.has_ended)
         return;
     bool had_failed = command_has_failed(recording->end);
     fputs("smpsim: the window has closed; waiting for the command to end\n", stderr);
     watch_wait(watch, INFINITY);
-    recording->end = watch_command_end(watch);
+    recording->end = child_end(&watch->child);
     recording_settle(recording);
     if (!had_failed)
         report_failure(options, recording);
@@ -60,9 +60,9 @@ static bool record(const Options *options, DeepSession *deep, Recording *recordi
         !watch_start(&watch, wanted, error))
         return false;
     facts.window = record_window(&watch, options->delay_ns, options->duration_ns);
-    recording->end = watch_command_end(&watch);
+    recording->end = child_end(&watch.child);
     recording->has_left_processes = facts.window.left_running > 0;
-    if (watch.has_ended) /* else it may still be writing to the terminal */
+    if (watch.child.has_ended) /* else it may still be writing to the terminal */
         progress_begin("Writing the trace");
     calibrate_rounds(&calibration, MOST_ROUNDS, QUICK_TRIALS, &(Error){0}); /* any that are left */
     facts.costs = calibration_range(&calibration);

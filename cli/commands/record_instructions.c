@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "capture/calibrate.h"
-#include "capture/valgrind/tracing.h"
+#include "capture/launch/calibrate.h"
+#include "capture/sources/valgrind/tracing.h"
 #include "cli/recording.h"
 
 static bool list_routines(const Options *options, Routines *routines, Error *error) {

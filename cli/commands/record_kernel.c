@@ -1,5 +1,5 @@
 /* smpsim record --kernel, and the recording of predict --kernel */
-#include "capture/qemu/export.h"
+#include "capture/sources/qemu/export.h"
 #include "cli/recording.h"
 
 enum { USUAL_GUEST_CPUS = 4 };

@@ -1,6 +1,6 @@
 /* smpsim SCENARIO.lua|TRACE... */
-#include "analysis/reality.h"
-#include "cli/commands/commands.h"
+#include "analysis/predict/reality.h"
+#include "cli/commands.h"
 #include "cli/scenario_command.h"
 
 static bool sweep_with_range(const Scenario *scenario, SweepOptions options, Results *results,

@@ -12,12 +12,12 @@ enum { MOST_COLUMNS = 16 };
 
 static const double NS_PER_MS = 1e6;
 
-typedef enum { LOCKED, CONTENDED, HELD, LONGEST_HOLD, WAITED, LONGEST_WAIT, IGNORED } Column;
+typedef enum { LOCKED, CONTENDED, HELD, LONGEST_HOLD, WAITED, LONGEST_WAIT, IGNORED } MutraceColumn;
 
 /* Its releases differ in which columns they have, and in their order. */
 static const struct {
     const char *title;
-    Column column;
+    MutraceColumn column;
 } TITLES[] = {{"Locked", LOCKED},
               {"Cont.", CONTENDED},
               {"tot.Time[ms]", HELD},
@@ -28,22 +28,22 @@ static const struct {
 
 typedef struct {
     PastedTable table;
-    Column columns[MOST_COLUMNS]; /* after the mutex's number */
-    size_t column_count;          /* 0 before the heading */
-} Reader;
+    MutraceColumn columns[MOST_COLUMNS]; /* after the mutex's number */
+    size_t column_count;                 /* 0 before the heading */
+} MutraceReader;
 
 bool mutrace_has_heading(const char *text) {
     return strcasestr(text, "tot.Time[ms]") || strcasestr(text, "mutrace: No mutex contended");
 }
 
-static Column column_titled(const char *title) {
+static MutraceColumn column_titled(const char *title) {
     for (size_t i = 0; i < COUNT_OF(TITLES); i++)
         if (strcasecmp(title, TITLES[i].title) == 0)
             return TITLES[i].column;
     return IGNORED;
 }
 
-static bool read_heading(Reader *reader, char *titles) {
+static bool read_heading(MutraceReader *reader, char *titles) {
     if (reader->column_count > 0)
         return FAIL(reader->table.error, ERROR_INPUT,
                     "a second report starts here; put each in a file of its own");
@@ -54,7 +54,7 @@ static bool read_heading(Reader *reader, char *titles) {
     return true;
 }
 
-static bool read_row(Reader *reader, double number, const char *text) {
+static bool read_row(MutraceReader *reader, double number, const char *text) {
     double figures[IGNORED + 1] = {NAN, NAN, NAN, NAN, NAN, NAN};
     for (size_t i = 0; i < reader->column_count; i++) {
         const char *next = pasted_number(text, &figures[reader->columns[i]]);
@@ -86,7 +86,7 @@ static bool read_number_after(const char *line, const char *words, double *numbe
 }
 
 static bool read_line(void *context, char *line) {
-    Reader *reader = context;
+    MutraceReader *reader = context;
     Run *run = reader->table.results->runs;
     double number;
     if (strcasestr(line, "tot.Time[ms]") && strchr(line, '#'))
@@ -101,7 +101,7 @@ static bool read_line(void *context, char *line) {
 }
 
 bool mutrace_read(Source *source, Results *results, Error *error) {
-    Reader reader = {0};
+    MutraceReader reader = {0};
     bool is_read = pasted_open(&reader.table, source, "mutrace", results, error) &&
                    pasted_read_lines(&reader.table, read_line, &reader);
     pasted_close(&reader.table);

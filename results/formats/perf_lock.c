@@ -21,7 +21,7 @@ typedef struct {
     PastedTable table;
     Heading heading; /* it has no columns until it is met */
     bool is_by_lock;
-} Reader;
+} PerfLockReader;
 
 bool perf_lock_has_heading(const char *text) {
     return strcasestr(text, "contended") && strcasestr(text, "wait") &&
@@ -50,7 +50,7 @@ static const char *read_titles(Heading *heading, const char *text) {
     return text;
 }
 
-static bool take_heading(Reader *reader, Heading heading, const char *rest) {
+static bool take_heading(PerfLockReader *reader, Heading heading, const char *rest) {
     reader->heading = heading;
     Error *error = reader->table.error;
     if (reader->table.locks.count > 0)
@@ -97,7 +97,7 @@ static const char *cut_type(const Heading *heading, char *text) {
 
 /* By caller, a row ends with a type and a routine. By lock, it ends with an address, perhaps a
  * symbol, and perhaps a type. */
-static LockResult *add_named_lock(Reader *reader, char *text) {
+static LockResult *add_named_lock(PerfLockReader *reader, char *text) {
     const char separator[] = {reader->heading.separator, '\0'};
     const char *first = pasted_trim(strsep(&text, *separator ? separator : " \t"));
     const char *type = !reader->is_by_lock ? first : text ? cut_type(&reader->heading, text) : NULL;
@@ -122,7 +122,7 @@ static bool replace_separators(char *line, const Heading *heading) {
     return heading->separator;
 }
 
-static bool read_row(Reader *reader, char *line) {
+static bool read_row(PerfLockReader *reader, char *line) {
     double figures[COLUMN_COUNT] = {NAN, NAN, NAN, NAN, NAN};
     const char *text = line;
     for (size_t i = 0; i < reader->heading.count; i++) {
@@ -160,7 +160,7 @@ static bool is_row(const char *line) {
 }
 
 static bool read_line(void *context, char *line) {
-    Reader *reader = context;
+    PerfLockReader *reader = context;
     Heading heading = {0};
     const char *rest = read_titles(&heading, line);
     if (heading.count > 1)
@@ -170,7 +170,7 @@ static bool read_line(void *context, char *line) {
 }
 
 bool perf_lock_read(Source *source, Results *results, Error *error) {
-    Reader reader = {0};
+    PerfLockReader reader = {0};
     bool is_read = pasted_open(&reader.table, source, PERF_SOURCE, results, error) &&
                    pasted_read_lines(&reader.table, read_line, &reader) &&
                    (reader.heading.count > 0 ||

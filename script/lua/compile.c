@@ -20,28 +20,28 @@ typedef struct {
     uint32_t depth, held_count, loop_count;
     double rounds;     /* how often they run in a transaction, at most */
     double mean_count; /* and on average */
-} Scope;
+} OpScope;
 
-static void compile_value(Compiler *compiler, Scope scope);
+static void compile_value(Compiler *compiler, OpScope scope);
 
-static const char *place_of(const Compiler *compiler, Scope scope) {
+static const char *place_of(const Compiler *compiler, OpScope scope) {
     if (!scope.op)
         return compiler->options.place;
     return SCRATCH_FORMAT(compiler->script, "%s:%d", scope.op->file, scope.op->line);
 }
 
-static void require(const Compiler *compiler, Scope scope, bool has_succeeded) {
+static void require(const Compiler *compiler, OpScope scope, bool has_succeeded) {
     if (!has_succeeded)
         script_raise_at(compiler->script, place_of(compiler, scope));
 }
 
-static void refuse(const Compiler *compiler, Scope scope, const char *problem) {
+static void refuse(const Compiler *compiler, OpScope scope, const char *problem) {
     if (problem)
         script_fail(compiler->script, place_of(compiler, scope), "%s", problem);
 }
 
 /* Lists can share lists, so a short scenario can expand without bound. */
-static void grow(Compiler *compiler, Scope scope, size_t size) {
+static void grow(Compiler *compiler, OpScope scope, size_t size) {
     compiler->size += size;
     if (compiler->size > MAX_SCENARIO_OPS)
         script_fail(compiler->script, place_of(compiler, scope),
@@ -49,7 +49,7 @@ static void grow(Compiler *compiler, Scope scope, size_t size) {
                     MAX_SCENARIO_OPS);
 }
 
-static uint32_t emit(Compiler *compiler, Scope scope, OpCode code, uint32_t operand,
+static uint32_t emit(Compiler *compiler, OpScope scope, OpCode code, uint32_t operand,
                      uint32_t value) {
     require(compiler, scope,
             program_add(compiler->program, code, operand, value, compiler->script->error));
@@ -60,13 +60,14 @@ static void land_here(Compiler *compiler, uint32_t jump) {
     compiler->program->ops.items[jump].operand = program_label(compiler->program) & MAX_OPERAND;
 }
 
-static double ticks_of(const Compiler *compiler, Scope scope, Quantity quantity) {
+static double ticks_of(const Compiler *compiler, OpScope scope, Quantity quantity) {
     double ticks = quantity_ticks(quantity, compiler->options.step_ns);
     refuse(compiler, scope, duration_problem(compiler->script, ticks));
     return ticks;
 }
 
-static Distribution read_empirical(Compiler *compiler, Scope scope, const DistributionNode *node) {
+static Distribution read_empirical(Compiler *compiler, OpScope scope,
+                                   const DistributionNode *node) {
     grow(compiler, scope, node->count);
     double *values =
         script_need(compiler->script, ARENA_NEW(&compiler->program->arena, double, node->count));
@@ -77,7 +78,7 @@ static Distribution read_empirical(Compiler *compiler, Scope scope, const Distri
                           .values = values};
 }
 
-static Distribution read_duration(Compiler *compiler, Scope scope) {
+static Distribution read_duration(Compiler *compiler, OpScope scope) {
     const DistributionNode *node = distribution_node_at(compiler->script->lua, -1);
     if (!node) {
         Quantity quantity;
@@ -99,7 +100,7 @@ static Distribution read_duration(Compiler *compiler, Scope scope) {
     return duration;
 }
 
-static void refuse_in_kernel(const Compiler *compiler, Scope scope) {
+static void refuse_in_kernel(const Compiler *compiler, OpScope scope) {
     if (compiler->options.is_kernel_path)
         script_fail(compiler->script, compiler->options.place,
                     "a kernel path can only work and take spinning locks, but the op at %s blocks "
@@ -108,7 +109,7 @@ static void refuse_in_kernel(const Compiler *compiler, Scope scope) {
 }
 
 /* In this and the next functions, the op's body is on top of the stack, and the op below it. */
-static void compile_timed(Compiler *compiler, Scope scope, OpCode code) {
+static void compile_timed(Compiler *compiler, OpScope scope, OpCode code) {
     Distribution duration = read_duration(compiler, scope);
     if (OP_TRAITS[code].effect == EFFECT_BLOCKS)
         refuse_in_kernel(compiler, scope);
@@ -125,7 +126,7 @@ static const char *text_of_op(const Compiler *compiler, int slot) {
     return text;
 }
 
-static void compile_held_part(Compiler *compiler, Scope scope) {
+static void compile_held_part(Compiler *compiler, OpScope scope) {
     lua_State *lua = compiler->script->lua;
     if (lua_istable(lua, -1) || op_node_at(lua, -1))
         compile_value(compiler, scope);
@@ -133,7 +134,7 @@ static void compile_held_part(Compiler *compiler, Scope scope) {
         compile_timed(compiler, scope, OP_WORK);
 }
 
-static uint32_t site_of_op(Compiler *compiler, Scope scope, uint32_t lock) {
+static uint32_t site_of_op(Compiler *compiler, OpScope scope, uint32_t lock) {
     Error *error = compiler->script->error;
     const char *name = text_of_op(compiler, NODE_SITE);
     uint32_t site = 0;
@@ -144,7 +145,7 @@ static uint32_t site_of_op(Compiler *compiler, Scope scope, uint32_t lock) {
     return site;
 }
 
-static void compile_access(Compiler *compiler, Scope scope) {
+static void compile_access(Compiler *compiler, OpScope scope) {
     uint32_t line;
     require(compiler, scope,
             program_lock(compiler->program, text_of_op(compiler, NODE_NAME), &line,
@@ -152,7 +153,7 @@ static void compile_access(Compiler *compiler, Scope scope) {
     emit(compiler, scope, scope.op->code, site_of_op(compiler, scope, line), 0);
 }
 
-static void compile_hold(Compiler *compiler, Scope scope) {
+static void compile_hold(Compiler *compiler, OpScope scope) {
     Program *program = compiler->program;
     Error *error = compiler->script->error;
     uint32_t lock;
@@ -173,7 +174,7 @@ static void compile_hold(Compiler *compiler, Scope scope) {
     emit(compiler, scope, OP_RELEASE, site, 0);
 }
 
-static void compile_signal(Compiler *compiler, Scope scope) {
+static void compile_signal(Compiler *compiler, OpScope scope) {
     OpCode code = scope.op->code;
     refuse_in_kernel(compiler, scope);
     uint32_t signal;
@@ -185,7 +186,7 @@ static void compile_signal(Compiler *compiler, Scope scope) {
 }
 
 /* Ops that never run are still compiled, so that their locks can have options. */
-static void compile_maybe(Compiler *compiler, Scope scope, double probability) {
+static void compile_maybe(Compiler *compiler, OpScope scope, double probability) {
     double threshold = round(probability * 0x1p32);
     scope.mean_count *= probability;
     if (threshold > UINT32_MAX) {
@@ -197,7 +198,7 @@ static void compile_maybe(Compiler *compiler, Scope scope, double probability) {
     land_here(compiler, skip);
 }
 
-static void compile_times(Compiler *compiler, Scope scope) {
+static void compile_times(Compiler *compiler, OpScope scope) {
     double count = scope.op->number;
     if (count <= 1) {
         compile_maybe(compiler, scope, count);
@@ -214,7 +215,7 @@ static void compile_times(Compiler *compiler, Scope scope) {
 }
 
 /* Pushes the ops of one of choose's options, and returns its weight. */
-static double push_option(Compiler *compiler, Scope scope, lua_Integer position) {
+static double push_option(Compiler *compiler, OpScope scope, lua_Integer position) {
     Script *script = compiler->script;
     lua_State *lua = script->lua;
     lua_Integer length;
@@ -235,7 +236,7 @@ static double push_option(Compiler *compiler, Scope scope, lua_Integer position)
 }
 
 /* Each option is tried in turn, with its share of the weight that remains. */
-static void compile_choose(Compiler *compiler, Scope scope) {
+static void compile_choose(Compiler *compiler, OpScope scope) {
     lua_State *lua = compiler->script->lua;
     lua_Integer count;
     refuse(compiler, scope, value_list_length(compiler->script, -1, &count));
@@ -249,7 +250,7 @@ static void compile_choose(Compiler *compiler, Scope scope) {
         double threshold = weight > 0 ? round(weight / remaining[i] * 0x1p32) : 0;
         bool is_certain = threshold > UINT32_MAX;
         uint32_t skip = is_certain ? 0 : emit(compiler, scope, OP_MAYBE, 0, (uint32_t)threshold);
-        Scope option = scope;
+        OpScope option = scope;
         option.mean_count *= weight / remaining[0];
         compile_value(compiler, option);
         exits[i] = emit(compiler, scope, OP_JUMP, 0, 0);
@@ -260,7 +261,7 @@ static void compile_choose(Compiler *compiler, Scope scope) {
         land_here(compiler, exits[i]);
 }
 
-static void compile_op(Compiler *compiler, Scope scope) {
+static void compile_op(Compiler *compiler, OpScope scope) {
     compiler->expanded_ops += scope.rounds * (scope.op->type == NODE_TIMES ? scope.op->number : 1);
     if (compiler->expanded_ops > MAX_TRANSACTION_OPS)
         script_fail(compiler->script, place_of(compiler, scope),
@@ -296,7 +297,7 @@ static void compile_op(Compiler *compiler, Scope scope) {
     lua_pop(compiler->script->lua, 1);
 }
 
-static void compile_list(Compiler *compiler, Scope scope) {
+static void compile_list(Compiler *compiler, OpScope scope) {
     lua_State *lua = compiler->script->lua;
     if (!lua_istable(lua, -1))
         script_fail(compiler->script, place_of(compiler, scope),
@@ -311,7 +312,7 @@ static void compile_list(Compiler *compiler, Scope scope) {
 }
 
 /* Compiles the op or list on top of the stack. */
-static void compile_value(Compiler *compiler, Scope scope) {
+static void compile_value(Compiler *compiler, OpScope scope) {
     lua_State *lua = compiler->script->lua;
     const OpNode *op = op_node_at(lua, -1);
     scope.op = op ? op : scope.op;
@@ -329,7 +330,7 @@ static void compile_value(Compiler *compiler, Scope scope) {
 
 void compile_ops(Script *script, CompileOptions options, Program *program) {
     Compiler compiler = {.script = script, .options = options, .program = program};
-    Scope top = {.rounds = 1, .mean_count = 1};
+    OpScope top = {.rounds = 1, .mean_count = 1};
     compile_value(&compiler, top);
     lua_pop(script->lua, 1);
     program->ops_per_transaction++;

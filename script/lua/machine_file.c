@@ -1,4 +1,4 @@
-#include "script/lua/machine_file.h"
+#include "script/machine_file.h"
 
 #include <string.h>
 #include <unistd.h>

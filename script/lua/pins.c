@@ -1,4 +1,4 @@
-#include "script/lua/pins.h"
+#include "script/pins.h"
 
 #include "base/limits.h"
 #include "script/lua/values.h"

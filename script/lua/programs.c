@@ -1,9 +1,10 @@
-#include "script/lua/programs.h"
+#include "script/programs.h"
 
 #include <errno.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "script/lua/compile.h"
 #include "script/lua/values.h"
 #include "sim/nesting.h"
 #include "traces/trace.h"

@@ -1,5 +1,5 @@
 /* A calibrated machine replays the loops that it was calibrated with. */
-#include "capture/calibrate.h"
+#include "capture/launch/calibrate.h"
 #include "report/machine_file.h"
 #include "tests/support/support.h"
 

@@ -1,6 +1,6 @@
 /* What --deep finds in real programs. The right answers follow from how tests/programs/sharing.c is
  * built. The step and the machine are given, so that the host's speed does not matter. */
-#include "capture/calibrate.h"
+#include "capture/launch/calibrate.h"
 #include "tests/support/support.h"
 
 #ifdef HAVE_LIBDW

@@ -2,7 +2,7 @@
  */
 #include <sys/mman.h>
 
-#include "capture/qemu/export.h"
+#include "capture/sources/qemu/export.h"
 #include "tests/support/support.h"
 
 #define CODE (KERNEL_TEXT + 0x1000)
@@ -30,7 +30,7 @@ static void see(KernelEntry entry) {
     steps = 0;
 }
 
-static void touch(Sighting type, uint64_t address) {
+static void touch(KernelSighting type, uint64_t address) {
     see((KernelEntry){{address}, .type = (uint8_t)type});
 }
 

@@ -1,7 +1,7 @@
 /* A recording holds all of a program's time, and each of its locks once, as what it is. The
  * programs are in tests/programs/lives.c. */
 
-#include "capture/preload/lane.h"
+#include "capture/sources/preload/lane.h"
 #include "tests/support/support.h"
 
 #define LIVES "\"${SUBJECT%/*}/lives\""

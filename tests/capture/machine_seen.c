@@ -1,6 +1,6 @@
 /* The machine that a program is told of, and the real one that it runs on. */
+#include "capture/launch/cpu_text.h"
 #include "capture/launch/host.h"
-#include "capture/preload/cpu_text.h"
 #include "tests/support/support.h"
 
 #define MODERN "\"${SUBJECT%/*}/modern\""

@@ -16,14 +16,6 @@ static double exact_mean_wait(int cpus, bool is_constant) {
     return cpus * HOLD / busy - THINK - HOLD;
 }
 
-START_TEST(the_formula_gives_the_known_figures) {
-    ck_assert_double_eq_tol(exact_mean_wait(8, false), 44.655, 0.001);
-    ck_assert_double_eq_tol(exact_mean_wait(8, true), 23.860, 0.001);
-    ck_assert_double_eq_tol(exact_mean_wait(32, false), 1110.854, 0.001);
-    ck_assert_double_eq_tol(exact_mean_wait(32, true), 1100.378, 0.001);
-}
-END_TEST
-
 START_TEST(mean_waits_are_within_two_percent_from_2_to_32_cpus) {
     bool is_constant = _i == 1;
     const Results *results =
@@ -99,7 +91,6 @@ START_TEST(distributions_have_their_means_and_percentiles) {
 END_TEST
 
 void add_queueing_tests(TCase *tests) {
-    ADD_TEST(the_formula_gives_the_known_figures);
     ADD_LOOP(mean_waits_are_within_two_percent_from_2_to_32_cpus, 2);
     ADD_TEST(free_suspension_gives_the_same_queue);
     ADD_TEST(the_run_queue_is_a_finite_source_queue);

@@ -1,5 +1,5 @@
 /* A kernel's list of symbols. Each that is read must be found again at its address. */
-#include "capture/qemu/symbols.h"
+#include "capture/sources/qemu/symbols.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

@@ -1,8 +1,8 @@
 /* Histograms of durations. */
 #include <stdlib.h>
 
-#include "analysis/statistics.h"
 #include "analysis/sweep/replications.h"
+#include "analysis/sweep/statistics.h"
 #include "base/text.h"
 #include "sched/cpu_set.h"
 #include "sim/event_queue.h"

@@ -1,8 +1,8 @@
 /* The event queue and the timers, against brute force. */
 #include <stdlib.h>
 
-#include "analysis/statistics.h"
 #include "analysis/sweep/replications.h"
+#include "analysis/sweep/statistics.h"
 #include "base/text.h"
 #include "sched/cpu_set.h"
 #include "sim/event_queue.h"

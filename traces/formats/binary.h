@@ -5,7 +5,7 @@
 
 #include "base/names.h"
 #include "base/source.h"
-#include "traces/record.h"
+#include "traces/formats/record.h"
 
 /* By TraceKind. */
 extern const char *const BINARY_MAGICS[];

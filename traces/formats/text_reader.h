@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/source.h"
-#include "traces/record.h"
+#include "traces/formats/record.h"
 
 bool text_read_header(Source *source, TraceHeader *header, Error *error);
 

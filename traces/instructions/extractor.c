@@ -75,9 +75,9 @@ static bool end_operation(Extractor *extractor, Error *error) {
 }
 
 static void begin_operation(Extractor *extractor, LockRole role, const Record *branch) {
-    Span caller = symbol_table_find(&extractor->symbols, branch->address);
+    AddressSpan caller = symbol_table_find(&extractor->symbols, branch->address);
     if (caller.name == NO_NAME)
-        caller = (Span){branch->address, branch->address + LONGEST_CALL, .name = NO_NAME};
+        caller = (AddressSpan){branch->address, branch->address + LONGEST_CALL, .name = NO_NAME};
     extractor->current->operation =
         (Operation){role, caller, .entry = branch->target, .line = extractor->source->line};
 }
@@ -87,7 +87,7 @@ static bool closes_loop(Extractor *extractor, const Record *branch) {
         return true;
     if (branch->target > branch->address)
         return false;
-    Span from = symbol_table_find(&extractor->symbols, branch->address);
+    AddressSpan from = symbol_table_find(&extractor->symbols, branch->address);
     return from.name == NO_NAME
                ? symbol_table_find(&extractor->symbols, branch->target).name == NO_NAME
                : branch->target >= from.start;

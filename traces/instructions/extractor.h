@@ -24,7 +24,7 @@ typedef enum { EVIDENCE_NONE, EVIDENCE_STORE, EVIDENCE_ATOMIC, EVIDENCE_ARGUMENT
 /* A call of a lock routine that has not returned. */
 typedef struct {
     LockRole role;
-    Span caller;
+    AddressSpan caller;
     uint64_t entry, lock, line;
     double steps; /* since it last went round a loop */
     Evidence evidence;

@@ -25,7 +25,7 @@ static bool give(Playback *playback, Record record) {
 
 static const char *name_of_address(Playback *playback, uint64_t address) {
     SymbolTable *symbols = &playback->extractor->symbols;
-    Span symbol = symbol_table_find(symbols, address);
+    AddressSpan symbol = symbol_table_find(symbols, address);
     if (symbol.name == NO_NAME)
         return arena_format(&playback->arena, "0x%" PRIx64, address);
     const char *name = names_text(&symbols->names, symbol.name);

@@ -30,8 +30,8 @@ bool symbol_table_add(SymbolTable *table, const Record *symbol, Error *error) {
     if (!facts)
         return FAIL_NO_MEMORY(error);
     facts->has_symbol = true;
-    Span span = {symbol->address, symbol->address + beyond_start,
-                 .name = (uint32_t)(facts - table->facts.items)};
+    AddressSpan span = {symbol->address, symbol->address + beyond_start,
+                        .name = (uint32_t)(facts - table->facts.items)};
     return (ARRAY_PUSH(table->spans, span) &&
             (!facts->role || add_entry(table, span.start, facts->role))) ||
            FAIL_NO_MEMORY(error);
@@ -61,7 +61,7 @@ bool symbol_table_add_routine(SymbolTable *table, const Record *routine, uint64_
     facts->role = role;
     facts->declared_on_line = line;
     for (size_t i = 0; facts->has_symbol && i < table->spans.count; i++) {
-        const Span *span = &table->spans.items[i];
+        const AddressSpan *span = &table->spans.items[i];
         if (&table->facts.items[span->name] == facts && !add_entry(table, span->start, role))
             return FAIL_NO_MEMORY(error);
     }
@@ -70,8 +70,8 @@ bool symbol_table_add_routine(SymbolTable *table, const Record *routine, uint64_
 
 /* Of those that hold an address, the last in this order is the innermost. */
 static int compare_spans(const void *left, const void *right) {
-    const Span *a = left;
-    const Span *b = right;
+    const AddressSpan *a = left;
+    const AddressSpan *b = right;
     if (a->start != b->start)
         return a->start < b->start ? -1 : 1;
     if (a->last != b->last)
@@ -80,15 +80,15 @@ static int compare_spans(const void *left, const void *right) {
 }
 
 static void sort_spans(SymbolTable *table) {
-    Span *spans = table->spans.items;
+    AddressSpan *spans = table->spans.items;
     qsort(spans, table->spans.count, sizeof *spans, compare_spans);
     for (uint64_t i = 0, reach = 0; i < table->spans.count; i++)
         spans[i].reach = reach = spans[i].last > reach ? spans[i].last : reach;
     table->sorted = table->spans.count;
 }
 
-static const Span *find_sorted(const SymbolTable *table, uint64_t address) {
-    const Span *spans = table->spans.items;
+static const AddressSpan *find_sorted(const SymbolTable *table, uint64_t address) {
+    const AddressSpan *spans = table->spans.items;
     size_t after = 0;
     for (size_t high = table->sorted; after < high;) {
         size_t middle = after + (high - after) / 2;
@@ -102,17 +102,17 @@ static const Span *find_sorted(const SymbolTable *table, uint64_t address) {
 }
 
 /* A tracer declares symbols between their uses, so the newest few are searched one by one. */
-Span symbol_table_find(SymbolTable *table, uint64_t address) {
+AddressSpan symbol_table_find(SymbolTable *table, uint64_t address) {
     if (table->spans.count - table->sorted > 8 + table->sorted / 256)
         sort_spans(table);
-    const Span *best = find_sorted(table, address);
+    const AddressSpan *best = find_sorted(table, address);
     for (size_t i = table->sorted; i < table->spans.count; i++) {
-        const Span *span = &table->spans.items[i];
+        const AddressSpan *span = &table->spans.items[i];
         if (span->start <= address && address <= span->last &&
             (!best || compare_spans(span, best) > 0))
             best = span;
     }
-    return best ? *best : (Span){.name = NO_NAME};
+    return best ? *best : (AddressSpan){.name = NO_NAME};
 }
 
 uint32_t symbol_table_missing_routine(const SymbolTable *table) {

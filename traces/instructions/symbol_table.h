@@ -4,13 +4,13 @@
 
 #include "base/names.h"
 #include "base/number_map.h"
-#include "traces/record.h"
+#include "traces/formats/record.h"
 
 typedef struct {
     uint64_t start, last; /* inclusive */
     uint64_t reach;       /* the highest `last` up to here, once sorted */
     uint32_t name;
-} Span;
+} AddressSpan;
 
 typedef struct {
     LockRole role;
@@ -21,7 +21,7 @@ typedef struct {
 typedef struct {
     Names names;
     ARRAY(NameFacts) facts;
-    ARRAY(Span) spans;
+    ARRAY(AddressSpan) spans;
     size_t sorted; /* the spans before this one are in order */
     NumberMap entries;
     ARRAY(LockRole) entry_roles;
@@ -33,7 +33,7 @@ bool symbol_table_add_routine(SymbolTable *table, const Record *routine, uint64_
                               Error *error);
 
 /* The innermost symbol that holds an address. Its name is NO_NAME if there is none. */
-Span symbol_table_find(SymbolTable *table, uint64_t address);
+AddressSpan symbol_table_find(SymbolTable *table, uint64_t address);
 
 /* What the routine that starts at an address does. */
 static inline LockRole symbol_table_role_at(const SymbolTable *table, uint64_t address) {

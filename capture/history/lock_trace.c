@@ -1,0 +1,154 @@
+#include "capture/history/lock_trace.h"
+
+#include <math.h>
+
+#include "capture/history/links.h"
+
+/* Puts the work so far before the record. Whole nanoseconds store best, so the fraction goes to the
+ * next stretch. So does a small debt, since the cost that is subtracted from work is a mean. */
+static void put(void *context, Record record) {
+    LockTrace *trace = context;
+    double work = floor(trace->work_ns);
+    if (work > 0)
+        trace_write(&trace->writer, (Record){RECORD_WORK, .amount = work});
+    trace->written_ns += fmax(work, 0);
+    trace->work_ns = work > 0 ? trace->work_ns - work : fmax(trace->work_ns, -20);
+    trace_write(&trace->writer, record);
+}
+
+static const SyncObject *lock_of(const LockTrace *trace, const Event *event) {
+    return object_of_event(trace->out.history, event);
+}
+
+/* A lock that is handed over keeps its count of acquisitions, as holds of no length. */
+static void put_hold(LockTrace *trace, const Event *event) {
+    const SyncObject *lock = lock_of(trace, event);
+    RecordType acquisition = lock->is_handed_over || (event->flags & FLAG_NOWAIT)
+                                 ? RECORD_ACQUIRE_NOWAIT
+                             : event->flags & FLAG_SHARED ? RECORD_ACQUIRE_SHARED
+                                                          : RECORD_ACQUIRE;
+    if (event->type == EVENT_ACQUIRE)
+        put(trace, (Record){acquisition, lock->name,
+                            .detail = event->detail ? trace->facts.sites[event->detail] : NULL});
+    if (event->type == (lock->is_handed_over ? EVENT_ACQUIRE : EVENT_RELEASE))
+        put(trace, (Record){RECORD_RELEASE, .name = lock->name});
+}
+
+static void put_access(LockTrace *trace, const Event *event) {
+    RecordType type = event->type == EVENT_ATOMIC  ? RECORD_LINE_ATOMIC
+                      : event->type == EVENT_WRITE ? RECORD_LINE_WRITE
+                                                   : RECORD_LINE_READ;
+    put(trace, (Record){type, lock_of(trace, event)->name,
+                        .detail = event->detail ? trace->facts.sites[event->detail] : NULL});
+}
+
+static void note_flag_hold(LockTrace *trace, const Event *event) {
+    size_t kept = 0;
+    for (size_t i = 0; i < trace->flag_holds.count; i++)
+        if (trace->flag_holds.items[i].object != event->object)
+            trace->flag_holds.items[kept++] = trace->flag_holds.items[i];
+    trace->flag_holds.count = kept;
+    if (event->type == EVENT_ACQUIRE)
+        trace->out.history->has_failed |= !ARRAY_PUSH(trace->flag_holds, *event);
+}
+
+static void let_go_of_flag_locks(LockTrace *trace) {
+    for (size_t i = trace->flag_holds.count; i-- > 0;)
+        put(trace,
+            (Record){RECORD_RELEASE, .name = lock_of(trace, &trace->flag_holds.items[i])->name});
+}
+
+static void retake_flag_locks(LockTrace *trace) {
+    for (size_t i = 0; i < trace->flag_holds.count; i++)
+        put_hold(trace, &trace->flag_holds.items[i]);
+}
+
+static void put_event(LockTrace *trace, uint32_t thread, const Event *event) {
+    bool may_wait =
+        history_waits_at(trace->out.history, event) || (event->flags & FLAG_BEGINS_ITEM);
+    if (may_wait)
+        let_go_of_flag_locks(trace);
+    statements_put_event(&trace->out, thread, event);
+    if (may_wait)
+        retake_flag_locks(trace);
+    if (event_accesses_line(event))
+        put_access(trace, event);
+    if (!event_is(event, EVENT_ACQUIRE) && !event_is(event, EVENT_RELEASE))
+        return;
+    if (event->flags & FLAG_YIELDS)
+        let_go_of_flag_locks(trace);
+    put_hold(trace, event);
+    if (event->flags & FLAG_YIELDS)
+        retake_flag_locks(trace);
+    if (lock_of(trace, event)->is_flag_lock)
+        note_flag_hold(trace, event);
+}
+
+static void put_thread(LockTrace *trace, uint32_t thread, bool is_first) {
+    const History *history = trace->out.history;
+    const char *name = history->threads.items[thread].name;
+    trace->work_ns = 0;
+    put(trace, (Record){RECORD_THREAD, .name = name});
+    if (history->threads.items[thread].busiest_routine)
+        put(trace,
+            (Record){RECORD_BUSIEST, .name = history->threads.items[thread].busiest_routine});
+    statements_begin_thread(&trace->out, thread, is_first);
+    trace->flag_holds.count = 0;
+
+    const Event *event;
+    FOR_EACH_EVENT (event, history, thread) {
+        if (event->work > 0)
+            trace->work_ns +=
+                ((double)event->work - trace->facts.event_cost) * trace->facts.work_ns;
+        put_event(trace, thread, event);
+    }
+    FOR_EACH_EVENT (event, history, thread)
+        if (event->flags & FLAG_NEVER_RELEASED)
+            put(trace,
+                (Record){RECORD_RELEASE, .name = history->objects.items[event->object].name});
+    put(trace, (Record){RECORD_END, .name = name});
+}
+
+static void put_costs(LockTrace *trace, const CostRange *costs) {
+    statements_put_costs(&trace->out, RECORD_MACHINE, &costs->usual);
+    put(trace, (Record){RECORD_MACHINE, "local_wake_cost",
+                        .amount = steps_from_ticks(costs->usual.local_wake_cost)});
+    statements_put_costs(&trace->out, RECORD_ALSO, &costs->cheap);
+    statements_put_costs(&trace->out, RECORD_ALSO, &costs->dear);
+}
+
+static void put_heading(LockTrace *trace) {
+    const History *history = trace->out.history;
+    put(trace, statement_of_command(trace->facts.end));
+    put(trace, (Record){RECORD_UNIT, .name = "ns"});
+    put(trace, (Record){.type = RECORD_EXAMINED});
+    if (history->is_deep)
+        put(trace, (Record){.type = RECORD_DEEP});
+    if (trace->facts.sample_factor > 1)
+        put(trace, (Record){RECORD_SAMPLE, .amount = trace->facts.sample_factor});
+    if (history->is_server)
+        put(trace, (Record){.type = RECORD_SERVER});
+    put_costs(trace, &trace->facts.costs);
+}
+
+void lock_trace_begin(LockTrace *trace, History *history, TraceFacts facts, FILE *out) {
+    *trace = (LockTrace){facts, .out = {history, TRACE_OF_LOCKS, facts.sample_factor, put, trace}};
+    trace_writer_open(&trace->writer, out, header_of_recording(TRACE_OF_LOCKS), true);
+    put_heading(trace);
+    history->has_failed |= !statements_declare_locks(&trace->out);
+    FOR_EACH_THREAD (thread, history)
+        if (!history->has_failed && history_has_thread(history, thread))
+            put_thread(trace, thread, trace->threads++ == 0);
+    if (trace->threads > 0)
+        return;
+    put(trace, (Record){RECORD_THREAD, .name = "unseen"});
+    put(trace, (Record){RECORD_WORK, .amount = fmax(facts.unseen_ns, 1)});
+}
+
+bool lock_trace_end(LockTrace *trace, const Warnings *warnings, Error *error) {
+    warnings_put(warnings, &trace->out);
+    put(trace, (Record){.type = RECORD_COMPLETE});
+    free(trace->flag_holds.items);
+    trace->writer.has_failed |= warnings->has_failed || trace->out.history->has_failed;
+    return trace_writer_close(&trace->writer, error);
+}

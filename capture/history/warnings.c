@@ -1,0 +1,89 @@
+#include "capture/history/warnings.h"
+
+#include <math.h>
+
+#include "base/doubt.h"
+#include "base/text.h"
+
+void warnings_add(Warnings *warnings, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    const char *text = make_utf8(arena_format_list(&warnings->arena, format, arguments));
+    va_end(arguments);
+    warnings->has_failed |= !text || !ARRAY_PUSH(warnings->texts, text);
+}
+
+void warnings_add_doubt(Warnings *warnings, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    const char *reason = arena_format_list(&warnings->arena, format, arguments);
+    va_end(arguments);
+    warnings->has_failed |= !reason;
+    if (reason)
+        warnings_add(warnings, "%s: %s", DOUBT_OPENING, reason);
+}
+
+/* The most time that one thread spent blocked. */
+static double longest_blocked_ns(const History *history) {
+    double longest = 0;
+    for (uint32_t thread = 1; thread < history->threads.count; thread++) {
+        double microseconds = 0;
+        const Event *event;
+        FOR_EACH_EVENT (event, history, thread)
+            if (event_blocks(event))
+                microseconds += event->detail;
+        longest = fmax(longest, 1e3 * microseconds);
+    }
+    return longest;
+}
+
+static const char *hint_for_blocking(const History *history, double duration_ns) {
+    if (history_ns_on_disk(history) > 0.25 * duration_ns)
+        return " It waited for a disk, so if its input is now cached, record it again.";
+    return history->starts_late ? " If that was idle time between jobs, drop it with --saturated."
+                                : "";
+}
+
+static void warn_of_hand_overs(Warnings *warnings, const History *history) {
+    const SyncObject *first = NULL;
+    size_t count = 0;
+    for (size_t i = 1; i < history->objects.count; i++)
+        if (history->objects.items[i].is_handed_over && count++ == 0)
+            first = &history->objects.items[i];
+    if (first)
+        warnings_add(
+            warnings,
+            "%s%s is released by another thread than took it, and so replays as a semaphore. "
+            "Threads wait for it as they should, but the table of locks does not show those waits.",
+            count > 1 ? "Among other locks, " : "The lock ", first->row);
+}
+
+void warnings_add_for_history(Warnings *warnings, const History *history, const Machine *machine,
+                              double duration_ns) {
+    if (!history->is_server && longest_blocked_ns(history) > 0.25 * duration_ns)
+        warnings_add(warnings,
+                     "A thread was blocked for over a quarter of the recording, on I/O or a sleep. "
+                     "The replay waits just as long on any number of CPUs.%s",
+                     hint_for_blocking(history, duration_ns));
+    if (history->nowait_acquisitions * 100 > history->acquisitions)
+        warnings_add(warnings,
+                     "Over 1%% of the acquisitions are replayed without waiting, since the program "
+                     "takes those locks in both orders or holds them while it waits for another "
+                     "thread. Check their contention with smpsim monitor.");
+    warn_of_hand_overs(warnings, history);
+    if (machine->is_changed)
+        warnings_add(warnings,
+                     "With only one CPU here, the costs between CPUs were assumed. Run smpsim "
+                     "calibrate on a larger machine, and pass its file to --machine.");
+}
+
+void warnings_put(const Warnings *warnings, const Statements *out) {
+    for (size_t i = 0; i < warnings->texts.count; i++)
+        out->put(out->context, (Record){RECORD_WARNING, .name = warnings->texts.items[i]});
+}
+
+void warnings_free(Warnings *warnings) {
+    free(warnings->texts.items);
+    arena_free(&warnings->arena);
+    *warnings = (Warnings){0};
+}

@@ -1,0 +1,32 @@
+/* Reasons not to trust what was seen of a program, each with the next step. */
+#pragma once
+
+#include "capture/history/statements.h"
+
+typedef struct {
+    ARRAY(const char *) texts;
+    Arena arena;
+    bool has_failed; /* for lack of memory */
+} Warnings;
+
+void warnings_add(Warnings *warnings, const char *format, ...) PRINTF_LIKE(2);
+
+/* A reason for low confidence: why, where in the code, and what to do next, in one sentence. */
+void warnings_add_doubt(Warnings *warnings, const char *format, ...) PRINTF_LIKE(2);
+
+/* Those that follow from a resolved history, whichever source made it. Its locks
+ * are named, and it covers `duration_ns`. */
+void warnings_add_for_history(Warnings *warnings, const History *history, const Machine *machine,
+                              double duration_ns);
+
+/* Writes them into the trace, so that every replay repeats them. */
+void warnings_put(const Warnings *warnings, const Statements *out);
+
+void warnings_free(Warnings *warnings);
+
+/* What a source has to tell the user about the trace that it wrote. */
+typedef struct {
+    uint32_t threads;
+    uint64_t acquisitions;
+    Warnings warnings;
+} CaptureSummary;

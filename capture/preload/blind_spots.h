@@ -1,9 +1,0 @@
-/* What keeps the preloaded library from seeing a program, for the recorder and the monitor alike.
- */
-#pragma once
-
-#include "capture/preload/shared.h"
-#include "capture/sync/warnings.h"
-
-void warn_of_blind_spots(Warnings *warnings, const char *command, const Shared *shared,
-                         bool has_lock_events);

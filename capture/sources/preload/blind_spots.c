@@ -1,0 +1,125 @@
+#include "capture/sources/preload/blind_spots.h"
+
+#include <ctype.h>
+
+#include "base/text.h"
+#include "capture/launch/executable.h"
+
+/* The monitor reports what it did see. A prediction from a recording with a gap is worth nothing.
+ */
+PRINTF_LIKE(3)
+static void warn_of_gap(Warnings *warnings, const Shared *shared, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    const char *text = arena_format_list(&warnings->arena, format, arguments);
+    va_end(arguments);
+    if (!text)
+        warnings->has_failed = true;
+    else if (shared->mode == WATCH_RECORD)
+        warnings_add_doubt(warnings, "%c%s", tolower(text[0]), text + 1);
+    else
+        warnings_add(warnings, "%s", text);
+}
+
+/* Returns whether there is any reason to. */
+static bool warn_of_unseen_command(Warnings *warnings, const char *command, const Shared *shared) {
+    Executable executable = executable_of(command);
+    bool was_loaded = shared->image_count > 0;
+    executable.is_setuid &= !was_loaded; /* it may have had those rights already */
+    executable.has_capabilities &= !was_loaded;
+    const char *obstacle = executable_obstacle(executable);
+    if (executable.is_go)
+        warn_of_gap(warnings, shared,
+                    "This is a Go program, whose own locks do not go through the C library. Use "
+                    "Go's mutex profile, and describe its locks in a scenario.");
+    else if (obstacle)
+        warn_of_gap(warnings, shared, "The program %s", obstacle);
+    else if (!was_loaded)
+        warn_of_gap(warnings, shared,
+                    "smpsim's library did not start in the program. Check that it starts by "
+                    "itself, and that ulimit -n leaves it a descriptor.");
+    return executable.is_go || obstacle || !was_loaded;
+}
+
+static void warn_of_unseen_children(Warnings *warnings, const Shared *shared) {
+    const Launch *first = NULL;
+    uint32_t count = 0;
+    for (const Launch *launch = &shared->launches[1];
+         launch <= &shared->launches[shared->launch_count]; launch++)
+        if (launch->state == LAUNCH_PENDING && launch->is_in_window && count++ == 0)
+            first = launch;
+    if (!first)
+        return;
+    const char *path = first->program ? shared->modules[first->program].path : "?";
+    const char *obstacle = executable_obstacle(executable_of(path));
+    warnings_add(warnings, "%u child process%s went unrecorded, starting with \"%s\". It %s", count,
+                 count == 1 ? "" : "es", file_name_of(path),
+                 obstacle ? obstacle
+                          : "may run as another user, have lost LD_PRELOAD or " SHARED_PATH_VARIABLE
+                            " from its environment, as under env -i or sudo, or be held back by "
+                            "ulimit -n or -v. Run that program under smpsim directly, and set any "
+                            "LD_PRELOAD of your own in front of smpsim.");
+}
+
+static void warn_of_unseen_starts(Warnings *warnings, const Shared *shared) {
+    if (shared->threads_without_start > 0)
+        warnings_add_doubt(warnings,
+                           "%u of the threads were started inside the C library, as those of "
+                           "timers and asynchronous I/O are, and a replay starts them all at once; "
+                           "run smpsim predict --check to measure it on the CPUs that you have.",
+                           shared->threads_without_start);
+    if (shared->processes_without_start > 0)
+        warnings_add_doubt(warnings,
+                           "the start of %u of the processes was not seen, as when a program makes "
+                           "the system call by itself, and a replay starts them all at once; run "
+                           "smpsim predict --check to measure it on the CPUs that you have.",
+                           shared->processes_without_start);
+}
+
+static void warn_of_real_cpus(Warnings *warnings, const Shared *shared) {
+    if (shared->file_with_real_cpus)
+        warnings_add_doubt(warnings,
+                           "the program read %s, which showed this machine's CPUs and not the %u "
+                           "that it was told of, since smpsim could not make files to stand in; "
+                           "set TMPDIR to a folder with room and a short path.",
+                           shared->modules[shared->file_with_real_cpus].path, shared->told_cpus);
+    if (shared->rseq_user && shared->thread_count > 1)
+        warnings_add_doubt(warnings,
+                           "%s learns its CPU from rseq, which cannot be pretended, so its threads "
+                           "may all have used one CPU's data and locks; record it with "
+                           "GLIBC_TUNABLES=glibc.pthread.rseq=0, if it can do without rseq.",
+                           shared->modules[shared->rseq_user].path);
+}
+
+void warn_of_blind_spots(Warnings *warnings, const char *command, const Shared *shared,
+                         bool has_lock_events) {
+    if (shared->has_sandbox)
+        warn_of_gap(warnings, shared,
+                    "A process set a seccomp filter, which could have killed it for smpsim's own "
+                    "system calls, so its locks were not watched from then on. Turn the program's "
+                    "sandbox off for this run.");
+    if (!warn_of_unseen_command(warnings, command, shared) && !has_lock_events &&
+        (shared->mode != WATCH_RECORD || shared->thread_count < 2))
+        warnings_add(warnings,
+                     "No lock events were seen. Run it with more threads and a real load. Locks "
+                     "of its own, or those of OpenMP, Rust, malloc or stdio, are invisible: "
+                     "predict --deep finds those.");
+    warn_of_unseen_children(warnings, shared);
+    if (shared->mode == WATCH_RECORD) {
+        warn_of_unseen_starts(warnings, shared);
+        warn_of_real_cpus(warnings, shared);
+    }
+    if (shared->has_merged_lives)
+        warn_of_gap(
+            warnings, shared,
+            "The program made millions of locks, so later ones that had one address are replayed "
+            "as one lock, and may seem contended. Record a shorter stretch, with --duration.");
+    bool is_any_table_full = shared->object_count + 1 >= MOST_OBJECTS ||
+                             shared->origin_count + 1 >= MOST_ORIGINS ||
+                             shared->image_count + 1 >= MOST_IMAGES;
+    if (shared->lost_events > 0 || is_any_table_full)
+        warn_of_gap(warnings, shared,
+                    "Events were lost, because the memory for them or a table of locks or "
+                    "threads filled up. Watch a shorter stretch, as with --duration, or raise "
+                    "SMPSIM_RECORD_MIB.");
+}

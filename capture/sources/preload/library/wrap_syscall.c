@@ -1,0 +1,167 @@
+/* What programs ask of the kernel by syscall(), as Rust and C++20 do for futexes; and yields. */
+#include <linux/futex.h>
+#include <linux/sched.h>
+#include <linux/seccomp.h>
+#include <stdarg.h>
+#include <threads.h>
+
+#include "capture/sources/preload/library/calls.h"
+#include "capture/sources/preload/library/cpus.h"
+#include "capture/sources/preload/library/probes.h"
+#include "capture/sources/preload/library/ranges.h"
+#include "capture/sources/preload/library/rseq.h"
+
+/* Older headers lack these, which have the same numbers on every processor. */
+enum { CALL_FUTEX_WAITV = 449, CALL_FUTEX_WAKE = 454, CALL_FUTEX_WAIT = 455 };
+
+/* The deep tracer follows futexes and yields by itself. The state is read without a call, since the
+ * tracer takes any call within the library for the library's own work. */
+HOT_INLINE bool is_logged_here(void) {
+    return shared && !shared->is_deep && is_logged();
+}
+
+HOT_INLINE long pass_on(long number, void *const *words) {
+    return REAL(syscall)(number, words[0], words[1], words[2], words[3], words[4], words[5]);
+}
+
+/* The word may have been freed already, so it goes by its address alone. */
+static uint32_t futex_at(uintptr_t address, bool is_private, const void *caller) {
+    Busy busy = own_work_begin();
+    const MemoryRange *range = is_private ? NULL : range_holding(address, true);
+    uint64_t key = range && range->is_shared
+                       ? table_key(KEY_PLACE_IN_FILE, OBJECT_FUTEX, place_in_file(range, address))
+                       : process_key(KEY_FUTEX, address);
+    uint32_t futex = object_with_key(key, OBJECT_FUTEX);
+    if (futex && !shared->objects[futex].parameter)
+        shared->objects[futex].parameter = site_of((uintptr_t)caller);
+    own_work_end(busy);
+    return futex;
+}
+
+static void begin_wait(uint32_t futex) {
+    recorder_emit(EVENT_WAIT_BEGIN, futex, recorder_serial(), 0);
+    recorder_pause_to_wait();
+}
+
+static long end_wait(uint32_t futex, long result) {
+    bool has_timed_out = result < 0 && errno == ETIMEDOUT;
+    ThreadState state = preload_state();
+    probe_resumed(state, has_timed_out, futex);
+    if (state == STATE_RECORD && !has_timed_out)
+        recorder_emit(EVENT_WAIT_END, futex, recorder_serial(), 0);
+    return result;
+}
+
+static long wake_futex(uint32_t futex, long number, void *const *words) {
+    bool is_for_one = (int)(intptr_t)words[2] == 1;
+    recorder_emit(is_for_one ? EVENT_SIGNAL : EVENT_BROADCAST, futex, recorder_serial(), 0);
+    recorder_pause();
+    long result = pass_on(number, words);
+    recorder_resume();
+    return result;
+}
+
+static long use_futex(long number, void *const *words, const void *caller) {
+    int flags = (int)(intptr_t)words[number == SYS_futex ? 1 : 3];
+    int command = number == CALL_FUTEX_WAIT   ? FUTEX_WAIT
+                  : number == CALL_FUTEX_WAKE ? FUTEX_WAKE
+                                              : flags & FUTEX_CMD_MASK;
+    bool waits = command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET;
+    if (!waits && command != FUTEX_WAKE && command != FUTEX_WAKE_BITSET)
+        return pass_on(number, words);
+    uint32_t futex = futex_at((uintptr_t)words[0], flags & FUTEX_PRIVATE_FLAG, caller);
+    if (!waits)
+        return wake_futex(futex, number, words);
+    begin_wait(futex);
+    return end_wait(futex, pass_on(number, words));
+}
+
+/* One of the words that futex_waitv waits on. */
+typedef struct {
+    uint64_t value, address;
+    uint32_t flags, unused;
+} WaitvEntry;
+
+/* The call returns the place of the word that woke it. */
+static long wait_on_several(void *const *words, const void *caller) {
+    const WaitvEntry *list = words[0];
+    if (!list || !(unsigned)(uintptr_t)words[1])
+        return pass_on(CALL_FUTEX_WAITV, words);
+    uint32_t futex = futex_at(list->address, list->flags & FUTEX_PRIVATE_FLAG, caller);
+    begin_wait(futex);
+    long woken = pass_on(CALL_FUTEX_WAITV, words);
+    if (woken > 0 && preload_state() == STATE_RECORD) {
+        recorder_resume();
+        futex = futex_at(list[woken].address, list[woken].flags & FUTEX_PRIVATE_FLAG, caller);
+    }
+    return end_wait(futex, woken);
+}
+
+/* A child with its parent's memory, or with another stack, could not return through here. */
+static bool is_plain_fork(long number, void *const *words) {
+    const struct clone_args *request = words[0];
+    if (number == SYS_clone3)
+        return request && (size_t)words[1] >= CLONE_ARGS_SIZE_VER0 &&
+               !(request->flags & CLONE_VM) && !request->stack;
+#ifdef SYS_fork
+    if (number == SYS_fork)
+        return true;
+#endif
+    return number == SYS_clone && !((uintptr_t)words[0] & CLONE_VM) && !words[1];
+}
+
+HOT_INLINE int yield(const void *caller) {
+    if (!is_logged_here())
+        return REAL(sched_yield)();
+    shared->last_yield_site = recent_call(caller)->site;
+    shared->yields++;
+    recorder_pause();
+    int result = REAL(sched_yield)();
+    recorder_resume();
+    return result;
+}
+
+EXPORTED int sched_yield(void) {
+    return yield(CALLER);
+}
+
+EXPORTED void thrd_yield(void) {
+    yield(CALLER);
+}
+
+EXPORTED long syscall(long number, ...) {
+    va_list list;
+    va_start(list, number);
+    void *words[6];
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        words[i] = va_arg(list, void *);
+    va_end(list);
+    if ((number == SYS_futex || number == CALL_FUTEX_WAIT || number == CALL_FUTEX_WAKE) &&
+        is_logged_here())
+        return use_futex(number, words, CALLER);
+    if (number == CALL_FUTEX_WAITV && is_logged_here())
+        return wait_on_several(words, CALLER);
+    if (is_plain_fork(number, words)) {
+        preload_before_fork();
+        return preload_end_fork((pid_t)pass_on(number, words));
+    }
+    if (number == SYS_rseq && is_pretending())
+        rseq_note_user();
+    if (number == SYS_sched_yield)
+        return yield(CALLER);
+    unsigned operation = (unsigned)(uintptr_t)words[0];
+    if (number == SYS_seccomp && operation == SECCOMP_SET_MODE_FILTER)
+        guard_against_seccomp(SECCOMP_MODE_FILTER, words[2]);
+    if (number == SYS_seccomp && operation == SECCOMP_SET_MODE_STRICT &&
+        !(unsigned)(uintptr_t)words[1])
+        guard_against_seccomp(SECCOMP_MODE_STRICT, NULL);
+    if (number == SYS_sched_getaffinity && is_pretending())
+        return cpus_raw_affinity((pid_t)(intptr_t)words[0], (unsigned)(uintptr_t)words[1],
+                                 words[2]);
+    if (number == SYS_sched_setaffinity && is_pretending())
+        return sched_setaffinity((pid_t)(intptr_t)words[0], (unsigned)(uintptr_t)words[1],
+                                 words[2]);
+    if (number == SYS_getcpu && is_pretending())
+        return getcpu(words[0], words[1]);
+    return pass_on(number, words);
+}

@@ -1,0 +1,33 @@
+/* Runs a command, with the preloaded library in it. */
+#pragma once
+
+#include "capture/launch/child.h"
+#include "capture/samples/profiler.h"
+#include "capture/sources/preload/shared_memory.h"
+
+typedef struct {
+    char *const *command;
+    WatchMode mode;
+    uint32_t cpus;      /* that it may run on; 0 for all that we may */
+    uint32_t told_cpus; /* 0 to tell it the truth */
+    bool runs_on_one_cpu, times_every_hold, is_delayed, discards_output;
+    bool is_deep; /* the command is valgrind, with the deep tracer */
+    bool is_profiled;
+    SameInput *input; /* if it may be run again; else NULL */
+} WatchOptions;
+
+typedef struct {
+    Child child;
+    SharedMemory memory;
+    Shared *shared;                         /* in that memory */
+    Profiler profiler;                      /* for a recording */
+    double window_began_ns, next_sample_ns; /* from its start */
+} Watch;
+
+/* From here until watch_free, signals that would end smpsim go to the command instead. */
+bool watch_start(Watch *watch, WatchOptions options, Error *error);
+
+/* Waits until the command ends, and returns true; or until so long after its start. */
+bool watch_wait(Watch *watch, double until_ns);
+
+void watch_free(Watch *watch);
