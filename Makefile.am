@@ -9,123 +9,129 @@ LDADD = libsmpsim.a $(LUA_LIBS) $(ZLIB_LIBS) $(JANSSON_LIBS) $(LIBDW_LIBS) $(ZYD
 
 bin_PROGRAMS = smpsim
 smpsim_SOURCES = \
-  cli/commands/advise.c cli/commands/analyze.c cli/commands/calibrate.c cli/commands.h \
+  cli/commands.h cli/commands/advise.c cli/commands/analyze.c cli/commands/calibrate.c \
   cli/commands/compare.c cli/commands/convert.c cli/commands/explain.c cli/commands/merge.c \
   cli/commands/monitor.c cli/commands/predict.c cli/commands/record.c \
   cli/commands/record_instructions.c cli/commands/record_kernel.c cli/commands/simulate.c \
   cli/deliver.c cli/deliver.h cli/help.c cli/inputs.c cli/inputs.h cli/lua_timer.c cli/lua_timer.h \
-  cli/main.c cli/option_table.c cli/option_table.h cli/options.c cli/options.h cli/progress.c cli/progress.h \
-  cli/recording.c cli/recording.h \
-  cli/scenario_command.c cli/scenario_command.h cli/timeline.c cli/timeline.h
+  cli/main.c cli/option_table.c cli/option_table.h cli/options.c cli/options.h cli/progress.c \
+  cli/progress.h cli/recording.c cli/recording.h cli/scenario_command.c cli/scenario_command.h \
+  cli/timeline.c cli/timeline.h
 
 noinst_LIBRARIES = libsmpsim.a
 libsmpsim_a_SOURCES = \
-  base/command_end.c base/command_end.h base/compiler.h base/ctrl_c.c base/ctrl_c.h base/doubt.h \
-  base/error.c base/error.h base/layout.c base/layout.h base/limits.h base/memory.c base/memory.h \
-  base/names.c base/names.h base/number_map.c base/number_map.h base/output.c base/output.h \
-  base/random.h base/source.c base/source.h base/text.c base/text.h \
-  sim/cpu_list.c sim/cpu_list.h sim/distribution.c sim/distribution.h sim/event_queue.c \
+  base/command_end.c base/command_end.h base/compiler.h base/ctrl_c.c base/ctrl_c.h base/error.c \
+  base/error.h base/layout.c base/layout.h base/limits.h base/memory.c base/memory.h base/names.c \
+  base/names.h base/number_map.c base/number_map.h base/output.c base/output.h base/random.h \
+  base/source.c base/source.h base/text.c base/text.h sim/cpu_list.c sim/cpu_list.h \
+  sim/distribution.c sim/distribution.h sim/doubts.c sim/doubts.h sim/event_queue.c \
   sim/event_queue.h sim/excerpt.c sim/excerpt.h sim/excerpt_plan.c sim/excerpt_plan.h \
   sim/machine.c sim/machine.h sim/model.c sim/model.h sim/nesting.c sim/nesting.h sim/op.c \
   sim/op.h sim/program.c sim/program.h sim/skew.h sim/ticks.h sim/timers.c sim/timers.h \
-  sim/topology.c sim/topology.h sim/weights.c sim/weights.h \
-  memory/cache.c memory/cache.h \
-  results/conclusion.c results/conclusion.h results/fields.c results/fields.h \
-  results/formats/json.c results/formats/json.h results/formats/json_places.c \
-  results/formats/json_places.h results/formats/json_reader.c results/formats/json_run_reader.c \
+  sim/topology.c sim/topology.h sim/weights.c sim/weights.h memory/cache.c memory/cache.h \
+  results/conclusion.c results/conclusion.h results/fields.c results/fields.h results/histogram.c \
+  results/histogram.h results/limit_text.c results/limit_text.h results/merge.c results/merge.h \
+  results/observer.h results/results.c results/results.h results/formats/json.c \
+  results/formats/json.h results/formats/json_places.c results/formats/json_places.h \
+  results/formats/json_reader.c results/formats/json_run_reader.c \
   results/formats/json_run_reader.h results/formats/json_text.c results/formats/json_text.h \
   results/formats/load.c results/formats/load.h results/formats/lock_classes.c \
   results/formats/lock_classes.h results/formats/lock_stat.h results/formats/lock_stat_reader.c \
   results/formats/lock_stat_scenario.c results/formats/lock_stat_writer.c \
   results/formats/mutrace.c results/formats/mutrace.h results/formats/pasted.c \
   results/formats/pasted.h results/formats/perf_lock.c results/formats/perf_lock.h \
-  results/histogram.c results/histogram.h results/limit_text.c results/limit_text.h \
-  results/merge.c results/merge.h results/observer.h results/results.c results/results.h \
-  traces/builder.c traces/builder.h traces/declarations.c traces/formats/binary.h \
+  traces/builder.c traces/builder.h traces/declarations.c traces/paths.c traces/salvage.c \
+  traces/salvage.h traces/trace.c traces/trace.h traces/formats/binary.h \
   traces/formats/binary_reader.c traces/formats/binary_writer.c traces/formats/reader.c \
-  traces/formats/reader.h traces/formats/text_reader.c traces/formats/text_reader.h \
-  traces/formats/words.c traces/formats/words.h traces/formats/writer.c traces/formats/writer.h \
+  traces/formats/reader.h traces/formats/record.c traces/formats/record.h \
+  traces/formats/text_reader.c traces/formats/text_reader.h traces/formats/words.c \
+  traces/formats/words.h traces/formats/writer.c traces/formats/writer.h \
   traces/instructions/extractor.c traces/instructions/extractor.h traces/instructions/playback.c \
-  traces/instructions/symbol_table.c traces/instructions/symbol_table.h traces/paths.c \
-  traces/formats/record.c traces/formats/record.h traces/salvage.c traces/salvage.h traces/trace.c traces/trace.h \
-  sched/cpu_set.h sched/scheduler.c sched/scheduler.h sched/task.h \
-  locks/adaptive.c locks/cna.c locks/crowd.c locks/crowd.h locks/fifo.c locks/fifo.h locks/futex.c \
-  locks/hybrid.c locks/kinds.c locks/kinds.h locks/lock.h locks/mcs.c locks/mcs.h \
-  locks/optimistic.c locks/optimistic.h locks/pi.c locks/race.c locks/race.h locks/rw.c locks/rw.h \
-  locks/rwlock.c locks/rwsem.c locks/rwspin.c locks/rwsuspend.c locks/spin.c locks/spinners.c \
-  locks/spinners.h locks/suspend.c locks/tas.c locks/ticket.c locks/ttas.c \
-  cpu/accesses.c cpu/accesses.h cpu/blocking.c cpu/blocking.h cpu/deadlock.c cpu/deadlock.h \
-  cpu/draw.c cpu/drift.c cpu/drift.h cpu/durations.c cpu/durations.h cpu/execute.c cpu/execute.h \
-  cpu/fairness.c cpu/fairness.h cpu/holds.c cpu/holds.h cpu/kernel.c cpu/kernel.h cpu/limit.c \
-  cpu/limit.h cpu/locking.c cpu/locking.h cpu/measure.c cpu/measure.h cpu/observe.c cpu/observe.h \
-  cpu/replay.c cpu/replay.h cpu/setup.c cpu/setup.h cpu/simulate.c cpu/simulate.h cpu/smt.c \
-  cpu/smt.h cpu/starvation.c cpu/starvation.h cpu/state.h cpu/turn.h cpu/watchdog.c cpu/watchdog.h \
-  script/context.c script/context.h script/experiment.c script/experiment.h script/fields.c \
-  script/fields.h script/keys.c script/keys.h script/layer.c script/layer.h script/link.c \
-  script/link.h script/lua/assignment.c script/lua/assignment.h script/lua/compile.c \
-  script/lua/compile.h script/lua/layer_reader.c script/lua/layer_reader.h script/lua/load.c \
-  script/lua/machine_file.c script/machine_file.h script/lua/pins.c script/pins.h \
-  script/lua/programs.c script/programs.h script/lua/repeatable.c script/lua/repeatable.h \
-  script/lua/sandbox.c script/lua/sandbox.h script/lua/values.c script/lua/values.h \
-  script/lua/vocabulary.c script/lua/vocabulary.h script/machines.c script/machines.h \
-  script/nestings.c script/nestings.h script/presets.h script/run_length.c script/run_length.h \
-  script/script.h script/skews.c script/skews.h script/workload.c script/workload.h \
-  analysis/advice/advise.c analysis/advice/advise.h analysis/advice/changes.c \
-  analysis/advice/changes.h analysis/callers.c analysis/callers.h analysis/compare.c \
-  analysis/compare.h analysis/lock_index.c analysis/lock_index.h analysis/predict/predict.c \
-  analysis/predict/predict.h analysis/predict/reality.c analysis/predict/reality.h \
-  analysis/sweep/statistics.c analysis/sweep/statistics.h analysis/sweep/fingerprint.c \
-  analysis/sweep/fingerprint.h analysis/sweep/jobs.c analysis/sweep/replications.c \
-  analysis/sweep/replications.h analysis/sweep/sweep.c analysis/sweep/sweep.h \
-  analysis/theory/analyze.c analysis/theory/analyze.h analysis/theory/explain.c \
-  analysis/theory/explain.h analysis/theory/profile.c analysis/theory/profile.h \
-  analysis/theory/queueing.c analysis/theory/queueing.h analysis/trials.c analysis/trials.h \
-  report/csv.c report/headline.c report/html/html.c report/machine_file.c report/machine_file.h \
-  report/report.c report/report.h report/table/advice.c report/table/analysis.c \
-  report/table/comparison.c report/table/details.c report/table/parts.h report/table/table.c \
-  report/timeline.c report/timeline.h report/verdict.c report/verdict.h \
-  capture/arch/clocks.h capture/arch/instructions.c capture/arch/instructions.h \
-  capture/arch/sizes.h capture/history/event.h capture/history/history.c capture/history/history.h \
+  traces/instructions/symbol_table.c traces/instructions/symbol_table.h sched/cpu_set.h \
+  sched/scheduler.c sched/scheduler.h sched/task.h locks/adaptive.c locks/cna.c locks/crowd.c \
+  locks/crowd.h locks/fifo.c locks/fifo.h locks/futex.c locks/hybrid.c locks/kinds.c locks/kinds.h \
+  locks/lock.h locks/mcs.c locks/mcs.h locks/optimistic.c locks/optimistic.h locks/pi.c \
+  locks/race.c locks/race.h locks/rw.c locks/rw.h locks/rwlock.c locks/rwsem.c locks/rwspin.c \
+  locks/rwsuspend.c locks/spin.c locks/spinners.c locks/spinners.h locks/suspend.c locks/tas.c \
+  locks/ticket.c locks/ttas.c cpu/accesses.c cpu/accesses.h cpu/blocking.c cpu/blocking.h \
+  cpu/deadlock.c cpu/deadlock.h cpu/draw.c cpu/drift.c cpu/drift.h cpu/durations.c cpu/durations.h \
+  cpu/execute.c cpu/execute.h cpu/fairness.c cpu/fairness.h cpu/holds.c cpu/holds.h cpu/kernel.c \
+  cpu/kernel.h cpu/limit.c cpu/limit.h cpu/locking.c cpu/locking.h cpu/measure.c cpu/measure.h \
+  cpu/observe.c cpu/observe.h cpu/pace.c cpu/pace.h cpu/replay.c cpu/replay.h cpu/setup.c \
+  cpu/setup.h cpu/simulate.c cpu/simulate.h cpu/starvation.c cpu/starvation.h cpu/state.h \
+  cpu/turn.h cpu/watchdog.c cpu/watchdog.h script/context.c script/context.h script/experiment.c \
+  script/experiment.h script/fields.c script/fields.h script/keys.c script/keys.h script/layer.c \
+  script/layer.h script/link.c script/link.h script/machine_file.h script/machines.c \
+  script/machines.h script/nestings.c script/nestings.h script/pins.h script/presets.h \
+  script/programs.h script/run_length.c script/run_length.h script/script.h script/skews.c \
+  script/skews.h script/workload.c script/workload.h script/lua/assignment.c \
+  script/lua/assignment.h script/lua/compile.c script/lua/compile.h script/lua/layer_reader.c \
+  script/lua/layer_reader.h script/lua/load.c script/lua/machine_file.c script/lua/pins.c \
+  script/lua/programs.c script/lua/repeatable.c script/lua/repeatable.h script/lua/sandbox.c \
+  script/lua/sandbox.h script/lua/values.c script/lua/values.h script/lua/vocabulary.c \
+  script/lua/vocabulary.h analysis/callers.c analysis/callers.h analysis/compare.c \
+  analysis/compare.h analysis/lock_index.c analysis/lock_index.h analysis/trials.c \
+  analysis/trials.h analysis/advice/advise.c analysis/advice/advise.h analysis/advice/changes.c \
+  analysis/advice/changes.h analysis/predict/confidence.c analysis/predict/confidence.h \
+  analysis/predict/predict.c analysis/predict/predict.h analysis/predict/readings.c \
+  analysis/predict/readings.h analysis/sweep/fingerprint.c analysis/sweep/fingerprint.h \
+  analysis/sweep/jobs.c analysis/sweep/replications.c analysis/sweep/replications.h \
+  analysis/sweep/statistics.c analysis/sweep/statistics.h analysis/sweep/sweep.c \
+  analysis/sweep/sweep.h analysis/theory/analyze.c analysis/theory/analyze.h \
+  analysis/theory/explain.c analysis/theory/explain.h analysis/theory/profile.c \
+  analysis/theory/profile.h analysis/theory/queueing.c analysis/theory/queueing.h report/csv.c \
+  report/headline.c report/machine_file.c report/machine_file.h report/report.c report/report.h \
+  report/timeline.c report/timeline.h report/verdict.c report/verdict.h report/html/html.c \
+  report/table/advice.c report/table/analysis.c report/table/comparison.c report/table/details.c \
+  report/table/parts.h report/table/table.c capture/arch/clocks.h capture/arch/copied_memory.c \
+  capture/arch/copied_memory.h capture/arch/instructions.c capture/arch/instructions.h \
+  capture/arch/natively.c capture/arch/pipeline.c capture/arch/pipeline.h capture/arch/registers.c \
+  capture/arch/registers.h capture/arch/sizes.h capture/arch/thread_copy.c \
+  capture/arch/thread_copy.h capture/ahead/burst.c capture/ahead/burst.h capture/ahead/deadline.c \
+  capture/ahead/deadline.h capture/ahead/lock_test.c capture/ahead/lock_test.h \
+  capture/ahead/sample.h capture/ahead/spins.c capture/ahead/spins.h capture/history/event.h \
+  capture/history/history.c capture/history/history.h capture/history/kernel_time.h \
   capture/history/links.c capture/history/links.h capture/history/lock_trace.c \
   capture/history/lock_trace.h capture/history/statements.c capture/history/statements.h \
   capture/history/thinning.c capture/history/thinning.h capture/history/vote.h \
-  capture/history/warnings.c capture/history/warnings.h capture/launch/calibrate.c \
-  capture/launch/calibrate.h capture/launch/child.c capture/launch/child.h \
-  capture/launch/cost_loops.c capture/launch/cost_loops.h capture/launch/cpu_text.h \
-  capture/launch/executable.c capture/launch/executable.h capture/launch/host.c \
-  capture/launch/host.h capture/launch/kernel_files.c capture/launch/kernel_files.h \
-  capture/launch/locate.c capture/launch/locate.h capture/launch/pretence.c \
-  capture/launch/pretence.h capture/launch/release.c capture/launch/release.h \
-  capture/launch/same_input.c capture/launch/same_input.h capture/names/callers.c \
-  capture/names/callers.h capture/names/debug_info.c capture/names/debug_info.h \
-  capture/names/naming.c capture/names/naming.h capture/names/places.h capture/names/ranges.c \
-  capture/names/ranges.h capture/names/skews.c capture/names/skews.h capture/names/symbols.c \
-  capture/names/symbols.h capture/patterns/channels.c capture/patterns/dependencies.c \
+  capture/history/warnings.c capture/history/warnings.h capture/history/weave.c \
+  capture/history/weave.h capture/launch/calibrate.c capture/launch/calibrate.h \
+  capture/launch/child.c capture/launch/child.h capture/launch/cost_loops.c \
+  capture/launch/cost_loops.h capture/launch/cpu_text.h capture/launch/executable.c \
+  capture/launch/executable.h capture/launch/host.c capture/launch/host.h \
+  capture/launch/kernel_files.c capture/launch/kernel_files.h capture/launch/locate.c \
+  capture/launch/locate.h capture/launch/pretence.c capture/launch/pretence.h \
+  capture/launch/release.c capture/launch/release.h capture/launch/same_input.c \
+  capture/launch/same_input.h capture/names/callers.c capture/names/callers.h \
+  capture/names/debug_info.c capture/names/debug_info.h capture/names/naming.c \
+  capture/names/naming.h capture/names/places.h capture/names/ranges.c capture/names/ranges.h \
+  capture/names/skews.c capture/names/skews.h capture/names/symbols.c capture/names/symbols.h \
+  capture/patterns/channels.c capture/patterns/deadlines.c capture/patterns/dependencies.c \
   capture/patterns/flag_locks.c capture/patterns/gatherings.c capture/patterns/holds.c \
   capture/patterns/idling.c capture/patterns/passes.h capture/patterns/peer_waits.c \
   capture/patterns/polling.c capture/patterns/pools.c capture/patterns/queues.c \
   capture/patterns/refusals.c capture/patterns/resolve.c capture/patterns/resolve.h \
   capture/patterns/rounds.c capture/patterns/sections.c capture/patterns/sections.h \
-  capture/patterns/semaphores.c capture/patterns/users.c capture/samples/findings.c \
-  capture/samples/findings.h capture/samples/memory_map.c capture/samples/memory_map.h \
-  capture/samples/profile.c capture/samples/profile.h capture/samples/profiler.c \
-  capture/samples/profiler.h capture/sources/deep/census.c capture/sources/deep/census.h \
-  capture/sources/deep/digest.c capture/sources/deep/digest.h capture/sources/deep/entries.h \
-  capture/sources/deep/hot_code.c capture/sources/deep/hot_code.h capture/sources/deep/log.h \
-  capture/sources/deep/session.c capture/sources/deep/session.h capture/sources/deep/speed.c \
-  capture/sources/deep/speed.h capture/sources/deep/tables.c capture/sources/deep/tables.h \
-  capture/sources/deep/verdicts.c capture/sources/deep/verdicts.h capture/sources/deep/walk.c \
-  capture/sources/deep/walk.h capture/sources/deep_requests.h capture/sources/glibc_types.h \
+  capture/patterns/semaphores.c capture/patterns/spins.c capture/patterns/teams.c \
+  capture/patterns/unexplained.c capture/patterns/users.c capture/samples/holds.c \
+  capture/samples/lines.c capture/samples/locks.c capture/samples/profile.c \
+  capture/samples/profile.h capture/samples/routines.c capture/samples/rows.c \
+  capture/samples/sharing.c capture/samples/survey.h capture/samples/unpriced.c \
+  capture/sources/deep_requests.h capture/sources/glibc_types.h capture/sources/stamps.h \
+  capture/sources/deep/census.c capture/sources/deep/census.h capture/sources/deep/digest.c \
+  capture/sources/deep/digest.h capture/sources/deep/entries.h capture/sources/deep/hot_code.c \
+  capture/sources/deep/hot_code.h capture/sources/deep/log.h capture/sources/deep/session.c \
+  capture/sources/deep/session.h capture/sources/deep/speed.c capture/sources/deep/speed.h \
+  capture/sources/deep/tables.c capture/sources/deep/tables.h capture/sources/deep/verdicts.c \
+  capture/sources/deep/verdicts.h capture/sources/deep/walk.c capture/sources/deep/walk.h \
   capture/sources/preload/blind_spots.c capture/sources/preload/blind_spots.h \
-  capture/sources/preload/doubts.c capture/sources/preload/doubts.h \
   capture/sources/preload/export.c capture/sources/preload/export.h \
   capture/sources/preload/import.c capture/sources/preload/import.h capture/sources/preload/lane.h \
   capture/sources/preload/monitor.c capture/sources/preload/monitor.h \
-  capture/sources/preload/rerun.c capture/sources/preload/rerun.h \
-  capture/sources/preload/sampler.c capture/sources/preload/sampler.h \
-  capture/sources/preload/shared.h capture/sources/preload/shared_memory.c \
-  capture/sources/preload/shared_memory.h capture/sources/preload/watch.c \
-  capture/sources/preload/watch.h capture/sources/preload/window.c \
+  capture/sources/preload/outside.c capture/sources/preload/outside.h \
+  capture/sources/preload/rerun.c capture/sources/preload/rerun.h capture/sources/preload/shared.h \
+  capture/sources/preload/shared_memory.c capture/sources/preload/shared_memory.h \
+  capture/sources/preload/watch.c capture/sources/preload/watch.h capture/sources/preload/window.c \
   capture/sources/preload/window.h capture/sources/qemu/emulator.c capture/sources/qemu/emulator.h \
   capture/sources/qemu/errand.h capture/sources/qemu/export.c capture/sources/qemu/export.h \
   capture/sources/qemu/extraction.c capture/sources/qemu/initramfs.c \
@@ -133,7 +139,7 @@ libsmpsim_a_SOURCES = \
   capture/sources/qemu/naming.h capture/sources/qemu/routines.c capture/sources/qemu/run.h \
   capture/sources/qemu/sharing.c capture/sources/qemu/stream.c capture/sources/qemu/stream.h \
   capture/sources/qemu/symbols.c capture/sources/qemu/symbols.h capture/sources/qemu/types.c \
-  capture/sources/stamps.h capture/sources/valgrind/export.c capture/sources/valgrind/export.h \
+  capture/sources/valgrind/export.c capture/sources/valgrind/export.h \
   capture/sources/valgrind/launcher.c capture/sources/valgrind/launcher.h \
   capture/sources/valgrind/routines.c capture/sources/valgrind/routines.h \
   capture/sources/valgrind/tracing.c capture/sources/valgrind/tracing.h \
@@ -154,32 +160,49 @@ PLAIN_CC = $(CC) -std=c11 -pthread -D_GNU_SOURCE -I$(srcdir) $(CPPFLAGS) -Wall -
   $(LDFLAGS) -fno-sanitize=all
 
 preload_sources = \
+  capture/ahead/burst.c capture/ahead/deadline.c capture/ahead/lock_test.c capture/ahead/spins.c \
+  capture/arch/copied_memory.c capture/arch/instructions.c capture/arch/natively.c \
+  capture/arch/pipeline.c capture/arch/registers.c capture/arch/thread_copy.c \
   capture/launch/executable.c capture/sources/preload/library/attach.c \
   capture/sources/preload/library/channels.c capture/sources/preload/library/clock.c \
   capture/sources/preload/library/cpus.c capture/sources/preload/library/launches.c \
-  capture/sources/preload/library/monitor.c capture/sources/preload/library/objects.c \
-  capture/sources/preload/library/own_cost.c capture/sources/preload/library/places.c \
+  capture/sources/preload/library/looking.c capture/sources/preload/library/monitor.c \
+  capture/sources/preload/library/objects.c capture/sources/preload/library/openmp/ompt.c \
+  capture/sources/preload/library/openmp/runtimes.c capture/sources/preload/library/openmp/teams.c \
+  capture/sources/preload/library/openmp/wrap_regions.c \
+  capture/sources/preload/library/openmp/wrap_tasks.c capture/sources/preload/library/own_cost.c \
+  capture/sources/preload/library/parking.c capture/sources/preload/library/places.c \
   capture/sources/preload/library/pretended_files.c capture/sources/preload/library/ranges.c \
   capture/sources/preload/library/real.c capture/sources/preload/library/recorder.c \
-  capture/sources/preload/library/rseq.c capture/sources/preload/library/table.c \
-  capture/sources/preload/library/threads.c capture/sources/preload/library/tracer.c \
-  capture/sources/preload/library/unwind.c capture/sources/preload/library/wrap_blocking.c \
+  capture/sources/preload/library/rseq.c capture/sources/preload/library/samples.c \
+  capture/sources/preload/library/table.c capture/sources/preload/library/threads.c \
+  capture/sources/preload/library/ticks.c capture/sources/preload/library/tracer.c \
+  capture/sources/preload/library/unwind.c capture/sources/preload/library/words.c \
+  capture/sources/preload/library/wrap_blocking.c capture/sources/preload/library/wrap_clocks.c \
   capture/sources/preload/library/wrap_files.c capture/sources/preload/library/wrap_forks.c \
   capture/sources/preload/library/wrap_guards.c capture/sources/preload/library/wrap_locks.c \
   capture/sources/preload/library/wrap_memory.c capture/sources/preload/library/wrap_processes.c \
   capture/sources/preload/library/wrap_signals.c capture/sources/preload/library/wrap_syscall.c \
-  capture/sources/preload/library/wrap_threads.c capture/sources/preload/library/wrap_waits.c
+  capture/sources/preload/library/wrap_threads.c capture/sources/preload/library/wrap_waits.c \
+  capture/sources/preload/library/wrap_yields.c
 preload_headers = \
-  capture/sources/preload/library/calls.h capture/sources/preload/library/channels.h \
-  capture/sources/preload/library/clock.h capture/sources/preload/library/cpus.h \
-  capture/sources/preload/library/descriptors.h capture/sources/preload/library/launches.h \
+  capture/ahead/burst.h capture/ahead/deadline.h capture/ahead/lock_test.h capture/ahead/sample.h \
+  capture/ahead/spins.h capture/arch/clocks.h capture/arch/copied_memory.h \
+  capture/arch/instructions.h capture/arch/pipeline.h capture/arch/registers.h \
+  capture/arch/sizes.h capture/arch/thread_copy.h capture/sources/preload/library/calls.h \
+  capture/sources/preload/library/channels.h capture/sources/preload/library/clock.h \
+  capture/sources/preload/library/cpus.h capture/sources/preload/library/descriptors.h \
+  capture/sources/preload/library/launches.h capture/sources/preload/library/looking.h \
   capture/sources/preload/library/monitor.h capture/sources/preload/library/objects.h \
-  capture/sources/preload/library/places.h capture/sources/preload/library/preload.h \
-  capture/sources/preload/library/pretended_files.h capture/sources/preload/library/probes.h \
-  capture/sources/preload/library/ranges.h capture/sources/preload/library/real.h \
-  capture/sources/preload/library/recorder.h capture/sources/preload/library/rseq.h \
-  capture/sources/preload/library/table.h capture/sources/preload/library/threads.h \
-  capture/sources/preload/library/tracer.h capture/sources/preload/library/unwind.h
+  capture/sources/preload/library/openmp/runtimes.h capture/sources/preload/library/openmp/teams.h \
+  capture/sources/preload/library/parking.h capture/sources/preload/library/places.h \
+  capture/sources/preload/library/preload.h capture/sources/preload/library/pretended_files.h \
+  capture/sources/preload/library/probes.h capture/sources/preload/library/ranges.h \
+  capture/sources/preload/library/real.h capture/sources/preload/library/recorder.h \
+  capture/sources/preload/library/rseq.h capture/sources/preload/library/table.h \
+  capture/sources/preload/library/threads.h capture/sources/preload/library/ticks.h \
+  capture/sources/preload/library/tracer.h capture/sources/preload/library/unwind.h \
+  capture/sources/preload/library/words.h capture/sources/preload/library/wrap_yields.h
 preloaddir = $(pkglibexecdir)
 preload_DATA = smpsim-preload.so
 
@@ -187,13 +210,15 @@ preload_DATA = smpsim-preload.so
 # The linker's flags keep the loader, and its lock, out of them: see real.c and unwind.c.
 smpsim-preload.so: $(preload_sources) $(preload_headers) capture/sources/preload/shared.h \
     capture/launch/cpu_text.h capture/sources/preload/lane.h capture/names/places.h \
-    capture/history/event.h capture/arch/clocks.h capture/sources/stamps.h \
+    capture/history/event.h capture/sources/stamps.h \
     capture/sources/glibc_types.h capture/smpsim.h capture/sources/deep_requests.h \
-    capture/launch/executable.h capture/sources/preload/library/versions.map capture/arch/sizes.h
-	$(AM_V_CCLD)$(PLAIN_CC) -shared -fPIC -fvisibility=hidden -fexceptions -static-libgcc \
+    capture/launch/executable.h capture/sources/preload/library/versions.map
+	$(AM_V_CCLD)$(PLAIN_CC) $(filter -DHAVE_ZYDIS%,$(DEFS)) -shared -fPIC -fvisibility=hidden \
+	  -fexceptions -static-libgcc \
 	  -Wl,-z,now,-z,initfirst,-Bsymbolic-functions,--wrap=_Unwind_Find_FDE \
 	  -Wl,--version-script=$(srcdir)/capture/sources/preload/library/versions.map \
-	  -o $@ `for file in $(preload_sources); do echo $(srcdir)/$$file; done` $(LIBS)
+	  -o $@ `for file in $(preload_sources); do echo $(srcdir)/$$file; done` \
+	  $(ZYDIS_LIBS) $(ZYDIS_RUN_PATH) $(LIBS)
 
 tracer_sources = \
   capture/sources/valgrind/tool/delay.c capture/sources/valgrind/tool/instrument.c \
@@ -282,6 +307,7 @@ smpsim-guest: capture/sources/qemu/guest/init.c capture/sources/qemu/errand.h
 
 presets = \
   scenarios/machines/epyc-7r13.lua scenarios/machines/graviton2.lua scenarios/machines/ideal.lua \
+  scenarios/machines/server.lua \
   scenarios/machines/x86-48.lua scenarios/machines/x86-88.lua scenarios/machines/xeon-8375c.lua \
   scenarios/machines/xeon-8468.lua
 
@@ -350,24 +376,24 @@ if HAVE_CHECK
 check_PROGRAMS = tests/run
 tests_run_SOURCES = \
   tests/analysis/advice.c tests/analysis/compare.c tests/analysis/statistics.c \
-  tests/analysis/sweeps.c tests/analysis/theory.c tests/base/text.c tests/capture/deep.c \
-  tests/capture/calibration.c tests/capture/endings.c tests/capture/machine_seen.c tests/capture/reruns.c \
-  tests/capture/harm.c tests/capture/kernel.c tests/capture/lives.c tests/capture/preload.c \
-  tests/capture/history.c tests/capture/patterns.c \
-  tests/support/histories.c tests/support/histories.h tests/capture/valgrind.c tests/capture/waits.c tests/cli/command.c \
-  tests/cli/files.c tests/cli/help.c tests/cli/signals.c tests/cpu/deadlock.c tests/cpu/effects.c \
-  tests/cpu/holding.c tests/cpu/limits.c tests/cpu/lines.c tests/cpu/machines.c tests/cpu/pools.c \
-  tests/cpu/properties.c tests/cpu/queueing.c tests/cpu/timing.c tests/locks/kinds.c tests/main.c \
-  tests/report/colour.c tests/report/reports.c tests/report/timeline.c tests/results/histogram.c \
-  tests/results/json.c tests/results/lock_stat.c \
-  tests/results/other_tools.c tests/results/shards.c tests/scenarios/study.c \
-  tests/sched/cpu_set.c tests/script/bad_scenarios.c tests/script/definitions.c \
-  tests/script/repeatable.c tests/script/scenarios.c tests/script/settings.c \
-  tests/sim/distribution.c tests/sim/excerpts.c tests/sim/queues.c tests/support/awkward.c tests/support/awkward.h \
-  tests/support/exclusion.c tests/support/exclusion.h tests/support/generate.c \
-  tests/support/generate.h tests/support/support.c tests/support/support.h \
-  tests/traces/bad_traces.c tests/traces/extraction.c tests/traces/forms.c tests/traces/paths.c \
-  tests/traces/replay.c tests/traces/salvage.c
+  tests/analysis/sweeps.c tests/analysis/theory.c tests/base/text.c tests/capture/calibration.c \
+  tests/capture/deep.c tests/capture/endings.c tests/capture/harm.c tests/capture/history.c \
+  tests/capture/kernel.c tests/capture/lives.c tests/capture/machine_seen.c \
+  tests/capture/patterns.c tests/capture/preload.c tests/capture/reruns.c tests/capture/valgrind.c \
+  tests/capture/waits.c tests/cli/command.c tests/cli/files.c tests/cli/help.c tests/cli/signals.c \
+  tests/cpu/deadlock.c tests/cpu/effects.c tests/cpu/holding.c tests/cpu/limits.c \
+  tests/cpu/lines.c tests/cpu/machines.c tests/cpu/pools.c tests/cpu/properties.c \
+  tests/cpu/queueing.c tests/cpu/timing.c tests/locks/kinds.c tests/main.c tests/report/colour.c \
+  tests/report/reports.c tests/report/timeline.c tests/results/histogram.c tests/results/json.c \
+  tests/results/lock_stat.c tests/results/other_tools.c tests/results/shards.c \
+  tests/scenarios/study.c tests/sched/cpu_set.c tests/script/bad_scenarios.c \
+  tests/script/definitions.c tests/script/repeatable.c tests/script/scenarios.c \
+  tests/script/settings.c tests/sim/distribution.c tests/sim/excerpts.c tests/sim/queues.c \
+  tests/support/awkward.c tests/support/awkward.h tests/support/exclusion.c \
+  tests/support/exclusion.h tests/support/generate.c tests/support/generate.h \
+  tests/support/histories.c tests/support/histories.h tests/support/support.c \
+  tests/support/support.h tests/traces/bad_traces.c tests/traces/extraction.c tests/traces/forms.c \
+  tests/traces/paths.c tests/traces/replay.c tests/traces/salvage.c
 tests_run_CFLAGS = $(AM_CFLAGS) $(CHECK_CFLAGS)
 tests_run_LDADD = $(LDADD) $(CHECK_LIBS)
 check_DATA = tests/subject tests/static-subject tests/failing_malloc.so tests/fragile \

@@ -33,6 +33,10 @@ AC_CHECK_MEMBER([ZydisDecodedInstruction.operand_count_visible],
 AS_IF([test -z "$ZYDIS_LIBS"],
   [AC_MSG_WARN([Zydis 4 is missing, so every recording will have low confidence; on Debian, install libzydis-dev])])
 AC_SUBST([ZYDIS_LIBS])
+dnl A watched program may have a loader of its own, which looks in other folders.
+zydis_file=`$CC $LDFLAGS -print-file-name=libZydis.so`
+AS_CASE([$zydis_file], [/*], [ZYDIS_RUN_PATH="-Wl,-rpath,$(dirname "$(realpath "$zydis_file")")"])
+AC_SUBST([ZYDIS_RUN_PATH])
 AC_CHECK_HEADER([libiberty/demangle.h],
   [AC_CHECK_LIB([iberty], [rust_demangle], [AC_DEFINE([HAVE_LIBIBERTY], [1]) IBERTY_LIBS=-liberty])])
 AC_SUBST([IBERTY_LIBS])

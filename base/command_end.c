@@ -5,8 +5,6 @@
 #include <string.h>
 #include <sys/wait.h>
 
-#include "base/doubt.h"
-
 const char *const ENDING_NAMES[ENDING_COUNT + 1] = {
     [ENDING_UNKNOWN] = "unknown",         [ENDING_RUNNING] = "running",
     [ENDING_EXITED] = "exited",           [ENDING_KILLED] = "killed",
@@ -49,9 +47,9 @@ static const char *what_happened(CommandEnd end, Arena *arena) {
 
 char *describe_failure(CommandEnd end, Arena *arena) {
     const char *event = what_happened(end, arena);
-    return event ? arena_format(arena,
-                                FAILURE_OPENING
-                                ": the command %s, so smpsim cannot tell how it scales; %s.",
-                                event, next_step(end))
+    return event ? arena_format(
+                       arena,
+                       "the run failed: the command %s, so smpsim cannot tell how it scales; %s.",
+                       event, next_step(end))
                  : NULL;
 }

@@ -95,6 +95,9 @@ void recording_settle(Recording *recording) {
 }
 
 void report_warnings(const Options *options, const Warnings *warnings) {
+    for (size_t i = 0; options->command == &RECORD_COMMAND && i < warnings->doubts.count; i++)
+        if (!doubt_has_size(warnings->doubts.items[i]))
+            fprintf(stderr, "warning: " CANNOT_TELL ": %s\n", warnings->doubts.items[i].place);
     for (size_t i = 0; options->command == &RECORD_COMMAND && i < warnings->texts.count; i++)
         fprintf(stderr, "warning: %s\n", warnings->texts.items[i]);
 }

@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "analysis/predict/reality.h"
+#include "analysis/predict/confidence.h"
 #include "base/ctrl_c.h"
 #include "base/limits.h"
 #include "base/text.h"
@@ -136,7 +136,7 @@ static bool run_scenario(ScenarioCommand command, const Options *options, const 
                        ? run_until_interrupted(command, scenario, sweep, &results, error)
                        : command.make_results(scenario, sweep, &results, error);
     if (has_run && command.check.cpus > 0 && !is_interrupted)
-        has_run = add_reality_check(scenario, sweep, command.check, &results, error);
+        has_run = judge_by_real_run(scenario, sweep, command.check, &results, error);
     progress_clear();
     Options own = *options;
     own.show = options->show == SHOW_SUMMARY ? command.usual_show : options->show;

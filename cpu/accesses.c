@@ -4,14 +4,13 @@
 #include "cpu/kernel.h"
 
 static Access access_shard(Simulation *sim, const Cpu *cpu, Line *line, const Site *site, Op op) {
-    Cache *cache = &sim->world.cache;
+    Cache *cache = &world_at(sim, site)->cache;
     if (line->user != NO_CPU && line->user != cpu->number) {
         const Place *places = cache->topology.places;
         site->row->cpu_changes++;
         site->row->socket_changes += places[line->user].socket != places[cpu->number].socket;
     }
     line->user = cpu->number;
-    cache->now = sim->now;
     return op.code == OP_ATOMIC  ? cache_atomic(cache, line, cpu->number)
            : op.code == OP_WRITE ? cache_store(cache, line, cpu->number)
                                  : cache_load(cache, line, cpu->number);
@@ -40,10 +39,13 @@ static void count(Simulation *sim, const Thread *thread, Site *site, Access acce
 /* What an atomic costs on any line counts as work, and only a stall as overhead. */
 void access_line(Simulation *sim, Cpu *cpu, Thread *thread, Op op) {
     Site *site = &thread->sites[op.operand];
-    Ticks cost = op.code == OP_ATOMIC && site->row ? sim->model->machine.atomic_cost : 0;
+    Ticks cost = op.code == OP_ATOMIC && site->row
+                     ? time_outside(site->spec, sim->model->machine.atomic_cost)
+                     : 0;
     Access access = {0};
     if (site->row && site->lines)
         access = access_shard(sim, cpu, site->lines + draw_shard(thread, site), site, op);
+    access.stall = time_outside(site->spec, access.stall);
     access.stall = access.stall < LONGEST_DURATION ? access.stall : LONGEST_DURATION;
     if (site->row)
         count(sim, thread, site, access, cost);

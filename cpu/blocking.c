@@ -32,14 +32,14 @@ static void await(Simulation *sim, Cpu *cpu, Thread *thread, Signal *signal) {
 
 void blocking_post(Simulation *sim, Cpu *cpu, Thread *thread, Op op) {
     Signal *event = signal_of(sim, thread, op);
-    if (!replay_skips_event(thread, op))
+    if (!replay_skips_event(sim, thread, op))
         event->level += !wake_first(sim, cpu, event);
     go_on(sim, cpu, thread);
 }
 
 void blocking_wait(Simulation *sim, Cpu *cpu, Thread *thread, Op op) {
     Signal *event = signal_of(sim, thread, op);
-    if (replay_skips_event(thread, op)) {
+    if (replay_skips_event(sim, thread, op)) {
         go_on(sim, cpu, thread);
     } else if (event->level > 0) {
         event->level--;
@@ -71,6 +71,10 @@ static void skip_wait(Simulation *sim, Cpu *cpu, Thread *thread) {
 void blocking_wait_for_timer(Simulation *sim, Cpu *cpu, Thread *thread, Op op, TimerKind timer) {
     if (thread->group->is_saturated) {
         skip_wait(sim, cpu, thread);
+        return;
+    }
+    if (timer == TIMER_IO && sim->model->reading.skips_io) {
+        go_on(sim, cpu, thread);
         return;
     }
     Ticks due = sim->now + draw_duration(sim, thread, op.value);

@@ -27,7 +27,7 @@ HOT_INLINE bool end_op(Turn *turn) {
     }
     turn_set_activity(turn, cpu, turn->thread->working_as);
     if (UNLIKELY(cpu_changes_pace(turn->sim, cpu)))
-        smt_prepare_work(turn->sim, cpu);
+        pace_prepare_work(turn->sim, cpu);
     return !turn_take_back(turn);
 }
 
@@ -48,7 +48,7 @@ HOT_INLINE bool take_step(Turn *turn, Step step) {
     if (LIKELY(!cpu->has_pending && !cpu_changes_pace(turn->sim, cpu)))
         return false;
     if (turn->sim->has_slowdown)
-        smt_update(turn->sim, cpu);
+        pace_update(turn->sim, cpu);
     kernel_poll(turn->sim, cpu);
     return turn_take_back(turn);
 }

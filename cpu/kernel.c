@@ -13,13 +13,17 @@ void kernel_set_timer(Simulation *sim, Ticks due, TimerKind kind, uint32_t subje
 /* A sampled trace has only a share of the work and of the holds, but all of the other waits. So
  * each of those costs only that share. One that spins costs nothing. */
 HOT_INLINE Ticks share_of_cost(const Simulation *sim, const Thread *thread, Ticks cost) {
-    uint32_t factor = sim->model->sample_factor;
     if (UNLIKELY(thread->spins_on_event))
         return 0;
-    if (LIKELY(factor == 1))
+    if (LIKELY(!sim->scales_costs))
         return cost;
     bool is_at_lock = thread->stage != STAGE_READY && thread->holds_end > thread->holds;
-    return !is_at_lock || thread->holds_end[-1].site->spec->is_unsampled ? cost / factor : cost;
+    const LockSpec *lock = is_at_lock ? thread->holds_end[-1].site->spec : NULL;
+    if (!lock || lock->is_unsampled)
+        return cost / sim->model->sample_factor;
+    return thread->stage == STAGE_ACQUIRING && thread->holds_end[-1].was_suspended
+               ? time_outside(lock, cost)
+               : cost;
 }
 
 /* On behalf of a thread. */

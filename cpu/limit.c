@@ -144,8 +144,9 @@ static double cost_of(const Simulation *sim, const LockResult *row) {
     double stalls = row->counters.wait_total + sim->stalls_under[row - sim->run->locks];
     if (row->sharing)
         return stalls;
-    return stalls + (double)row->cpu_changes * steps_from_ticks(machine->line_transfer) +
-           (double)row->counters.acquisitions * steps_from_ticks(machine->lock_cost);
+    return stalls + fmax(row->stands_for, 1) *
+                        ((double)row->cpu_changes * steps_from_ticks(machine->line_transfer) +
+                         (double)row->counters.acquisitions * steps_from_ticks(machine->lock_cost));
 }
 
 /* A lock or a line; NULL if none costs anything. */

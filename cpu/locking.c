@@ -19,10 +19,10 @@ HOT_INLINE Step do_drawn_work(Thread *thread) {
     return step_of(thread->working_as, thread->drawn_work);
 }
 
-HOT_INLINE Ticks share_in_sample(const Simulation *sim, const Hold *hold, Ticks cost) {
-    return UNLIKELY(hold->site->spec->is_unsampled) && cost != NEVER
-               ? cost / sim->model->sample_factor
-               : cost;
+HOT_INLINE Ticks cost_in_trace(const Simulation *sim, const Hold *hold, Ticks cost) {
+    const LockSpec *spec = hold->site->spec;
+    return UNLIKELY(spec->is_unsampled) && cost != NEVER ? cost / sim->model->sample_factor
+                                                         : time_outside(spec, cost);
 }
 
 /* The lines that a lock guards move together, so one stands for all. They miss one by one. */
@@ -42,7 +42,7 @@ HOT_INLINE Step finish_acquire(Simulation *sim, Cpu *cpu, Thread *thread) {
         thread_rescale_work(sim, thread);
     if (hold->site->lines && hold->lock) {
         thread->stage = STAGE_FETCHED;
-        Ticks fetching = share_in_sample(sim, hold, fetch_data(sim, cpu, hold));
+        Ticks fetching = cost_in_trace(sim, hold, fetch_data(sim, cpu, hold));
         return fetching > 0 ? step_of(ACTIVITY_OVERHEAD, fetching) : finish_op(thread);
     }
     return hold->is_plain ? do_drawn_work(thread) : finish_op(thread);
@@ -62,11 +62,11 @@ HOT_INLINE LockStep ask_algorithm(Simulation *sim, Cpu *cpu, Thread *thread, con
         return lock_done_after(is_acquiring && !spec->is_removed ? sim->model->machine.lock_cost
                                                                  : 0);
     sim->signaller = cpu;
-    sim->world.cache.now = sim->now;
+    LockWorld *world = world_at(sim, hold->site);
     LockRoutine *routine = is_acquiring ? spec->kind->acquire : spec->kind->release;
     LockStep step;
     do
-        step = routine(&sim->world, hold->lock, &thread->contender);
+        step = routine(world, hold->lock, &thread->contender);
     while (step.duration == 0 && (step.action == LOCK_STALL || step.action == LOCK_SYSCALL));
     if (is_acquiring && UNLIKELY(spec->hand_over) && step.action == LOCK_DONE &&
         !thread->contender.is_reader)
@@ -78,7 +78,7 @@ HOT_INLINE LockStep ask_algorithm(Simulation *sim, Cpu *cpu, Thread *thread, con
 HOT_INLINE Step advance(Simulation *sim, Cpu *cpu, Thread *thread, bool is_acquiring) {
     Hold *hold = thread->holds_end - 1;
     LockStep step = ask_algorithm(sim, cpu, thread, hold, is_acquiring);
-    Ticks duration = share_in_sample(sim, hold, step.duration);
+    Ticks duration = cost_in_trace(sim, hold, step.duration);
     if (step.action == LOCK_DONE && duration == 0)
         return is_acquiring ? finish_acquire(sim, cpu, thread) : finish_release(sim, thread);
     if (step.action == LOCK_SLEEP) {
@@ -137,18 +137,20 @@ Step locking_release(Simulation *sim, Cpu *cpu, Thread *thread) {
 void locking_note_switch(Simulation *sim, Thread *thread, bool is_on_cpu) {
     thread->contender.is_on_cpu = is_on_cpu;
     if (thread->contender.watched)
-        spinners_note_switch(&sim->world, &thread->contender);
+        spinners_note_switch(thread->holds_end[-1].site->world, &thread->contender);
     if (!sim->has_switch_watchers)
         return;
-    sim->world.cache.now = sim->now;
     for (const Hold *hold = thread->holds; hold < thread->holds_end; hold++)
         if (hold->lock && hold->site->spec->kind->on_switch)
-            hold->site->spec->kind->on_switch(&sim->world, hold->lock, &thread->contender);
+            hold->site->spec->kind->on_switch(world_at(sim, hold->site), hold->lock,
+                                              &thread->contender);
 }
 
 void locking_signal(LockWorld *world, Contender *contender, Ticks delay) {
-    Simulation *sim = CONTAINER_OF(world, Simulation, world);
+    Simulation *sim = world->owner;
     Thread *thread = thread_of_contender(contender);
+    if (UNLIKELY(world != &sim->world))
+        delay = time_outside(thread->holds_end[-1].site->spec, delay);
     delay = delay < LONGEST_DURATION ? delay : LONGEST_DURATION;
     if (contender->watched)
         spinners_stop_watching(world, contender);

@@ -152,7 +152,7 @@ void measure_end(Simulation *sim) {
     collect_sites(sim, NULL);
     fairness_collect(sim);
     bool drops_the_unfinished = !model_runs_to_end(sim->model) && !sim->model->weights;
-    run->doubts = drops_the_unfinished && has_stragglers(sim) ? DOUBT_STRAGGLERS : 0;
+    run->flaws = drops_the_unfinished && has_stragglers(sim) ? FLAW_STRAGGLERS : 0;
     run->elapsed = steps_from_ticks(sim->now - sim->measurement.began);
     run->transactions = measure_commits(sim) - sim->measurement.warmup;
 

@@ -25,9 +25,12 @@ HOT_INLINE bool replay_loops(const Thread *thread) {
     return thread->entry_count > 0;
 }
 
-/* Clones do not start or join each other. */
-static inline bool replay_skips_event(const Thread *thread, Op op) {
-    return op.value == ORDERS_THREADS && replay_loops(thread);
+/* Clones do not start or join each other, and a hopeful reading may do without other waits. */
+static inline bool replay_skips_event(const Simulation *sim, const Thread *thread, Op op) {
+    const Reading *reading = &sim->model->reading;
+    if (op.value == ORDERS_THREADS)
+        return replay_loops(thread);
+    return reading->skips_waits || (reading->skips_spins && op.value == WAITER_SPINS);
 }
 
 /* All threads draw from one stream, so every CPU count sees the same series of transactions. */

@@ -36,9 +36,28 @@ static bool is_plain(const Simulation *sim, const LockSpec *spec) {
            !sim->world.cache.topology.spans_sockets && !sim->has_slowdown;
 }
 
+static bool init_world(const Setup *setup, LockWorld *world) {
+    Simulation *sim = setup->sim;
+    *world = (LockWorld){.machine = &sim->model->machine,
+                         .cache.random = random_stream(setup->seed, STREAM_CACHE),
+                         .on_cpus = ARENA_NEW(&sim->arena, Contender *, sim->cpu_count),
+                         .owner = sim,
+                         .signal = locking_signal};
+    return world->on_cpus && cache_init(&world->cache, world->machine, sim->cpu_count, &sim->arena);
+}
+
+static bool give_own_world(const Setup *setup, Site *template, size_t crowded_locks) {
+    Simulation *sim = setup->sim;
+    LockWorld *world = template->world = ARENA_NEW(&sim->arena, LockWorld, 1);
+    sim->scales_costs = true;
+    return world && init_world(setup, world) &&
+           crowds_init(&world->crowds, &world->cache.topology, sim->cpu_count, crowded_locks,
+                       &sim->arena);
+}
+
 static bool make_lock(Setup *setup, const LockSpec *spec, Site *template) {
     Simulation *sim = setup->sim;
-    *template = (Site){.spec = spec, .shards = 1};
+    *template = (Site){.spec = spec, .world = &sim->world, .shards = 1};
     if (spec->is_removed)
         return true;
     template->holds = &sim->durations[2 * sim->run->lock_count];
@@ -48,6 +67,7 @@ static bool make_lock(Setup *setup, const LockSpec *spec, Site *template) {
                                   .kind = spec->kind->name,
                                   .sharing = sharing_of(spec),
                                   .is_unsampled = spec->is_unsampled,
+                                  .stands_for = (uint32_t)spec->stands_for,
                                   .nested_in = spec->nested_in};
     template->holds->histogram = &template->row->holds;
     template->waits->histogram = &template->row->waits;
@@ -59,6 +79,8 @@ static bool make_lock(Setup *setup, const LockSpec *spec, Site *template) {
     sim->has_plain_locks |= template->is_plain;
     template->is_simple = template->is_plain &&template->shards == 1;
     size_t count = (size_t)spec->members * template->shards;
+    if (spec->stands_for > 0 && !give_own_world(setup, template, spec->kind->has_crowd ? count : 0))
+        return false;
     if ((spec->is_line || spec->lines > 0) &&
         !(template->lines = cache_new_lines(&sim->world.cache, count, &sim->arena)))
         return false;
@@ -192,16 +214,14 @@ static bool make_workload(Setup *setup) {
 static bool make_hardware(Setup *setup) {
     Simulation *sim = setup->sim;
     const Machine *machine = &sim->model->machine;
-    sim->world = (LockWorld){.machine = machine,
-                             .cache.random = random_stream(setup->seed, STREAM_CACHE),
-                             .on_cpus = ARENA_NEW(&sim->arena, Contender *, sim->cpu_count),
-                             .signal = locking_signal};
     sim->leaves = ARENA_NEW(&sim->arena, uint32_t, sim->cpu_count);
-
-    if (!sim->world.on_cpus || !sim->leaves ||
-        !cache_init(&sim->world.cache, machine, sim->cpu_count, &sim->arena))
+    if (!sim->leaves || !init_world(setup, &sim->world))
         return false;
-    sim->has_slowdown = sim->world.cache.topology.has_siblings && machine->smt_slowdown != 1;
+    Reading reading = sim->model->reading;
+    sim->has_slowdown = (sim->world.cache.topology.has_siblings && machine->smt_slowdown != 1) ||
+                        reading.serial_share > 0 || reading.locked_share > 0;
+    sim->crowding = 1;
+    sim->scales_costs = sim->model->sample_factor > 1;
     for (uint32_t i = 0; i < sim->cpu_count; i++) {
         uint32_t other = random_below(&sim->tie_random, i + 1);
         sim->leaves[i] = sim->leaves[other];

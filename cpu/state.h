@@ -9,8 +9,8 @@
 #include "cpu/durations.h"
 #include "cpu/limit.h"
 #include "cpu/observe.h"
+#include "cpu/pace.h"
 #include "cpu/simulate.h"
-#include "cpu/smt.h"
 #include "locks/lock.h"
 #include "sched/scheduler.h"
 #include "sim/event_queue.h"
@@ -28,6 +28,7 @@ typedef struct {
     Lock *locks; /* the lock's shards; NULL if it is private or removed, and so never makes anyone
                     wait */
     const LockSpec *spec;
+    LockWorld *world;
     LockResult *row; /* NULL if it is removed */
     uint32_t member, shards;
     uint32_t skew; /* in 2^-32: how often a request is for the hot key, which has the first shard */
@@ -95,7 +96,7 @@ struct Thread {
     bool is_asleep;      /* on a lock */
     bool spins_on_event; /* from its wait until it runs again */
     double work_scale;   /* by the core's speed, its locks' scales and its slowdown */
-    double slowdown;     /* by an SMT sibling, as applied to its current step */
+    double slowdown;     /* its CPU's, as applied to its current step */
     Hold *holds;
     uint32_t *rounds, *rounds_end; /* a stack of the rounds that each open loop has left */
     Random shard_random;           /* apart, so that sharding a lock changes no other draw */
@@ -139,7 +140,7 @@ struct Cpu {
     bool has_pending;            /* one of the duties below is waiting to begin */
     Ticks spent[ACTIVITY_COUNT]; /* add the time now to get the current activity's total */
 
-    double slowdown; /* by its siblings */
+    double slowdown; /* by its siblings, and by the crowding */
     Cpu *sibling;    /* the next in a ring of its core's CPUs */
 
     Thread *thread, *kernel;
@@ -188,8 +189,11 @@ struct Simulation {
     Timers timers;
     uint32_t *leaves; /* by CPU number */
     bool needs_slices, has_slowdown, has_plain_locks;
+    bool scales_costs;        /* its trace is a sample, or has ops that stand for many */
     bool has_switch_watchers; /* locks whose kinds have an on_switch */
     uint32_t next_io_cpu;
+    uint32_t busy_cpus; /* only counted if work may be slowed */
+    double crowding;    /* the slowdown that they cause each other */
 
     const Experiment *experiment;
     const Model *model;
@@ -256,6 +260,22 @@ static inline void thread_load(Thread *thread, const LinkedProgram *code, Site *
     thread->stage = STAGE_READY;
 }
 
+/* A row whose ops each stand for many has a world of its own, where time passes that much slower.
+ * So its costs, and the queues that they make, keep their proportion to the gaps between its ops.
+ */
+HOT_INLINE LockWorld *world_at(const Simulation *sim, const Site *site) {
+    site->world->cache.now = UNLIKELY(site->spec->stands_for > 0)
+                                 ? (Ticks)((double)sim->now / site->spec->stands_for)
+                                 : sim->now;
+    return site->world;
+}
+
+HOT_INLINE Ticks time_outside(const LockSpec *row, Ticks duration) {
+    return UNLIKELY(row->stands_for > 0) && duration != NEVER
+               ? round_ticks((double)duration * row->stands_for)
+               : duration;
+}
+
 /* Ends the run after the current event. It has failed if the error is set. */
 static inline void simulation_stop(Simulation *sim) {
     sim->has_stopped = true;
@@ -293,7 +313,7 @@ static inline bool activity_is_busy(Activity activity) {
     return activity == ACTIVITY_WORK || activity == ACTIVITY_OVERHEAD;
 }
 
-/* Whether what it has begun to do changes its siblings' pace, or they have changed its own. */
+/* Whether what it has begun to do changes other CPUs' pace, or they have changed its own. */
 HOT_INLINE bool cpu_changes_pace(const Simulation *sim, const Cpu *cpu) {
     return sim->has_slowdown &&
            (cpu->is_busy != activity_is_busy(cpu->activity) ||
@@ -311,5 +331,5 @@ HOT_INLINE void cpu_proceed(Simulation *sim, Cpu *cpu, Activity activity, Ticks 
     else
         event_queue_set(&sim->events, cpu->leaf, sim->now + duration);
     if (UNLIKELY(cpu_changes_pace(sim, cpu)))
-        smt_update(sim, cpu);
+        pace_update(sim, cpu);
 }

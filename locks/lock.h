@@ -71,6 +71,7 @@ typedef struct LockWorld {
     Cache cache;
     Crowds crowds;
     Contender **on_cpus; /* by CPU: the last that joined a crowd there */
+    void *owner;         /* for `signal` */
     /* Lets a spinning contender go on after a delay, or wakes a sleeper at the caller's expense. */
     void (*signal)(struct LockWorld *world, Contender *contender, Ticks delay);
 } LockWorld;

@@ -1,10 +1,11 @@
 /* The one model of a cache line: a lock's word, the data that it guards, or a line that ops name.
  *
- * A write needs the line to itself. Its latency is a transfer, which depends on the distance. Writes
- * queue, each occupying the line for `transfer_occupancy` of its transfer. Whoever gets the line may
- * use it again for a moment, `line_stay`, and holds up the queue only as far as it does. Readers keep
- * their copies until a write. Then they read again, `line_read` apart, and the next write waits for
- * them. This is all that makes locks collapse. The queue is arithmetic, so waiting needs no events. */
+ * A write needs the line to itself. Its latency is a transfer, which depends on the distance.
+ * Writes queue, each occupying the line for `transfer_occupancy` of its transfer. Whoever gets the
+ * line may use it again for a moment, `line_stay`, and holds up the queue only as far as it does.
+ * Readers keep their copies until a write. Then they read again, `line_read` apart, and the next
+ * write waits for them. This is all that makes locks collapse. The queue is arithmetic, so waiting
+ * needs no events. */
 #pragma once
 
 #include "base/random.h"
@@ -61,7 +62,8 @@ Access cache_atomic(Cache *cache, Line *line, uint32_t cpu);
 Access cache_store(Cache *cache, Line *line, uint32_t cpu);
 Access cache_load(Cache *cache, Line *line, uint32_t cpu);
 
-/* For a line that a lock keeps others from, so that it has no queue. Returns the transfer's time. */
+/* For a line that a lock keeps others from, so that it has no queue. Returns the transfer's time.
+ */
 Ticks cache_fetch(const Cache *cache, Line *line, uint32_t cpu, bool writes);
 
 /* The rest is for locks' words. Those that return a time say how long from now the CPU waits. */

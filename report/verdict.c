@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/doubt.h"
 #include "base/layout.h"
 #include "results/limit_text.h"
 
@@ -94,12 +93,10 @@ static void put_limit(FILE *out, const Results *results, const Run *run) {
 }
 
 static void put_range(FILE *out, const Results *results, const Run *run) {
-    if (results->range.most > 0)
-        fprintf(out,
-                " Costs that vary, or are only estimated, put the speed-up on %u CPUs between %sx "
-                "and %sx.",
-                run->cpus, figure(results->range.least, 9).text,
-                figure(results->range.most, 9).text);
+    if (results->range.cause && !results_doubt(results))
+        fprintf(out, " The speed-up on %u CPUs lies between %sx and %sx, since %s.", run->cpus,
+                figure(results->range.least, 9).text, figure(results->range.most, 9).text,
+                results->range.cause);
     if (results->check.cpus > 0)
         fprintf(out, " On %u real CPUs it measured %.2fx, where %.2fx was predicted.",
                 results->check.cpus, results->check.measured, results->check.predicted);
@@ -133,9 +130,9 @@ char *verdict_of(const Results *results, Curve curve) {
     else
         fprintf(out, "Variant %s: ", curve.runs[0].variant);
     if (results_doubt(results))
-        fprintf(out, "%s %s, ",
-                curve.runs == results->runs ? results_doubt(results) : DOUBT_OPENING ".",
-                results_are_of_failure(results) ? "For the part that ran" : "As an upper bound");
+        fprintf(
+            out, "%s %s, ", curve.runs == results->runs ? results_doubt(results) : CANNOT_TELL ".",
+            results_are_of_failure(results) ? "For the part that ran" : "As the recording stands");
     put_trend(out, curve);
     put_comparison(out, curve_from(results, 0), curve_last(curve));
     put_bottleneck(out, results, curve_last(curve));

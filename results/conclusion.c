@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "base/doubt.h"
 #include "results/limit_text.h"
 
 /* Partial results may lack the run that speed-ups are relative to. */
@@ -11,11 +10,11 @@ void results_set_speedups(Results *results) {
         results->runs[i].speedup = results->runs[i].throughput / results->runs[0].throughput;
 }
 
-static bool warn_of(Results *results, Doubt doubt, const char *warning) {
+static bool warn_of(Results *results, RunFlaw flaw, const char *warning) {
     const Run *first = NULL;
     size_t count = 0;
     for (size_t i = 0; i < results->run_count; i++)
-        if ((results->runs[i].doubts & doubt) && count++ == 0)
+        if ((results->runs[i].flaws & flaw) && count++ == 0)
             first = &results->runs[i];
     return !first || results_warn(results, "In %zu of %zu runs, first in %s on %u CPU%s, %s", count,
                                   results->run_count, first->variant, first->cpus,
@@ -51,13 +50,13 @@ bool results_conclude(Results *results) {
     results_set_speedups(results);
     clear_limits(results);
     drop_idle_hint(results);
-    return warn_of(results, DOUBT_STRAGGLERS,
+    return warn_of(results, FLAW_STRAGGLERS,
                    "threads finished hardly any transactions or were left in long waits. Either "
                    "they starve, or the run is too short to trust: raise run.transactions.") &&
-           warn_of(results, DOUBT_UNSETTLED,
+           warn_of(results, FLAW_UNSETTLED,
                    "the throughput differed between the two halves of each replication, so the run "
                    "is too short to have settled: raise run.warmup or run.transactions.") &&
-           warn_of(results, DOUBT_IMPRECISE,
+           warn_of(results, FLAW_IMPRECISE,
                    "the interval was still wider than run.precision at the cap, "
                    "run.max_replications: raise that, or run.transactions.");
 }

@@ -34,7 +34,8 @@ TABLE(COMMAND,
 
 TABLE(RANGE,
     {FIELD("speedup_range", "least", NULL, AMOUNT, range.least)},
-    {FIELD("speedup_range", "most", NULL, AMOUNT, range.most)});
+    {FIELD("speedup_range", "most", NULL, AMOUNT, range.most)},
+    {FIELD("speedup_range", "cause", NULL, TEXT, range.cause)});
 
 TABLE(CHECK,
     {FIELD("check", "cpus", NULL, SIZE, check.cpus), .most = MAX_CPUS},

@@ -69,11 +69,11 @@ static bool check_set(const Results *shards, const char *const *paths, size_t co
 bool merge_shards(Results *shards, const char *const *paths, size_t count, Results *results,
                   Error *error) {
     const Results *first = &shards[0];
-    *results = (Results){first->source,      first->name,
-                         first->machine,     first->version,
-                         first->confidence,  first->transaction,
-                         first->command,     .is_machine_changed = first->is_machine_changed,
-                         .seed = first->seed};
+    *results = (Results){
+        first->source,      first->name,       first->machine,
+        first->version,     first->confidence, first->transaction,
+        first->command,     first->range,      .is_machine_changed = first->is_machine_changed,
+        .seed = first->seed};
     if (!check_set(shards, paths, count, &results->arena, error))
         return false;
     results->runs = calloc(first->shard.sweep_runs, sizeof(Run));

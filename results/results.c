@@ -3,8 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/doubt.h"
-
 #include "results/fields.h"
 
 const char *const ACTIVITY_NAMES[ACTIVITY_COUNT] = {"work", "spin", "overhead", "idle"};
@@ -92,7 +90,7 @@ bool run_absorb(Run *into, Run *from) {
         if (!ARRAY_PUSH(into->samples, from->samples.items[i]))
             return false;
     into->replications += from->replications;
-    into->doubts |= from->doubts;
+    into->flaws |= from->flaws;
     double weight = (double)from->replications / into->replications;
     fields_merge(RUN_FIELDS, into, from, weight);
     for (size_t i = 0; i < from->lock_count; i++)
@@ -106,12 +104,12 @@ static void scale_up_rows(NamedCounters *rows, size_t count, uint32_t factor) {
         fields_multiply_sums(COUNTER_FIELDS, &rows[i], factor);
 }
 
-static void scale_up_times(Counters *counters, uint32_t factor) {
+static void scale_up_times(Counters *counters, double factor) {
     counters->hold_total *= factor;
     counters->wait_total *= factor;
 }
 
-static bool stretch_holds(LockResult *lock, uint32_t factor) {
+static bool stretch_holds(LockResult *lock, double factor) {
     scale_up_times(&lock->counters, factor);
     for (size_t i = 0; i < lock->site_count; i++)
         scale_up_times(&lock->sites[i].counters, factor);
@@ -125,7 +123,22 @@ static void multiply_holds(LockResult *lock, uint32_t factor) {
     lock->spread.most *= factor;
 }
 
+/* Each of its holds was as long as all those that it stands for. */
+static bool split_holds(Run *run, size_t row) {
+    LockResult *lock = &run->locks[row];
+    for (size_t i = 0; i < run->intervals.count; i++) {
+        NamedCounters *counted = &run->intervals.items[i].locks[row];
+        scale_up_rows(counted, 1, lock->stands_for);
+        scale_up_times(&counted->counters, 1.0 / lock->stands_for);
+    }
+    multiply_holds(lock, lock->stands_for);
+    return stretch_holds(lock, 1.0 / lock->stands_for);
+}
+
 bool run_scale_up(Run *run, uint32_t factor) {
+    for (size_t row = 0; row < run->lock_count; row++)
+        if (run->locks[row].stands_for > 1 && !split_holds(run, row))
+            return false;
     if (factor == 1)
         return true;
     for (LockResult *lock = run->locks; lock < run->locks + run->lock_count; lock++) {
@@ -209,9 +222,12 @@ void run_free(Run *run) {
 
 bool results_init(Results *results, const Scenario *scenario, const char *source, size_t runs) {
     const Experiment *first = &scenario->experiments.items[0];
+    const Experiment *last = &first[scenario_base_count(scenario) - 1];
+    bool has_two_machines = last->model->on_host && first->cpus <= last->model->host_cpus;
     *results = (Results){source,
                          scenario->name,
-                         first->model->machine.name,
+                         has_two_machines ? RECORDED_MACHINE ", then " USUAL_SERVER
+                                          : last->model->machine.name,
                          .is_machine_changed = first->model->machine.is_changed,
                          .seed = first->run.seed,
                          .runs = calloc(runs, sizeof(Run))};
@@ -232,20 +248,13 @@ bool results_add_note(Results *results, Note note) {
     return note.text != NULL;
 }
 
-static bool is_failure(const char *text) {
-    return strncmp(text, FAILURE_OPENING, strlen(FAILURE_OPENING)) == 0;
-}
-
-static bool is_doubt(Note note) {
-    return is_failure(note.text) || strncmp(note.text, DOUBT_OPENING, strlen(DOUBT_OPENING)) == 0;
-}
-
 bool results_add_doubt(Results *results, const char *text) {
     size_t place = results->note_count;
     if (!text || !results_warn(results, "%s", text))
         return false;
     Note doubt = results->notes[place];
-    for (; place > 0 && !is_doubt(results->notes[place - 1]); place--)
+    doubt.lowers_confidence = true;
+    for (; place > 0 && !results->notes[place - 1].lowers_confidence; place--)
         results->notes[place] = results->notes[place - 1];
     results->notes[place] = doubt;
     results->confidence = "low";
@@ -253,26 +262,23 @@ bool results_add_doubt(Results *results, const char *text) {
 }
 
 const char *results_doubt(const Results *results) {
-    for (size_t i = 0; i < results->note_count; i++)
-        if (is_doubt(results->notes[i]))
-            return results->notes[i].text;
-    return NULL;
+    bool is_low = results->confidence && strcmp(results->confidence, "low") == 0;
+    return is_low && results->note_count > 0 ? results->notes[0].text : NULL;
 }
 
 bool results_are_of_failure(const Results *results) {
-    return results_doubt(results) && is_failure(results_doubt(results));
+    return results_doubt(results) && command_has_failed(results->command);
 }
 
-/* The reasons for low confidence come first. */
 bool results_add_notes_of(Results *results, const Scenario *scenario) {
-    for (int doubts = 1; doubts >= 0; doubts--)
-        for (size_t i = 0; i < scenario->notes.count; i++)
-            if (is_doubt(scenario->notes.items[i]) == doubts &&
-                !results_add_note(results, scenario->notes.items[i]))
-                return false;
     results->transaction = scenario->transaction;
     results->command = scenario->command;
-    results->confidence = results_doubt(results) ? "low" : scenario->has_recording ? "high" : NULL;
+    results->confidence = scenario->has_recording ? "high" : NULL;
+    for (const Note *note = scenario->notes.items;
+         note < scenario->notes.items + scenario->notes.count; note++)
+        if (!(note->lowers_confidence ? results_add_doubt(results, note->text)
+                                      : results_add_note(results, *note)))
+            return false;
     return true;
 }
 

@@ -73,7 +73,8 @@ typedef struct {
     NamedAmounts released_by; /* routines, with counts */
     NamedAmounts blocked_by;  /* where its holder took it, with counts of contentions */
     unsigned cautions;
-    bool is_unsampled; /* while a sample is replayed: all its holds are there, each shortened */
+    bool is_unsampled;   /* while a sample is replayed: all its holds are there, each shortened */
+    uint32_t stands_for; /* as its LockSpec has it, until the run is scaled up */
 
     Ratios ratios;
 } LockResult;
@@ -92,10 +93,10 @@ typedef struct {
 } Sample;
 
 typedef enum {
-    DOUBT_STRAGGLERS = 1, /* threads finished hardly anything, or were left in long waits */
-    DOUBT_UNSETTLED = 2,
-    DOUBT_IMPRECISE = 4,
-} Doubt;
+    FLAW_STRAGGLERS = 1, /* threads finished hardly anything, or were left in long waits */
+    FLAW_UNSETTLED = 2,
+    FLAW_IMPRECISE = 4,
+} RunFlaw;
 
 typedef enum {
     LIMIT_NONE,
@@ -128,7 +129,7 @@ typedef struct {
     double step_ns, elapsed;
     uint64_t transactions, context_switches, ipis;
     double throughput, throughput_ci95, speedup;
-    unsigned doubts;
+    unsigned flaws;
     Limit limit; /* of its first replication */
     double cpu_time[ACTIVITY_COUNT];
     LockResult *locks;
@@ -166,10 +167,16 @@ typedef struct {
     uint64_t fingerprint;
 } Shard;
 
-/* The speed-up on the most CPUs, at the two ends of what the calibration found. */
+/* The speed-up on the most CPUs, by the gloomy and the hopeful reading of a recording's doubts. */
 typedef struct {
-    double least, most; /* 0 if they hardly differ */
+    double least, most; /* 0 if there is no range */
+    const char *cause;  /* what widens it most; NULL unless it is wide */
 } SpeedupRange;
+
+/* Whether it is worth a word. */
+static inline bool range_is_wide(SpeedupRange range) {
+    return range.most > 1.2 * range.least;
+}
 
 /* A real run beside the prediction for it. */
 typedef struct {
@@ -272,7 +279,7 @@ bool results_warn(Results *results, const char *format, ...) PRINTF_LIKE(2);
  */
 bool results_add_doubt(Results *results, const char *text);
 
-/* The first reason for low confidence, or NULL. */
+/* The first reason for low confidence, which is the first note; or NULL. */
 const char *results_doubt(const Results *results);
 
 /* Whether that reason is that the command failed. */

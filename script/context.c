@@ -26,21 +26,26 @@ void *script_need(Script *script, void *pointer) {
     script_raise(script);
 }
 
-static void add_note(Script *script, const char *text, bool is_warning) {
+static void add_note(Script *script, Note note) {
     Scenario *scenario = script->scenario;
     for (size_t i = 0; i < scenario->notes.count; i++)
-        if (strcmp(scenario->notes.items[i].text, text) == 0)
+        if (strcmp(scenario->notes.items[i].text, note.text) == 0)
             return;
-    if (!ARRAY_PUSH(scenario->notes, (Note){KEPT_FORMAT(script, "%s", text), is_warning}))
+    note.text = KEPT_FORMAT(script, "%s", note.text);
+    if (!ARRAY_PUSH(scenario->notes, note))
         script_need(script, NULL);
 }
 
 void script_note(Script *script, const char *text) {
-    add_note(script, text, false);
+    add_note(script, (Note){.text = text});
 }
 
 void script_warn(Script *script, const char *text) {
-    add_note(script, text, true);
+    add_note(script, (Note){text, .is_warning = true});
+}
+
+void script_doubt(Script *script, const char *text) {
+    add_note(script, (Note){text, .is_warning = true, .lowers_confidence = true});
 }
 
 void script_note_file(Script *script, const char *path) {

@@ -42,6 +42,7 @@ void *script_need(Script *script, void *pointer) __attribute__((returns_nonnull)
 /* Tells the user something about the results, once. */
 void script_note(Script *script, const char *text);
 void script_warn(Script *script, const char *text);
+void script_doubt(Script *script, const char *text); /* it lowers the confidence */
 
 /* A path as given if it is absolute or `file` is NULL, else relative to the folder of `file`. */
 const char *script_path_beside(Script *script, const char *file, const char *path);

@@ -1,8 +1,8 @@
 #include "script/experiment.h"
 
 #include <inttypes.h>
+#include <string.h>
 
-#include "base/doubt.h"
 #include "locks/kinds.h"
 #include "script/link.h"
 #include "script/machines.h"
@@ -13,14 +13,6 @@
 #include "sim/weights.h"
 
 static const double DEFAULT_QUANTUM_NS = 3e6;
-
-/* The first group whose trace was made by the recorder, or NULL. */
-static const Group *recording_in(const Model *model) {
-    for (const Group *group = model->groups; group < model->groups + model->group_count; group++)
-        if (program_is_recording(group->code.program))
-            return group;
-    return NULL;
-}
 
 static const Program *traced_path(const Model *model, size_t path) {
     for (const Group *group = model->groups; group < model->groups + model->group_count; group++)
@@ -35,7 +27,7 @@ static void resolve_scheduler(Script *script, const Layers *layers, Model *model
     for (size_t i = 0; i < layers->count; i++)
         section_overlay(SCHEDULER_KEYS, settings, layers->items[i]->scheduler);
     model->scheduler.quantum = ticks_from_steps(DEFAULT_QUANTUM_NS / step_ns);
-    const Program *recording = recording_in(model) ? recording_in(model)->code.program : NULL;
+    const Program *recording = model_recording(model) ? model_recording(model)->code.program : NULL;
     model->scheduler.wakes_preempt = recording != NULL;
     model->scheduler.queues = recording && recording->has_kernel ? QUEUES_PER_CPU : QUEUES_GLOBAL;
     section_store(script, SCHEDULER_KEYS, settings, step_ns, &model->scheduler);
@@ -65,7 +57,7 @@ static void describe_model(Script *script, Model *model, NamedValues of_groups,
 }
 
 static void warn_of_few_threads(Script *script, const Model *model, uint32_t cpus) {
-    const Group *group = recording_in(model);
+    const Group *group = model_recording(model);
     if (!group || !model_runs_to_end(model) || model_thread_count(model, cpus) >= cpus)
         return;
     script_warn(
@@ -136,21 +128,43 @@ static void plan_short_cut(Script *script, Model *model) {
         weigh_transactions(script, model);
 }
 
+static void collect_doubts(Script *script, const Model *model) {
+    for (const Group *group = model->groups; group < model->groups + model->group_count; group++) {
+        const Doubts *doubts = &group->code.program->doubts;
+        for (size_t i = 0; i < doubts->count; i++)
+            if (doubt_has_size(doubts->items[i]) &&
+                !ARRAY_PUSH(script->scenario->doubts, doubts->items[i]))
+                script_need(script, NULL);
+    }
+}
+
 /* Loading a trace needs the length of a step, and a recording may then bring its own. */
 const Model *model_build(Script *script, const Layers *layers) {
     Model *model = KEPT_NEW(script, Model, 1);
-    model->machine = machine_resolve(script, layers, NULL);
+    model->machine = machine_resolve(script, layers, NULL, false);
     double step_ns = model->machine.step_ns;
     NamedValues of_groups;
     Group *groups = resolve_in_steps(script, layers, model, &of_groups);
-    if (recording_in(model))
-        model->machine = machine_resolve(script, layers, recording_in(model)->code.program);
+    const Program *recording = model_recording(model) ? model_recording(model)->code.program : NULL;
+    if (recording)
+        model->machine = machine_resolve(script, layers, recording, false);
     if (model->machine.step_ns != step_ns)
         groups = resolve_in_steps(script, layers, model, &of_groups);
     model->sample_factor = sample_factor_of(script, model);
-    describe_model(script, model, of_groups, link_model(script, layers, model, groups));
+    NamedValues of_locks = link_model(script, layers, model, groups);
+    describe_model(script, model, of_groups, of_locks);
     plan_short_cut(script, model);
-    return model;
+    if (script->scenario->experiments.count == 0)
+        collect_doubts(script, model);
+    if (!recording || !recording->host_cpus || strcmp(model->machine.name, RECORDED_MACHINE) != 0)
+        return model;
+    Model *large = KEPT_NEW(script, Model, 1);
+    *large = *model;
+    large->machine = machine_resolve(script, layers, recording, true);
+    large->on_host = model;
+    large->host_cpus = recording->host_cpus;
+    describe_model(script, large, of_groups, of_locks);
+    return large;
 }
 
 static const Model *model_for(Script *script, const Model *model, uint32_t cpus) {
@@ -165,6 +179,7 @@ static const Model *model_for(Script *script, const Model *model, uint32_t cpus)
 void experiment_add(Script *script, const Layers *layers, const Model *model, const char *variant,
                     uint32_t cpus) {
     Scenario *scenario = script->scenario;
+    model = model->on_host && cpus <= model->host_cpus ? model->on_host : model;
     uint64_t threads = model_thread_count(model, cpus);
     if (threads > MAX_THREADS)
         script_fail(script, scenario->file,

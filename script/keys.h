@@ -28,6 +28,8 @@ enum {
     MACHINE_ATOMIC_COST,
     MACHINE_WAKE_COST,
     MACHINE_CONTEXT_SWITCH,
+    MACHINE_LOCK_COST,
+    MACHINE_SYSCALL_COST,
 };
 
 /* The scheduler's first keys are its kernel paths, in the order of KernelPath. */

@@ -11,7 +11,7 @@
 typedef struct {
     const char *name;
     Setting default_kind;
-    uint32_t members, default_lines;
+    uint32_t members, default_lines, stands_for;
     Preference default_prefer;
     double default_spin_ns, default_backoff_ns;
     bool is_line, is_taken, is_falsely_shared, is_unpreempted, is_unsampled, is_private, is_per_cpu;
@@ -66,8 +66,10 @@ static LockFacts *learn_lock(Linker *linker, const Program *program, uint32_t ow
             "\"%s\" is used both as a lock and as a cache line; give each a name of its own", name);
     if (usage->default_backoff_ns > 0)
         facts->default_backoff_ns = usage->default_backoff_ns;
-    if (usage->default_lines > 0)
+    if (usage->default_lines > facts->default_lines)
         facts->default_lines = usage->default_lines;
+    if (usage->stands_for > 0)
+        facts->stands_for = usage->stands_for;
     if (usage->default_spin_ns > 0)
         facts->default_spin_ns = usage->default_spin_ns;
     if (usage->default_prefer != PREFER_READERS)
@@ -178,9 +180,12 @@ static LockSpec specify_lock(Script *script, const LockFacts *facts, const Setti
     const Setting *kind = options[LOCK_KIND].place ? &options[LOCK_KIND] : &facts->default_kind;
     LockSpec spec = lock_spec_default(facts->name, kind_of_row(script, facts, kind));
     spec.is_falsely_shared = facts->is_falsely_shared;
+    /* Slices are not stretched with the holds that stand for many, so must not end inside them. */
     spec.defers_preemption =
-        facts->is_unpreempted && !options[LOCK_PREEMPT].place &&
-        (!spec.kind->may_sleep || kind_named(script, &facts->default_kind)->may_sleep);
+        facts->stands_for > 1 ||
+        (facts->is_unpreempted && !options[LOCK_PREEMPT].place &&
+         (!spec.kind->may_sleep || kind_named(script, &facts->default_kind)->may_sleep));
+    spec.stands_for = facts->stands_for;
     spec.is_unsampled = facts->is_unsampled;
     spec.backoff = ticks_from_steps(facts->default_backoff_ns / step_ns);
     spec.members = facts->members;

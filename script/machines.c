@@ -24,8 +24,19 @@ static Setting *with_presets(Script *script, const Setting *own) {
     return settings;
 }
 
-static Setting *with_recorded_costs(Script *script, const Program *recording, const Setting *own) {
+/* The trace's work took the host's time, so what a CPU does by itself must cost the same. */
+static bool is_within_one_cpu(ptrdiff_t key) {
+    return key == MACHINE_STEP_NS || key == MACHINE_LOCK_COST || key == MACHINE_ATOMIC_COST ||
+           key == MACHINE_SYSCALL_COST || key == MACHINE_LOCAL_WAKE_COST;
+}
+
+static Setting *with_recorded_costs(Script *script, const Program *recording, const Setting *own,
+                                    bool is_beyond_host) {
     Setting *settings = section_new(script, MACHINE_KEYS);
+    if (is_beyond_host) {
+        settings[MACHINE_PRESET] = (Setting){recording->costs.items->place, .text = USUAL_SERVER};
+        settings = with_presets(script, settings);
+    }
     for (size_t i = 0; i < recording->costs.count; i++) {
         const RecordedCost *cost = &recording->costs.items[i];
         const Field *field =
@@ -36,8 +47,9 @@ static Setting *with_recorded_costs(Script *script, const Program *recording, co
         if (!is_step && field->type != FIELD_DURATION)
             script_fail(script, cost->place, "a trace can only give costs, and %s is not one",
                         cost->key);
-        settings[field - MACHINE_KEYS.fields] =
-            (Setting){cost->place, .number = {cost->nanoseconds, !is_step}};
+        if (!is_beyond_host || is_within_one_cpu(field - MACHINE_KEYS.fields))
+            settings[field - MACHINE_KEYS.fields] =
+                (Setting){cost->place, .number = {cost->nanoseconds, !is_step}};
     }
     section_overlay(MACHINE_KEYS, settings, own);
     return settings;
@@ -64,7 +76,8 @@ static void leave_costs_to_paths(Machine *machine, const Program *recording, con
         machine->context_switch = 0;
 }
 
-Machine machine_resolve(Script *script, const Layers *layers, const Program *recording) {
+Machine machine_resolve(Script *script, const Layers *layers, const Program *recording,
+                        bool is_beyond_host) {
     Setting *own = section_new(script, MACHINE_KEYS);
     for (size_t i = 0; i < layers->count; i++) {
         if (layers->items[i]->replaces_machine)
@@ -72,11 +85,13 @@ Machine machine_resolve(Script *script, const Layers *layers, const Program *rec
         section_overlay(MACHINE_KEYS, own, layers->items[i]->machine);
     }
     const char *choice = own[MACHINE_PRESET].text;
-    const Setting *settings = !choice && recording ? with_recorded_costs(script, recording, own)
-                                                   : with_presets(script, own);
-    Machine machine = {.name = choice      ? file_name_of(choice)
-                               : recording ? RECORDED_MACHINE
-                                           : "ideal",
+    const Setting *settings = !choice && recording
+                                  ? with_recorded_costs(script, recording, own, is_beyond_host)
+                                  : with_presets(script, own);
+    Machine machine = {.name = choice           ? file_name_of(choice)
+                               : is_beyond_host ? USUAL_SERVER
+                               : recording      ? RECORDED_MACHINE
+                                                : "ideal",
                        .step_ns = 1,
                        .core_speed = 1,
                        .sockets = 1,

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "base/doubt.h"
 #include "script/pins.h"
 #include "script/programs.h"
 #include "traces/trace.h"
@@ -96,11 +95,19 @@ static void note_command(Script *script, const Program *program) {
     if (!command_has_failed(script->scenario->command))
         script->scenario->command = end;
     if (command_has_failed(end))
-        script_warn(script, script_need(script, describe_failure(end, &script->scratch)));
+        script_doubt(script, script_need(script, describe_failure(end, &script->scratch)));
+}
+
+static void note_gap(Script *script, const char *reason) {
+    script_doubt(script,
+                 reason ? SCRATCH_FORMAT(script, CANNOT_TELL ": %s", reason) : CANNOT_TELL ".");
 }
 
 static void note_trust(Script *script, const Program *program) {
     note_command(script, program);
+    for (size_t i = 0; i < program->doubts.count; i++)
+        if (!doubt_has_size(program->doubts.items[i]))
+            note_gap(script, program->doubts.items[i].place);
     for (size_t i = 0; i < program->warnings.count; i++)
         script_warn(script, program->warnings.items[i]);
     if (program->sample_factor > 1)
@@ -116,7 +123,7 @@ static void note_trust(Script *script, const Program *program) {
         script_note(script,
                     "Memory bandwidth, the capacity of shared caches and plain shared data "
                     "in user space were not looked at, and may hold a real machine back further.");
-    else if (program->is_deep)
+    else if (program->is_deep || program->was_sampled)
         script_note(script, "Memory bandwidth, the capacity of shared caches and the kernel's own "
                             "locks were not looked at, and may hold a real machine back further.");
     else if (program->was_examined)
@@ -124,9 +131,8 @@ static void note_trust(Script *script, const Program *program) {
                             "without locks or atomics, and memory bandwidth, may hold a real "
                             "machine back further. --deep finds such lines.");
     else
-        script_warn(script, DOUBT_OPENING
-                    ": this recording was not searched for shared atomics and spinning. For that, "
-                    "record the program again with smpsim predict.");
+        note_gap(script, "this recording was not searched for shared atomics and spinning. For "
+                         "that, record the program again with smpsim predict.");
 }
 
 static const char *transaction_in(const Group *group) {

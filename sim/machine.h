@@ -12,6 +12,9 @@ typedef enum { EXTEND_SOCKETS, EXTEND_CORES } Extension;
 /* The name of the machine that has a recording's own costs. */
 #define RECORDED_MACHINE "as recorded"
 
+/* The preset that takes its place beyond the CPUs that the host had. */
+#define USUAL_SERVER "server"
+
 typedef struct {
     const char *name;
     bool is_changed; /* from the preset or file of that name */
@@ -35,6 +38,7 @@ typedef struct {
 /* A real machine's costs vary from moment to moment. */
 typedef struct {
     Machine usual, cheap, dear;
+    uint32_t cpus; /* that it has */
 } CostRange;
 
 typedef struct {

@@ -31,6 +31,13 @@ uint64_t model_thread_count(const Model *model, uint32_t cpus) {
     return threads;
 }
 
+const Group *model_recording(const Model *model) {
+    for (const Group *group = model->groups; group < model->groups + model->group_count; group++)
+        if (program_is_recording(group->code.program))
+            return group;
+    return NULL;
+}
+
 bool model_runs_to_end(const Model *model) {
     for (uint32_t i = 0; i < model->group_count; i++)
         if (!group_runs_once(&model->groups[i]) && !model->groups[i].is_background)
@@ -54,6 +61,7 @@ void scenario_free(Scenario *scenario) {
     }
     free(scenario->experiments.items);
     free(scenario->notes.items);
+    free(scenario->doubts.items);
     free(scenario->files.items);
     arena_free(&scenario->arena);
     *scenario = (Scenario){0};

@@ -38,6 +38,8 @@ typedef struct {
     uint64_t shards;  /* of each member */
     uint64_t lines;   /* of data that move with the lock */
     double hold_scale;
+    double
+        stands_for; /* each of its ops, for so many of the program's; 0 unless samples found it */
     bool is_private, is_removed, is_preemptible;
     bool is_per_cpu; /* there is one for each CPU, and a wake-up takes that of the woken thread */
     /* A slice does not end while a thread holds or wants it, unless it has waited a whole one. */
@@ -116,8 +118,13 @@ typedef struct {
     size_t count;
 } NamedValues;
 
-typedef struct {
+typedef struct Model {
     Machine machine;
+    /* Unless it is NULL, this has a recording's default machine beyond the CPUs of its host, and
+     * that has the host's own. */
+    const struct Model *on_host;
+    uint32_t host_cpus;
+    Reading reading;
     SchedulerSpec scheduler;
     LinkedProgram paths[PATH_COUNT];
     const Group *groups;
@@ -144,7 +151,11 @@ typedef struct {
 typedef struct {
     const char *text;
     bool is_warning; /* it limits how far they can be trusted */
+    bool lowers_confidence;
 } Note;
+
+/* A note that opens with these words is dropped from results that something else holds back. */
+#define FEW_THREADS_OPENING "The recording has fewer threads"
 
 /* A whole sweep: the base variant first, and CPU counts rising within each variant. */
 typedef struct {
@@ -155,6 +166,7 @@ typedef struct {
     CommandEnd command; /* of its recordings; a failed one, if there is any */
     ARRAY(Experiment) experiments;
     ARRAY(Note) notes;
+    Doubts doubts;             /* those of its base variant that have a size */
     ARRAY(const char *) files; /* all that were read */
     Program *programs;
     Arena arena;
@@ -179,6 +191,9 @@ uint32_t group_role_count(const Group *group);
 
 uint64_t group_thread_count(const Group *group, uint32_t cpus);
 uint64_t model_thread_count(const Model *model, uint32_t cpus);
+
+/* The first group whose trace was made by the recorder, or NULL. */
+const Group *model_recording(const Model *model);
 
 /* Whether a run ends with its recorded threads, rather than after a number of transactions. */
 bool model_runs_to_end(const Model *model);

@@ -29,6 +29,7 @@ void program_free(Program *program) {
     free(program->costs.items);
     free(program->other_costs.items);
     free(program->warnings.items);
+    free(program->doubts.items);
     free(program->nesting_counts.items);
     number_map_free(&program->nestings);
     names_free(&program->locks);

@@ -7,6 +7,7 @@
 #include "base/names.h"
 #include "base/number_map.h"
 #include "sim/distribution.h"
+#include "sim/doubts.h"
 #include "sim/op.h"
 #include "sim/ticks.h"
 
@@ -27,7 +28,7 @@ enum { NOT_PINNED = -1 };
 typedef struct {
     const char *default_kind, *default_kind_place; /* from a trace's `lock` line, or NULL */
     const char *row;                               /* that it shares with like locks, or NULL */
-    uint32_t default_lines;
+    uint32_t default_lines, stands_for;
     uint8_t default_prefer; /* a Preference */
     float default_spin_ns, default_backoff_ns;
     float skew; /* the share of its load that is one key's, if the trace says */
@@ -75,8 +76,10 @@ typedef struct Program {
     Names pools;
     ARRAY(PoolItem) pool_items; /* by pool, and then by turn */
     ARRAY(RecordedCost) costs;
-    ARRAY(RecordedCost) other_costs;   /* that the calibration found too, at other moments */
-    ARRAY(const char *) warnings;      /* from its recording */
+    ARRAY(RecordedCost) other_costs; /* that the calibration found too, at other moments */
+    ARRAY(const char *) warnings;    /* from its recording */
+    Doubts doubts;
+    uint32_t host_cpus;                /* of the machine that recorded it; 0 if that is not known */
     CommandEnd command;                /* that was recorded */
     struct Program *paths[PATH_COUNT]; /* that were traced, or NULL. Each thread is one run */
     uint64_t commit_count;             /* of a trace */
@@ -84,6 +87,7 @@ typedef struct Program {
     bool has_commits, has_dependencies;
     bool is_server;    /* its commits are requests, and its idle time was left out */
     bool was_examined; /* for what a replay leaves out */
+    bool was_sampled;  /* for shared cache lines and hidden locks */
     bool is_deep;      /* its shared cache lines were looked for too */
     bool has_kernel;   /* the operating system was traced with it */
     bool has_units;    /* else a trace loads the same whatever the length of a step */

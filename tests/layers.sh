@@ -24,7 +24,7 @@ analysis/sweep sim results cpu/simulate.h locks/kinds.h
 analysis sim results locks/kinds.h analysis/sweep
 analysis/theory results locks/kinds.h analysis/sweep analysis
 analysis/advice results locks/kinds.h analysis/sweep analysis
-analysis/predict analysis/sweep analysis analysis/advice
+analysis/predict sim analysis/sweep analysis analysis/advice
 report sim results results/formats
 report/table results report
 report/html results/formats report
@@ -32,12 +32,14 @@ capture
 capture/arch
 capture/launch sim capture/arch
 capture/history sim traces/formats capture/arch
+capture/ahead capture/arch capture/history/event.h
 capture/patterns capture/history
-capture/names sim capture/history
-capture/samples capture/arch capture/history capture/names
+capture/names sim capture/arch capture/history
+capture/samples capture/arch capture/ahead capture/history capture/names
 S capture/history/event.h
-S/preload results capture/arch capture/launch capture/history capture/patterns capture/names capture/samples
-S/preload/library results/histogram.h capture capture/launch/executable.h S S/preload/shared.h
+S/preload sim results capture/arch capture/ahead capture/launch capture/history capture/patterns capture/names capture/samples
+S/preload/library results/histogram.h capture capture/arch capture/ahead capture/launch/executable.h S S/preload/shared.h
+S/preload/library/openmp S/preload/library
 S/valgrind/tool capture S
 S/valgrind traces/formats capture capture/launch capture/history capture/patterns capture/names S S/valgrind/tool/wire.h
 S/deep capture/arch capture/launch capture/history capture/names S/preload S/valgrind/launcher.h

@@ -53,6 +53,8 @@ static bool set_option(TraceBuilder *builder, const Record *record, const Source
     LockUsage *usage = &builder->program->lock_usage.items[lock];
     if (record->type == RECORD_LINES)
         usage->default_lines = (uint32_t)record->amount;
+    if (record->type == RECORD_STANDS_FOR)
+        usage->stands_for = (uint32_t)record->amount;
     if (record->type == RECORD_SPIN)
         usage->default_spin_ns = (float)fmin(record->amount, 1e12);
     if (record->type == RECORD_BACKOFF)
@@ -104,9 +106,36 @@ static bool add_cost(TraceBuilder *builder, const Record *record, const Source *
     return (cost.key && cost.place && is_added) || FAIL_NO_MEMORY(error);
 }
 
+static bool keep_doubt(Program *program, DoubtKind kind, double size, const char *place,
+                       Error *error) {
+    Doubt doubt = {kind, size, place ? keep(program, place) : NULL};
+    return ((doubt.place || !place) && ARRAY_PUSH(program->doubts, doubt)) || FAIL_NO_MEMORY(error);
+}
+
+static bool add_doubt(TraceBuilder *builder, const Record *record, const Source *source,
+                      Error *error) {
+    (void)source;
+    enum { LARGEST_SIZE = 100 };
+    if (record->amount > LARGEST_SIZE)
+        return FAIL(error, ERROR_INPUT, "a doubt's size is a share or a factor, of at most %d",
+                    LARGEST_SIZE);
+    for (DoubtKind kind = 0; kind < DOUBT_KIND_COUNT; kind++)
+        if (strcasecmp(record->name, DOUBT_WORDS[kind]) == 0)
+            return keep_doubt(builder->program, kind, record->amount, record->detail, error);
+    error_set(error, ERROR_INPUT, "\"%.80s\" is not a kind of doubt", record->name);
+    advise_from_list(error, record->name, DOUBT_WORDS);
+    return false;
+}
+
+/* Versions 1 and 2 have no `doubt`, and store one as a warning with a certain opening. */
 static bool add_warning(TraceBuilder *builder, const Record *record, const Source *source,
                         Error *error) {
     (void)source;
+    if (strncmp(record->name, CANNOT_TELL, strlen(CANNOT_TELL)) == 0) {
+        const char *reason = record->name + strlen(CANNOT_TELL);
+        reason += strspn(reason, ":. ");
+        return keep_doubt(builder->program, DOUBT_GAP, 0, *reason ? reason : NULL, error);
+    }
     const char *text = keep(builder->program, record->name);
     return (text && ARRAY_PUSH(builder->program->warnings, text)) || FAIL_NO_MEMORY(error);
 }
@@ -147,6 +176,9 @@ static bool set_flag(TraceBuilder *builder, const Record *record, const Source *
     (void)source, (void)error;
     builder->program->is_server |= record->type == RECORD_SERVER;
     builder->program->was_examined |= record->type == RECORD_EXAMINED;
+    builder->program->was_sampled |= record->type == RECORD_SAMPLED;
+    if (record->type == RECORD_HOST_CPUS)
+        builder->program->host_cpus = (uint32_t)record->amount;
     builder->program->is_deep |= record->type == RECORD_DEEP;
     builder->program->has_kernel |= record->type == RECORD_KERNEL;
     return true;
@@ -187,6 +219,8 @@ static Declarer *const DECLARERS[RECORD_END_OF_FILE] = {
     [RECORD_EXAMINED] = set_flag,      [RECORD_KERNEL] = set_flag,
     [RECORD_PRIVATE] = set_option,     [RECORD_PER_CPU] = set_option,
     [RECORD_ENDING] = set_command_end, [RECORD_COMPLETE] = set_flag,
+    [RECORD_DOUBT] = add_doubt,        [RECORD_HOST_CPUS] = set_flag,
+    [RECORD_STANDS_FOR] = set_option,  [RECORD_SAMPLED] = set_flag,
 };
 
 bool builder_declare(TraceBuilder *builder, const Record *record, const Source *source,

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "base/doubt.h"
 #include "base/limits.h"
 #include "base/text.h"
 #include "traces/salvage.h"
@@ -100,7 +99,7 @@ static bool may_be_truncated(const Loading *loading, bool is_at_end) {
            (loading->reader->source.lacks_line_ending || (is_at_end && loading->builder->held > 0));
 }
 
-#define PART_IS_LOST DOUBT_OPENING ": a part of the trace is lost; copy or record it again."
+#define PART_IS_LOST CANNOT_TELL ": a part of the trace is lost; copy or record it again."
 
 static bool salvage(Loading *loading, Error *damage, Error *error) {
     *damage = *error;

@@ -63,11 +63,11 @@ void replications_conclude(const Experiment *experiment, Run *run) {
     run->speedup = NAN;
     double precision = experiment->run.precision;
     if (precision > 0 && !(run->throughput_ci95 / run->throughput / precision <= 1))
-        run->doubts |= DOUBT_IMPRECISE;
+        run->flaws |= FLAW_IMPRECISE;
     if (model_takes_short_cut(experiment->model) && run->cpus > 1)
         run->throughput_ci95 = hypot(run->throughput_ci95, BIAS_OF_SHORT_CUTS * run->throughput);
     if (!model_runs_to_end(experiment->model) && has_drifted(run))
-        run->doubts |= DOUBT_UNSETTLED;
+        run->flaws |= FLAW_UNSETTLED;
     run_sort(run);
 }
 

@@ -9,7 +9,7 @@ uint32_t replications_at_first(const RunSpec *spec);
 /* How many the run should have, going by those that it has. */
 uint32_t replications_wanted(const RunSpec *spec, const Run *run);
 
-/* Sets the run's throughput, interval and doubts, and sorts it. */
+/* Sets the run's throughput, interval and flaws, and sorts it. */
 void replications_conclude(const Experiment *experiment, Run *run);
 
 /* Half the 95% interval of the ratio of two runs' throughputs. Their replications had the same

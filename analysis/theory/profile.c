@@ -193,6 +193,7 @@ static bool walk_program(Walk *walk, Arena *arena) {
         const LockSpec *spec = &walk->model->locks[run->lock_count];
         run->locks[run->lock_count] = lock_result_unknown(spec->name, spec->kind->name);
         run->locks[run->lock_count].nested_in = spec->nested_in;
+        run->locks[run->lock_count].stands_for = (uint32_t)spec->stands_for;
         run->locks[run->lock_count].sharing = sharing_of(spec);
     }
     for (size_t i = 0; i < program->ops.count; i++)

@@ -1,39 +1,64 @@
-/* What a sampled thread was executing, from the machine code around it and its registers. */
+/* Decodes one instruction into what it takes to run it on a copy of a thread. */
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
-#include <stdint.h>
 
-/* In the order of Linux's perf_regs.h for x86-64, with the segment registers left out. */
-enum { REGISTER_DI = 5, REGISTER_IP = 8, REGISTER_COUNT = 17, NO_REGISTER = REGISTER_COUNT };
+#include "capture/arch/registers.h"
 
-enum { CODE_BEFORE = 64, CODE_AFTER = 16 };
+enum { LONGEST_INSTRUCTION = 15, LARGEST_OPERAND = 64, STAND_IN_BYTES = 32, NO_REGISTER = 0xff };
 
-typedef enum { INSTRUCTION_PLAIN, INSTRUCTION_ATOMIC, INSTRUCTION_PAUSE } InstructionSort;
+/* Bits of `reads` and `writes`, after those of the general registers. */
+enum { FLAGS_BIT = GENERAL_REGISTERS, FIRST_VECTOR_BIT = 32 };
+
+typedef enum {
+    DO_REFUSE,
+    DO_NOTHING,
+    DO_NATIVELY, /* by its stand-in */
+    DO_DIVIDE,   /* likewise, unless that would trap */
+    DO_BIT,      /* likewise, but its bit's number may reach beyond its operand */
+    DO_TOUCH,    /* only its access, since all that it changes is vectors that a copy lacks */
+    DO_ADDRESS,
+    DO_BRANCH,
+    DO_JUMP,
+    DO_CALL,
+    DO_RETURN,
+    DO_PUSH,
+    DO_POP,
+    DO_LEAVE,
+    DO_COPY_STRING,
+    DO_FILL_STRING,
+    DO_PAUSE,
+    DO_READ_TICKS,
+    DO_SYSTEM_CALL,
+} Action;
 
 typedef struct {
-    InstructionSort sort;
-    uint8_t base, index, scale; /* of an atomic's operand */
     uint64_t displacement;
+    uint8_t base, index, scale, size; /* the size is 0 if there is no such operand */
+    bool is_read, is_written, is_atomic, is_per_thread;
+} MemoryOperand;
+
+typedef struct {
+    uint64_t pc;
+    uint64_t constant;      /* an immediate, or a branch's target */
+    uint64_t reads, writes; /* registers, besides those of the address */
+    MemoryOperand memory;
+    uint8_t action, length;
+    uint8_t condition;
+    uint8_t operand;        /* the register that its action is about, or NO_REGISTER */
+    uint8_t size;           /* of that operand */
+    uint8_t stack_stand_in; /* the register that its stand-in has for the stack pointer, or that */
+    uint8_t cycles;         /* until its result is ready, without its access */
+    bool is_signed, repeats, is_fence;
 } Instruction;
 
-/* False if smpsim was built without a decoder, or for another processor. */
-extern const bool CAN_DECODE_INSTRUCTIONS;
+/* Why no instruction can be decoded here, and what to do about it; or NULL. */
+const char *decoding_obstacle(void);
 
-#ifdef __x86_64__
-#define WHY_NO_DECODER                                                                             \
-    "smpsim was built without Zydis. On Debian, install libzydis-dev and build it again"
-#else
-#define WHY_NO_DECODER "smpsim can only read x86-64's instructions. Record it on such a machine"
-#endif
+/* A stand-in is a routine that does what the instruction does to the registers. It cannot branch,
+ * trap or call the kernel, and the only memory that it uses is `operand`, which must be near it. */
+void instruction_decode(Instruction *instruction, uint64_t pc, const uint8_t *code, size_t size,
+                        uint8_t stand_in[STAND_IN_BYTES], const uint8_t *operand);
 
-/* An interrupt waits for a slow instruction to end, so this looks at the one before the address as
- * well as the one at it. `code` begins CODE_BEFORE bytes earlier. */
-Instruction instruction_near(const uint8_t code[CODE_BEFORE + CODE_AFTER], uint64_t address);
-
-static inline uint64_t operand_address(Instruction atomic, const uint64_t *registers) {
-    return (atomic.base == NO_REGISTER ? 0 : registers[atomic.base]) +
-           (atomic.index == NO_REGISTER ? 0 : registers[atomic.index] * atomic.scale) +
-           atomic.displacement;
-}
+/* Runs a stand-in on all the registers but the stack pointer. */
+void run_natively(Registers *registers, const uint8_t *stand_in, bool has_vectors);

@@ -17,16 +17,21 @@ typedef enum {
     OBJECT_TICKET_LOCK,
     OBJECT_QUEUE_LOCK,
     OBJECT_SPINNING_RWLOCK,
-    OBJECT_OWN_LOCK, /* of the program's own making, and of no known kind */
+    OBJECT_RUNTIME_LOCK, /* OpenMP's, which spins if each thread has a CPU */
+    OBJECT_OWN_LOCK,     /* of the program's own making, and of no known kind */
     OBJECT_CONDITION,
-    OBJECT_FUTEX,   /* a word that the program itself sleeps on */
-    OBJECT_WORD,    /* likewise, or spins on; and known to be no lock */
-    OBJECT_SIGNALS, /* those of one process */
+    OBJECT_FUTEX,     /* a word that the program itself sleeps on */
+    OBJECT_WORD,      /* likewise, or spins on; and known to be no lock */
+    OBJECT_SPIN_WORD, /* one that the library watches, with a signal for each change */
+    OBJECT_SIGNALS,   /* those of one process */
     OBJECT_SEMAPHORE,
     OBJECT_BARRIER,
     OBJECT_CHANNEL, /* a pipe, or the like */
     OBJECT_LINE,    /* a cache line. A lock that lies in it is another object */
 } ObjectType;
+
+/* The address that stands for the lock of OpenMP's critical sections that have no name. */
+enum { UNNAMED_LOCK_PLACE = 8 };
 
 /* A serial number puts the events that have one in the order in which they happened. */
 typedef enum {
@@ -52,16 +57,26 @@ typedef enum {
     EVENT_SEND,        /* at its beginning; detail: a serial number */
     EVENT_RECEIVE,     /* at its end; detail: a serial number */
     EVENT_BYTES,       /* detail: how many the last send or receive moved */
-    EVENT_ATOMIC,      /* these three are on a line; detail: a site */
+    EVENT_DEADLINE,    /* the clock has reached a time that the thread was watching for */
+    EVENT_ITEM, /* these two are OpenMP's; object and detail: the two halves of a pool's key */
+    EVENT_LEAVE,
+    EVENT_TASK_NEEDS,  /* the one that is being made; detail: an address, hashed */
+    EVENT_TASK_MADE,   /* detail: a serial number */
+    EVENT_TASK_BEGINS, /* detail: that number */
+    EVENT_TASK_ENDS,
+    EVENT_TASKS_AWAITED, /* a task waits for its children, until its next item */
+    EVENT_ATOMIC,        /* these three are on a line; detail: a site */
     EVENT_WRITE,
     EVENT_READ,
 } EventType;
 
 enum {
     /* A source sets these. Those that share a bit are for different types of event. */
-    FLAG_SHARED = 1 << 0,        /* an acquisition by a reader */
+    FLAG_SHARED = 1 << 0,        /* an acquisition by a reader, or a task's need to read */
     FLAG_OPENS_BARRIER = 1 << 0, /* a signal on a word, by the last thread to come to a barrier */
-    FLAG_SPUN = 1 << 0,          /* the end of a wait on a word, that spun at least at first */
+    FLAG_SPUN = 1 << 0,          /* a wait, or its end on a word, that spun at least at first */
+    FLAG_READS_DISK = 1 << 0,    /* blocking on the disk, for what was not in memory */
+    FLAG_OF_TASKS = 1 << 0,      /* an item or a leave, and not of a loop */
     FLAG_TRIED = 1 << 1,         /* it would have given up rather than wait for ever */
     FLAG_FOREIGN = 1 << 2,       /* a release that may be of another thread's hold */
     FLAG_FOR_OUTSIDE = 1 << 2,   /* blocking for input from outside the program */
@@ -100,7 +115,7 @@ static inline bool event_accesses_line(const Event *event) {
 
 static inline bool event_only_marks(const Event *event) {
     return event->type == EVENT_WORK || event->type == EVENT_CALL || event->type == EVENT_READY ||
-           event_accesses_line(event);
+           event->type == EVENT_DEADLINE || event_accesses_line(event);
 }
 
 static inline bool event_is(const Event *event, EventType type) {

@@ -17,6 +17,9 @@ void history_free(History *history) {
     free(history->threads.items);
     free(history->objects.items);
     free(history->living.items);
+    free(history->doubts.items);
+    free(history->bursts.items);
+    free(history->strands.items);
     free(history->links.items);
     free(history->links_by_wait.items);
     number_map_free(&history->places);
@@ -80,13 +83,17 @@ uint32_t history_new_object(History *history, uint64_t address, ObjectType type)
     return find_object(history, address, type, true);
 }
 
-double history_ns_on_disk(const History *history) {
+void history_doubt(History *history, HistoryDoubt doubt) {
+    if (doubt.size >= 1e-4)
+        PUSH_OR_FAIL(history, history->doubts, doubt);
+}
+
+double history_ns_blocked(const History *history, int flag) {
     double microseconds = 0;
     FOR_EACH_THREAD (thread, history) {
         const Event *event;
         FOR_EACH_EVENT (event, history, thread)
-            microseconds +=
-                event_blocks(event) && (event->flags & FLAG_ON_DISK) ? event->detail : 0;
+            microseconds += event_blocks(event) && (event->flags & flag) ? event->detail : 0;
     }
     return 1e3 * microseconds;
 }

@@ -9,6 +9,7 @@
 
 #include "base/number_map.h"
 #include "capture/history/event.h"
+#include "sim/doubts.h"
 
 typedef struct {
     const char *name;
@@ -24,17 +25,14 @@ typedef struct {
     uint64_t chain;      /* the longest of work that leads to its end */
     uint32_t generation; /* the same for threads that were started together */
     uint32_t pool;       /* the number of the first of its members, or 0 */
+    bool has_items;      /* of OpenMP, whose pools are its own */
     uint64_t queue;      /* where that pool's items are taken: see queue_key */
 } HistoryThread;
 
 #define SEVERAL_USERS UINT32_MAX
 
-/* Threads that share one CPU wait for each other about as much as they would on a CPU each. Waits
- * of unknown cause matter if they take more than this share of the threads' lives. */
-#define LARGEST_WAITING_SHARE 0.1
-
 typedef struct {
-    uint64_t address;
+    uint64_t address; /* that its source knows it by */
     ObjectType type;
     uint32_t origin; /* for its name */
     union {
@@ -42,10 +40,16 @@ typedef struct {
         uint32_t barrier_size;
         uint32_t first_units; /* of a semaphore, when it was made */
         uint32_t futex_site;
+        uint32_t is_of_team;        /* a spin word that stands for OpenMP's barriers */
         uint32_t spin_ns;           /* of an adaptive mutex; 0 if it is not known */
         uint32_t is_falsely_shared; /* of a line */
     };
-    bool is_first_life; /* at its address */
+    uint64_t place;      /* in the program's memory, if samples may meet it there */
+    bool is_first_life;  /* at its address */
+    bool has_varied;     /* a futex that was slept on for more than one value */
+    bool is_priced;      /* a word that is a hidden lock, whose holds samples weigh */
+    uint32_t lines;      /* that move with a lock, if samples have shown any */
+    uint32_t stands_for; /* as its strand does, if samples found it; else 0 */
     /* Resolving sets these. */
     uint32_t user; /* the one thread that took the lock, or SEVERAL_USERS */
     uint64_t acquisitions, held_work, nowait_work;
@@ -76,6 +80,42 @@ typedef struct {
 
 typedef ARRAY(Link) Links;
 
+/* Its place is a site's name, a lock's row, or that text. */
+typedef struct {
+    DoubtKind kind;
+    double size;
+    uint32_t site, lock;
+    const char *place;
+} HistoryDoubt;
+
+/* An access to a line, or a hold of a hidden lock, so long after its snippet began. */
+typedef struct {
+    float ns, hold_ns;
+    uint32_t object;
+    EventType type;
+    const char *site;
+} StrandStep;
+
+/* What one burst showed of one row. */
+typedef struct {
+    float ns;
+    uint32_t count;
+    StrandStep *steps;
+} Snippet;
+
+/* A row that samples found: see weave.h. */
+typedef struct {
+    const Snippet *snippets; /* by burst */
+    uint32_t stands_for;
+} Strand;
+
+typedef struct {
+    uint32_t thread;
+    uint64_t at_work;
+} BurstPlace;
+
+enum { MOST_STRANDS = 8 };
+
 typedef struct {
     ARRAY(HistoryThread) threads;
     ARRAY(SyncObject) objects;
@@ -93,13 +133,12 @@ typedef struct {
     uint64_t longest_chain; /* of work, along starts and joins, and outside pools */
     uint64_t acquisitions, nowait_acquisitions;
     bool has_commits, is_server;
-    /* What a replay cannot follow. */
-    double evened_work;      /* that was moved off the longest threads of rounds: see rounds.c */
-    double polling_ns;       /* the most by one thread: see polling.c */
-    bool has_dispatcher;     /* that gives work to whichever thread is ready first */
-    double peer_wait_share;  /* of the busy threads' lives: see peer_waits.c */
-    uint32_t peer_wait_site; /* 0 for semaphores */
-    uint32_t refusal_site;   /* where a pool refused work by accident, or 0: see refusals.c */
+    double fixed_time; /* for which it works by the clock */
+    ARRAY(HistoryDoubt) doubts;
+
+    bool is_sampled;
+    ARRAY(BurstPlace) bursts;
+    ARRAY(Strand) strands;
     Arena arena;
     bool has_failed; /* for lack of memory. Adding to it then does nothing, and gives 0 */
 } History;
@@ -143,8 +182,29 @@ static inline uint64_t thread_lifetime(const HistoryThread *thread) {
                             ((event) = &(history)->threads.items[thread].events.items[place_]);    \
          place_++)
 
-/* The time for which its threads were blocked on a disk, in all. */
-double history_ns_on_disk(const History *history);
+/* Then what it did may run on another thread in a replay. */
+static inline bool thread_shares_work(const HistoryThread *thread) {
+    return thread->pool || thread->has_items;
+}
+
+/* Only such a thread's own work can be what the others wait for. */
+static inline bool thread_may_be_awaited(const History *history, const HistoryThread *thread) {
+    return !thread->pool && thread->work > history->work / 100;
+}
+
+/* One with no size is left out. */
+void history_doubt(History *history, HistoryDoubt doubt);
+
+static inline double share_of_work(const History *history, double work) {
+    return work / (double)(history->work + 1);
+}
+
+static inline double share_of_run(const History *history, double time) {
+    return time / (double)(history->last_time - history->first_time + 1);
+}
+
+/* The time for which its threads were blocked with that flag, in all. */
+double history_ns_blocked(const History *history, int flag);
 
 /* No replay takes less, in the unit of work. */
 double history_least_time(const History *history);

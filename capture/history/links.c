@@ -52,8 +52,8 @@ void history_link(History *history, Moment cause, Moment wait) {
 }
 
 static bool is_in_pool(const History *history, const Link *link) {
-    return thread_at(history, link->cause.thread)->pool ||
-           thread_at(history, link->wait.thread)->pool;
+    return thread_shares_work(thread_at(history, link->cause.thread)) ||
+           thread_shares_work(thread_at(history, link->wait.thread));
 }
 
 static bool is_void(const History *history, const Link *link) {

@@ -8,10 +8,13 @@
  * next stretch. So does a small debt, since the cost that is subtracted from work is a mean. */
 static void put(void *context, Record record) {
     LockTrace *trace = context;
+    if (record.type == RECORD_WORK) {
+        trace->work_ns += record.amount;
+        return;
+    }
     double work = floor(trace->work_ns);
     if (work > 0)
         trace_write(&trace->writer, (Record){RECORD_WORK, .amount = work});
-    trace->written_ns += fmax(work, 0);
     trace->work_ns = work > 0 ? trace->work_ns - work : fmax(trace->work_ns, -20);
     trace_write(&trace->writer, record);
 }
@@ -35,10 +38,7 @@ static void put_hold(LockTrace *trace, const Event *event) {
 }
 
 static void put_access(LockTrace *trace, const Event *event) {
-    RecordType type = event->type == EVENT_ATOMIC  ? RECORD_LINE_ATOMIC
-                      : event->type == EVENT_WRITE ? RECORD_LINE_WRITE
-                                                   : RECORD_LINE_READ;
-    put(trace, (Record){type, lock_of(trace, event)->name,
+    put(trace, (Record){record_of_access(event->type), lock_of(trace, event)->name,
                         .detail = event->detail ? trace->facts.sites[event->detail] : NULL});
 }
 
@@ -71,10 +71,12 @@ static void put_event(LockTrace *trace, uint32_t thread, const Event *event) {
     statements_put_event(&trace->out, thread, event);
     if (may_wait)
         retake_flag_locks(trace);
-    if (event_accesses_line(event))
+    if (event_accesses_line(event) && !(event->flags & FLAG_DROPPED))
         put_access(trace, event);
     if (!event_is(event, EVENT_ACQUIRE) && !event_is(event, EVENT_RELEASE))
         return;
+    if (lock_of(trace, event)->user == SEVERAL_USERS && !lock_of(trace, event)->is_handed_over)
+        trace->shared_holds += event->type == EVENT_ACQUIRE ? 1 : -1U;
     if (event->flags & FLAG_YIELDS)
         let_go_of_flag_locks(trace);
     put_hold(trace, event);
@@ -82,6 +84,11 @@ static void put_event(LockTrace *trace, uint32_t thread, const Event *event) {
         retake_flag_locks(trace);
     if (lock_of(trace, event)->is_flag_lock)
         note_flag_hold(trace, event);
+}
+
+static double ns_before(const LockTrace *trace, const Event *event) {
+    return event->work > 0 ? ((double)event->work - trace->facts.event_cost) * trace->facts.work_ns
+                           : 0;
 }
 
 static void put_thread(LockTrace *trace, uint32_t thread, bool is_first) {
@@ -93,13 +100,16 @@ static void put_thread(LockTrace *trace, uint32_t thread, bool is_first) {
         put(trace,
             (Record){RECORD_BUSIEST, .name = history->threads.items[thread].busiest_routine});
     statements_begin_thread(&trace->out, thread, is_first);
-    trace->flag_holds.count = 0;
+    trace->flag_holds.count = trace->shared_holds = 0;
 
     const Event *event;
+    double total_ns = 0;
+    FOR_EACH_EVENT (event, history, thread)
+        total_ns += ns_before(trace, event);
+    trace->recorded_ns += fmax(total_ns, 0);
+    weave_begin_thread(&trace->weaver, thread, total_ns);
     FOR_EACH_EVENT (event, history, thread) {
-        if (event->work > 0)
-            trace->work_ns +=
-                ((double)event->work - trace->facts.event_cost) * trace->facts.work_ns;
+        weave_work(&trace->weaver, ns_before(trace, event), trace->shared_holds > 0);
         put_event(trace, thread, event);
     }
     FOR_EACH_EVENT (event, history, thread)
@@ -109,12 +119,15 @@ static void put_thread(LockTrace *trace, uint32_t thread, bool is_first) {
     put(trace, (Record){RECORD_END, .name = name});
 }
 
-static void put_costs(LockTrace *trace, const CostRange *costs) {
-    statements_put_costs(&trace->out, RECORD_MACHINE, &costs->usual);
-    put(trace, (Record){RECORD_MACHINE, "local_wake_cost",
-                        .amount = steps_from_ticks(costs->usual.local_wake_cost)});
-    statements_put_costs(&trace->out, RECORD_ALSO, &costs->cheap);
-    statements_put_costs(&trace->out, RECORD_ALSO, &costs->dear);
+static void put_doubts(LockTrace *trace) {
+    const History *history = trace->out.history;
+    for (size_t i = 0; i < history->doubts.count; i++) {
+        HistoryDoubt doubt = history->doubts.items[i];
+        const char *place = doubt.site   ? trace->facts.sites[doubt.site]
+                            : doubt.lock ? history->objects.items[doubt.lock].row
+                                         : doubt.place;
+        statements_put_doubt(&trace->out, (Doubt){doubt.kind, doubt.size, place});
+    }
 }
 
 static void put_heading(LockTrace *trace) {
@@ -128,11 +141,18 @@ static void put_heading(LockTrace *trace) {
         put(trace, (Record){RECORD_SAMPLE, .amount = trace->facts.sample_factor});
     if (history->is_server)
         put(trace, (Record){.type = RECORD_SERVER});
-    put_costs(trace, &trace->facts.costs);
+    if (history->is_sampled)
+        put(trace, (Record){.type = RECORD_SAMPLED});
+    statements_put_host(&trace->out, &trace->facts.costs);
+    put(trace, (Record){RECORD_MACHINE, "local_wake_cost",
+                        .amount = steps_from_ticks(trace->facts.costs.usual.local_wake_cost)});
+    put_doubts(trace);
 }
 
 void lock_trace_begin(LockTrace *trace, History *history, TraceFacts facts, FILE *out) {
     *trace = (LockTrace){facts, .out = {history, TRACE_OF_LOCKS, facts.sample_factor, put, trace}};
+    trace->weaver = (Weaver){&trace->out, steps_from_ticks(facts.costs.usual.atomic_cost),
+                             .lock_ns = steps_from_ticks(facts.costs.usual.lock_cost)};
     trace_writer_open(&trace->writer, out, header_of_recording(TRACE_OF_LOCKS), true);
     put_heading(trace);
     history->has_failed |= !statements_declare_locks(&trace->out);
@@ -149,6 +169,7 @@ bool lock_trace_end(LockTrace *trace, const Warnings *warnings, Error *error) {
     warnings_put(warnings, &trace->out);
     put(trace, (Record){.type = RECORD_COMPLETE});
     free(trace->flag_holds.items);
+    weave_free(&trace->weaver);
     trace->writer.has_failed |= warnings->has_failed || trace->out.history->has_failed;
     return trace_writer_close(&trace->writer, error);
 }

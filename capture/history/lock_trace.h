@@ -2,6 +2,7 @@
 #pragma once
 
 #include "capture/history/warnings.h"
+#include "capture/history/weave.h"
 #include "traces/formats/writer.h"
 
 typedef struct {
@@ -18,9 +19,11 @@ typedef struct {
     TraceFacts facts;
     Statements out;
     TraceWriter writer;
+    Weaver weaver;
+    uint32_t shared_holds;   /* that the present thread has, of locks that others take too */
     ARRAY(Event) flag_holds; /* that the present thread has */
     double work_ns;          /* not yet written */
-    double written_ns;       /* of work, in all */
+    double recorded_ns;      /* of work, in all */
     uint32_t threads;
 } LockTrace;
 

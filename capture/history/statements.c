@@ -16,6 +16,7 @@ const char *kind_of_type(ObjectType type) {
         return "pi";
     case OBJECT_SPIN:
     case OBJECT_YIELDING_LOCK:
+    case OBJECT_RUNTIME_LOCK:
         return "ttas";
     case OBJECT_TAS_LOCK:
         return "tas";
@@ -32,6 +33,7 @@ const char *kind_of_type(ObjectType type) {
     case OBJECT_CONDITION:
     case OBJECT_FUTEX:
     case OBJECT_WORD:
+    case OBJECT_SPIN_WORD:
     case OBJECT_SIGNALS:
     case OBJECT_SEMAPHORE:
     case OBJECT_BARRIER:
@@ -82,6 +84,19 @@ void statements_put_costs(const Statements *out, RecordType type, const Machine 
         put(out, (Record){type, costs[i].key, .amount = costs[i].nanoseconds});
 }
 
+void statements_put_host(const Statements *out, const CostRange *costs) {
+    statements_put_costs(out, RECORD_MACHINE, &costs->usual);
+    statements_put_costs(out, RECORD_ALSO, &costs->cheap);
+    statements_put_costs(out, RECORD_ALSO, &costs->dear);
+    put(out, (Record){RECORD_HOST_CPUS, .amount = costs->cpus});
+}
+
+void statements_put_doubt(const Statements *out, Doubt doubt) {
+    double size = round(fmin(doubt.size, 100) * 1e4) / 1e4;
+    if (size > 0 || !doubt_has_size(doubt))
+        put(out, (Record){RECORD_DOUBT, DOUBT_WORDS[doubt.kind], doubt.place, .amount = size});
+}
+
 uint64_t statements_lock_address(const History *history, uint32_t lock) {
     const uint64_t beyond_any_program = UINT64_C(0xff) << 56;
     const SyncObject *object = &history->objects.items[lock];
@@ -98,11 +113,14 @@ static void declare_row(const Statements *out, const SyncObject *lock) {
         put(out, option_of(lock));
     if (lock->is_unsampled)
         put(out, (Record){RECORD_UNSAMPLED, .name = row});
-    if (lock->type != OBJECT_LINE && (!out->history->is_deep || lock->is_unsampled))
+    if (lock->stands_for > 0)
+        put(out, (Record){RECORD_STANDS_FOR, row, .amount = lock->stands_for});
+    else if (lock->type != OBJECT_LINE && (!out->history->is_deep || lock->is_unsampled))
         put(out, (Record){RECORD_LINES, row, .amount = 1});
     bool spins = lock->type == OBJECT_SPIN ||
                  (lock->type >= OBJECT_TAS_LOCK && lock->type <= OBJECT_SPINNING_RWLOCK);
-    if (spins && out->history->is_deep)
+    if (lock->type == OBJECT_RUNTIME_LOCK ||
+        (spins && (out->history->is_deep || lock->stands_for > 0)))
         put(out, (Record){RECORD_UNPREEMPTED, .name = row});
 }
 
@@ -124,6 +142,8 @@ static bool declare_lock(const Statements *out, uint32_t number, const char *row
         put(out, (Record){RECORD_GROUP, lock->name, .detail = row});
     if (row_number == known)
         declare_row(out, lock);
+    if (lock->lines > 0)
+        put(out, (Record){RECORD_LINES, lock->name, .amount = lock->lines});
     if (lock->skew > 0 && lock->acquisitions >= FEWEST_FOR_SKEW && out->kind == TRACE_OF_LOCKS)
         put(out, (Record){RECORD_SKEW, lock->name, .amount = round(100 * lock->skew)});
     return true;
@@ -163,10 +183,13 @@ void statements_begin_thread(const Statements *out, uint32_t thread, bool is_fir
 
 /* One thread's wake-ups of another come in order, so one event serves the pair. */
 static bool spins_at(const History *history, const Event *event) {
+    if (event->type == EVENT_ITEM)
+        return true;
     bool spins = event->type == EVENT_WAIT_END
                      ? event->flags & FLAG_SPUN
                      : is_signal(history, event) && (event->flags & FLAG_OPENS_BARRIER);
-    return spins && object_of_event(history, event)->type == OBJECT_WORD;
+    return spins && (object_of_event(history, event)->type == OBJECT_WORD ||
+                     object_of_event(history, event)->type == OBJECT_SPIN_WORD);
 }
 
 static void put_links(const Statements *out, RecordType type, const Event *event) {
@@ -192,6 +215,13 @@ static void put_item(const Statements *out, uint32_t thread, const Event *take) 
     put(out, (Record){RECORD_ITEM, name, .count = take->time - out->history->first_time});
 }
 
+static void put_team_pool(const Statements *out, const Event *event) {
+    char name[32];
+    snprintf(name, sizeof name, "team%u", event->object);
+    put(out, (Record){event->type == EVENT_ITEM ? RECORD_ITEM : RECORD_LEAVE, name,
+                      .count = event->detail});
+}
+
 static void put_unit(const Statements *out, RecordType type, uint32_t semaphore) {
     if (!out->history->objects.items[semaphore].is_linked)
         put_about_object(out, type, semaphore);
@@ -207,6 +237,8 @@ void statements_put_event(const Statements *out, uint32_t thread, const Event *e
         put_item(out, thread, event);
     if (event->flags & FLAG_DROPPED)
         return;
+    if (event->type == EVENT_ITEM || event->type == EVENT_LEAVE)
+        put_team_pool(out, event);
     put_links(out, RECORD_WAIT, event);
     put_links(out, RECORD_POST, event);
     switch ((EventType)event->type) {
@@ -250,6 +282,14 @@ void statements_put_event(const Statements *out, uint32_t thread, const Event *e
     case EVENT_SEND:
     case EVENT_RECEIVE:
     case EVENT_BYTES:
+    case EVENT_DEADLINE:
+    case EVENT_ITEM:
+    case EVENT_LEAVE:
+    case EVENT_TASK_NEEDS:
+    case EVENT_TASK_MADE:
+    case EVENT_TASK_BEGINS:
+    case EVENT_TASK_ENDS:
+    case EVENT_TASKS_AWAITED:
     case EVENT_ATOMIC:
     case EVENT_WRITE:
     case EVENT_READ:

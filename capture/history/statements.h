@@ -25,6 +25,18 @@ static inline TraceHeader header_of_recording(TraceKind kind) {
 
 void statements_put_costs(const Statements *out, RecordType type, const Machine *machine);
 
+/* Its usual costs, their range, and its CPUs. */
+void statements_put_host(const Statements *out, const CostRange *costs);
+
+void statements_put_doubt(const Statements *out, Doubt doubt);
+
+static inline RecordType record_of_access(EventType type) {
+    return type == EVENT_ACQUIRE  ? RECORD_ACQUIRE
+           : type == EVENT_ATOMIC ? RECORD_LINE_ATOMIC
+           : type == EVENT_WRITE  ? RECORD_LINE_WRITE
+                                  : RECORD_LINE_READ;
+}
+
 /* Names each lock that was taken, and gives its row a kind.  Returns false if
  * memory runs out. */
 bool statements_declare_locks(const Statements *out);

@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "base/doubt.h"
 #include "base/text.h"
 
 void warnings_add(Warnings *warnings, const char *format, ...) {
@@ -16,11 +15,10 @@ void warnings_add(Warnings *warnings, const char *format, ...) {
 void warnings_add_doubt(Warnings *warnings, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    const char *reason = arena_format_list(&warnings->arena, format, arguments);
+    const char *reason = make_utf8(arena_format_list(&warnings->arena, format, arguments));
     va_end(arguments);
-    warnings->has_failed |= !reason;
-    if (reason)
-        warnings_add(warnings, "%s: %s", DOUBT_OPENING, reason);
+    warnings->has_failed |=
+        !reason || !ARRAY_PUSH(warnings->doubts, (Doubt){DOUBT_GAP, .place = reason});
 }
 
 /* The most time that one thread spent blocked. */
@@ -38,7 +36,7 @@ static double longest_blocked_ns(const History *history) {
 }
 
 static const char *hint_for_blocking(const History *history, double duration_ns) {
-    if (history_ns_on_disk(history) > 0.25 * duration_ns)
+    if (history_ns_blocked(history, FLAG_ON_DISK) > 0.25 * duration_ns)
         return " It waited for a disk, so if its input is now cached, record it again.";
     return history->starts_late ? " If that was idle time between jobs, drop it with --saturated."
                                 : "";
@@ -70,6 +68,11 @@ void warnings_add_for_history(Warnings *warnings, const History *history, const 
                      "Over 1%% of the acquisitions are replayed without waiting, since the program "
                      "takes those locks in both orders or holds them while it waits for another "
                      "thread. Check their contention with smpsim monitor.");
+    if (history->fixed_time > 0)
+        warnings_add(warnings,
+                     "It works for a fixed time by the clock, about %.2g s, and would take as long "
+                     "on any number of CPUs. The speed-up is of the work that it gets done.",
+                     history->fixed_time * history->unit_ns / 1e9);
     warn_of_hand_overs(warnings, history);
     if (machine->is_changed)
         warnings_add(warnings,
@@ -78,12 +81,15 @@ void warnings_add_for_history(Warnings *warnings, const History *history, const 
 }
 
 void warnings_put(const Warnings *warnings, const Statements *out) {
+    for (size_t i = 0; i < warnings->doubts.count; i++)
+        statements_put_doubt(out, warnings->doubts.items[i]);
     for (size_t i = 0; i < warnings->texts.count; i++)
         out->put(out->context, (Record){RECORD_WARNING, .name = warnings->texts.items[i]});
 }
 
 void warnings_free(Warnings *warnings) {
     free(warnings->texts.items);
+    free(warnings->doubts.items);
     arena_free(&warnings->arena);
     *warnings = (Warnings){0};
 }

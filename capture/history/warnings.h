@@ -5,13 +5,14 @@
 
 typedef struct {
     ARRAY(const char *) texts;
+    Doubts doubts; /* that are about the recording, and not in its history */
     Arena arena;
     bool has_failed; /* for lack of memory */
 } Warnings;
 
 void warnings_add(Warnings *warnings, const char *format, ...) PRINTF_LIKE(2);
 
-/* A reason for low confidence: why, where in the code, and what to do next, in one sentence. */
+/* A doubt that has no size: what is missing, and what to do next, in one sentence. */
 void warnings_add_doubt(Warnings *warnings, const char *format, ...) PRINTF_LIKE(2);
 
 /* Those that follow from a resolved history, whichever source made it. Its locks

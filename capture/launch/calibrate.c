@@ -1,5 +1,7 @@
 #include "capture/launch/calibrate.h"
 
+#include "capture/launch/host.h"
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -90,7 +92,8 @@ static Machine machine_at(const Calibration *calibration, double share_for_lines
 CostRange calibration_range(const Calibration *calibration) {
     return (CostRange){.usual = machine_at(calibration, 0.9, 0.5),
                        .cheap = machine_at(calibration, 0.1, 0.25),
-                       .dear = machine_at(calibration, 0.9, 0.75)};
+                       .dear = machine_at(calibration, 0.9, 0.75),
+                       .cpus = host_usable_cpu_count()};
 }
 
 bool calibrate(size_t rounds, int trials, Machine *machine, Error *error) {

@@ -12,6 +12,7 @@
 #include <libiberty/demangle.h>
 #endif
 
+#include "capture/arch/registers.h"
 #include "capture/names/debug_info.h"
 
 typedef struct {
@@ -178,6 +179,32 @@ void symbols_find_call(Symbols *symbols, Location return_address, InlineChain *c
     chain->calls[chain->count++] = place;
 }
 
+static FrameRule rule_of(Dwarf_Frame *frame) {
+    Dwarf_Op *ops;
+    Dwarf_Op room[3];
+    size_t count;
+    if (dwarf_frame_cfa(frame, &ops, &count) != 0 || count != 1 || ops->atom != DW_OP_bregx ||
+        (ops->number != DWARF_FRAME_POINTER && ops->number != DWARF_STACK_POINTER))
+        return (FrameRule){.is_known = false};
+    FrameRule rule = {true, ops->number == DWARF_FRAME_POINTER, .size = (int64_t)ops->number2};
+    if (dwarf_frame_register(frame, DWARF_FRAME_POINTER, room, &ops, &count) == 0 && count == 2 &&
+        ops[1].atom == DW_OP_plus_uconst)
+        rule.saved_frame_pointer = (int64_t)ops[1].number;
+    return rule;
+}
+
+FrameRule symbols_find_frame(Symbols *symbols, Location return_address) {
+    const ModuleIndex *index = open_module(symbols, return_address.module);
+    Dwarf_Addr bias;
+    Dwarf_CFI *table = index ? dwfl_module_eh_cfi(index->module, &bias) : NULL;
+    Dwarf_Frame *frame;
+    if (!table || dwarf_cfi_addrframe(table, return_address.offset - 1 - bias, &frame) != 0)
+        return (FrameRule){.is_known = false};
+    FrameRule rule = rule_of(frame);
+    free(frame);
+    return rule;
+}
+
 bool symbols_are_stripped(Symbols *symbols, uint64_t module) {
     const ModuleIndex *index = open_module(symbols, module);
     return index && !index->has_local_symbols;
@@ -207,6 +234,11 @@ Symbol symbols_find_data(Symbols *symbols, Location location) {
 
 void symbols_find_call(Symbols *symbols, Location return_address, InlineChain *chain) {
     *chain = (InlineChain){{symbols_find_data(symbols, return_address)}, .count = 1};
+}
+
+FrameRule symbols_find_frame(Symbols *symbols, Location return_address) {
+    (void)symbols, (void)return_address;
+    return (FrameRule){.is_known = false};
 }
 
 bool symbols_are_stripped(Symbols *symbols, uint64_t module) {

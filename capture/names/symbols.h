@@ -33,6 +33,15 @@ typedef struct {
 Symbol symbols_find_data(Symbols *symbols, Location location);
 void symbols_find_call(Symbols *symbols, Location return_address, InlineChain *chain);
 
+/* How to get from a routine's frame to its caller's, at one place in its code. */
+typedef struct {
+    bool is_known, is_from_frame_pointer; /* or else from the stack pointer */
+    int64_t size;                         /* from there to just after the return address */
+    int64_t saved_frame_pointer;          /* from that point; 0 if it has not been changed */
+} FrameRule;
+
+FrameRule symbols_find_frame(Symbols *symbols, Location return_address);
+
 /* Whether it has lost the symbols of its local functions and variables. */
 bool symbols_are_stripped(Symbols *symbols, uint64_t module);
 

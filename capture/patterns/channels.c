@@ -119,15 +119,15 @@ typedef struct {
     const Transfer *next, *end;
     const Transfer *last; /* that has been passed */
     int64_t bytes;        /* up to and with that one */
-} Reading;
+} ChannelReading;
 
-static bool has_next_receive(Reading *reading) {
+static bool has_next_receive(ChannelReading *reading) {
     while (reading->next < reading->end && reading->next->event->type != EVENT_RECEIVE)
         reading->next++;
     return reading->next < reading->end;
 }
 
-static void pass_receive(Reading *reading) {
+static void pass_receive(ChannelReading *reading) {
     reading->last = reading->next++;
     reading->bytes += reading->last->bytes;
 }
@@ -138,7 +138,7 @@ static bool is_whole_send(const Transfer *transfer) {
 
 /* The most bytes that it was seen to hold. */
 static int64_t room_in(const Transfer *first, const Transfer *end) {
-    Reading reading = {first, .end = end};
+    ChannelReading reading = {first, .end = end};
     int64_t sent = 0;
     int64_t most = 0;
     bool was_full = false;
@@ -155,7 +155,7 @@ static int64_t room_in(const Transfer *first, const Transfer *end) {
 }
 
 static void link_full_sends(History *history, const Transfer *first, const Transfer *end) {
-    Reading reading = {first, .end = end};
+    ChannelReading reading = {first, .end = end};
     int64_t overflow = -room_in(first, end);
     for (const Transfer *send = first; send < end; send++) {
         overflow += is_whole_send(send) ? send->bytes : 0;

@@ -51,8 +51,8 @@ static void merge_waits_for_children(const History *history, uint32_t thread) {
 }
 
 static bool is_wake(const History *history, const Event *event) {
-    (void)history;
-    return event->type == EVENT_WAIT_END && event->object;
+    return event->type == EVENT_WAIT_END && event->object &&
+           object_of_event(history, event)->type != OBJECT_SPIN_WORD;
 }
 
 static bool is_on_futex(const History *history, const Event *event) {
@@ -99,6 +99,14 @@ static bool is_lock(const Moment *first, const Moment *end, FutexUse *uses) {
     return frequent_wakers > 1 && !has_sleeper;
 }
 
+/* Each round of a barrier has its own value, and whoever comes last wakes them all. */
+static bool is_barrier(const SyncObject *futex, const Moment *first, const Moment *end) {
+    bool wakes_one = false;
+    for (const Moment *moment = first; moment < end; moment++)
+        wakes_one |= moment->event->type == EVENT_SIGNAL;
+    return futex->has_varied && !futex->is_priced && !wakes_one;
+}
+
 /* Who held such a lock when another thread wanted it is an accident of the recording. */
 static void find_unseen_locks(History *history) {
     Moments moments = history_gather(history, is_on_futex);
@@ -108,8 +116,12 @@ static void find_unseen_locks(History *history) {
         Moment *first = &moments.items[i];
         Moment *end = end_of_object(&moments, first);
         SyncObject *futex = object_of_event(history, first->event);
-        futex->is_unseen_lock = is_lock(first, end, uses);
-        futex->acquisitions = (uint64_t)(end - first);
+        bool takes_turns = is_lock(first, end, uses);
+        bool opens = takes_turns && is_barrier(futex, first, end);
+        for (const Moment *moment = first; opens && moment < end; moment++)
+            moment->event->flags |= moment->event->type == EVENT_BROADCAST ? FLAG_OPENS_BARRIER : 0;
+        futex->is_unseen_lock = futex->is_priced || (takes_turns && !opens);
+        futex->is_priced |= futex->is_unseen_lock && history->is_sampled && !futex->has_varied;
         i += (size_t)(end - first);
     }
     free(moments.items);
@@ -149,8 +161,7 @@ static void hide_wait(const History *history, Moment wake) {
     wake.event->detail = whole_microseconds(ns);
 }
 
-/* In a replay another thread may come last, so the one that opens a barrier waits for the rest. */
-static void link_arrival(History *history, Moment wake, Moment opening) {
+void link_arrival(History *history, Moment wake, Moment opening) {
     Event *arrival = earlier_in_wait(history, wake, EVENT_WAIT_BEGIN);
     if (arrival)
         history_link(history, (Moment){arrival, wake.thread}, opening);

@@ -50,8 +50,21 @@ static void mark_nowait(HoldWalk *walk, Event *acquisition) {
     walk->history->nowait_acquisitions++;
 }
 
+/* A thread may run a whole parallel loop under a lock, but its items can hold none. */
+static void drop_holds(HoldWalk *walk) {
+    for (; walk->held_count > 0; walk->held_count--) {
+        Event *hold = walk->held[walk->held_count - 1];
+        SyncObject *lock = object_of_event(walk->history, hold);
+        hold->flags |= FLAG_DROPPED;
+        if (lock->user == SEVERAL_USERS && !(hold->flags & FLAG_SHARED) && !lock->is_flag_lock)
+            lock->nowait_work += walk->history->work / (lock->acquisitions + 1);
+    }
+}
+
 /* An item may run on any thread, so it begins where its own held nothing. */
 static void note_arrival(HoldWalk *walk, Event *event) {
+    if (event_is(event, EVENT_ITEM) || event_is(event, EVENT_LEAVE))
+        drop_holds(walk);
     bool waits = history_waits_at(walk->history, event);
     bool is_free = true;
     for (size_t i = 0; i < walk->held_count && (is_free || waits); i++) {
@@ -101,7 +114,8 @@ static bool walk_thread(HoldWalk *walk, uint32_t thread, NestingVisitor *visit) 
             count_work(walk, event);
         note_arrival(walk, event);
         /* Two items of one recorded thread may run at once, but they would not share its locks. */
-        if (is_hold && event->type == EVENT_ACQUIRE && thread_at(walk->history, thread)->pool &&
+        if (is_hold && event->type == EVENT_ACQUIRE &&
+            thread_shares_work(thread_at(walk->history, thread)) &&
             object_of_event(walk->history, event)->user == thread)
             event->flags |= FLAG_NOWAIT;
         if (is_hold && event->type == EVENT_RELEASE)

@@ -21,7 +21,7 @@ void find_busy_threads(History *history) {
     double usual = rest > most / 10 ? (squares - most * most) / rest : most;
     FOR_EACH_THREAD (thread, history) {
         HistoryThread *own = thread_at(history, thread);
-        own->is_busy = own->pool || (double)own->work >= usual / 4;
+        own->is_busy = thread_shares_work(own) || (double)own->work >= usual / 4;
     }
 }
 
@@ -155,6 +155,8 @@ static void drop_housekeeping(History *history, uint32_t thread, const Workers *
         if (is_needless ? event_blocks(event)
                         : is_filler && is_timer(event) && event >= spell.first)
             event->flags |= FLAG_DROPPED;
+    if (is_filler && spell.ended_at <= workers->ended_at)
+        history->fixed_time = fmax(history->fixed_time, spell.ended_at - workers->began_at);
     if (is_filler && own->work > history->work / 100 &&
         spell.last + 1 < own->events.items + own->events.count)
         await_workers(history, (Moment){spell.last + 1, thread});

@@ -28,8 +28,13 @@ static inline bool is_request(const Event *event) {
 /* What ended a wait on a condition; or no event. */
 Moment cause_of_wake(const History *history, const Event *wait_end);
 
+/* In a replay another thread may come last, so the one that opens a barrier waits for the rest. */
+void link_arrival(History *history, Moment wake, Moment opening);
+
+void resolve_teams(History *history);
 void resolve_channels(History *history);
 void resolve_dependencies(History *history);
+void resolve_spins(History *history);
 void find_lent_semaphores(History *history);
 void find_lock_users(History *history);
 void find_pools(History *history);
@@ -39,3 +44,5 @@ void resolve_idling(History *history);
 void even_out_rounds(History *history);
 void resolve_polling(History *history);
 void resolve_holds(History *history);
+void resolve_deadlines(History *history);
+void doubt_the_unexplained(History *history);

@@ -7,6 +7,9 @@
 /* A pipeline's stage has two neighbours. */
 enum { MOST_NEIGHBOURS = 2 };
 
+/* Semaphores that take more of the threads' lives than this are how they wait for a hidden lock. */
+static const double SHARE_OF_A_HIDDEN_LOCK = 0.1;
+
 typedef struct {
     uint32_t wakers[MOST_NEIGHBOURS + 1];
     uint64_t waited;
@@ -73,7 +76,7 @@ static void add_takes(const History *history, const Moment *first, const Moment 
     }
 }
 
-/* Who waited for whom behind a hidden lock is an accident. Without it, the replay is a bound. */
+/* Who waited for whom behind a hidden lock is an accident. */
 static void drop_takes(const History *history, const Moment *first, const Moment *end,
                        PeerWaiter *waiters) {
     (void)history;
@@ -117,7 +120,8 @@ static void visit_semaphores(History *history, Visitor *visit, PeerWaiter *waite
     free(uses.items);
 }
 
-static void add_up(History *history, const PeerWaiter *waiters) {
+static HistoryDoubt add_up(const History *history, const PeerWaiter *waiters) {
+    HistoryDoubt doubt = {DOUBT_PEER_WAITS, .size = 0};
     double lives = 0;
     double waited = 0;
     uint32_t peers = 0;
@@ -128,9 +132,10 @@ static void add_up(History *history, const PeerWaiter *waiters) {
             continue;
         peers++;
         waited += (double)waiters[thread].waited;
-        history->peer_wait_site = waiters[thread].site;
+        doubt.site = waiters[thread].site;
     }
-    history->peer_wait_share = peers > 1 && waited > 0 ? waited / lives : 0;
+    doubt.size = peers > 1 && waited > 0 ? waited / lives : 0;
+    return doubt;
 }
 
 /* Threads are peers at a site if both have waited there. */
@@ -150,8 +155,9 @@ void measure_peer_waits(History *history, CriticalSections *sections) {
     if (waiters) {
         visit_semaphores(history, add_takes, waiters);
         add_receives(history, waiters);
-        add_up(history, waiters);
-        if (history->peer_wait_share > LARGEST_WAITING_SHARE)
+        HistoryDoubt doubt = add_up(history, waiters);
+        history_doubt(history, doubt);
+        if (doubt.size > SHARE_OF_A_HIDDEN_LOCK)
             visit_semaphores(history, drop_takes, waiters);
     }
     free(waiters);

@@ -1,5 +1,5 @@
 /* Finds the threads that look again and again for something that other threads bring about. What
- * they wait for leaves no event, so a replay can only be a bound. */
+ * they wait for leaves no event, so that is a doubt. */
 #include <math.h>
 
 #include "capture/patterns/passes.h"
@@ -83,13 +83,17 @@ static bool is_dispatcher(History *history, uint32_t thread) {
 void resolve_polling(History *history) {
     bool kept_cpu_busy = 2 * history->work > history->last_time - history->first_time;
     double least_ns = history_least_time(history) * history->unit_ns;
+    double polling_ns = 0;
     uint32_t dispatchers = 0;
     FOR_EACH_THREAD (thread, history) {
         dispatchers += is_dispatcher(history, thread);
         if (kept_cpu_busy && visit_spells(history, thread, least_ns, false) > least_ns / 5)
-            history->polling_ns =
-                fmax(history->polling_ns, visit_spells(history, thread, least_ns, true));
+            polling_ns = fmax(polling_ns, visit_spells(history, thread, least_ns, true));
     }
+    history_doubt(history,
+                  (HistoryDoubt){DOUBT_POLLING,
+                                 .size = share_of_run(history, polling_ns / history->unit_ns)});
     /* If many threads do this, they are peers that wake each other, and none is a dispatcher. */
-    history->has_dispatcher = dispatchers > 0 && dispatchers < FEWEST_WORKERS;
+    if (dispatchers > 0 && dispatchers < FEWEST_WORKERS)
+        history_doubt(history, (HistoryDoubt){DOUBT_DISPATCHER, .size = 1});
 }

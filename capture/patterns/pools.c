@@ -60,7 +60,8 @@ static bool is_take(const PoolSearch *search, const Event *event) {
     if (!event_is(event, EVENT_ACQUIRE) || (event->flags & (FLAG_TAKES_NO_ITEM | FLAG_SHARED)))
         return false;
     const SyncObject *lock = object_of_event(history, event);
-    return lock->user == SEVERAL_USERS && !lock->is_flag_lock && !lock->is_handed_over;
+    return lock->user == SEVERAL_USERS && !lock->is_flag_lock && !lock->is_handed_over &&
+           lock->type != OBJECT_RUNTIME_LOCK;
 }
 
 static void list_takers(PoolSearch *search, uint32_t thread) {
@@ -181,7 +182,7 @@ static int compare_candidates(const void *left, const void *right) {
 static void form_pool(const PoolSearch *search, Candidate candidate) {
     History *history = search->history;
     for (const Taker *taker = candidate.first; taker < candidate.end; taker++)
-        if (thread_at(history, taker->thread)->pool)
+        if (thread_shares_work(thread_at(history, taker->thread)))
             return;
     for (const Taker *taker = candidate.first; taker < candidate.end; taker++) {
         thread_at(history, taker->thread)->pool = candidate.first->thread;

@@ -104,7 +104,8 @@ static void visit_queue(void *context, SectionRun span) {
             count_offer(search, &offers, section);
     }
     if (refusals_matter(&offers) && drop_waits_for_results(search, &offers))
-        search->history->refusal_site = offers.first_push->site;
+        history_doubt(search->history,
+                      (HistoryDoubt){DOUBT_REFUSALS, 1, .site = offers.first_push->site});
     for (const CriticalSection *section = span.first; section < span.end; section++)
         search->next_take[section->thread] = NULL;
 }

@@ -26,7 +26,7 @@ static void follow_chain(History *history, uint32_t thread, uint64_t chain, int 
     HistoryThread *own = thread_at(history, thread);
     const Event *event;
     FOR_EACH_EVENT (event, history, thread) {
-        chain += own->pool ? 0 : event->work;
+        chain += own->pool || own->has_items ? 0 : event->work;
         if (event_is(event, EVENT_SPAWN) && depth < DEEPEST_CHAIN && event->object > thread)
             follow_chain(history, event->object, chain, depth + 1);
         if (event_is(event, EVENT_JOIN) && thread_at(history, event->object)->chain > chain)
@@ -60,8 +60,10 @@ bool history_resolve(History *history) {
         return false;
     FOR_EACH_THREAD (thread, history)
         resolve_starts(history, thread);
+    resolve_teams(history);
     resolve_channels(history);
     resolve_dependencies(history);
+    resolve_spins(history);
     if (history->unit_ns > 0)
         resolve_patterns(history);
     else
@@ -75,5 +77,9 @@ bool history_resolve(History *history) {
         even_out_rounds(history);
     }
     resolve_holds(history);
+    if (history->unit_ns > 0) {
+        resolve_deadlines(history);
+        doubt_the_unexplained(history);
+    }
     return !history->has_failed;
 }

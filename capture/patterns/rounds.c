@@ -142,7 +142,10 @@ static void examine(Crew *crew) {
         heaviest = fmax(heaviest, (double)member_at(crew, place)->work);
     double by_chance = balance.means + balance.leads - heaviest;
     if (by_chance > heaviest / 2 && by_chance > history_least_time(crew->history) / 5)
-        crew->history->evened_work += weigh_rounds(crew, true).leads;
+        history_doubt(
+            crew->history,
+            (HistoryDoubt){DOUBT_UNEVEN_ROUNDS,
+                           .size = share_of_work(crew->history, weigh_rounds(crew, true).leads)});
 }
 
 static int compare_members(const void *left, const void *right) {
@@ -170,7 +173,7 @@ void even_out_rounds(History *history) {
     ARRAY(CrewMember) members = {0};
     FOR_EACH_THREAD (thread, history) {
         const HistoryThread *own = thread_at(history, thread);
-        if (own->routine && !own->pool && own->events.count > 0)
+        if (own->routine && !own->pool && !own->has_items && own->events.count > 0)
             PUSH_OR_FAIL(history, members, (CrewMember){thread, own->routine});
     }
     ARRAY_SORT(members, compare_members);

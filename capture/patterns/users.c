@@ -35,7 +35,7 @@ static void balance_thread(History *history, uint32_t thread, HoldBalance *balan
     bool was_held = true; /* by this thread, at its last release */
     Event *event;
     FOR_EACH_EVENT (event, history, thread) {
-        if (event_accesses_line(event))
+        if (event_accesses_line(event) && !(event->flags & FLAG_DROPPED))
             count_use(history, thread, event);
         if (!event_is(event, EVENT_ACQUIRE) && !event_is(event, EVENT_RELEASE))
             continue;

@@ -1,59 +1,62 @@
-/* Where a program's threads were when they were sampled, and what they were doing there. This shows
- * what the recorder cannot see: atomic instructions, spinning, and time in the kernel. */
+/* A run's samples, each at its place in the history of the same run. All that works on a profile
+ * sets the history's has_failed if memory runs out. */
 #pragma once
 
-#include "base/number_map.h"
-#include "capture/arch/instructions.h"
-#include "capture/samples/memory_map.h"
-
-enum { SAMPLE_PERIOD_NS = 250000 };
-
-/* An address in one process's code. */
-typedef struct {
-    Location location;
-    Instruction instruction;
-    bool is_recorders; /* in smpsim's own library */
-    bool reads_clock;
-    bool is_managed;         /* in a large area of code that was compiled at run time */
-    uint32_t waits;          /* samples of a thread that was blocked there on another */
-    uint32_t samples, spins; /* the second are those of the first that got nowhere */
-} CodePoint;
+#include "capture/ahead/sample.h"
+#include "capture/history/history.h"
+#include "capture/names/symbols.h"
 
 typedef struct {
-    uint64_t line;    /* the same for every process that shares it */
-    uint64_t address; /* for spinning, the first argument of its function, if that is still there */
-    int32_t thread;   /* the kernel's id */
-    uint32_t point;
-} Touch;
-
-typedef ARRAY(Touch) Touches;
-
-typedef struct {
-    uint64_t registers; /* hashed */
-    uint32_t repeats;   /* samples in a row that had them */
-    uint32_t samples;
-} SampledThread;
+    const ThreadSample *taken; /* these lie in the order of their times */
+    uint32_t thread;
+    uint32_t next_event; /* of that thread */
+    uint64_t at_work;
+    const SampledAccess *accesses; /* of its burst */
+    uint32_t access_count;
+} PlacedSample;
 
 typedef struct {
-    MemoryMap map;
-    uint64_t read_in_round;
-} SampledProcess;
-
-typedef struct {
-    Names modules;
-    NumberMap point_numbers, thread_numbers, process_numbers;
-    NumberMap visit_numbers; /* pairs of a thread's id and a point */
-    ARRAY(CodePoint) points;
-    ARRAY(SampledThread) threads;
-    ARRAY(SampledProcess) processes;
-    ARRAY(uint32_t) visits;
-    Touches atomics, spins;
-    uint64_t samples; /* of the program's own code, outside the kernel */
-    uint64_t managed_samples;
-    uint64_t round;  /* a process's map is read at most once in each */
-    bool has_failed; /* for lack of memory */
+    History *history;
+    Symbols symbols;
+    ARRAY(PlacedSample) samples; /* by thread, and then by time, once it is sorted */
 } Profile;
 
-void profile_add_sample(Profile *profile, pid_t process, pid_t id, const uint64_t *registers);
-void profile_add_wait(Profile *profile, pid_t process, uint64_t address);
+enum { DEEPEST_STACK = 48 };
+
+typedef struct {
+    Location frames[DEEPEST_STACK]; /* as return addresses, innermost first */
+    size_t count;
+} CallStack;
+
+/* The thread has just had the last of its events so far, and then so much work. */
+void profile_add(Profile *profile, uint32_t thread, uint64_t work, const ThreadSample *sample,
+                 const SampledAccess *accesses);
+void profile_sort(Profile *profile);
 void profile_free(Profile *profile);
+
+Location profile_locate(const ThreadSample *sample, uint64_t address);
+void profile_unwind(Profile *profile, const ThreadSample *sample, CallStack *stack);
+
+/* Whether it is the C library's, a language's own or smpsim's, which nobody goes there to change.
+ */
+bool is_system_module(const Profile *profile, Location location);
+
+bool is_openmp_module(const Profile *profile, Location location);
+
+/* The innermost frame in other code than that, if there is one. */
+Location profile_own_frame(Profile *profile, const ThreadSample *sample);
+
+static inline double sample_ns(const PlacedSample *sample) {
+    return sample->taken->user_ns + sample->taken->kernel_ns;
+}
+
+#define FOR_EACH_SAMPLE(sample, profile)                                                           \
+    for (const PlacedSample *sample = (profile)->samples.items;                                    \
+         (sample) && (sample) < (profile)->samples.items + (profile)->samples.count; (sample)++)
+
+/* The steps that follow, in their order. The first comes before the history is resolved, and the
+ * others once its locks have their names. */
+void mark_hidden_locks(Profile *profile);
+void find_sharing(Profile *profile);
+void name_busiest_routines(Profile *profile);
+void doubt_what_samples_show(Profile *profile);

@@ -1,6 +1,7 @@
 /* smpsim advise */
 #include "analysis/advice/advise.h"
 
+#include "analysis/predict/confidence.h"
 #include "cli/commands.h"
 #include "cli/progress.h"
 #include "cli/scenario_command.h"
@@ -9,7 +10,8 @@ static bool make_results(const Scenario *scenario, SweepOptions options, Results
                          Error *error) {
     progress_begin("Trying changes");
     if ((results_init(results, scenario, "simulation", 1) || FAIL_NO_MEMORY(error)) &&
-        advise(scenario, options, ADVICE_THOROUGH, results, error))
+        advise(scenario, options, ADVICE_THOROUGH, results, error) &&
+        judge_doubts(scenario, options, results, error))
         return true;
     results_free(results);
     return false;

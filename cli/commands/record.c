@@ -51,13 +51,15 @@ static bool record(const Options *options, DeepSession *deep, Recording *recordi
                            .runs_on_one_cpu = options->runs_on_one_cpu || deep,
                            .is_delayed = options->delay_ns > 0,
                            .is_deep = deep,
-                           .is_profiled = !deep,
                            .input = recording->input};
     Watch watch;
     Calibration calibration = {.count = 0};
     if (!calibrate_rounds(&calibration, options->duration_ns > 0 ? MOST_ROUNDS : MOST_ROUNDS / 2,
-                          QUICK_TRIALS, error) ||
-        !watch_start(&watch, wanted, error))
+                          QUICK_TRIALS, error))
+        return false;
+    Machine host = calibration_range(&calibration).usual;
+    wanted.sampled_on = deep ? NULL : &host;
+    if (!watch_start(&watch, wanted, error))
         return false;
     facts.window = record_window(&watch, options->delay_ns, options->duration_ns);
     recording->end = child_end(&watch.child);

@@ -1,22 +1,11 @@
 /* smpsim SCENARIO.lua|TRACE... */
-#include "analysis/predict/reality.h"
+#include "analysis/predict/predict.h"
 #include "cli/commands.h"
 #include "cli/scenario_command.h"
 
-static bool sweep_with_range(const Scenario *scenario, SweepOptions options, Results *results,
-                             Error *error) {
-    if (!sweep_run(scenario, options, results, error))
-        return false;
-    if (results->is_partial || results->shard.count > 0 ||
-        add_speedup_range(scenario, options, results, error))
-        return true;
-    results_free(results);
-    return false;
-}
-
 static bool run(const Options *options, int *status, Error *error) {
     return scenario_command_run(
-        (ScenarioCommand){sweep_with_range, .keeps_partial_results = true, .usual_stream = stdout},
+        (ScenarioCommand){sweep_and_judge, .keeps_partial_results = true, .usual_stream = stdout},
         options, status, error);
 }
 

@@ -3,7 +3,7 @@
 const CPU_TIME_PARTS = [["work", colour(2)], ["spin", colour(1)], ["overhead", colour(3)], ["idle", "var(--idle)"]]
   .map(([name, fill]) => ({ name, colour: fill, shareOf: (run) => over(run.cpu_time[name], run.elapsed * run.cpus) }));
 
-const speedupTitle = hasFailed ? "Speed-up of the part that ran" : results.confidence === "low" ? "Speed-up, as an upper bound" : "Speed-up";
+const speedupTitle = hasFailed ? "Speed-up of the part that ran" : results.confidence === "low" ? "Speed-up, with low confidence" : "Speed-up";
 
 function speedupSection() {
   const allSeries = seriesByVariant((run) => ({

@@ -6,13 +6,13 @@ function fact(title, answer, detail, kind = "") {
   return make("div", { class: kind }, make("dt", {}, title), make("dd", {}, make("strong", {}, answer), detail && hint(detail)));
 }
 
-const hasFailed = results.warnings.some((warning) => warning.startsWith("the run failed"));
+const hasFailed = results.command?.failed;
 
 function confidenceFact() {
   if (hasFailed) return fact("Confidence", "Low", "The command failed, so these figures are only of the part that ran.", "doubtful");
   if (results.confidence === "low")
-    return fact("Confidence", "Low", "The replay leaves out something that matters, so its speed-ups are upper bounds.", "doubtful");
-  return results.confidence && fact("Confidence", "High", "Nothing was found that the replay cannot follow.");
+    return fact("Confidence", "Low", "The recording leaves open something that matters, so the speed-ups may be far out.", "doubtful");
+  return results.confidence && fact("Confidence", "High", "Nothing that the recording leaves open could change the speed-up by more than a factor of two.");
 }
 
 function limitFact() {

@@ -76,7 +76,7 @@ static bool put_curve(FILE *out, const Results *results, Curve curve, double ful
     const Run *turn = shape.trend == TREND_LEVEL ? shape.knee : shape.peak;
     fprintf(out, "CPUs Transactions/s   +/- Speed-up %-*s Work Spin Ovhd Idle\n", BAR_WIDTH + 2,
             results_are_of_failure(results) ? "(of a failed run)"
-            : results_doubt(results)        ? "(an upper bound)"
+            : results_doubt(results)        ? "(not to be trusted)"
                                             : "");
     for (const Run *run = curve.runs; run < curve.runs + curve.count; run++)
         put_point(out, run, full_bar, has_turn && run == turn);

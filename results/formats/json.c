@@ -132,7 +132,7 @@ static json_t *run_object(const Results *results, const Run *run) {
     if (results->sort == SORT_COMPARISON)
         object = with_fields(object, BASELINE_FIELDS, run);
     if (results->shard.count > 0)
-        object = json_with(object, "doubts", json_of_count(run->doubts));
+        object = json_with(object, "doubts", json_of_count(run->flaws));
     json_t *locks = json_array();
     for (size_t i = 0; i < run->lock_count; i++)
         locks = json_with_item(locks, lock_object(results, &run->locks[i]));
@@ -168,6 +168,15 @@ static json_t *notes(const Results *results, bool only_warnings) {
     return array;
 }
 
+static json_t *with_command(json_t *top, const Results *results) {
+    top = with_fields(top, COMMAND_FIELDS, results);
+    if (json_object_set_new(json_object_get(top, "command"), "failed",
+                            json_boolean(results_are_of_failure(results))) == 0)
+        return top;
+    json_decref(top);
+    return NULL;
+}
+
 static json_t *heading(const Results *results) {
     const Run *first = results->run_count > 0 ? results->runs : &(const Run){.step_ns = NAN};
     json_t *top = json_with(json_object(), "format", json_string(RESULTS_FORMAT));
@@ -178,7 +187,7 @@ static json_t *heading(const Results *results) {
     top = json_with(top, "smpsim_version",
                     json_string(results->version ? results->version : PACKAGE_VERSION));
     top = with_fields(top, RESULTS_FIELDS, results);
-    top = command_has_ended(results->command) ? with_fields(top, COMMAND_FIELDS, results) : top;
+    top = command_has_ended(results->command) ? with_command(top, results) : top;
     top = results->range.most > 0 ? with_fields(top, RANGE_FIELDS, results) : top;
     top = results->check.cpus > 0 ? with_fields(top, CHECK_FIELDS, results) : top;
     top = results->shard.count > 0 ? json_with(top, "shard", shard_object(results->shard)) : top;

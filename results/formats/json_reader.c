@@ -54,7 +54,8 @@ static void read_notes(const JsonPlace *top, Results *results) {
     JsonPlace warnings = field_at(top, "warnings");
     for (size_t i = 0, next_warning = 0; i < field_length(notes); i++) {
         Note note = {field_text(item_at(&notes, i)),
-                     json_equal(item_at(&notes, i).value, item_at(&warnings, next_warning).value)};
+                     .is_warning = json_equal(item_at(&notes, i).value,
+                                              item_at(&warnings, next_warning).value)};
         next_warning += note.is_warning;
         if (note.text)
             field_need(top, results_add_note(results, note) ? results : NULL);
@@ -111,11 +112,15 @@ static ResultsSort sort_of(const Results *results) {
     return isnan(results->runs[0].throughput) ? SORT_LOCKS : SORT_SWEEP;
 }
 
-/* Whether it failed is in the warnings. */
+/* A server that was stopped after its window has a signal too, but did not fail. */
 static void read_command(const JsonPlace *top, Results *results) {
     json_read_fields(top, COMMAND_FIELDS, results);
-    if (results->command.status != UNKNOWN_COUNT)
-        results->command.how = results->command.signal ? ENDING_KILLED : ENDING_EXITED;
+    if (results->command.status == UNKNOWN_COUNT)
+        return;
+    bool has_failed = json_is_true(json_object_get(field_at(top, "command").value, "failed"));
+    results->command.how = !has_failed               ? ENDING_STOPPED
+                           : results->command.signal ? ENDING_KILLED
+                                                     : ENDING_EXITED;
 }
 
 static void read_results(const JsonPlace *top, Results *results) {

@@ -158,7 +158,7 @@ static void read_figures(const JsonPlace *place, double usual_step_ns, Run *run)
     json_read_fields(place, LIMIT_FIELDS, run);
     json_read_fields(place, PATH_FIELDS, run);
     json_read_fields(place, BASELINE_FIELDS, run);
-    run->doubts = read_size(place, "doubts", UINT8_MAX);
+    run->flaws = read_size(place, "doubts", UINT8_MAX);
     JsonPlace settings = field_at(place, "settings");
 
     run->step_ns = run->step_ns > 0 ? run->step_ns : field_amount(&settings, "machine.step_ns");

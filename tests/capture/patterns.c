@@ -171,7 +171,7 @@ static size_t waits_for_results(bool is_refused) {
     for (uint32_t worker = 2; worker <= 4; worker++)
         wake_up(worker, queue, has_item, TAKING);
     resolve_history();
-    ck_assert_int_eq(contains(doubts_raised(), "refuses work in site2"), is_refused);
+    ck_assert_uint_eq(doubt_raised(DOUBT_REFUSALS).site, is_refused ? OFFERING : 0);
     return count_links(2, 1);
 }
 
@@ -217,7 +217,7 @@ START_TEST(sleeps_that_only_last_as_long_as_the_work_are_dropped) {
     sleep_beside_work(_i ? 4 : 10);
     resolve_history();
     ck_assert_uint_eq(count_kept(1, EVENT_TIMEOUT), _i ? 10 : 0);
-    ck_assert_str_eq(doubts_raised(), "");
+    ck_assert_uint_eq(history.doubts.count, 0);
 }
 END_TEST
 
@@ -228,7 +228,7 @@ START_TEST(sleeps_that_lead_to_more_work_are_a_doubt) {
     add_work(3, 50 * MILLISECOND / (1 + 9 * (uint32_t)_i));
     resolve_history();
     ck_assert_uint_eq(count_kept(1, EVENT_TIMEOUT), _i ? 10 : 0);
-    ck_assert_int_eq(contains(doubts_raised(), "polls with short sleeps for 0.1 s"), !_i);
+    ck_assert_double_eq_tol(doubt_raised(DOUBT_POLLING).size, _i ? 0 : 100.0 / 150, 0.01);
 }
 END_TEST
 
@@ -245,7 +245,7 @@ START_TEST(rounds_that_fall_to_any_one_thread_are_evened_out) {
     }
     resolve_history();
     ck_assert_uint_eq(thread_at(&history, 2)->events.items[0].work, _i ? 0 : MILLISECOND);
-    ck_assert_int_eq(contains(doubts_raised(), "unequal parts of each round"), !_i);
+    ck_assert_int_eq(doubt_raised(DOUBT_UNEVEN_ROUNDS).size > 0.5, !_i);
 }
 END_TEST
 
@@ -264,7 +264,7 @@ START_TEST(like_threads_that_all_wake_each_other_are_a_doubt) {
         thread = next;
     }
     resolve_history();
-    ck_assert_int_eq(contains(doubts_raised(), "like threads wait for each other"), !_i);
+    ck_assert_double_eq_tol(doubt_raised(DOUBT_PEER_WAITS).size, !_i, 0.01);
     ck_assert_uint_eq(count_kept(2, EVENT_TAKE), _i ? 4 : 0);
 }
 END_TEST
@@ -283,7 +283,7 @@ START_TEST(a_futex_that_is_a_lock_is_a_doubt) {
     }
     resolve_history();
     ck_assert_uint_eq(count_links(1, 2), _i ? 4 : 0);
-    ck_assert_int_eq(contains(doubts_raised(), "futex of the program's own in site3"), !_i);
+    ck_assert_uint_eq(doubt_raised(DOUBT_UNSEEN_WAITS).site, _i ? 0 : OTHER_SITE);
 }
 END_TEST
 
@@ -302,7 +302,7 @@ START_TEST(giving_work_to_whoever_answers_first_is_a_doubt) {
         add_transfer(worker, EVENT_RECEIVE, jobs, 1, 0);
     }
     resolve_history();
-    ck_assert_int_eq(contains(doubts_raised(), "whichever of the others answers first"), !_i);
+    ck_assert_double_eq(doubt_raised(DOUBT_DISPATCHER).size, !_i);
 }
 END_TEST
 
@@ -315,7 +315,7 @@ START_TEST(blocking_while_another_thread_works_is_a_doubt) {
     }
     resolve_history();
     ck_assert_str_eq(statements_of(1), _i ? "iowait 1000; iowait 1000; " : "");
-    ck_assert_int_eq(contains(doubts_raised(), "it is not known what they wait for"), !_i);
+    ck_assert_int_eq(doubt_raised(DOUBT_UNSEEN_WAITS).size > 0.5, !_i);
 }
 END_TEST
 
@@ -331,7 +331,7 @@ START_TEST(a_long_hold_that_cannot_wait_is_a_doubt) {
     add_event(1, EVENT_RELEASE, lock, 0, 0);
     resolve_history();
     ck_assert_uint_eq(flags_of(1, 0), FLAG_NOWAIT);
-    ck_assert_int_eq(contains(doubts_raised(), "the lock lock1 is taken in both orders"), !_i);
+    ck_assert_double_eq_tol(doubt_raised(DOUBT_FREE_HOLDS).size, _i ? 0.001 : 0.5, 0.001);
 }
 END_TEST
 

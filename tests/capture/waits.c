@@ -1,6 +1,5 @@
 /* From a real program on one CPU to its time on many, its limit and smpsim's confidence. The right
  * answers follow from how tests/programs/waits.c and server.c are built. */
-#include "base/doubt.h"
 #include "tests/support/support.h"
 
 #define WAITS "\"${SUBJECT%/*}/waits\""
@@ -75,7 +74,7 @@ START_TEST(serial_work_is_placed) {
     Shell recording = record("starts_serially");
     const char *table = expect(0, "smpsim t --cpus 1,4 | tr '\\n' ' '").out;
     ASSERT_CONTAINS(table, "the serial work of thread waits/1");
-    ASSERT_CONTAINS(table, has_profile(recording) ? "mostly in prepare_alone" : DOUBT_OPENING);
+    ASSERT_CONTAINS(table, has_profile(recording) ? "mostly in prepare_alone" : CANNOT_TELL);
 }
 END_TEST
 
@@ -101,7 +100,7 @@ START_TEST(what_cannot_be_replayed_is_said_first) {
     const Results *results = results_of("t --cpus 1,4");
     ck_assert_str_eq(results->confidence, "low");
     const char *table = expect(0, "smpsim t --cpus 1,4 | tr '\\n' ' '").out;
-    ck_assert_ptr_eq(strstr(table, "t: " DOUBT_OPENING), table);
+    ck_assert_ptr_eq(strstr(table, "t: " CANNOT_TELL), table);
     ASSERT_CONTAINS(table, "an upper bound");
     if (has_profile(recording)) {
         ASSERT_CONTAINS(results->notes[0].text, DOUBTS[_i].reason);

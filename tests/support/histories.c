@@ -1,7 +1,7 @@
 #include "tests/support/histories.h"
 
+#include "capture/history/statements.h"
 #include "capture/patterns/resolve.h"
-#include "capture/sources/preload/doubts.h"
 #include "tests/support/support.h"
 
 History history;
@@ -100,22 +100,9 @@ size_t count_links(uint32_t from_thread, uint32_t to_thread) {
     return count;
 }
 
-/* No samples were taken, and all the work was in user space. */
-const char *doubts_raised(void) {
-    Shared *shared = calloc(1, sizeof *shared);
-    ck_assert_ptr_nonnull(shared);
-    Profile profile = {.samples = history.work / SAMPLE_PERIOD_NS};
-    Findings findings;
-    findings_init(&findings, &profile, &history);
-    ProgramNames names = {.sites = (const char *[]){"none", "site1", "site2", "site3", "site4"}};
-    Warnings warnings = {0};
-    warn_of_doubts(&warnings, &(DoubtEvidence){shared, &findings, &names, &(Machine){0},
-                                               .work_ns = (double)history.work});
-    const char *text = "";
-    for (size_t i = 0; i < warnings.texts.count; i++)
-        text = format("%s%s\n", text, warnings.texts.items[i]);
-    warnings_free(&warnings);
-    findings_free(&findings);
-    free(shared);
-    return text;
+HistoryDoubt doubt_raised(DoubtKind kind) {
+    for (size_t i = 0; i < history.doubts.count; i++)
+        if (history.doubts.items[i].kind == kind)
+            return history.doubts.items[i];
+    return (HistoryDoubt){kind, .size = 0};
 }

@@ -31,5 +31,5 @@ unsigned flags_of(uint32_t thread, size_t event);
 size_t count_kept(uint32_t thread, EventType type);
 size_t count_links(uint32_t from_thread, uint32_t to_thread);
 
-/* The doubts that it raises, one a line. Sites are named site1, site2 and so on. */
-const char *doubts_raised(void);
+/* Its size is 0 if the history has none of that kind. */
+HistoryDoubt doubt_raised(DoubtKind kind);

@@ -135,7 +135,14 @@ typedef struct {
         .since = 2)                                                                                \
     ROW(RECORD_ENDING, 57, "command", "nci", " ENDING STATUS SIGNAL", IN_BOTH,                     \
         .subject = ABOUT_THE_TRACE, .since = 3)                                                    \
-    ROW(RECORD_COMPLETE, 58, "complete", "", "", IN_BOTH, .subject = ABOUT_THE_FILE, .since = 3)
+    ROW(RECORD_COMPLETE, 58, "complete", "", "", IN_BOTH, .subject = ABOUT_THE_FILE, .since = 3)   \
+    ROW(RECORD_DOUBT, 59, "doubt", "nto", " KIND SIZE [PLACE]", IN_BOTH,                           \
+        .subject = ABOUT_THE_TRACE, .since = 3)                                                    \
+    ROW(RECORD_HOST_CPUS, 60, "host_cpus", "c", " COUNT", IN_LOCKS, .subject = ABOUT_THE_TRACE,    \
+        .since = 3)                                                                                \
+    ROW(RECORD_STANDS_FOR, 61, "stands_for", "nc", " LOCK COUNT", IN_LOCKS,                        \
+        .subject = ABOUT_THE_TRACE, .since = 3)                                                    \
+    ROW(RECORD_SAMPLED, 62, "sampled", "", "", IN_LOCKS, .subject = ABOUT_THE_TRACE, .since = 3)
 
 /* The end of a file comes as a record too, but is never stored. */
 #define NAME_STATEMENT(type, wire_number, ...) type = (wire_number),

@@ -1,5 +1,7 @@
 #include "capture/sources/deep/census.h"
 
+#include <math.h>
+
 #include "capture/sources/deep/entries.h"
 
 /* A few lines make most of the transfers. The rest are left as the plain misses that the program's
@@ -39,6 +41,11 @@ static void count_stride(void *context, const Stride *stride) {
     const Entry *entry = stride->entry;
     census->modules[sites[stride->site].module].steps += (double)stride->steps;
     census->kernel_steps += (double)stride->kernel_steps;
+    if (entry->type == ENTRY_KERNEL)
+        census->thread_in_calls[doubt_of_call(entry->object)] += (double)stride->kernel_steps;
+    census->flushes += entry->type == ENTRY_KERNEL && call_flushes(entry->object)
+                           ? (double)stride->kernel_steps / fmax(entry->detail, 1)
+                           : 0;
     if (entry->type == ENTRY_TICK) {
         ModuleUse *module = &census->modules[sites[entry->site].module];
         module->ticks++;
@@ -70,11 +77,15 @@ static void count_bytes(void *context, const Stride *stride) {
 }
 
 static bool walk_all(Counter *counter, StrideVisitor *visit) {
-    const Census *census = counter->census;
+    Census *census = counter->census;
     FOR_EACH_DEEP_THREAD (thread, census->verdicts.log) {
         counter->thread = thread->number;
         if (!walk_thread(&census->verdicts, thread, census->shift, visit, counter))
             return false;
+        for (size_t kind = 0; kind < COUNT_OF(census->in_calls); kind++) {
+            rivalry_add(&census->in_calls[kind], census->thread_in_calls[kind]);
+            census->thread_in_calls[kind] = 0;
+        }
     }
     return true;
 }

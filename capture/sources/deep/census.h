@@ -1,6 +1,7 @@
 /* Counts what the sample has: its steps by module, and who uses each line, and how. */
 #pragma once
 
+#include "capture/history/kernel_time.h"
 #include "capture/history/vote.h"
 #include "capture/sources/deep/walk.h"
 
@@ -23,7 +24,10 @@ typedef struct {
     uint32_t shift, object_count;
     LineUse *lines; /* numbered as in the log, as the modules are */
     ModuleUse modules[MOST_MODULES];
-    double kernel_steps, library_holds, waits;
+    /* Steps in the kernel, by the doubt of their call: in all, and of the thread in hand. */
+    Rivalry in_calls[DOUBT_KERNEL + 1];
+    double thread_in_calls[DOUBT_KERNEL + 1];
+    double flushes, kernel_steps, library_holds, waits;
     uint32_t *long_holds, *holds; /* by the library's number for a lock */
     Arena arena;
 } Census;

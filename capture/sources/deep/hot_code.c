@@ -46,7 +46,7 @@ static const char *commonest_routine(Symbols *symbols, const DeepLog *log, const
     return commonest ? make_presentable(arena_format(symbols->arena, "%s", commonest)) : NULL;
 }
 
-bool name_busiest_routines(const DeepLog *log, TracedRun *run) {
+bool name_traced_routines(const DeepLog *log, TracedRun *run) {
     uint64_t all_ticks = 0;
     FOR_EACH_DEEP_THREAD (thread, log)
         all_ticks += count_ticks(log, thread);

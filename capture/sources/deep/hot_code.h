@@ -6,4 +6,4 @@
 
 /* Names the routine in which each busy thread did much of its work. Returns false if memory runs
  * out. */
-bool name_busiest_routines(const DeepLog *log, TracedRun *run);
+bool name_traced_routines(const DeepLog *log, TracedRun *run);

@@ -55,8 +55,8 @@ typedef enum {
     ENTRY_NOTIFY,  /* FLAG_OPENS_BARRIER if it came as the waiters did; FLAG_TRIED if it is for one
                       only */
     ENTRY_TICK,    /* says where the thread is; detail: its pace there, or 0 if that is not known */
-    ENTRY_KERNEL,  /* detail: how many of the steps up to here were the kernel's */
-    ENTRY_SKIP,    /* detail: how many of them were never executed */
+    ENTRY_KERNEL, /* detail: how many of the steps up to here were the kernel's; object: the call */
+    ENTRY_SKIP,   /* detail: how many of them were never executed */
 } EntryType;
 
 enum { FLAG_PLAIN_STORE = 1 << 2 }; /* its other flags are an event's */

@@ -91,17 +91,22 @@ static double own_page_faults(const DeepLog *log, const Watch *watch, RecordedWi
            (double)log->started_processes * FAULTS_OF_VALGRIND - log->chunk_count;
 }
 
-/* If instructions are quicker than was thought, all that moves between CPUs is dearer beside them.
- */
-static void widen(CostRange *costs, double factor) {
-#define WIDEN(cost)                                                                                \
-    costs->cheap.cost = (Ticks)((double)costs->cheap.cost / factor);                               \
-    costs->dear.cost = (Ticks)((double)costs->dear.cost * factor)
-    WIDEN(line_transfer);
-    WIDEN(line_read);
-    WIDEN(wake_cost);
-    WIDEN(ipi_latency);
-#undef WIDEN
+/* Processes do not share the locks of their memory and their files. */
+static void doubt_kernel(const Speed *speed, const Census *census, Warnings *warnings) {
+    const DeepLog *log = census->verdicts.log;
+    bool is_threaded = log->started_threads > 2 * log->started_processes;
+    double all = 0;
+    for (DoubtKind kind = DOUBT_MEMORY_MAP; kind <= DOUBT_KERNEL; kind++) {
+        double share = speed_share_in_calls(speed, census, kind);
+        all += share;
+        if (kind == DOUBT_KERNEL || is_threaded)
+            warnings->has_failed |= !ARRAY_PUSH(
+                warnings->doubts, (Doubt){kind, .size = kind == DOUBT_KERNEL ? all : share});
+    }
+    double flush_ns = census->flushes * (1U << census->shift) * FLUSH_NS;
+    if (is_threaded)
+        warnings->has_failed |= !ARRAY_PUSH(
+            warnings->doubts, (Doubt){DOUBT_FLUSHES, .size = flush_ns / fmax(speed->total_ns, 1)});
 }
 
 static void measure_or_warn(DeepSession *session, Watch *watch, RecordingFacts *facts,
@@ -110,7 +115,8 @@ static void measure_or_warn(DeepSession *session, Watch *watch, RecordingFacts *
     const char *obstacle = may_rerun ? measure_again(session, watch, facts, census, speed) : NULL;
     if (may_rerun && !obstacle)
         return;
-    widen(&facts->costs, ESTIMATE_ERROR);
+    warnings->has_failed |=
+        !ARRAY_PUSH(warnings->doubts, (Doubt){DOUBT_INSTRUCTION_TIME, .size = ESTIMATE_ERROR});
     warnings_add(warnings,
                  "An instruction is estimated to take %.2g ns. That may be off by a factor of %g, "
                  "or more if the program mostly waits for memory, and the cost of sharing with it. "
@@ -131,14 +137,14 @@ static bool digest_census(DeepSession *session, Watch *watch, RecordingFacts *fa
     speed_estimate(speed, census, own_page_faults(session->log, watch, facts->window), step_ns);
     if (step_ns == 0)
         measure_or_warn(session, watch, facts, census, speed, warnings);
-    session->run.kernel_share = speed_kernel_share(speed, census);
+    doubt_kernel(speed, census, warnings);
     warn_of_gaps(session, census, warnings);
 
     session->run.sample_factor = 1U << census->shift;
     double busy_ns = fmin(facts->window.charged_ns, facts->window.recorded_ns);
     session->run.slowdown = fmax(busy_ns / fmax(speed->total_ns, 1), 1);
     return digest_log(census, speed, watch->shared, &session->run) &&
-           name_busiest_routines(session->log, &session->run);
+           name_traced_routines(session->log, &session->run);
 }
 
 static void close_log(DeepSession *session) {

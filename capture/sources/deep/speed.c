@@ -17,8 +17,8 @@ static const double SLOW_STEP_NS = 0.5;
 /* Below this, it did its work for a fixed time. */
 static const double LEAST_SLOWDOWN = 1.5;
 
-/* A module is taken to have had so many more samples, at the usual speed. */
-enum { PRIOR_SAMPLES = 8, DRAIN_NS = 4000000 };
+/* A module is taken to have had a few more samples, at the usual speed. */
+static const double PRIOR_NS = 12e6;
 
 typedef struct {
     double cpu_ns, user_ns, spinning_ns;
@@ -64,50 +64,48 @@ void speed_estimate(Speed *speed, const Census *census, double faults, double st
     add_up(speed, census);
 }
 
-double speed_kernel_share(const Speed *speed, const Census *census) {
-    double calls_ns = census->kernel_steps * speed->kernel_step_ns * sample_factor(census);
-    return (calls_ns + speed->fault_ns) / fmax(speed->total_ns, 1);
+double speed_share_in_calls(const Speed *speed, const Census *census, DoubtKind kind) {
+    double steps = rivalry_time(census->in_calls[kind]);
+    double fault_ns = kind == DOUBT_KERNEL ? speed->fault_ns : 0;
+    return (steps * speed->kernel_step_ns * sample_factor(census) + fault_ns) /
+           fmax(speed->total_ns, 1);
 }
 
-static void share_out(NativeRun *run, const Profile *profile, const DeepLog *log) {
-    uint32_t traced_as[MOST_MODULES] = {0};
-    for (uint32_t i = 1; i <= log->module_count; i++) {
-        uint32_t module = names_find(&profile->modules, 0, log->modules[i].path);
-        if (module < MOST_MODULES - 1)
-            traced_as[module + 1] = i;
-    }
-    for (size_t i = 0; i < profile->points.count; i++) {
-        const CodePoint *point = &profile->points.items[i];
-        uint32_t spins = log->spin_waits > 0 ? point->spins : 0;
-        run->spinning_ns += (double)spins * SAMPLE_PERIOD_NS;
-        run->module_ns[traced_as[point->location.module % MOST_MODULES]] +=
-            (double)(point->samples - spins) * SAMPLE_PERIOD_NS;
-    }
+static uint32_t traced_module(const DeepLog *log, const Shared *shared,
+                              const ThreadSample *sample) {
+    const Mapping *mapping = mapping_in(sample, sample->pc);
+    for (uint32_t i = 1; mapping && i <= log->module_count; i++)
+        if (strcmp(log->modules[i].path, shared->modules[mapping->module % MOST_MODULES].path) == 0)
+            return i;
+    return 0;
+}
+
+static void share_out(NativeRun *run, const Shared *shared, const DeepLog *log) {
+    for (const ThreadSample *sample = &shared->samples[1];
+         sample <= &shared->samples[shared->sample_count]; sample++)
+        *(sample->is_spinning && log->spin_waits > 0
+              ? &run->spinning_ns
+              : &run->module_ns[traced_module(log, shared, sample)]) += sample->user_ns;
 }
 
 static const char *run_natively(NativeRun *run, const Rerun *rerun, const DeepLog *log,
-                                double most_ns) {
+                                const Machine *host, double most_ns) {
     WatchOptions options = rerun_options(rerun);
-    options.runs_on_one_cpu = options.is_profiled = true;
+    options.runs_on_one_cpu = true;
+    options.sampled_on = host;
     Watch watch;
     if (!watch_start(&watch, options, &(Error){0}))
         return "it could not be started again";
-    for (int64_t until_ns = DRAIN_NS;
-         !watch_wait(&watch, (double)until_ns) && until_ns < (int64_t)most_ns; until_ns += DRAIN_NS)
-        profiler_drain(&watch.profiler);
+    watch_wait(&watch, most_ns);
     bool has_ended = watch.child.has_ended;
     for (int signal = SIGTERM; !watch.child.has_ended; signal = SIGKILL) {
         kill(watch.child.id, signal);
         watch_wait(&watch, child_age_ns(&watch.child) + 1e10);
     }
-    profiler_drain(&watch.profiler);
-    share_out(run, &watch.profiler.profile, log);
+    share_out(run, watch.shared, log);
     run->cpu_ns = (double)cpu_ns_in(&watch.child.usage);
-    run->user_ns =
-        watch.profiler.obstacle
-            ? 1e9 * (double)watch.child.usage.ru_utime.tv_sec +
-                  1e3 * (double)watch.child.usage.ru_utime.tv_usec
-            : fmin((double)watch.profiler.profile.samples * SAMPLE_PERIOD_NS, run->cpu_ns);
+    run->user_ns = 1e9 * (double)watch.child.usage.ru_utime.tv_sec +
+                   1e3 * (double)watch.child.usage.ru_utime.tv_usec;
     bool has_failed = command_has_failed(child_end(&watch.child));
     watch_free(&watch);
     return !has_ended   ? "it took longer by itself on one CPU than under the tracer"
@@ -142,14 +140,13 @@ static void fit(Speed *speed, const Census *census, const NativeRun *run, const 
         work_ns -= ns_of_costs(census, census->modules[i], machine);
     double usual_ns = speed->usual_step_ns = fmax(work_ns / all_steps(census), SHORTEST_STEP_NS);
 
-    double prior_ns = PRIOR_SAMPLES * SAMPLE_PERIOD_NS;
     double fitted_ns = usual_ns;
     for (size_t i = 0; i < MOST_MODULES; i++) {
         double steps = census->modules[i].steps * sample_factor(census);
         double own_ns =
             fmax(run->module_ns[i] - ns_of_costs(census, census->modules[i], machine), 0);
         speed->step_ns[i] =
-            run->module_ns[i] > 0 ? (own_ns + prior_ns) / (steps + prior_ns / usual_ns) : usual_ns;
+            run->module_ns[i] > 0 ? (own_ns + PRIOR_NS) / (steps + PRIOR_NS / usual_ns) : usual_ns;
         speed->step_ns[i] = fmin(speed->step_ns[i], fmax(2 * usual_ns, SLOW_STEP_NS));
         fitted_ns += steps * speed->step_ns[i];
     }
@@ -161,7 +158,8 @@ static void fit(Speed *speed, const Census *census, const NativeRun *run, const 
 const char *speed_measure(Speed *speed, const Census *census, const Rerun *rerun,
                           const Machine *machine, double traced_ns) {
     NativeRun run = {0};
-    const char *obstacle = run_natively(&run, rerun, census->verdicts.log, traced_ns + 1e9);
+    const char *obstacle =
+        run_natively(&run, rerun, census->verdicts.log, machine, traced_ns + 1e9);
     if (obstacle)
         return obstacle;
     if (run.spinning_ns > 0.9 * run.user_ns && run.spinning_ns > 0)

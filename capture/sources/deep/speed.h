@@ -20,7 +20,8 @@ void speed_estimate(Speed *speed, const Census *census, double faults, double st
 /* An estimate is usually within this factor of the truth: see docs/accuracy.md. */
 #define ESTIMATE_ERROR 2.0
 
-double speed_kernel_share(const Speed *speed, const Census *census);
+/* Of the work, for threads that could be in such calls at once. */
+double speed_share_in_calls(const Speed *speed, const Census *census, DoubtKind kind);
 
 /* Runs the command natively, for at most as long as it took under the tracer. Returns NULL, or why
  * that told nothing. */

@@ -38,8 +38,10 @@ static Origin describe(Tables *tables, uint32_t number, uint32_t offset, bool is
     return origin;
 }
 
-static uint32_t origin_of(Tables *tables, uint32_t line, uint32_t offset, bool is_line) {
+static uint32_t origin_of(Tables *tables, uint32_t line, uint32_t offset, bool is_line,
+                          bool is_falsely_shared) {
     Origin origin = describe(tables, line, offset, is_line);
+    origin.stands_for_many |= is_falsely_shared; /* padding mends all of an array's lines at once */
     uint32_t number = number_map_add(&tables->origin_numbers, origin_hash(&origin) + is_line);
     if (number == tables->origins.count) {
         uint32_t claimed = shared_claim(&tables->shared->origin_count, MOST_ORIGINS);
@@ -62,7 +64,7 @@ uint32_t tables_lock(Tables *tables, HiddenLock *lock, double step_ns) {
     if (!lock->object)
         lock->object = add_object(
             tables,
-            (Object){.origin = origin_of(tables, lock->line, lock->offset, false),
+            (Object){.origin = origin_of(tables, lock->line, lock->offset, false, false),
                      .parameter = (uint32_t)ceil(lock->spin_steps * step_ns),
                      .type = (uint8_t)lock->type,
                      .is_unsampled = tables->log->shift > 0 && 2 * lock->long_holds > lock->holds});
@@ -71,10 +73,11 @@ uint32_t tables_lock(Tables *tables, HiddenLock *lock, double step_ns) {
 
 uint32_t tables_line(Tables *tables, LineUse *use, uint32_t line) {
     if (!use->object)
-        use->object = add_object(
-            tables, (Object){.origin = origin_of(tables, line, use->busiest_offset, true),
-                             .parameter = use->is_falsely_shared,
-                             .type = OBJECT_LINE});
+        use->object =
+            add_object(tables, (Object){.origin = origin_of(tables, line, use->busiest_offset, true,
+                                                            use->is_falsely_shared),
+                                        .parameter = use->is_falsely_shared,
+                                        .type = OBJECT_LINE});
     return use->object;
 }
 

@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "base/text.h"
+#include "capture/arch/instructions.h"
 #include "capture/launch/executable.h"
 
 /* The monitor reports what it did see. A prediction from a recording with a gap is worth nothing.
@@ -91,6 +92,23 @@ static void warn_of_real_cpus(Warnings *warnings, const Shared *shared) {
                            shared->modules[shared->rseq_user].path);
 }
 
+static const char *reason_for(SamplingObstacle obstacle) {
+    switch (obstacle) {
+    case OBSTACLE_CHECKER:
+        return "it runs under a sanitizer or valgrind. Record a plain build of it";
+    case OBSTACLE_NO_DECODER:
+        return decoding_obstacle() ? decoding_obstacle()
+                                   : "it has another Zydis than smpsim was built with. Use --deep";
+    case OBSTACLE_OLD_KERNEL:
+        return "Linux before 5.10 would cut the program's calls short for that. Use --deep";
+    case OBSTACLE_REFUSED:
+        return "the system refuses process_vm_readv, or executable memory. Use --deep";
+    case OBSTACLE_NONE:
+        break;
+    }
+    return NULL;
+}
+
 void warn_of_blind_spots(Warnings *warnings, const char *command, const Shared *shared,
                          bool has_lock_events) {
     if (shared->has_sandbox)
@@ -108,6 +126,12 @@ void warn_of_blind_spots(Warnings *warnings, const char *command, const Shared *
     if (shared->mode == WATCH_RECORD) {
         warn_of_unseen_starts(warnings, shared);
         warn_of_real_cpus(warnings, shared);
+    }
+    if (reason_for(shared->sampling_obstacle) &&
+        (shared->thread_count > 1 || shared->commits > 0)) {
+        warnings_add_doubt(
+            warnings, "it could not look for shared lines, hidden locks and spinning, since %s.",
+            reason_for(shared->sampling_obstacle));
     }
     if (shared->has_merged_lives)
         warn_of_gap(

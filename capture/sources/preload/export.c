@@ -1,15 +1,12 @@
 #include "capture/sources/preload/export.h"
 
 #include <math.h>
-#include <pthread.h>
-#include <semaphore.h>
 
 #include "capture/history/lock_trace.h"
 #include "capture/history/thinning.h"
 #include "capture/names/naming.h"
 #include "capture/patterns/resolve.h"
 #include "capture/sources/preload/blind_spots.h"
-#include "capture/sources/preload/doubts.h"
 #include "capture/sources/preload/import.h"
 
 typedef struct {
@@ -17,21 +14,19 @@ typedef struct {
     const RecordingFacts *facts;
     History history;
     ProgramNames names;
-    Findings findings;
+    Profile profile;
     double sample_factor;
     double scale;      /* from the recorded time to the trace's */
     double missing_ns; /* of work */
 } Exporter;
 
-/* Only a thread with a good share of the work can be what the others wait for. */
-static void name_busiest_routine(Exporter *exporter, uint32_t thread) {
-    HistoryThread *own = thread_at(&exporter->history, thread);
-    if (own->pool || own->work <= exporter->history.work / 100)
-        return;
-    const TracedRun *traced = exporter->facts->traced;
-    uint32_t number = traced ? number_map_find(&traced->ids, (uint64_t)own->id) : NO_NUMBER;
-    own->busiest_routine = number != NO_NUMBER ? traced->busiest_routines[number]
-                                               : find_busiest_routine(&exporter->findings, thread);
+static void take_traced_facts(History *history, const TracedRun *traced) {
+    FOR_EACH_THREAD (thread, history) {
+        HistoryThread *own = thread_at(history, thread);
+        uint32_t number = number_map_find(&traced->ids, (uint64_t)own->id);
+        if (number != NO_NUMBER && thread_may_be_awaited(history, own))
+            own->busiest_routine = traced->busiest_routines[number];
+    }
 }
 
 /* The kernel counts children's time in hundredths of a second, so less than that proves nothing. */
@@ -57,21 +52,14 @@ static void add_warnings(Exporter *exporter, double written_ns, Warnings *warnin
     const RecordingFacts *facts = exporter->facts;
     const Watch *watch = exporter->watch;
     warn_of_blind_spots(warnings, facts->command, watch->shared,
-                        history->acquisitions > 0 || history->is_deep);
+                        history->acquisitions > 0 || history->is_deep || history->is_sampled);
     warn_of_missing_time(exporter, written_ns, warnings);
-    warn_of_doubts(
-        warnings,
-        &(DoubtEvidence){watch->shared, &exporter->findings, &exporter->names, &facts->costs.usual,
-                         watch->profiler.obstacle, written_ns / exporter->scale,
-                         .traced_kernel_share = facts->traced ? facts->traced->kernel_share : 0});
     warnings_add_for_history(warnings, history, &facts->costs.usual, facts->window.recorded_ns);
     warn_of_stripped_module(warnings, &exporter->names);
 }
 
 static bool write_trace(Exporter *exporter, FILE *out, CaptureSummary *summary, Error *error) {
     const Watch *watch = exporter->watch;
-    FOR_EACH_THREAD (thread, &exporter->history)
-        name_busiest_routine(exporter, thread);
     TraceFacts facts = {child_end(&watch->child),
                         exporter->facts->costs,
                         exporter->names.sites,
@@ -83,38 +71,15 @@ static bool write_trace(Exporter *exporter, FILE *out, CaptureSummary *summary, 
     lock_trace_begin(&trace, &exporter->history, facts, out);
     summary->threads = trace.threads;
     summary->acquisitions = exporter->history.acquisitions;
-    add_warnings(exporter, trace.written_ns, &summary->warnings);
+    add_warnings(exporter, trace.recorded_ns, &summary->warnings);
     return lock_trace_end(&trace, &summary->warnings, error);
-}
-
-static size_t size_of(ObjectType type) {
-    if (type == OBJECT_SPIN)
-        return sizeof(pthread_spinlock_t);
-    if (type == OBJECT_RWLOCK || type == OBJECT_WRITERS_RWLOCK)
-        return sizeof(pthread_rwlock_t);
-    if (type == OBJECT_CONDITION)
-        return sizeof(pthread_cond_t);
-    return object_is_lock(type) ? sizeof(pthread_mutex_t) : sizeof(sem_t);
-}
-
-static void begin_findings(Exporter *exporter, Profile *profile) {
-    Findings *findings = &exporter->findings;
-    findings_init(findings, profile, &exporter->history);
-    for (uint32_t i = 1; i <= exporter->watch->shared->object_count; i++) {
-        const Object *object = &exporter->watch->shared->objects[i];
-        if (object->address && (object->user == SEVERAL_THREADS || object->is_process_shared))
-            exporter->history.has_failed |= !ARRAY_PUSH(
-                findings->recorded,
-                (AddressRange){object->address, .end = object->address + size_of(object->type)});
-    }
-    ranges_sort(&findings->recorded);
 }
 
 /* A sample has its share of the blocking, as it has of the work. */
 static void import(Exporter *exporter, Shared *shared, const RecordingFacts *facts) {
     TracedRun *traced = facts->traced;
     if (!traced) {
-        exporter->missing_ns = import_logs(shared, &facts->window, &exporter->history);
+        exporter->missing_ns = import_logs(shared, &facts->window, &exporter->profile);
         return;
     }
     import_traced(shared, &facts->window, traced->events.items, traced->events.count,
@@ -129,13 +94,22 @@ static void import(Exporter *exporter, Shared *shared, const RecordingFacts *fac
 static bool make_sense(Exporter *exporter) {
     History *history = &exporter->history;
     ProgramPlaces places = places_in(exporter->watch->shared);
+    mark_hidden_locks(&exporter->profile);
+    if (exporter->watch->shared->has_unseen_tasks)
+        history_doubt(history, (HistoryDoubt){DOUBT_UNSEEN_TASKS, .size = 1});
     if (!history_resolve(history))
         return false;
     if (exporter->sample_factor > 1)
         thin_sample(history);
     if (!name_history(history, &places, &exporter->names))
         return false;
-    begin_findings(exporter, &exporter->watch->profiler.profile);
+    if (exporter->facts->traced) {
+        take_traced_facts(history, exporter->facts->traced);
+    } else if (history->is_sampled) {
+        find_sharing(&exporter->profile);
+        name_busiest_routines(&exporter->profile);
+        doubt_what_samples_show(&exporter->profile);
+    }
     return !history->has_failed;
 }
 
@@ -144,6 +118,8 @@ bool export_recording(Watch *watch, const RecordingFacts *facts, FILE *out, Capt
     Exporter exporter = {watch, facts, .sample_factor = 1, .scale = 1};
     History *history = &exporter.history;
     history_init(history);
+    exporter.profile =
+        (Profile){history, .symbols = {watch->shared->modules, .arena = &history->arena}};
     history->starts_late = facts->window.starts_late;
     import(&exporter, watch->shared, facts);
     bool is_empty = history->threads.count <= 1 && watch->shared->image_count > 0;
@@ -154,7 +130,7 @@ bool export_recording(Watch *watch, const RecordingFacts *facts, FILE *out, Capt
                            "--delay and --duration fall within its load",
                            facts->command)) &&
         write_trace(&exporter, out, summary, error);
-    findings_free(&exporter.findings);
+    profile_free(&exporter.profile);
     history_free(history);
     return is_written;
 }

@@ -12,7 +12,6 @@ typedef struct {
     ARRAY(Event) events;
     uint32_t sample_factor;
     double slowdown;
-    double kernel_share;           /* of its work, natively */
     const char **busiest_routines; /* by the kernel's id for a thread: see `ids` */
     NumberMap ids;
     Arena arena;

@@ -26,6 +26,7 @@ typedef struct {
     Shared *shared;
     const RecordedWindow *window;
     History *history;
+    Profile *profile;                 /* or NULL */
     const Event *traced, *traced_end; /* in place of the lanes' logs; or NULL */
     LaneSummary *lanes;
     uint32_t lane_count;
@@ -174,6 +175,9 @@ static uint32_t import_object(Importer *importer, uint32_t library_number) {
         history->objects.items[number].origin = object->origin;
         history->objects.items[number].parameter = object->parameter;
         history->objects.items[number].is_unsampled = object->is_unsampled;
+        history->objects.items[number].place = object->address;
+        history->objects.items[number].has_varied = object->has_varied;
+        history->objects.items[number].is_priced = object->is_lock;
     }
     return number;
 }
@@ -194,6 +198,17 @@ static void add_identity(Importer *importer, Event event) {
     add(importer, (Event){event.work, .type = EVENT_WORK, .time = event.time});
 }
 
+/* The program could have written anything over it. */
+static void add_sample(const Importer *importer, Event entry) {
+    const Shared *shared = importer->shared;
+    const ThreadSample *sample = &shared->samples[entry.object % MOST_SAMPLES];
+    bool has_accesses = sample->access_count <= MOST_ACCESSES &&
+                        sample->first_access <= ACCESS_ROOM - sample->access_count;
+    profile_add(importer->profile, importer->current,
+                (uint64_t)(1e3 * entry.detail / shared->ns_per_tick), sample,
+                has_accesses ? shared->accesses + sample->first_access : NULL);
+}
+
 static void import_event(Importer *importer, Event event) {
     if (event.type == LOG_THREAD) {
         importer->current = thread_numbered(importer, event.object);
@@ -201,6 +216,10 @@ static void import_event(Importer *importer, Event event) {
     }
     if (event.type == LOG_CLOCK) {
         importer->time = key_of_pair(event.object, event.detail);
+        return;
+    }
+    if (event.type == LOG_SAMPLE) {
+        add_sample(importer, event);
         return;
     }
     if (event.type == LOG_IDENTITY) {
@@ -217,7 +236,7 @@ static void import_event(Importer *importer, Event event) {
         event.flags |= FLAG_FOREIGN;
     if (event.type == EVENT_SPAWN || event.type == EVENT_JOIN)
         event.object = thread_numbered(importer, event.object);
-    else if (event.object)
+    else if (event.object && event.type != EVENT_ITEM && event.type != EVENT_LEAVE)
         event.object = import_object(importer, event.object);
     add(importer, event);
 }
@@ -312,16 +331,18 @@ static void import_by(Importer *importer, void (*method)(Importer *)) {
     number_map_free(&importer->numbers);
 }
 
-double import_logs(Shared *shared, const RecordedWindow *window, History *history) {
-    Importer importer = {shared, window, .history = history};
+double import_logs(Shared *shared, const RecordedWindow *window, Profile *profile) {
+    Importer importer = {shared, window, profile->history, .profile = profile};
+    profile->history->is_sampled = shared->sampling_obstacle == OBSTACLE_NONE;
     import_by(&importer, import_all);
+    profile_sort(profile);
     return missing_ns(&importer);
 }
 
 void import_traced(Shared *shared, const RecordedWindow *window, const Event *events, size_t count,
                    History *history) {
     history->is_deep = true;
-    import_by(
-        &(Importer){shared, window, history, events, .traced_end = count ? events + count : events},
-        import_all_traced);
+    import_by(&(Importer){shared, window, history, NULL, events,
+                          .traced_end = count ? events + count : events},
+              import_all_traced);
 }

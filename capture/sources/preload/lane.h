@@ -20,7 +20,8 @@ enum {
     LOG_REAP,     /* object: an image. Its flags are those of a join */
     LOG_IDENTITY, /* object: the site of the thread's routine, or 0; detail: the kernel's id for it
                    */
-    LOG_CLOCK, /* object and detail: the two halves of the tick from which the next work counts */
+    LOG_CLOCK,  /* object and detail: the two halves of the tick from which the next work counts */
+    LOG_SAMPLE, /* object: a sample; detail: the microseconds of work since the last event */
 };
 
 /* An Event, less what can be worked out later. */
@@ -30,7 +31,7 @@ typedef struct {
 } LogEntry;
 
 typedef struct {
-    uint32_t blocked, on_futex, on_memory;
+    uint32_t blocked, on_futex, on_lock; /* of glibc's own, or the kernel's on the memory map */
 } BlockingSamples;
 
 /* A call that waits takes no more than this. The rest of a pause for one is the program's work. */
@@ -47,7 +48,7 @@ typedef struct {
     bool is_paused;  /* the time since the mark is not work */
     bool is_waiting; /* in that pause, where the program's signal handlers may run, or jump out */
     uint32_t checks;
-    uint64_t checked_at, cpu_ns, queued_ns, sleeps, disk_blocks; /* at the last check */
+    uint64_t checked_at, cpu_ns, queued_ns, sleeps, disk_blocks, disk_reads; /* at the last check */
     uint64_t base_ns;     /* the CPU time that came before the window */
     double counted_to_ns; /* while a pause begins: the CPU time that `work` reaches. Else 0 */
     void *perf_page;
@@ -98,11 +99,55 @@ typedef struct {
 /* A line of /proc/self/maps. */
 typedef struct {
     uintptr_t start, end;
-    bool is_shared;
+    bool is_shared, is_writable, is_anonymous_code;
     uint64_t file, offset; /* its device and inode, hashed */
 } MemoryRange;
 
+typedef struct {
+    uint64_t user_ns, kernel_ns;
+} TickTimes;
+
+typedef struct {
+    double delay_ns;   /* of its fine ticks; 0 if it has none */
+    double stretch_ns; /* of work since its last wait of any sort */
+    double quiet_ns;   /* and since its last spin */
+    uint32_t word;     /* whose wait has begun in the log, and not yet ended */
+    bool has_spun;     /* lately */
+    bool is_spinning;  /* when it was last stopped */
+} SpinState;
+
+typedef struct {
+    const void *caller;
+    uint64_t ended_at;
+    uint32_t skipped, to_skip;
+    uint32_t word; /* that it last waited on there, or 0 */
+    bool was_wait;
+} YieldState;
+
+/* Times are ticks. */
+typedef struct {
+    uint64_t next_look, deadline, ahead_ns;
+} ClockWatch;
+
+/* A thread's part in an OpenMP region. */
+typedef struct {
+    uint32_t number;                  /* 0 if it is in none */
+    uint32_t arrivals, opening, line; /* the team's objects */
+    uint32_t round, loops;            /* its barriers so far, and the loops since the last */
+    uint32_t nesting;                 /* of regions that are not followed */
+    uint32_t task_depth;
+    uint64_t interrupted_waits, item_began;
+    bool is_idle, is_at_barrier, is_loop_dynamic;
+} TeamMember;
+
+/* A change to a word, which another thread may have noticed first. */
+typedef struct {
+    uint64_t tick;
+    uint32_t word;
+} OwedSignal;
+
 enum {
+    MOST_OWED_SIGNALS = 64,
     RECENT_CALLS = 32,
     MOST_TIMED_HOLDS = 32,
     FIRST_HOLDS = 4,
@@ -127,7 +172,7 @@ typedef struct {
     atomic_bool is_in_exec;  /* its id is about to be another program's, with another clock */
     _Atomic uint64_t sample; /* of its CPU time, taken from outside the thread */
     /* How often smpsim has found it blocked outside the calls that the library knows. */
-    _Atomic uint32_t blocked_samples, futex_samples, memory_samples;
+    _Atomic uint32_t blocked_samples, futex_samples, lock_samples;
     _Atomic uint64_t
         unlogged_wait_ns; /* on futexes, by those samples, since its last blocking event */
     bool is_in_known_call;
@@ -138,6 +183,17 @@ typedef struct {
     void *argument;
     uint32_t routine_site;
     uint32_t affinity;
+
+    TickTimes tick_times; /* at its last sample */
+    uint32_t samples_at_resume;
+    uint64_t resumed_at;
+    SpinState spin;
+    TeamMember team;
+    bool is_awaiting_lock; /* in a runtime, so that any blocking is left out */
+    YieldState yields;
+    ClockWatch clock_watch;
+    uint32_t signal_count;
+    OwedSignal signals[MOST_OWED_SIGNALS];
 
     FirstHold first_holds[FIRST_HOLDS];
     uint32_t first_hold_count;

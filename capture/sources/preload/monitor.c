@@ -195,7 +195,8 @@ static bool add_note(Results *results, const char *text, bool is_warning) {
     for (size_t i = 0; i < results->note_count; i++)
         if (strcmp(results->notes[i].text, text) == 0)
             return true;
-    return results_add_note(results, (Note){arena_format(&results->arena, "%s", text), is_warning});
+    return results_add_note(
+        results, (Note){arena_format(&results->arena, "%s", text), .is_warning = is_warning});
 }
 
 static bool has_sampled(const Shared *shared) {

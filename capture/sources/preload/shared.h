@@ -6,6 +6,7 @@
 #include <sched.h>
 #include <stdatomic.h>
 
+#include "capture/ahead/sample.h"
 #include "capture/launch/cpu_text.h"
 #include "capture/sources/preload/lane.h"
 
@@ -22,6 +23,9 @@ enum {
     MOST_IMAGES = 1 << 19,
     MOST_AFFINITIES = 1 << 13,
     TABLE_SLOTS = (1 << 12) + (1 << 15) + (1 << 18) + (1 << 21) + (1 << 23),
+    MOST_SAMPLES = 1 << 15,
+    ACCESS_ROOM = 1 << 22,
+    WATCHED_LOCKS = 32,
     CHUNK_EVENTS = 2047,
     SHARED_BUCKETS = 640, /* as in results/histogram.h, up to 18 minutes */
 };
@@ -34,14 +38,32 @@ typedef struct {
     uint32_t image;   /* of that process */
     uint32_t origin;
     uint32_t parameter; /* as a SyncObject's */
-    /* A barrier's arrivals; whether a connection has a request open; under the monitor, a lock's
-     * first tally. */
+    /* A barrier's arrivals; whether a connection has a request open; what a futex was last slept on
+     * for; under the monitor, a lock's first tally. */
     _Atomic uint32_t counter;
     _Atomic uint32_t user; /* the one thread that has touched it, or SEVERAL_THREADS */
     uint8_t type;
     bool is_process_shared;
     bool is_unsampled;
+    bool is_lock, has_varied; /* as a SyncObject's */
 } Object;
+
+/* A hidden lock whose holds may outlast a burst, so that each sample notes whether it is held. */
+typedef struct {
+    uint64_t address;
+    uint32_t image;
+    uint8_t size;
+    bool is_free_at_zero; /* or else only then held */
+    bool was_slept_on;    /* inside glibc */
+} LockWord;
+
+typedef enum {
+    OBSTACLE_NONE,
+    OBSTACLE_CHECKER,
+    OBSTACLE_NO_DECODER,
+    OBSTACLE_OLD_KERNEL,
+    OBSTACLE_REFUSED,
+} SamplingObstacle;
 
 /* A process, from its fork or its exec to its exit or its next exec. */
 typedef struct {
@@ -112,7 +134,8 @@ typedef struct {
     _Atomic uint32_t last_thread_in_window; /* once it has closed */
     uint32_t stamp_check; /* random, to tell this run's stamps from a file's older ones */
     uint64_t pid_namespace;
-    bool times_every_hold, runs_on_one_cpu, uses_perf_events;
+    bool times_every_hold, runs_on_one_cpu, uses_perf_events, is_sampled;
+    float cycle_ns, atomic_ns;
     bool is_deep;       /* the recording is made under the deep tracer */
     uint32_t told_cpus; /* 0 to tell the truth */
     cpu_set_t real_cpus, one_cpu;
@@ -132,7 +155,15 @@ typedef struct {
     _Atomic uint32_t file_with_real_cpus; /* a module, whose path the program read its CPUs from */
     _Atomic uint32_t rseq_user; /* a module, whose path is the name of a program that uses rseq */
     atomic_bool has_sandbox;    /* a process has set a seccomp filter */
-    _Atomic uint32_t yields, last_yield_site;
+    atomic_bool has_unseen_tasks;
+    atomic_bool has_hidden_sleeps; /* smpsim may not look at what a thread is blocked in */
+    _Atomic SamplingObstacle sampling_obstacle;
+    _Atomic uint32_t sample_count, access_count, burst_count;
+    _Atomic uint32_t work_sample_count; /* ticks outside spins, whether they were kept or not */
+    _Atomic uint32_t progress;          /* stops of a thread that was not still in one spin */
+    _Atomic int64_t burst_credit_ns;
+    _Atomic uint32_t last_runner; /* the lane of the thread that last went back to the program */
+    LockWord watched_locks[WATCHED_LOCKS];
     _Atomic uint32_t threads_started, threads_without_start, processes_without_start;
     _Atomic uint32_t thread_count, module_count, site_count, origin_count, object_count;
     _Atomic uint32_t lane_count, image_count, launch_count, affinity_count, chunk_count,
@@ -147,6 +178,8 @@ typedef struct {
     Image images[MOST_IMAGES];
     Launch launches[MOST_IMAGES];
     Affinity affinities[MOST_AFFINITIES]; /* the first, entry 0, has all the pretended CPUs */
+    ThreadSample samples[MOST_SAMPLES];
+    SampledAccess accesses[ACCESS_ROOM];
     _Alignas(128) TableSlot table[TABLE_SLOTS];
     Lane lanes[MOST_LANES];
     Chunk chunks[]; /* or, under the monitor, its tables */
@@ -159,6 +192,13 @@ static inline MonitorTables *monitor_tables(const Shared *shared) {
 static inline ProgramPlaces places_in(const Shared *shared) {
     return (ProgramPlaces){shared->modules, shared->origins, shared->sites,
                            shared->origin_count + 1, shared->site_count + 1};
+}
+
+/* It takes the place of any other with its hash. */
+static inline void shared_watch_lock(Shared *shared, LockWord lock) {
+    LockWord *place = &shared->watched_locks[scramble(lock.address + lock.image) % WATCHED_LOCKS];
+    lock.was_slept_on |= place->address == lock.address && place->was_slept_on;
+    *place = lock;
 }
 
 /* Takes the next entry of a table, or returns 0 if it is full. */

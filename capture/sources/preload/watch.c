@@ -5,10 +5,11 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "capture/launch/cost_loops.h"
 #include "capture/launch/executable.h"
 #include "capture/launch/host.h"
 #include "capture/launch/locate.h"
-#include "capture/sources/preload/sampler.h"
+#include "capture/sources/preload/outside.h"
 
 /* glibc's loader expands $ORIGIN, and this climbs back from there to the root. musl's does not, and
  * passes in silence over a library that it cannot find, where it would fail on one that it found.
@@ -74,13 +75,13 @@ static char **make_environment(const Watch *watch, const char *library, Arena *a
     return entries[0] && entries[1] && entries[2] ? entries : NULL;
 }
 
-static void start_profiler(Watch *watch, WatchOptions options) {
-    const Shared *shared = watch->shared;
-    cpu_set_t cpus = options.runs_on_one_cpu ? shared->one_cpu : shared->real_cpus;
-    if (shared->uses_perf_events)
-        profiler_open(&watch->profiler, &cpus, !options.is_delayed);
-    else
-        watch->profiler.obstacle = "SMPSIM_PERF_EVENTS is 0. Record it again without that";
+/* The first bursts come before the program has earned any time for them. */
+static void allow_sampling(Shared *shared, const Machine *host) {
+    enum { FIRST_CREDIT_NS = 5000000 };
+    shared->is_sampled = true;
+    shared->cycle_ns = (float)calibrate_cycle_ns();
+    shared->atomic_ns = (float)steps_from_ticks(host->atomic_cost);
+    shared->burst_credit_ns = FIRST_CREDIT_NS;
 }
 
 static bool spawn_with_library(Watch *watch, WatchOptions options, Error *error) {
@@ -96,8 +97,8 @@ static bool spawn_with_library(Watch *watch, WatchOptions options, Error *error)
         shared->is_deep = options.is_deep;
         shared->event_cost = options.is_deep; /* there is none to measure */
 
-        if (options.is_profiled)
-            start_profiler(watch, options);
+        if (options.sampled_on)
+            allow_sampling(shared, options.sampled_on);
         char **environment = executable_refuses_library(executable_of(options.command[0]))
                                  ? environ
                                  : make_environment(watch, library, &arena);
@@ -124,14 +125,13 @@ bool watch_wait(Watch *watch, double until_ns) {
         double now_ns = child_age_ns(&watch->child);
         if (now_ns >= until_ns)
             return false;
-        watch->next_sample_ns = now_ns + sample_now_and_then(watch->shared, &watch->profiler,
-                                                             now_ns - watch->window_began_ns);
+        watch->next_sample_ns =
+            now_ns + sample_now_and_then(watch->shared, now_ns - watch->window_began_ns);
     }
     return true;
 }
 
 void watch_free(Watch *watch) {
-    profiler_free(&watch->profiler);
     shared_memory_free(&watch->memory);
     child_free(&watch->child);
     watch->shared = NULL;

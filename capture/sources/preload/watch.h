@@ -2,8 +2,8 @@
 #pragma once
 
 #include "capture/launch/child.h"
-#include "capture/samples/profiler.h"
 #include "capture/sources/preload/shared_memory.h"
+#include "sim/machine.h"
 
 typedef struct {
     char *const *command;
@@ -11,16 +11,15 @@ typedef struct {
     uint32_t cpus;      /* that it may run on; 0 for all that we may */
     uint32_t told_cpus; /* 0 to tell it the truth */
     bool runs_on_one_cpu, times_every_hold, is_delayed, discards_output;
-    bool is_deep; /* the command is valgrind, with the deep tracer */
-    bool is_profiled;
-    SameInput *input; /* if it may be run again; else NULL */
+    bool is_deep;              /* the command is valgrind, with the deep tracer */
+    const Machine *sampled_on; /* this host, if the threads are to be sampled; else NULL */
+    SameInput *input;          /* if it may be run again; else NULL */
 } WatchOptions;
 
 typedef struct {
     Child child;
     SharedMemory memory;
     Shared *shared;                         /* in that memory */
-    Profiler profiler;                      /* for a recording */
     double window_began_ns, next_sample_ns; /* from its start */
 } Watch;
 

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "capture/launch/release.h"
-#include "capture/sources/preload/sampler.h"
+#include "capture/sources/preload/outside.h"
 
 static double charged_ns(const Watch *watch) {
     double ended_ns = watch->child.has_ended ? (double)cpu_ns_in(&watch->child.usage) : 0;
@@ -26,12 +26,11 @@ static bool wait_to_open(Watch *watch, double delay_ns) {
 static void open_window(Watch *watch) {
     Shared *shared = watch->shared;
     shared->threads_before_window = shared->thread_count;
-    sample_threads(shared, &watch->profiler);
+    sample_threads(shared);
     for (Lane *lane = &shared->lanes[1]; lane <= &shared->lanes[shared->lane_count]; lane++)
         if (lane->thread <= shared->threads_before_window)
             lane->clock.base_ns = lane_sample_ns(lane);
     watch->window_began_ns = watch->next_sample_ns = child_age_ns(&watch->child);
-    profiler_switch(&watch->profiler, true);
     shared->window = WINDOW_OPEN;
 }
 
@@ -47,11 +46,10 @@ static void give_cpus_back(Watch *watch) {
 
 static void close_window(Watch *watch) {
     Shared *shared = watch->shared;
-    profiler_switch(&watch->profiler, false);
     shared->last_thread_in_window = shared->window == WINDOW_OPEN ? shared->thread_count : 0;
     if (shared->window != WINDOW_OVERFLOWED)
         shared->window = WINDOW_CLOSED;
-    sample_threads(shared, &watch->profiler);
+    sample_threads(shared);
     for (uint32_t image = shared->image_count; watch->child.has_ended && image > 0; image--)
         if (shared->images[image].process == watch->child.id)
             shared->images[image].cpu_ns_when_reaped = cpu_ns_in(&watch->child.usage);

@@ -182,9 +182,7 @@ static bool put_trace(KernelExporter *exporter, const Emulation *emulation) {
     put(exporter, (Record){RECORD_UNIT, .name = "ns"});
     put(exporter, (Record){.type = RECORD_EXAMINED});
     put(exporter, (Record){.type = RECORD_KERNEL});
-    statements_put_costs(&out, RECORD_MACHINE, &exporter->timing->costs.usual);
-    statements_put_costs(&out, RECORD_ALSO, &exporter->timing->costs.cheap);
-    statements_put_costs(&out, RECORD_ALSO, &exporter->timing->costs.dear);
+    statements_put_host(&out, &exporter->timing->costs);
     warn(exporter, emulation, &exporter->summary->warnings);
     warnings_put(&exporter->summary->warnings, &out);
     if (!name_everything(exporter))

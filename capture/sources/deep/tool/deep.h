@@ -176,7 +176,7 @@ void sampling_init(void);
 void sampling_update(void);
 void sampling_hide(void); /* until the next update */
 void sampling_spend(ULong entries);
-void sampling_add_kernel_time(ULong ns);
+void sampling_add_kernel_time(UInt call, ULong ns);
 void sampling_see_stores_at(Addr address);
 void sampling_lead(ULong key, Bool lets_all_go);
 Bool sampling_follow(ULong key); /* returns false if nobody has led there */

@@ -76,7 +76,7 @@ void on_tick(Addr code, ULong pace) {
     sampling_update();
 }
 
-void sampling_add_kernel_time(ULong ns) {
+void sampling_add_kernel_time(UInt call, ULong ns) {
     ULong before = clock_now();
     ULong steps = smaller(ns * STEPS_PER_KERNEL_NS, UINT32_MAX);
     count_steps(before);
@@ -84,7 +84,7 @@ void sampling_add_kernel_time(ULong ns) {
     if (self->is_sampling ||
         steps_in_bursts(before + steps, deep->shift) > steps_in_bursts(before, deep->shift)) {
         takes_log_open();
-        log_append((Entry){before + steps, .detail = (UInt)steps, .type = ENTRY_KERNEL});
+        log_append((Entry){before + steps, .object = call, (UInt)steps, .type = ENTRY_KERNEL});
         sampling_spend(1);
     }
     sampling_update();

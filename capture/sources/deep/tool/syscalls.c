@@ -187,10 +187,10 @@ static void account_for(UInt number, const UWord *arguments, SysRes result) {
     if (library_is_paused()) {
         *self->identity.paused_ns += blocked_ns(number);
     } else if (number != __NR_futex) {
-        sampling_add_kernel_time(self->call.is_timed   ? self->call.cpu_ns
-                                 : self->library_stack ? 0
-                                 : reads_clock(number) ? CLOCK_READING_NS
-                                                       : QUICK_CALL_NS);
+        sampling_add_kernel_time(number, self->call.is_timed   ? self->call.cpu_ns
+                                         : self->library_stack ? 0
+                                         : reads_clock(number) ? CLOCK_READING_NS
+                                                               : QUICK_CALL_NS);
         log_blocking(blocked_ns(number));
     } else if (!self->library_stack &&
                (waits_on_futex(number, arguments) || wakes_futex(number, arguments))) {

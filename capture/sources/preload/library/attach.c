@@ -12,6 +12,7 @@
 #include "capture/sources/preload/library/threads.h"
 #include "capture/sources/preload/library/tracer.h"
 #include "capture/sources/preload/library/unwind.h"
+#include "capture/sources/preload/library/words.h"
 
 Shared *shared;
 size_t shared_bytes;
@@ -71,6 +72,8 @@ static void begin_image(uint32_t name, uint32_t thread, uint64_t base_ns, uint64
     image->first_thread = lane ? lane->thread : 0;
     image->name = name;
     image->process = process.id;
+    words_forget();
+    ticks_begin_process();
     thread_begin(lane, base_ns, cpu_ns);
 }
 
@@ -134,6 +137,7 @@ static void attach_child(uint64_t cpu_ns) {
 }
 
 void preload_detach_for_good(void) {
+    ticks_stop_all();
     is_detached = process.is_attaching = true;
     process.is_attached = false;
     shared->has_sandbox = true;

@@ -31,6 +31,7 @@ HOT_INLINE _Atomic uint32_t *stamp_of(const volatile void *address, ObjectType t
     case OBJECT_CONDITION:
     case OBJECT_FUTEX:
     case OBJECT_SIGNALS:
+    case OBJECT_RUNTIME_LOCK:
     case OBJECT_OWN_LOCK:
     case OBJECT_TAS_LOCK:
     case OBJECT_YIELDING_LOCK:
@@ -38,6 +39,7 @@ HOT_INLINE _Atomic uint32_t *stamp_of(const volatile void *address, ObjectType t
     case OBJECT_QUEUE_LOCK:
     case OBJECT_SPINNING_RWLOCK:
     case OBJECT_WORD:
+    case OBJECT_SPIN_WORD:
     case OBJECT_CHANNEL:
     case OBJECT_LINE:
         break;

@@ -28,7 +28,10 @@ typedef struct {
     bool is_hidden; /* its ids mean something else to smpsim, as in a container */
     int32_t id;
     uint32_t image, parent_image;
-    _Atomic uint32_t era; /* changes whenever a library is unloaded */
+    _Atomic uint32_t era;          /* changes whenever a library is unloaded */
+    _Atomic uint32_t thread_count; /* that have begun */
+    uint32_t sample_count;
+    atomic_bool is_looking_ahead, is_at_words;             /* locks that are only ever tried */
     _Atomic uint32_t borrowed_descriptors, rearrangements; /* see descriptors.h */
 } Process;
 
@@ -42,6 +45,8 @@ typedef struct {
     Lane *lane; /* NULL if the thread has none, and then its state is not one that needs it */
     uint8_t state;
     uint8_t timed_holds;
+    bool has_fine_tick;
+    bool may_block;    /* in a call that it is about to make, so it must not get one */
     uint16_t told_cpu; /* plus one; 0 until it asks */
     int32_t id;
     uint32_t child;    /* the number for the first thread of the process that it is forking */

@@ -13,7 +13,7 @@ enum { START, END, PERMISSIONS, OFFSET, DEVICE, INODE, PATH };
 typedef struct {
     unsigned field;
     uint64_t numbers[PATH];
-    bool is_shared;
+    bool is_shared, is_writable, is_code;
 } MapsLine;
 
 static void add_letter(MapsLine *line, char letter) {
@@ -22,7 +22,11 @@ static void add_letter(MapsLine *line, char letter) {
     if (letter == ' ' || (letter == '-' && line->field == START))
         line->field++;
     else if (line->field == PERMISSIONS)
-        line->is_shared = letter == 's';
+        *line = (MapsLine){PERMISSIONS,
+                           {line->numbers[START], line->numbers[END]},
+                           letter == 's',
+                           line->is_writable || letter == 'w',
+                           line->is_code || letter == 'x'};
     else /* the device and the inode only have to differ, so they are read as hexadecimal too */
         line->numbers[line->field] = 16 * line->numbers[line->field] +
                                      (uint64_t)(letter >= 'a' ? letter - 'a' + 10 : letter - '0');
@@ -41,7 +45,8 @@ bool ranges_visit(bool (*visit)(const MemoryRange *range, void *context), void *
             }
             const uint64_t *numbers = line.numbers;
             goes_on =
-                visit(&(MemoryRange){numbers[START], numbers[END], line.is_shared,
+                visit(&(MemoryRange){numbers[START], numbers[END], line.is_shared, line.is_writable,
+                                     line.is_code && numbers[INODE] == 0,
                                      scramble(numbers[DEVICE]) + numbers[INODE], numbers[OFFSET]},
                       context);
             line = (MapsLine){0};

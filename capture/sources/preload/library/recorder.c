@@ -1,7 +1,10 @@
 #include "capture/sources/preload/library/recorder.h"
-#include "capture/sources/preload/library/tracer.h"
 
 #include <sys/mman.h>
+
+#include "capture/sources/preload/library/parking.h"
+#include "capture/sources/preload/library/tracer.h"
+#include "capture/sources/preload/library/words.h"
 
 enum { PAGE_EVENTS = SMALLEST_PAGE_BYTES / sizeof(LogEntry) };
 
@@ -78,7 +81,13 @@ void recorder_take_over(Lane *lane, bool was_abandoned) {
     lane->first_event = lane->event_count;
     lane->clock = (ThreadClock){0};
     lane->sample = 0;
-    lane->blocked_samples = lane->futex_samples = lane->memory_samples = 0;
+    lane->blocked_samples = lane->futex_samples = lane->lock_samples = 0;
+    lane->spin = (SpinState){0};
+    lane->yields = (YieldState){0};
+    lane->clock_watch = (ClockWatch){0};
+    lane->team = (TeamMember){0};
+    lane->is_awaiting_lock = false;
+    lane->signal_count = 0;
     lane->unlogged_wait_ns = 0;
     lane->is_in_known_call = false;
     lane->open_request = 0;
@@ -89,44 +98,74 @@ static void set_aside(Lane *lane, int64_t ticks) {
     lane->set_aside_ns += (uint64_t)((double)ticks * shared->ns_per_tick);
 }
 
-/* The share of some blocking that was a wait for another thread. smpsim samples blocked threads
- * from outside, and a sample on a futex, or on a call that maps memory, counts as such a wait.
- * Blocking that was too short to be sampled goes by the thread's earlier samples; with none of
- * those, a lock's holder was probably preempted. But if the thread has used the disk, only a fresh
- * sample on a futex counts. */
-static double share_on_threads(Lane *lane, bool has_used_disk) {
-    BlockingSamples all = {lane->blocked_samples, lane->futex_samples, lane->memory_samples};
+/* What some blocking was for. smpsim samples blocked threads from outside. Blocking that was too
+ * short to be sampled goes by the thread's earlier samples; with none of those, a lock's holder was
+ * probably preempted. But if the thread has used the disk, only a fresh sample on a futex counts.
+ */
+static BlockingSamples causes_of_blocking(Lane *lane, bool has_used_disk) {
+    BlockingSamples all = {lane->blocked_samples, lane->futex_samples, lane->lock_samples};
     BlockingSamples *used = &lane->clock.used_samples;
     BlockingSamples fresh = {all.blocked - used->blocked, all.on_futex - used->on_futex,
-                             all.on_memory - used->on_memory};
+                             all.on_lock - used->on_lock};
     *used = all;
     lane->unlogged_wait_ns = 0;
-    BlockingSamples samples = fresh.blocked > 0 || has_used_disk ? fresh : all;
-    uint32_t on_threads = samples.on_futex + (has_used_disk ? 0 : samples.on_memory);
-    if (samples.blocked == 0)
-        return !has_used_disk;
-    return on_threads < samples.blocked ? (double)on_threads / samples.blocked : 1;
+    if (has_used_disk)
+        return (BlockingSamples){fresh.blocked > 0 ? fresh.blocked : 1, .on_futex = fresh.on_futex};
+    if (all.blocked == 0)
+        return (BlockingSamples){1, shared->has_hidden_sleeps, !shared->has_hidden_sleeps};
+    return fresh.blocked > 0 ? fresh : all;
 }
 
+/* Who waited for a lock of glibc's or the kernel's is an accident, and samples weigh those. */
 static void log_blocking(Lane *lane, Elapsed elapsed) {
-    double unseen_ns = lane->is_in_known_call
-                           ? 0
-                           : elapsed.blocked_ns * share_on_threads(lane, elapsed.has_used_disk);
-    if (unseen_ns > 0)
-        log_event(lane,
-                  (LogEntry){.detail = whole_microseconds(unseen_ns), .type = EVENT_UNSEEN_WAIT});
-    if (unseen_ns < elapsed.blocked_ns)
-        log_event(lane,
-                  (LogEntry){.detail = whole_microseconds(elapsed.blocked_ns - unseen_ns),
-                             .type = EVENT_BLOCKED,
-                             .flags = elapsed.has_used_disk ? FLAG_ON_DISK : lane->call_flags});
+    BlockingSamples causes = lane->is_in_known_call
+                                 ? (BlockingSamples){.blocked = 1}
+                                 : causes_of_blocking(lane, elapsed.has_used_disk);
+    double each_ns = elapsed.blocked_ns / causes.blocked;
+    double others = (double)causes.blocked - causes.on_futex - causes.on_lock;
+    uint8_t on_disk = FLAG_ON_DISK | (elapsed.has_read_disk ? FLAG_READS_DISK : 0);
+    if (causes.on_futex > 0)
+        log_event(lane, (LogEntry){.detail = whole_microseconds(each_ns * causes.on_futex),
+                                   .type = EVENT_UNSEEN_WAIT});
+    if (others > 0)
+        log_event(lane, (LogEntry){.detail = whole_microseconds(each_ns * others),
+                                   .type = EVENT_BLOCKED,
+                                   .flags = elapsed.has_used_disk ? on_disk : lane->call_flags});
 }
 
 /* Work alone gives an event's time for as long as the thread does nothing else. */
-static void log_clock(Lane *lane, int64_t unlogged_work) {
-    uint64_t tick = lane->clock.mark - (uint64_t)unlogged_work;
+static void log_tick(Lane *lane, uint64_t tick) {
     append_after_work(lane,
                       (LogEntry){0, (uint32_t)(tick >> 32), (uint32_t)tick, .type = LOG_CLOCK}, 0);
+}
+
+static void log_clock(Lane *lane, int64_t unlogged_work) {
+    log_tick(lane, lane->clock.mark - (uint64_t)unlogged_work);
+}
+
+void recorder_log_at(LogEntry event, uint64_t tick) {
+    Lane *lane = this_thread.lane;
+    log_tick(lane, tick - (uint64_t)(lane->clock.work > 0 ? lane->clock.work : 0));
+    log_event(lane, event);
+}
+
+void recorder_log_sample(uint32_t sample) {
+    int64_t work = this_thread.lane->clock.work;
+    uint32_t microseconds = work > 0 ? whole_microseconds((double)work * shared->ns_per_tick) : 0;
+    append_after_work(this_thread.lane, (LogEntry){0, sample, microseconds, .type = LOG_SAMPLE}, 0);
+}
+
+void recorder_take_off(double work_ns) {
+    int64_t ticks = (int64_t)(work_ns / shared->ns_per_tick);
+    this_thread.lane->clock.work -= ticks;
+    set_aside(this_thread.lane, ticks);
+}
+
+static void log_owed_signals(Lane *lane) {
+    for (uint32_t i = 0; i < lane->signal_count && i < MOST_OWED_SIGNALS; i++)
+        recorder_log_at((LogEntry){0, lane->signals[i].word, .type = EVENT_BROADCAST},
+                        lane->signals[i].tick);
+    lane->signal_count = 0;
 }
 
 static void log_identity(Lane *lane) {
@@ -163,8 +202,9 @@ static double settle(Lane *lane, bool keeps_blocking) {
         return elapsed.blocked_ns;
     }
     clock->work += elapsed.ticks;
-    if (elapsed.blocked_ns > 0 && keeps_blocking)
+    if (elapsed.blocked_ns > 0 && keeps_blocking && !lane->is_awaiting_lock)
         log_blocking(lane, elapsed);
+    log_owed_signals(lane);
     return 0;
 }
 
@@ -216,15 +256,19 @@ void recorder_pause(void) {
     if (!is_recording())
         return;
     Busy busy = busy_begin();
-    if (shared->is_deep)
+    if (shared->is_deep) {
         this_thread.lane->clock.is_paused = true;
-    else
+    } else {
         settle(this_thread.lane, true);
+        words_notice_changes();
+        log_owed_signals(this_thread.lane);
+    }
     busy_end(busy);
 }
 
 void recorder_pause_to_wait(void) {
     recorder_pause();
+    before_blocking();
     if (is_recording())
         this_thread.lane->clock.is_waiting = true;
 }
@@ -245,6 +289,7 @@ uint32_t recorder_resume(void) {
     Lane *lane = this_thread.lane;
     lane->clock.work -= shared->pause_cost;
     set_aside(lane, shared->pause_cost);
+    parking_resume(lane->clock.is_waiting);
     double blocked_ns = end_pause(lane);
     busy_end(busy);
     return whole_microseconds(blocked_ns);

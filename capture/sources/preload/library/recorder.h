@@ -2,6 +2,7 @@
 #pragma once
 
 #include "capture/sources/preload/library/clock.h"
+#include "capture/sources/preload/library/ticks.h"
 
 #pragma GCC visibility push(hidden)
 
@@ -31,6 +32,12 @@ void recorder_pause_to_wait(void);
 void recorder_forgive_blocking(void);
 
 void recorder_emit_slowly(LogEntry event);
+
+/* These three are for a thread that is paused and busy. An event may be logged as of a moment ago.
+ */
+void recorder_log_at(LogEntry event, uint64_t tick);
+void recorder_log_sample(uint32_t sample);
+void recorder_take_off(double work_ns);
 
 static inline uint32_t recorder_serial(void) {
     return ++shared->serial;

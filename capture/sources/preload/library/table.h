@@ -17,6 +17,7 @@ typedef enum {
     KEY_PINNED_THREAD, /* to an affinity, plus one */
     KEY_PINNED_ATTRIBUTES,
     KEY_FUTEX,      /* to an object */
+    KEY_SPIN_WORD,  /* to an object */
     KEY_EVENT_FILE, /* to a channel */
     KEY_CHANNEL,
     KEY_CHANNEL_TO_PEER,
@@ -31,6 +32,7 @@ typedef enum {
     KEY_MEMBER_COUNT,  /* from a call stack to how many static locks it has made */
     KEY_OTHER_MEMBERS, /* from a call stack to an origin */
     KEY_AFFINITY,
+    KEY_TEAM, /* from the thread that starts it to one of its objects */
 } KeySort;
 
 /* A key is a hash of 64 bits, which is taken to be unique. */

@@ -8,7 +8,16 @@
 #include "capture/sources/preload/library/table.h"
 
 /* Linux makes a thread's CPU clock from its id like this. */
-enum { CLOCK_TYPE_BITS = 3, THREAD_CPU_CLOCK = 6 };
+enum { CLOCK_TYPE_BITS = 3, THREAD_TICK_CLOCK = 4, THREAD_USER_TICK_CLOCK, THREAD_CPU_CLOCK };
+
+static uint64_t thread_clock_ns(int32_t id, uint32_t type) {
+    return clock_ns((clockid_t)(~(uint32_t)id << CLOCK_TYPE_BITS | type));
+}
+
+TickTimes thread_tick_times(void) {
+    uint64_t user_ns = thread_clock_ns(0, THREAD_USER_TICK_CLOCK);
+    return (TickTimes){user_ns, thread_clock_ns(0, THREAD_TICK_CLOCK) - user_ns};
+}
 
 static pthread_key_t thread_end;
 
@@ -83,14 +92,21 @@ void thread_begin(Lane *lane, uint64_t base_ns, uint64_t cpu_ns) {
         table_put(process_key(KEY_THREAD_ID, (uint64_t)this_thread.id), lane->thread);
         recorder_begin_thread(lane, base_ns, cpu_ns);
     }
+    process.thread_count++;
+    if (shared->is_sampled)
+        lane->tick_times = thread_tick_times();
+    ticks_begin_thread();
     shared->lane_users[lane - shared->lanes] = this_thread.id;
 }
 
 static void leave_lane(void) {
     Lane *lane = this_thread.lane;
-    if (this_thread.state == STATE_RECORD)
+    if (this_thread.state == STATE_RECORD) {
+        recorder_pause(); /* it may have changed a word that others spin on */
         recorder_emit(LOG_THREAD_END, 0, 0, 0);
+    }
     Busy busy = busy_begin();
+    ticks_end_thread();
     cpus_forget_thread();
     recorder_end_thread(lane);
     if (is_kept(lane))
@@ -140,9 +156,7 @@ void threads_sample_others(bool is_in_exec) {
         uint32_t thread = lane->thread;
         lane->is_in_exec = is_in_exec;
         if (shared->mode == WATCH_RECORD && id != this_thread.id)
-            lane_store_sample(
-                lane, thread,
-                clock_ns((clockid_t)(~(uint32_t)id << CLOCK_TYPE_BITS | THREAD_CPU_CLOCK)));
+            lane_store_sample(lane, thread, thread_clock_ns(id, THREAD_CPU_CLOCK));
     }
 }
 

@@ -28,6 +28,9 @@ int32_t thread_id_of(pthread_t thread);
  * `is_in_exec` says whether by an exec, and is false again when that has failed. */
 void threads_sample_others(bool is_in_exec);
 
+/* What the kernel's own ticks have charged this thread, by where they found it. */
+TickTimes thread_tick_times(void);
+
 void threads_before_exit(void);
 
 #pragma GCC visibility pop

@@ -7,8 +7,6 @@
 #include "capture/sources/preload/library/places.h"
 
 #ifdef __x86_64__
-/* Its unwind information leads back to the first stack. */
-void call_on_stack(void *argument, void (*function)(void *), void *top);
 __asm__(".text\n"
         ".hidden call_on_stack\n"
         ".globl call_on_stack\n"
@@ -28,7 +26,7 @@ __asm__(".text\n"
         ".cfi_endproc\n"
         ".size call_on_stack, .-call_on_stack\n");
 #else
-static void call_on_stack(void *argument, void (*function)(void *), void *top) {
+void call_on_stack(void *argument, void (*function)(void *), void *top) {
     (void)top;
     function(argument);
 }

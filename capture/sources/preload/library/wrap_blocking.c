@@ -1,11 +1,16 @@
 /* Calls that block in the kernel. Each blocking is logged in its place, and what goes through a
  * channel is logged too, so that a replay can wait for the sender and not for the clock. */
 #undef _FORTIFY_SOURCE
+#include <fcntl.h>
 #include <netinet/in.h>
 #include <poll.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
+#include <sys/msg.h>
+#include <sys/random.h>
 #include <sys/select.h>
+#include <sys/sem.h>
+#include <sys/sendfile.h>
 #include <sys/socket.h>
 #include <sys/uio.h>
 #include <threads.h>
@@ -15,6 +20,7 @@
 
 static Channel begin_transfer(int file, bool is_sending) {
     Channel channel = is_logged() ? channel_of(file, is_sending) : (Channel){0};
+    before_blocking();
     if (channel.object)
         begin_call(is_sending ? EVENT_SEND : EVENT_CALL, channel.object, 0);
     return channel;
@@ -29,16 +35,20 @@ static bool close_request(uint32_t channel) {
 }
 
 static ssize_t end_sending(Channel channel, ssize_t bytes) {
-    if (!channel.object || !is_logged())
+    if (!channel.object || !is_logged()) {
+        after_call();
         return bytes;
+    }
     bool answers = channel.requests && bytes > 0 && close_request(channel.requests);
     end_call(EVENT_BYTES, 0, bytes > 0 ? (uint32_t)bytes : 0, answers ? FLAG_ANSWERS : 0);
     return bytes;
 }
 
 static ssize_t end_receiving(Channel channel, ssize_t bytes, int flags) {
-    if (!channel.object || !is_logged())
+    if (!channel.object || !is_logged()) {
+        after_call();
         return bytes;
+    }
     if (bytes < 0 || (flags & MSG_PEEK)) {
         end_call(bytes < 0 ? EVENT_WORK : EVENT_READY, 0, 0, 0);
         return bytes;
@@ -93,6 +103,13 @@ static int end_accept(int file) {
         type result = REAL(name) arguments;                                                        \
         end_call(EVENT_WORK, 0, 0, 0);                                                             \
         return result;                                                                             \
+    }
+
+/* Nothing is logged of these, but a fine tick would cut them short. */
+#define WRAP_FRAGILE(type, name, parameters, arguments)                                            \
+    EXPORTED type name parameters {                                                                \
+        before_blocking();                                                                         \
+        return REAL(name) arguments;                                                               \
     }
 
 #define WRAP_SLEEP(...) WRAP_BLOCKING(FLAG_ON_TIMER, __VA_ARGS__)
@@ -174,6 +191,24 @@ WRAP_BLOCKING(FLAG_ON_DISK, int, fsync, (int file), (file))
 WRAP_BLOCKING(FLAG_ON_DISK, int, fdatasync, (int file), (file))
 WRAP_BLOCKING(0, int, connect, (int file, __CONST_SOCKADDR_ARG to, socklen_t size),
               (file, to, size))
+
+WRAP_FRAGILE(ssize_t, msgrcv, (int queue, void *data, size_t size, long type, int flags),
+             (queue, data, size, type, flags))
+WRAP_FRAGILE(int, msgsnd, (int queue, const void *data, size_t size, int flags),
+             (queue, data, size, flags))
+WRAP_FRAGILE(int, semop, (int set, struct sembuf *steps, size_t count), (set, steps, count))
+WRAP_FRAGILE(int, semtimedop,
+             (int set, struct sembuf *steps, size_t count, const struct timespec *limit),
+             (set, steps, count, limit))
+WRAP_FRAGILE(ssize_t, getrandom, (void *data, size_t size, unsigned flags), (data, size, flags))
+WRAP_FRAGILE(ssize_t, sendfile, (int to, int from, off_t *offset, size_t size),
+             (to, from, offset, size))
+WRAP_FRAGILE(ssize_t, sendfile64, (int to, int from, off64_t *offset, size_t size),
+             (to, from, offset, size))
+WRAP_FRAGILE(ssize_t, splice,
+             (int from, off64_t *from_offset, int to, off64_t *to_offset, size_t size,
+              unsigned flags),
+             (from, from_offset, to, to_offset, size, flags))
 /* clang-format on */
 
 static ssize_t bytes_in(const struct mmsghdr *messages, int count) {

@@ -1,4 +1,4 @@
-/* Signals that the program sends to itself, and the calls that wait for one. */
+/* Signals that the program sends to itself, the calls that wait for one, and its handlers. */
 #include <signal.h>
 #include <sys/signalfd.h>
 
@@ -94,4 +94,22 @@ EXPORTED int sigtimedwait(const sigset_t *set, siginfo_t *details, const struct 
     begin_call(EVENT_CALL, 0, 0);
     int number = REAL(sigtimedwait)(set, details, limit);
     return end_wait(number, number < 0 && errno == EAGAIN);
+}
+
+EXPORTED int sigaltstack(const stack_t *restrict wanted, stack_t *restrict old) {
+    return ticks_change_signal_stack(wanted, old);
+}
+
+/* A tick must not come on top of a handler that has a small stack of its own. */
+EXPORTED int sigaction(int number, const struct sigaction *restrict wanted,
+                       struct sigaction *restrict old) {
+    const unsigned long tick = 1UL << (TICK_SIGNAL - 1);
+    if (!shared || !shared->is_sampled)
+        return REAL(sigaction)(number, wanted, old);
+    struct sigaction shielded = wanted ? *wanted : (struct sigaction){.sa_flags = 0};
+    shielded.sa_mask.__val[0] |= shielded.sa_flags & SA_ONSTACK ? tick : 0;
+    int result = REAL(sigaction)(number, wanted ? &shielded : NULL, old);
+    if (result == 0 && old)
+        old->sa_mask.__val[0] &= ~tick;
+    return result;
 }

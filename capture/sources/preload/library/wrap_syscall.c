@@ -1,24 +1,18 @@
-/* What programs ask of the kernel by syscall(), as Rust and C++20 do for futexes; and yields. */
+/* What programs ask of the kernel by syscall(), as Rust and C++20 do for futexes. */
 #include <linux/futex.h>
 #include <linux/sched.h>
 #include <linux/seccomp.h>
 #include <stdarg.h>
-#include <threads.h>
 
 #include "capture/sources/preload/library/calls.h"
 #include "capture/sources/preload/library/cpus.h"
 #include "capture/sources/preload/library/probes.h"
 #include "capture/sources/preload/library/ranges.h"
 #include "capture/sources/preload/library/rseq.h"
+#include "capture/sources/preload/library/wrap_yields.h"
 
 /* Older headers lack these, which have the same numbers on every processor. */
 enum { CALL_FUTEX_WAITV = 449, CALL_FUTEX_WAKE = 454, CALL_FUTEX_WAIT = 455 };
-
-/* The deep tracer follows futexes and yields by itself. The state is read without a call, since the
- * tracer takes any call within the library for the library's own work. */
-HOT_INLINE bool is_logged_here(void) {
-    return shared && !shared->is_deep && is_logged();
-}
 
 HOT_INLINE long pass_on(long number, void *const *words) {
     return REAL(syscall)(number, words[0], words[1], words[2], words[3], words[4], words[5]);
@@ -34,8 +28,21 @@ static uint32_t futex_at(uintptr_t address, bool is_private, const void *caller)
     uint32_t futex = object_with_key(key, OBJECT_FUTEX);
     if (futex && !shared->objects[futex].parameter)
         shared->objects[futex].parameter = site_of((uintptr_t)caller);
+    shared->objects[futex].address = futex ? address : 0;
     own_work_end(busy);
     return futex;
+}
+
+/* Threads sleep on a lock for one value alone, where a condition's keeps changing. */
+static void note_sleep(uint32_t futex, uint32_t value) {
+    Object *object = &shared->objects[futex];
+    uint32_t last = atomic_exchange(&object->counter, value | 1U << 31);
+    if (!futex || !last)
+        return;
+    object->has_varied |= last != (value | 1U << 31);
+    if (!object->has_varied && object->user != this_thread.lane->thread)
+        shared_watch_lock(shared, (LockWord){object->address, process.image, sizeof value,
+                                             .is_free_at_zero = value != 0});
 }
 
 static void begin_wait(uint32_t futex) {
@@ -67,11 +74,14 @@ static long use_futex(long number, void *const *words, const void *caller) {
                   : number == CALL_FUTEX_WAKE ? FUTEX_WAKE
                                               : flags & FUTEX_CMD_MASK;
     bool waits = command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET;
+    before_blocking();
     if (!waits && command != FUTEX_WAKE && command != FUTEX_WAKE_BITSET)
         return pass_on(number, words);
     uint32_t futex = futex_at((uintptr_t)words[0], flags & FUTEX_PRIVATE_FLAG, caller);
     if (!waits)
         return wake_futex(futex, number, words);
+    note_sleep(futex, (uint32_t)(uintptr_t)words[number == SYS_futex ? 2 : 1]);
+    shared->objects[futex].user = this_thread.lane->thread;
     begin_wait(futex);
     return end_wait(futex, pass_on(number, words));
 }
@@ -110,25 +120,6 @@ static bool is_plain_fork(long number, void *const *words) {
     return number == SYS_clone && !((uintptr_t)words[0] & CLONE_VM) && !words[1];
 }
 
-HOT_INLINE int yield(const void *caller) {
-    if (!is_logged_here())
-        return REAL(sched_yield)();
-    shared->last_yield_site = recent_call(caller)->site;
-    shared->yields++;
-    recorder_pause();
-    int result = REAL(sched_yield)();
-    recorder_resume();
-    return result;
-}
-
-EXPORTED int sched_yield(void) {
-    return yield(CALLER);
-}
-
-EXPORTED void thrd_yield(void) {
-    yield(CALLER);
-}
-
 EXPORTED long syscall(long number, ...) {
     va_list list;
     va_start(list, number);
@@ -163,5 +154,8 @@ EXPORTED long syscall(long number, ...) {
                                  words[2]);
     if (number == SYS_getcpu && is_pretending())
         return getcpu(words[0], words[1]);
+    if (number == SYS_sigaltstack)
+        return sigaltstack(words[0], words[1]);
+    before_blocking();
     return pass_on(number, words);
 }

@@ -147,7 +147,7 @@ EXPORTED size_t confstr(int name, char *buffer, size_t size) {
         name_lock((const void *)buffer);
     else if (state == STATE_RECORD)
         recorder_emit(EVENT_COMMIT, 0, 0, 0);
-    else
-        shared->commits++;
+    if (name == SMPSIM_MARK_COMMIT && (state == STATE_MONITOR || shared->commits == 0))
+        shared->commits++; /* a recording only needs to know that there are any */
     return 0;
 }

@@ -1,6 +1,7 @@
-#include "capture/sources/preload/sampler.h"
+#include "capture/sources/preload/outside.h"
 
 #include <errno.h>
+#include <linux/futex.h>
 #include <math.h>
 #include <signal.h>
 #include <stdio.h>
@@ -8,6 +9,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "capture/history/kernel_time.h"
 #include "capture/launch/kernel_files.h"
 
 /* Samples come so often that a kill loses this share of the work, and take this share of a CPU. */
@@ -19,23 +21,40 @@ enum { CHILDRENS_USER_TICKS = 16, CHILDRENS_SYSTEM_TICKS = 17, MAPPED_BYTES = 23
 
 /* A page fault has the number -1. */
 static bool is_about_memory(long call) {
-    return call == -1 || call == SYS_mmap || call == SYS_munmap || call == SYS_mprotect ||
-           call == SYS_madvise || call == SYS_brk || call == SYS_mremap;
+    return call == -1 || doubt_of_call(call) == DOUBT_MEMORY_MAP;
 }
 
-/* The kernel gives "running", or else the number of the call, and at the end the code's address. */
-static void sample_blocking(Lane *lane, int32_t id, uint64_t period_ns, Profile *profile) {
+/* glibc sleeps on its own locks, such as malloc's and stdio's, for the value 2, and gcc's OpenMP
+ * for -1. */
+static bool is_on_glibc_lock(const uint64_t *arguments) {
+    return (uint32_t)arguments[1] == FUTEX_WAIT_PRIVATE &&
+           ((int32_t)arguments[2] == 2 || (int32_t)arguments[2] == -1);
+}
+
+/* The kernel gives "running", or else the number of the call and its arguments. */
+static void sample_blocking(Shared *shared, Lane *lane, int32_t id, uint64_t period_ns) {
     char text[256];
-    if (lane->clock.is_paused || lane->is_in_known_call ||
-        !read_kernel_file(text, sizeof text, "/proc/%d/task/%d/syscall", lane->process, id) ||
-        !strchr(text, ' ') || lane->clock.is_paused)
+    if (lane->clock.is_paused || lane->is_in_known_call || lane->is_awaiting_lock)
         return;
-    long call = strtol(text, NULL, 10);
-    lane->futex_samples += call == SYS_futex;
-    lane->memory_samples += is_about_memory(call);
-    lane->unlogged_wait_ns += call == SYS_futex ? period_ns : 0;
+    bool is_read =
+        read_kernel_file(text, sizeof text, "/proc/%d/task/%d/syscall", lane->process, id);
+    if (!is_read && (errno == EACCES || errno == EPERM))
+        shared->has_hidden_sleeps = true;
+    if (!is_read || !strchr(text, ' ') || lane->clock.is_paused)
+        return;
+    char *next;
+    long call = strtol(text, &next, 10);
+    uint64_t arguments[3];
+    for (size_t i = 0; i < COUNT_OF(arguments); i++)
+        arguments[i] = strtoull(next, &next, 16);
+    bool is_on_lock = call == SYS_futex && is_on_glibc_lock(arguments);
+    if (is_on_lock)
+        shared_watch_lock(
+            shared, (LockWord){arguments[0], lane->image, sizeof(int), true, .was_slept_on = true});
+    lane->lock_samples += is_on_lock || is_about_memory(call);
+    lane->futex_samples += call == SYS_futex && !is_on_lock;
+    lane->unlogged_wait_ns += call == SYS_futex && !is_on_lock ? period_ns : 0;
     lane->blocked_samples++;
-    profile_add_wait(profile, lane->process, strtoull(strrchr(text, ' '), NULL, 16));
 }
 
 static void sample_thread(Shared *shared, uint32_t number, int32_t id) {
@@ -55,26 +74,25 @@ static bool is_timed(const Shared *shared) {
     return shared->mode == WATCH_RECORD && shared->window == WINDOW_OPEN && !shared->is_deep;
 }
 
-void sample_threads(Shared *shared, Profiler *profiler) {
+void sample_threads(Shared *shared) {
     uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
     uint64_t period_ns = shared->sampled_at_ns ? now_ns - shared->sampled_at_ns : 0;
     shared->sampled_at_ns = now_ns;
-    profiler_drain(profiler);
     for (uint32_t number = 1; number <= shared->lane_count; number++) {
         int32_t id = shared->lane_users[number];
         if (id > 0 && !shared->lanes[number].is_hidden)
             sample_thread(shared, number, id);
         if (id > 0 && !shared->lanes[number].is_hidden && is_timed(shared))
-            sample_blocking(&shared->lanes[number], id, period_ns, &profiler->profile);
+            sample_blocking(shared, &shared->lanes[number], id, period_ns);
     }
 }
 
 /* Outside a recording, the only need is to free the lanes of dead threads before they run out. */
-double sample_now_and_then(Shared *shared, Profiler *profiler, double elapsed_ns) {
+double sample_now_and_then(Shared *shared, double elapsed_ns) {
     bool is_recording = is_timed(shared);
     uint64_t began = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     if (is_recording || shared->lane_count > MOST_LANES / 8)
-        sample_threads(shared, profiler);
+        sample_threads(shared);
     double spent_ns = (double)(clock_ns(CLOCK_THREAD_CPUTIME_ID) - began);
     double wait_ns = is_recording
                          ? fmin(fmax(SHARE_LOST * elapsed_ns, SHORTEST_WAIT_NS), LONGEST_WAIT_NS)

@@ -1,16 +1,16 @@
-/* Reads the CPU time of the program's threads from outside. That keeps the work of a thread that is
- * killed, or that is running when the window opens or closes. */
+/* Reads from outside what the program's threads are blocked in, and their CPU time. That keeps the
+ * work of a thread that is killed, or that is running when the window opens or closes. */
 #pragma once
 
-#include "capture/samples/profiler.h"
+#include "base/number_map.h"
 #include "capture/sources/preload/shared.h"
 
 /* Samples each living thread, and marks the lanes of those that have died. */
-void sample_threads(Shared *shared, Profiler *profiler);
+void sample_threads(Shared *shared);
 
 /* The same, if it is needed so long after the window opened. Returns how long to wait until next
  * time. */
-double sample_now_and_then(Shared *shared, Profiler *profiler, double elapsed_ns);
+double sample_now_and_then(Shared *shared, double elapsed_ns);
 
 /* The CPU time of the living processes, and of the children that they have reaped. `command` is the
  * first process's id, or 0 once it has ended. */

@@ -1,0 +1,134 @@
+#include "capture/ahead/burst.h"
+
+#include "base/random.h"
+#include "capture/ahead/lock_test.h"
+
+enum { MOST_TESTS_IN_BURST = 4, RESULTS_WANTED = 3, MOST_TRIES = 64, STEPS_INTO_A_WAIT = 400 };
+
+/* Code that is further off than this is taken to be another module's. */
+static const uint64_t FAR_BYTES = 1 << 24;
+
+/* What the copy has done lately, for when it comes to a wait. */
+typedef struct {
+    Touch atomic, look;
+    uint32_t atomic_step, looks, waits;
+    int tests;
+} Recent;
+
+static TestedAtomic *test_atomic(Burst *burst, ThreadCopy *copy, Recent *recent) {
+    uint64_t pc = copy->registers.pc;
+    TestedAtomic *atomic = &burst->atomics[scramble(pc) % TESTED_ATOMICS];
+    if (atomic->pc != pc)
+        *atomic = (TestedAtomic){.pc = pc};
+    if (atomic->locks + atomic->others >= RESULTS_WANTED || atomic->tries >= MOST_TRIES ||
+        recent->tests >= MOST_TESTS_IN_BURST)
+        return atomic;
+    ObjectType type = OBJECT_MUTEX;
+    LockTestResult result = test_for_lock(copy, &type);
+    recent->tests += result == TEST_SHOWS_LOCK || atomic->tries > 0;
+    atomic->tries++;
+    if (result != TEST_SHOWS_NOTHING)
+        ++*(result == TEST_SHOWS_LOCK ? &atomic->locks : &atomic->others);
+    atomic->type = result == TEST_SHOWS_LOCK ? (uint8_t)type : atomic->type;
+    return atomic;
+}
+
+static void follow_calls(Burst *burst, const Instruction *instruction) {
+    if (instruction->action == DO_CALL)
+        burst->calls[burst->depth++ % DEEPEST_CALLS] = instruction->pc + instruction->length;
+    else if (instruction->action == DO_RETURN && burst->depth > 0)
+        burst->depth--;
+}
+
+static uint64_t far_caller(const Burst *burst, uint64_t pc) {
+    for (uint32_t depth = burst->depth; depth > 0 && burst->depth - depth < DEEPEST_CALLS; depth--)
+        if (burst->calls[(depth - 1) % DEEPEST_CALLS] - pc + FAR_BYTES > 2 * FAR_BYTES)
+            return burst->calls[(depth - 1) % DEEPEST_CALLS];
+    return 0;
+}
+
+static void add_access(Burst *burst, const ThreadCopy *copy, const TestedAtomic *atomic) {
+    Touch touch = copy->touch;
+    bool changes = touch.after != touch.before;
+    bool takes = atomic && changes && atomic->locks > atomic->others;
+    burst->accesses[burst->access_count++] = (SampledAccess){
+        touch.address, copy->last->pc, far_caller(burst, copy->last->pc),       burst->ns,
+        touch.size,    touch.sort,     takes ? (uint8_t)(atomic->type + 1) : 0, changes};
+    if (takes && atomic->type != OBJECT_TICKET_LOCK && burst->open_take.size == 0)
+        burst->open_take = touch;
+    else if (changes && touch.address == burst->open_take.address)
+        burst->open_take.size = 0;
+}
+
+/* A pause now and then is no wait, and nor is a loop that reads its bound again and again. */
+static bool is_waiting(Recent *recent, const Burst *burst, Touch touch, StepEnd end) {
+    uint32_t step = burst->pipeline.run.count;
+    if (touch_may_be_shared(touch)) {
+        bool is_same = touch.address == recent->look.address && touch.after == recent->look.after;
+        recent->looks = is_same ? recent->looks + 1 : 0;
+        recent->waits = touch.after != touch.before ? 0 : recent->waits;
+        recent->look = touch;
+    }
+    if (touch_may_be_shared(touch) && touch.sort == ACCESS_ATOMIC) {
+        recent->atomic = touch;
+        recent->atomic_step = step;
+    }
+    if (step - recent->atomic_step > STEPS_INTO_A_WAIT)
+        recent->atomic.size = 0;
+    recent->waits += step_waits(end);
+    return end == STEP_SLEPT || recent->waits > 1 ||
+           (recent->looks > 8 && recent->atomic.size &&
+            recent->atomic.after == recent->atomic.before &&
+            recent->atomic.address == recent->look.address);
+}
+
+/* Returns whether it ended at a wait. */
+static bool run_once(Burst *burst, ThreadCopy *copy, Recent *recent) {
+    *recent = (Recent){.tests = 0};
+    burst->ns = 0;
+    burst->next_call = NO_CALL;
+    burst->access_count = burst->depth = burst->open_take.size = 0;
+    pipeline_begin(&burst->pipeline, burst->atomic_ns / burst->cycle_ns);
+    for (int step = 0; step < BURST_STEPS && burst->access_count < MOST_ACCESSES; step++) {
+        uint64_t pc = copy->registers.pc;
+        const Instruction *next = copy_peek(copy);
+        bool is_atomic = next->memory.size && next->memory.is_atomic && next->memory.base != SP;
+        const TestedAtomic *atomic = is_atomic ? test_atomic(burst, copy, recent) : NULL;
+        StepEnd end = copy_step(copy);
+        if (end == STEP_STUCK) {
+            burst->next_call = copy->last->action == DO_SYSTEM_CALL
+                                   ? (int32_t)copy->registers.general[AX]
+                                   : NO_CALL;
+            return false;
+        }
+        follow_calls(burst, copy->last);
+        if (pc >= burst->own_code_start && pc < burst->own_code_end)
+            continue;
+        pipeline_add(&burst->pipeline, copy);
+        burst->ns = burst->pipeline.run.cycles * burst->cycle_ns;
+        if (touch_may_be_shared(copy->touch))
+            add_access(burst, copy, atomic);
+        if (is_waiting(recent, burst, copy->touch, end))
+            return true;
+    }
+    return false;
+}
+
+/* A rival that lost its CPU may hold a lock. So if the copy comes to wait, it starts again with
+ * that lock free: first as most locks are, and then as a ticket lock is. */
+void burst_run(Burst *burst, ThreadCopy *copy) {
+    CopyMark start;
+    copy_mark(copy, &start);
+    Recent first;
+    Recent later;
+    if (!run_once(burst, copy, &first))
+        return;
+    copy_rewind(copy, &start);
+    if (copy_set_word(copy, first.atomic.size ? first.atomic : first.look, 0) &&
+        !run_once(burst, copy, &later))
+        return;
+    copy_rewind(copy, &start);
+    if (first.atomic.size && first.look.address != first.atomic.address)
+        copy_set_word(copy, first.look, first.atomic.before);
+    run_once(burst, copy, &later);
+}

@@ -1,0 +1,33 @@
+/* A burst is the next few thousand instructions of a stopped thread, as a copy of it runs them. Its
+ * accesses show which lines the thread uses, how often, and which hidden locks it takes. */
+#pragma once
+
+#include "capture/ahead/sample.h"
+#include "capture/arch/pipeline.h"
+
+enum { BURST_STEPS = 6000, TESTED_ATOMICS = 512, DEEPEST_CALLS = 32 };
+
+typedef struct {
+    uint64_t pc;
+    uint8_t tries, locks, others; /* tests, and the two results */
+    uint8_t type;
+} TestedAtomic;
+
+typedef struct {
+    /* The caller sets these. */
+    float cycle_ns, atomic_ns;
+    uint64_t own_code_start, own_code_end; /* smpsim's, which is run but not counted */
+
+    float ns;
+    int32_t next_call; /* at which it ended, or else NO_CALL */
+    uint32_t access_count;
+    SampledAccess accesses[MOST_ACCESSES];
+    Touch open_take; /* of a lock that it ends without releasing; its size is 0 if there is none */
+
+    uint32_t depth;
+    uint64_t calls[DEEPEST_CALLS];
+    TestedAtomic atomics[TESTED_ATOMICS]; /* these two last from burst to burst */
+    Pipeline pipeline;
+} Burst;
+
+void burst_run(Burst *burst, ThreadCopy *copy);

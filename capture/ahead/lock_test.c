@@ -1,0 +1,74 @@
+#include "capture/ahead/lock_test.h"
+
+/* A goal is where a thread that did not have to wait gets to: the release, or just so far. */
+enum { STEPS_TO_GOAL = 24, STEPS_OF_A_WAIT = 2000, LOOKS_OF_A_SPIN = 16 };
+
+/* Returns 0 if it has to wait as it is. */
+static uint64_t find_goal(ThreadCopy *copy, Touch atomic) {
+    uint64_t last_look = 0;
+    for (int step = 0, looks = 0; step < STEPS_TO_GOAL; step++) {
+        uint64_t pc = copy->registers.pc;
+        StepEnd end = copy_step(copy);
+        Touch touch = copy->touch;
+        if (end == STEP_STUCK || (touch.size && touch.address == atomic.address &&
+                                  touch.after != touch.before && touch.after == atomic.before))
+            return pc;
+        looks += touch_may_be_shared(touch) && pc == last_look;
+        last_look = touch_may_be_shared(touch) ? pc : last_look;
+        if (step_waits(end) || (looks > 2 && touch.size && touch.address == atomic.address))
+            return 0;
+    }
+    return copy->registers.pc;
+}
+
+static ObjectType type_of_spin(Touch atomic, Touch look) {
+    if (look.address == atomic.address)
+        return look.sort == ACCESS_ATOMIC ? OBJECT_TAS_LOCK : OBJECT_SPIN;
+    return look.address / LINE_BYTES == atomic.address / LINE_BYTES ? OBJECT_TICKET_LOCK
+                                                                    : OBJECT_QUEUE_LOCK;
+}
+
+/* One that spins and then sleeps is a mutex. */
+static LockTestResult watch_second_time(ThreadCopy *copy, Touch atomic, uint64_t goal,
+                                        ObjectType *type) {
+    Touch look = atomic;
+    int looks = 0;
+    int pauses = 0;
+    for (int step = 0; step < STEPS_OF_A_WAIT; step++) {
+        if (copy->registers.pc == goal && step > 0)
+            return TEST_SHOWS_NO_LOCK;
+        StepEnd end = copy_step(copy);
+        if (end == STEP_STUCK)
+            return TEST_SHOWS_NOTHING;
+        if (end == STEP_SLEPT || end == STEP_YIELDED) {
+            *type = end == STEP_YIELDED ? OBJECT_YIELDING_LOCK
+                    : pauses > 0        ? OBJECT_ADAPTIVE_MUTEX
+                                        : OBJECT_MUTEX;
+            return TEST_SHOWS_LOCK;
+        }
+        pauses += end == STEP_PAUSED;
+        if (touch_may_be_shared(copy->touch)) {
+            bool is_same = copy->touch.address == look.address && copy->touch.after == look.after;
+            looks = is_same ? looks + 1 : 0;
+            look = copy->touch;
+        }
+    }
+    *type = type_of_spin(atomic, look);
+    return pauses > 0 || looks >= LOOKS_OF_A_SPIN ? TEST_SHOWS_LOCK : TEST_SHOWS_NO_LOCK;
+}
+
+LockTestResult test_for_lock(ThreadCopy *copy, ObjectType *type) {
+    CopyMark before;
+    copy_mark(copy, &before);
+    LockTestResult result = TEST_SHOWS_NOTHING;
+    if (copy_step(copy) == STEP_DONE && copy->touch.after != copy->touch.before) {
+        Touch atomic = copy->touch;
+        uint32_t after_atomic = copy->memory.undo_count;
+        uint64_t goal = find_goal(copy, atomic);
+        copied_memory_rewind(&copy->memory, after_atomic);
+        copy->registers = before.registers;
+        result = goal ? watch_second_time(copy, atomic, goal, type) : result;
+    }
+    copy_rewind(copy, &before);
+    return result;
+}

@@ -1,0 +1,64 @@
+/* What is kept of one stop of a thread. Addresses are those of its process. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum { MOST_ACCESSES = 1536, MOST_MAPPINGS = 24, MOST_STACK_WORDS = 128, MOST_HELD_WORDS = 8 };
+
+/* One access of a burst, which is what the thread was about to do. */
+typedef struct {
+    uint64_t address, pc;
+    uint64_t caller; /* the newest return address that is far from `pc`, or 0 */
+    float ns;        /* from the start of the burst, if no access misses the cache */
+    uint8_t size;
+    uint8_t sort;  /* an AccessSort */
+    uint8_t takes; /* the ObjectType of the lock that it takes, plus one; or 0 */
+    bool changes;  /* the value that is there */
+} SampledAccess;
+
+typedef enum { MAPS_MODULE, MAPS_SHARED, MAPS_COMPILED_CODE } MappingSort;
+
+typedef struct {
+    uint64_t start, end;
+    /* What `start` is to the module's symbols, or else to all the processes that share it. */
+    uint64_t place;
+    uint32_t module, sort;
+} Mapping;
+
+/* A word that points into a module or the stack, and so may be needed to find the callers. */
+typedef struct {
+    uint64_t address, value;
+} StackWord;
+
+/* A hidden lock that some thread held. */
+typedef struct {
+    uint64_t address;
+    bool was_slept_on; /* inside glibc */
+} HeldLock;
+
+typedef struct {
+    uint64_t pc, stack_pointer, frame_pointer;
+    uint32_t process;
+    float user_ns, kernel_ns; /* that it stands for */
+    int32_t call;             /* that the thread had just made, or else NO_CALL or UNKNOWN_CALL */
+    uint32_t rivals;          /* the threads that were sampled while it waited for the CPU */
+    bool has_slept;           /* unseen, so that `rivals` may be too many */
+    bool is_spinning;
+    float burst_ns;    /* 0 if it has no burst */
+    int32_t next_call; /* that the burst came to, or else NO_CALL */
+    uint32_t first_access, access_count;
+    uint32_t mapping_count, stack_count, held_count;
+    HeldLock held[MOST_HELD_WORDS];
+    Mapping mappings[MOST_MAPPINGS];
+    StackWord stack[MOST_STACK_WORDS];
+} ThreadSample;
+
+/* NULL if it has none there. */
+static inline const Mapping *mapping_in(const ThreadSample *sample, uint64_t address) {
+    for (uint32_t i = 0; i < sample->mapping_count && i < MOST_MAPPINGS; i++)
+        if (sample->mappings[i].start <= address && address < sample->mappings[i].end)
+            return &sample->mappings[i];
+    return NULL;
+}

@@ -1,0 +1,64 @@
+/* Notices a thread that works until the clock says so. Now and then, a copy of it is shown a later
+ * time, to find the deadline that it is watching for. Passing that is logged. */
+#include <sys/time.h>
+
+#include "capture/sources/preload/library/calls.h"
+
+/* The deadline is only known to about the margin. A near one is no more than a delay. */
+static const double FIRST_LOOK_NS = 10e6, BETWEEN_LOOKS_NS = 50e6, NEAREST_NS = 10e6,
+                    MARGIN_NS = 1e6;
+
+static uint64_t ticks_in(double ns) {
+    return (uint64_t)(ns / shared->ns_per_tick);
+}
+
+/* The reading that ends the work may be the first after either edge of the margin. */
+static void note_passing(ClockWatch *watch, uint64_t now) {
+    recorder_emit(EVENT_DEADLINE, 0, 0, 0);
+    bool is_past = now >= watch->deadline + ticks_in(MARGIN_NS);
+    watch->next_look = is_past ? now : watch->deadline + ticks_in(MARGIN_NS);
+    watch->deadline = is_past ? 0 : watch->deadline;
+}
+
+__attribute__((noinline)) static void look(ClockWatch *watch, uint64_t now) {
+    if (!is_logged() || !is_ticking() || !watch->next_look || shared->thread_count < 2) {
+        watch->next_look = now + ticks_in(FIRST_LOOK_NS);
+        return;
+    }
+    if (watch->deadline && now >= watch->deadline - ticks_in(MARGIN_NS)) {
+        note_passing(watch, now);
+        return;
+    }
+    watch->next_look = now + ticks_in(BETWEEN_LOOKS_NS);
+    watch->ahead_ns = 0;
+    ticks_stop_here(STOP_AT_CLOCK);
+    if ((double)watch->ahead_ns >= NEAREST_NS)
+        watch->deadline = now + ticks_in((double)watch->ahead_ns);
+    if (watch->deadline && watch->deadline - ticks_in(MARGIN_NS) < watch->next_look)
+        watch->next_look = watch->deadline - ticks_in(MARGIN_NS);
+}
+
+HOT_INLINE void note_reading(void) {
+    if (known_state() != STATE_RECORD)
+        return;
+    uint64_t now = clock_ticks();
+    if (UNLIKELY(now >= this_thread.lane->clock_watch.next_look))
+        look(&this_thread.lane->clock_watch, now);
+}
+
+/* Work that goes by a CPU clock is as much on any number of CPUs. */
+EXPORTED int clock_gettime(clockid_t clock, struct timespec *time) {
+    if (clock >= 0 && clock != CLOCK_PROCESS_CPUTIME_ID && clock != CLOCK_THREAD_CPUTIME_ID)
+        note_reading();
+    return REAL(clock_gettime)(clock, time);
+}
+
+EXPORTED int gettimeofday(struct timeval *restrict time, void *restrict zone) {
+    note_reading();
+    return REAL(gettimeofday)(time, zone);
+}
+
+EXPORTED time_t time(time_t *seconds) {
+    note_reading();
+    return REAL(time)(seconds);
+}
