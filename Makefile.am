@@ -353,10 +353,11 @@ EXTRA_DIST = tests/reference.sh tests/reference tests/fixtures \
   tests/foreign_suites.sh tests/foreign_differences.txt tests/kernel.sh tests/manual.sh \
   tests/programs/behaviour.h tests/programs/failing_malloc.c tests/programs/fragile.c \
   tests/programs/fragile_library.c tests/programs/lives.c tests/programs/server.c \
-  tests/programs/modern.c tests/programs/own_malloc.c \
+  tests/programs/modern.c tests/programs/own_malloc.c tests/programs/teams.c \
+  tests/programs/without_perf.c \
   tests/programs/sharing.c tests/programs/subject.c tests/programs/waits.c \
   tests/fuzz/binary_trace.c tests/fuzz/fuzz.c tests/fuzz/fuzz.h tests/fuzz/kallsyms.c \
-  tests/fuzz/results.c \
+  tests/fuzz/results.c tests/fuzz/run_ahead.c \
   tests/fuzz/run.sh tests/fuzz/scenario.c tests/fuzz/text_trace.c \
   bench/accuracy.sh bench/advice.sh bench/closed-lock.lua bench/curves.sh bench/deep.sh \
   bench/lock-loop.lua bench/lock_pairs.c bench/transactions.c bench/system_calls.c \
@@ -375,30 +376,32 @@ CLEANFILES = bench/simgrid_lock bench/bare_loop smpsim-preload.so smpsim-tracer-
 if HAVE_CHECK
 check_PROGRAMS = tests/run
 tests_run_SOURCES = \
-  tests/analysis/advice.c tests/analysis/compare.c tests/analysis/statistics.c \
-  tests/analysis/sweeps.c tests/analysis/theory.c tests/base/text.c tests/capture/calibration.c \
-  tests/capture/deep.c tests/capture/endings.c tests/capture/harm.c tests/capture/history.c \
-  tests/capture/kernel.c tests/capture/lives.c tests/capture/machine_seen.c \
-  tests/capture/patterns.c tests/capture/preload.c tests/capture/reruns.c tests/capture/valgrind.c \
-  tests/capture/waits.c tests/cli/command.c tests/cli/files.c tests/cli/help.c tests/cli/signals.c \
-  tests/cpu/deadlock.c tests/cpu/effects.c tests/cpu/holding.c tests/cpu/limits.c \
-  tests/cpu/lines.c tests/cpu/machines.c tests/cpu/pools.c tests/cpu/properties.c \
-  tests/cpu/queueing.c tests/cpu/timing.c tests/locks/kinds.c tests/main.c tests/report/colour.c \
-  tests/report/reports.c tests/report/timeline.c tests/results/histogram.c tests/results/json.c \
-  tests/results/lock_stat.c tests/results/other_tools.c tests/results/shards.c \
-  tests/scenarios/study.c tests/sched/cpu_set.c tests/script/bad_scenarios.c \
-  tests/script/definitions.c tests/script/repeatable.c tests/script/scenarios.c \
-  tests/script/settings.c tests/sim/distribution.c tests/sim/excerpts.c tests/sim/queues.c \
-  tests/support/awkward.c tests/support/awkward.h tests/support/exclusion.c \
+  tests/analysis/advice.c tests/analysis/compare.c tests/analysis/confidence.c \
+  tests/analysis/statistics.c tests/analysis/sweeps.c tests/analysis/theory.c tests/base/text.c \
+  tests/capture/ahead.c tests/capture/calibration.c tests/capture/deep.c tests/capture/endings.c \
+  tests/capture/harm.c tests/capture/history.c tests/capture/kernel.c tests/capture/lives.c \
+  tests/capture/machine_seen.c tests/capture/openmp.c tests/capture/patterns.c \
+  tests/capture/preload.c tests/capture/reruns.c tests/capture/sampled.c tests/capture/samples.c \
+  tests/capture/spins.c tests/capture/valgrind.c tests/capture/waits.c tests/cli/command.c \
+  tests/cli/files.c tests/cli/help.c tests/cli/signals.c tests/cpu/deadlock.c tests/cpu/effects.c \
+  tests/cpu/holding.c tests/cpu/limits.c tests/cpu/lines.c tests/cpu/machines.c tests/cpu/pools.c \
+  tests/cpu/properties.c tests/cpu/queueing.c tests/cpu/timing.c tests/locks/kinds.c tests/main.c \
+  tests/report/colour.c tests/report/reports.c tests/report/timeline.c tests/results/histogram.c \
+  tests/results/json.c tests/results/lock_stat.c tests/results/other_tools.c \
+  tests/results/shards.c tests/scenarios/study.c tests/sched/cpu_set.c \
+  tests/script/bad_scenarios.c tests/script/definitions.c tests/script/repeatable.c \
+  tests/script/scenarios.c tests/script/settings.c tests/sim/distribution.c tests/sim/excerpts.c \
+  tests/sim/queues.c tests/support/awkward.c tests/support/awkward.h tests/support/exclusion.c \
   tests/support/exclusion.h tests/support/generate.c tests/support/generate.h \
   tests/support/histories.c tests/support/histories.h tests/support/support.c \
-  tests/support/support.h tests/traces/bad_traces.c tests/traces/extraction.c tests/traces/forms.c \
-  tests/traces/paths.c tests/traces/replay.c tests/traces/salvage.c
+  tests/support/support.h tests/support/wild_code.h tests/traces/bad_traces.c \
+  tests/traces/extraction.c tests/traces/forms.c tests/traces/paths.c tests/traces/replay.c \
+  tests/traces/salvage.c
 tests_run_CFLAGS = $(AM_CFLAGS) $(CHECK_CFLAGS)
 tests_run_LDADD = $(LDADD) $(CHECK_LIBS)
 check_DATA = tests/subject tests/static-subject tests/failing_malloc.so tests/fragile \
   tests/fragile.so tests/lives tests/split-lives tests/waits tests/server tests/sharing \
-  tests/modern tests/own_malloc
+  tests/modern tests/own_malloc tests/without_perf
 TESTS = tests/run tests/reference.sh tests/layers.sh tests/allocations.sh tests/manual.sh \
   tests/report/browser.sh tests/report/perfetto.sh
 AM_TESTS_ENVIRONMENT = export SMPSIM='$(abs_builddir)/smpsim' SMPSIM_SOURCE='$(abs_srcdir)' \
@@ -436,6 +439,9 @@ tests/modern: tests/programs/modern.c tests/programs/behaviour.h
 	$(AM_V_CCLD)$(MKDIR_P) tests && $(PLAIN_CC) -O2 -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -o $@ \
 	  $(srcdir)/tests/programs/modern.c
 
+tests/without_perf: tests/programs/without_perf.c
+	$(AM_V_CCLD)$(MKDIR_P) tests && $(PLAIN_CC) -o $@ $(srcdir)/tests/programs/without_perf.c
+
 tests/own_malloc: tests/programs/own_malloc.c
 	$(AM_V_CCLD)$(MKDIR_P) tests && $(PLAIN_CC) -fno-builtin -o $@ $(srcdir)/tests/programs/own_malloc.c
 
@@ -451,10 +457,10 @@ installcheck-local:
 	sh $(srcdir)/tests/installed.sh '$(DESTDIR)$(prefix)'
 
 # `make fuzz` builds again in fuzzing/, with clang and its sanitizers. FUZZERS chooses which run.
-FUZZERS = text_trace binary_trace results lock_stat scenario kallsyms
+FUZZERS = text_trace binary_trace results lock_stat scenario kallsyms run_ahead
 FUZZ_SECONDS = 600
 fuzz_programs = tests/fuzz/text_trace tests/fuzz/binary_trace tests/fuzz/results tests/fuzz/scenario \
-  tests/fuzz/kallsyms
+  tests/fuzz/kallsyms tests/fuzz/run_ahead
 
 $(fuzz_programs): libsmpsim.a tests/fuzz/fuzz.c $(fuzz_programs:=.c)
 	$(AM_V_CCLD)$(MKDIR_P) tests/fuzz && $(COMPILE) -fsanitize=fuzzer -o $@ $(srcdir)/$@.c \

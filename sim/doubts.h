@@ -97,6 +97,8 @@ typedef struct {
         .next = TRY_MEASURING)                                                                     \
     ROW(DOUBT_LONG_HOLDS, "long_holds", MAY_BE_LOCKED,                                             \
         "a hidden lock is held, and the samples do not show by which thread", .next = TRY_DEEP)    \
+    ROW(DOUBT_WRITERS, "writers", MAY_BE_LOCKED, "writers may hold a hidden reader-writer lock",   \
+        .next = TRY_DEEP)                                                                          \
     ROW(DOUBT_UNSEEN_TASKS, "unseen_tasks", MAY_BE_SERIAL,                                         \
         "OpenMP may be running tasks of a sort that the recorder cannot follow",                   \
         .next = TRY_MEASURING)                                                                     \

@@ -11,6 +11,12 @@
     DO(sweeps);                                                                                    \
     DO(theory);                                                                                    \
     DO(text);                                                                                      \
+    DO(ahead);                                                                                     \
+    DO(samples);                                                                                   \
+    DO(sampled);                                                                                   \
+    DO(openmp);                                                                                    \
+    DO(confidence);                                                                                \
+    DO(spins);                                                                                     \
     DO(calibration);                                                                               \
     DO(deep);                                                                                      \
     DO(endings);                                                                                   \

@@ -15,11 +15,20 @@ typedef struct {
     int tests;
 } Recent;
 
+/* A lock's readers and writers may use one instruction, and differ only in what they add. */
+static uint64_t key_of_atomic(ThreadCopy *copy) {
+    CopyMark before;
+    copy_mark(copy, &before);
+    uint64_t change = copy_step(copy) == STEP_DONE ? copy->touch.after - copy->touch.before : 0;
+    copy_rewind(copy, &before);
+    return scramble(copy->registers.pc + scramble(change));
+}
+
 static TestedAtomic *test_atomic(Burst *burst, ThreadCopy *copy, Recent *recent) {
-    uint64_t pc = copy->registers.pc;
-    TestedAtomic *atomic = &burst->atomics[scramble(pc) % TESTED_ATOMICS];
-    if (atomic->pc != pc)
-        *atomic = (TestedAtomic){.pc = pc};
+    uint64_t key = key_of_atomic(copy);
+    TestedAtomic *atomic = &burst->atomics[key % TESTED_ATOMICS];
+    if (atomic->key != key)
+        *atomic = (TestedAtomic){.key = key};
     if (atomic->locks + atomic->others >= RESULTS_WANTED || atomic->tries >= MOST_TRIES ||
         recent->tests >= MOST_TESTS_IN_BURST)
         return atomic;

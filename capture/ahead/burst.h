@@ -8,7 +8,7 @@
 enum { BURST_STEPS = 6000, TESTED_ATOMICS = 512, DEEPEST_CALLS = 32 };
 
 typedef struct {
-    uint64_t pc;
+    uint64_t key;
     uint8_t tries, locks, others; /* tests, and the two results */
     uint8_t type;
 } TestedAtomic;

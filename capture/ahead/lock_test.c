@@ -28,23 +28,25 @@ static ObjectType type_of_spin(Touch atomic, Touch look) {
                                                                     : OBJECT_QUEUE_LOCK;
 }
 
-/* One that spins and then sleeps is a mutex. */
+/* One that spins and then sleeps is a mutex. The first try may fail, and wait, only because the
+ * registers are out of date. */
 static LockTestResult watch_second_time(ThreadCopy *copy, Touch atomic, uint64_t goal,
                                         ObjectType *type) {
     Touch look = atomic;
     int looks = 0;
     int pauses = 0;
-    for (int step = 0; step < STEPS_OF_A_WAIT; step++) {
+    int waits = 0;
+    for (int step = 0; step < STEPS_OF_A_WAIT && waits < 2; step++) {
         if (copy->registers.pc == goal && step > 0)
             return TEST_SHOWS_NO_LOCK;
         StepEnd end = copy_step(copy);
         if (end == STEP_STUCK)
-            return TEST_SHOWS_NOTHING;
+            return waits > 0 ? TEST_SHOWS_LOCK : TEST_SHOWS_NOTHING;
         if (end == STEP_SLEPT || end == STEP_YIELDED) {
             *type = end == STEP_YIELDED ? OBJECT_YIELDING_LOCK
                     : pauses > 0        ? OBJECT_ADAPTIVE_MUTEX
                                         : OBJECT_MUTEX;
-            return TEST_SHOWS_LOCK;
+            waits++;
         }
         pauses += end == STEP_PAUSED;
         if (touch_may_be_shared(copy->touch)) {
@@ -53,8 +55,9 @@ static LockTestResult watch_second_time(ThreadCopy *copy, Touch atomic, uint64_t
             look = copy->touch;
         }
     }
-    *type = type_of_spin(atomic, look);
-    return pauses > 0 || looks >= LOOKS_OF_A_SPIN ? TEST_SHOWS_LOCK : TEST_SHOWS_NO_LOCK;
+    if (waits == 0)
+        *type = type_of_spin(atomic, look);
+    return waits + pauses > 0 || looks >= LOOKS_OF_A_SPIN ? TEST_SHOWS_LOCK : TEST_SHOWS_NO_LOCK;
 }
 
 LockTestResult test_for_lock(ThreadCopy *copy, ObjectType *type) {

@@ -180,8 +180,8 @@ static Action action_of(const Instruction *instruction, const Decoded *decoded) 
     case IS(LFENCE):
     case IS(SFENCE):
     case IS(MFENCE):
-    case IS(VZEROUPPER): /* no program reads what that clears */
-        return DO_NOTHING;
+    case IS(VZEROUPPER):
+        return DO_CLEAR_UPPER;
     case IS(LEA):
         return decoded->has_other_operand || whole->operand_width < 32 ? DO_REFUSE : DO_ADDRESS;
     case IS(JMP):

@@ -25,6 +25,7 @@ typedef enum {
     DO_PUSH,
     DO_POP,
     DO_LEAVE,
+    DO_CLEAR_UPPER, /* the halves of all vectors */
     DO_COPY_STRING,
     DO_FILL_STRING,
     DO_PAUSE,

@@ -267,6 +267,10 @@ static StepEnd act(ThreadCopy *copy, const Instruction *instruction, uint64_t va
         return done_if(pop(copy, &registers->general[instruction->operand]));
     case DO_LEAVE:
         return leave_frame(copy);
+    case DO_CLEAR_UPPER:
+        for (size_t i = 0; i < VECTOR_REGISTERS; i++)
+            memset(registers->vectors[i] + 16, 0, 16);
+        return STEP_DONE;
     case DO_COPY_STRING:
     case DO_FILL_STRING:
         return done_if(run_string(copy, instruction));

@@ -58,12 +58,12 @@ static StrandStep step_of_take(Survey *survey, const SeenBurst *burst, uint32_t 
 static void make_short_snippets(Survey *survey, SampledRow *row, uint32_t number) {
     double held_ns = 0;
     double takes = 0;
-    FOR_EACH_BURST(burst, survey) {
+    FOR_EACH_BURST (burst, survey) {
         HoldsSeen holds = holds_in(survey, burst, number);
         held_ns += holds.held_ns * burst->stretch;
         takes += holds.takes;
     }
-    FOR_EACH_BURST(burst, survey) {
+    FOR_EACH_BURST (burst, survey) {
         Snippet *snippet = &row->snippets[burst - survey->bursts.items];
         snippet->steps =
             ARENA_NEW(&survey->history->arena, StrandStep, holds_in(survey, burst, number).takes);
@@ -109,7 +109,7 @@ static uint32_t routine_of(const Survey *survey, const PlacedSample *sample) {
 static double make_rounds(Survey *survey, SampledRow *row, uint32_t number, uint32_t routine) {
     LongHolds sum = {0};
     const SeenBurst *next = survey->bursts.items;
-    FOR_EACH_SAMPLE(sample, survey->profile) {
+    FOR_EACH_SAMPLE (sample, survey->profile) {
         bool has_burst =
             next < survey->bursts.items + survey->bursts.count && next->sample == sample;
         if (routine_of(survey, sample) == routine)
@@ -118,7 +118,7 @@ static double make_rounds(Survey *survey, SampledRow *row, uint32_t number, uint
     }
     double round_ns = sum.burst_ns / (sum.takes + 0.5);
     size_t made = 0;
-    FOR_EACH_BURST(burst, survey) {
+    FOR_EACH_BURST (burst, survey) {
         Snippet *snippet = &row->snippets[burst - survey->bursts.items];
         if (routine_of(survey, burst->sample) != routine || sum.steps.count == 0)
             continue;
@@ -137,9 +137,9 @@ static void make_long_snippets(Survey *survey, SampledRow *row, uint32_t number)
     History *history = survey->history;
     NumberMap routines = {0};
     double unsure_ns = 0;
-    FOR_EACH_BURST(burst, survey)
-    history->has_failed |=
-        number_map_add(&routines, routine_of(survey, burst->sample)) == NO_NUMBER;
+    FOR_EACH_BURST (burst, survey)
+        history->has_failed |=
+            number_map_add(&routines, routine_of(survey, burst->sample)) == NO_NUMBER;
     for (size_t i = 0; i < routines.keys.count; i++)
         unsure_ns += make_rounds(survey, row, number, (uint32_t)routines.keys.items[i]);
     number_map_free(&routines);

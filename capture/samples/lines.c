@@ -200,15 +200,15 @@ void survey_lines(Survey *survey) {
                          .users = ARENA_NEW(&survey->arena, LineUser, history->threads.count)};
     history->has_failed |= !search.users || number_map_add(&search.shared_lines, 0) == NO_NUMBER ||
                            !ARRAY_PUSH(survey->lines, (SharedLine){0});
-    FOR_EACH_BURST(burst, survey)
-    list_uses(&search, burst);
+    FOR_EACH_BURST (burst, survey)
+        list_uses(&search, burst);
     ARRAY_SORT(search.uses, compare_uses);
     if (!history->has_failed)
         judge_lines(&search);
     uint32_t hold_count = 0;
-    FOR_EACH_BURST(burst, survey)
-    if (!history->has_failed)
-        mark_accesses(&search, burst, &hold_count);
+    FOR_EACH_BURST (burst, survey)
+        if (!history->has_failed)
+            mark_accesses(&search, burst, &hold_count);
     free(search.uses.items);
     number_map_free(&search.shared_lines);
 }

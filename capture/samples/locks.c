@@ -1,11 +1,12 @@
 /* Finds the locks in the bursts, recorded and hidden alike, and which of them each access is under.
  */
+#include <math.h>
 #include <pthread.h>
 #include <semaphore.h>
 
 #include "capture/samples/survey.h"
 
-enum { DEEPEST_HOLDS = 8 };
+enum { DEEPEST_HOLDS = 8, FEWEST_CHANGES = 32 };
 
 uint64_t place_in_sample(const ThreadSample *sample, uint64_t address) {
     const Mapping *mapping = mapping_in(sample, address);
@@ -19,7 +20,7 @@ uint64_t place_in_sample(const ThreadSample *sample, uint64_t address) {
 void mark_hidden_locks(Profile *profile) {
     History *history = profile->history;
     NumberMap words = {0};
-    FOR_EACH_SAMPLE(sample, profile) {
+    FOR_EACH_SAMPLE (sample, profile) {
         for (const SampledAccess *access = sample->accesses;
              access < sample->accesses + sample->access_count; access++) {
             bool is_ticket = access->takes == OBJECT_TICKET_LOCK + 1;
@@ -59,7 +60,7 @@ static void adopt_runtime_locks(LockSearch *search, uint32_t recorded) {
     Profile *profile = search->survey->profile;
     SyncObject *lock = &profile->history->objects.items[recorded];
     NumberMap seen = {0};
-    FOR_EACH_SAMPLE(sample, profile) {
+    FOR_EACH_SAMPLE (sample, profile) {
         for (const SampledAccess *take = sample->accesses;
              take < sample->accesses + sample->access_count; take++) {
             if (!take->takes ||
@@ -121,6 +122,7 @@ static void note_take(LockSearch *search, const PlacedSample *sample, const Samp
     survey->history->has_failed |=
         number_map_add(&search->taking_places, place_in_sample(sample->taken, take->pc)) ==
         NO_NUMBER;
+    lock->proved_takes++;
     lock->first_thread = lock->first_thread ? lock->first_thread : sample->thread;
     lock->is_shared |= number && !lock->recorded && lock->first_thread != sample->thread;
     lock->type = take->takes <= OBJECT_OWN_LOCK ? take->takes - 1 : OBJECT_MUTEX;
@@ -137,6 +139,30 @@ static void list_locks(LockSearch *search, const PlacedSample *sample) {
         lock->was_waited_for |= held.was_slept_on;
         lock->is_shared |= number && !lock->recorded && held.was_slept_on;
     }
+}
+
+/* Half of the changes to a lock take it. If far fewer do, the rest are by readers, who keep nobody
+ * out. Then its word is priced as any shared line is, and its writers are a doubt. */
+static void leave_out_readers_locks(Survey *survey) {
+    FOR_EACH_SAMPLE (sample, survey->profile) {
+        for (const SampledAccess *access = sample->accesses;
+             access < sample->accesses + sample->access_count; access++) {
+            uint32_t number = number_map_find(&survey->lock_places,
+                                              place_in_sample(sample->taken, access->address));
+            if (number != NO_NUMBER)
+                survey->locks.items[number].changes += access->changes;
+        }
+    }
+    double writers = 0;
+    for (SeenLock *lock = survey->locks.items; lock < survey->locks.items + survey->locks.count;
+         lock++) {
+        if (lock->recorded || !lock->is_shared || lock->changes < FEWEST_CHANGES ||
+            4 * lock->proved_takes >= lock->changes)
+            continue;
+        lock->is_shared = lock->was_waited_for = false;
+        writers = fmax(writers, 2.0 * lock->proved_takes / lock->changes);
+    }
+    history_doubt(survey->history, (HistoryDoubt){DOUBT_WRITERS, .size = writers});
 }
 
 typedef struct {
@@ -230,12 +256,14 @@ void survey_locks(Survey *survey) {
     history->has_failed |= number_map_add(&survey->lock_places, 0) == NO_NUMBER ||
                            !ARRAY_PUSH(survey->locks, (SeenLock){0});
     list_objects(&search);
-    FOR_EACH_SAMPLE(sample, survey->profile)
+    FOR_EACH_SAMPLE (sample, survey->profile)
+        if (!history->has_failed)
+            list_locks(&search, sample);
     if (!history->has_failed)
-        list_locks(&search, sample);
+        leave_out_readers_locks(survey);
     Held recorded = {.count = 0};
     size_t done = 0;
-    FOR_EACH_BURST(burst, survey) {
+    FOR_EACH_BURST (burst, survey) {
         if (history->has_failed)
             break;
         if (burst > survey->bursts.items && burst[-1].sample->thread != burst->sample->thread)

@@ -112,7 +112,7 @@ static void assign_rows(RowMaker *maker) {
         if (write && !line->owner && !line->lock)
             line->row = row_for(maker, line->burst->sample->taken, write->address, write, false);
     }
-    FOR_EACH_BURST(burst, survey) {
+    FOR_EACH_BURST (burst, survey) {
         for (uint32_t i = 0; i < burst->sample->access_count; i++) {
             const SeenAccess *seen = &burst->seen[i];
             SeenLock *lock = &survey->locks.items[seen->lock];
@@ -131,7 +131,7 @@ static void assign_rows(RowMaker *maker) {
 static void weigh_rows(RowMaker *maker) {
     Survey *survey = maker->survey;
     SampledRow *rows = maker->rows.items;
-    FOR_EACH_BURST(burst, survey) {
+    FOR_EACH_BURST (burst, survey) {
         double each = USUAL_TRANSFER_NS / (burst->sample->taken->burst_ns * burst->stretch);
         for (uint32_t i = 0; i < burst->sample->access_count; i++) {
             const SharedLine *line = &survey->lines.items[burst->seen[i].line];
@@ -234,7 +234,7 @@ static void add_strand(Survey *survey, SampledRow *row, uint32_t number) {
     row->snippets = ARENA_NEW(&history->arena, Snippet, survey->bursts.count);
     if ((history->has_failed |= !row->snippets))
         return;
-    FOR_EACH_BURST(burst, survey) {
+    FOR_EACH_BURST (burst, survey) {
         Snippet *snippet = &row->snippets[burst - survey->bursts.items];
         snippet->ns = (float)(burst->sample->taken->burst_ns * burst->stretch);
         if (!row->is_lock)

@@ -15,7 +15,7 @@ static const double SHORTEST_BURST_NS = 20;
 
 static void list_bursts(Survey *survey) {
     History *history = survey->history;
-    FOR_EACH_SAMPLE(sample, survey->profile) {
+    FOR_EACH_SAMPLE (sample, survey->profile) {
         if (!(sample->taken->burst_ns >= SHORTEST_BURST_NS))
             continue;
         SeenBurst burst = {sample,
@@ -37,20 +37,20 @@ static void stretch_bursts(Survey *survey) {
     double *all_ns = ARENA_NEW(&survey->arena, double, history->threads.count);
     if ((history->has_failed |= !user_ns || !all_ns))
         return;
-    FOR_EACH_SAMPLE(sample, survey->profile) {
+    FOR_EACH_SAMPLE (sample, survey->profile) {
         user_ns[sample->thread] += sample->taken->user_ns;
         all_ns[sample->thread] += sample_ns(sample);
     }
-    FOR_EACH_BURST(burst, survey)
-    burst->stretch = slowness_of(burst) * (all_ns[burst->sample->thread] + 1) /
-                     (user_ns[burst->sample->thread] + 1);
+    FOR_EACH_BURST (burst, survey)
+        burst->stretch = slowness_of(burst) * (all_ns[burst->sample->thread] + 1) /
+                         (user_ns[burst->sample->thread] + 1);
 }
 
 static void doubt_rates(Survey *survey) {
     History *history = survey->history;
     double slowness = 0;
     double steps = 0;
-    FOR_EACH_BURST(burst, survey) {
+    FOR_EACH_BURST (burst, survey) {
         for (size_t i = 0; i < history->strands.count; i++) {
             double count = history->strands.items[i].snippets[burst - survey->bursts.items].count;
             slowness += count * log(slowness_of(burst));

@@ -63,7 +63,7 @@ static void doubt_flushes(Profile *profile, double all_ns) {
     double calls = -1;
     double burst_ns = 1;
     double user_ns = 0;
-    FOR_EACH_SAMPLE(sample, profile) {
+    FOR_EACH_SAMPLE (sample, profile) {
         calls += sample->taken->burst_ns > 0 && call_flushes(sample->taken->next_call);
         burst_ns += sample->taken->burst_ns;
         user_ns += sample->taken->burst_ns > 0 ? sample->taken->user_ns : 0;
@@ -78,8 +78,8 @@ static void doubt_flushes(Profile *profile, double all_ns) {
 void doubt_what_samples_show(Profile *profile) {
     History *history = profile->history;
     double all_ns = 1;
-    FOR_EACH_SAMPLE(sample, profile)
-    all_ns += sample_ns(sample);
+    FOR_EACH_SAMPLE (sample, profile)
+        all_ns += sample_ns(sample);
     all_ns = fmax(all_ns, (double)history->work * history->unit_ns / 2);
     doubt_time_in(profile, DOUBT_MEMORY_MAP, true, all_ns);
     doubt_time_in(profile, DOUBT_DESCRIPTORS, true, all_ns);

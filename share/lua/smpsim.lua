@@ -29,6 +29,7 @@
 
 ---@alias smpsim.Preset string
 ---| "ideal"
+---| "server"
 ---| "x86-48"
 ---| "x86-88"
 ---| "graviton2"

@@ -90,7 +90,7 @@ END_TEST
 
 START_TEST(time_in_the_kernel_is_still_a_doubt) {
     expect(0, "smpsim record --deep --as-cpus 4 -o t -- \"${SUBJECT%/*}/waits\" stays_in_kernel");
-    ASSERT_CONTAINS(results_doubt(results_of("t --cpus 4")), "in the kernel");
+    ASSERT_CONTAINS(results_of("t --cpus 4")->range.cause, "in the kernel");
 }
 END_TEST
 

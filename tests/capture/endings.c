@@ -39,7 +39,7 @@ END_TEST
 START_TEST(a_success_is_in_the_results_too) {
     expect(0, "smpsim predict --cpus 1 -o r.json -- true");
     ASSERT_CONTAINS(expect(0, "tr -d ' \\n' <r.json").out,
-                    "\"command\":{\"status\":0,\"signal\":null}");
+                    "\"command\":{\"status\":0,\"signal\":null,\"failed\":false}");
 }
 END_TEST
 

@@ -12,7 +12,10 @@ static const char *const FRAGILE[] = {"loads",
                                       "is_cancelled",
                                       "owns_its_descriptors",
                                       "forbids_opening",
-                                      "has_the_first_key"};
+                                      "has_the_first_key",
+                                      "is_never_cut_short",
+                                      "has_its_own_profiler",
+                                      "changes_its_user"};
 
 START_TEST(a_fragile_program_survives) {
     const char *command =

@@ -195,7 +195,9 @@ static const struct {
     int status;
     const char *out, *err_part;
 } COMMANDS[] = {
-    {"smpsim record -o t --as-cpus 48 -- \"$SUBJECT\" cpus", 0, "48 48 48\n", "No lock events"},
+    {"smpsim record -o t --as-cpus 48 -- \"$SUBJECT\" cpus", 0, "48 48 48\n", ""},
+    {"smpsim record -o t -- true", 0, "", "It ran one thread"},
+    {"smpsim monitor -- true", 0, "", "No lock events"},
     {"smpsim record -o t --one-cpu nproc >n; nproc | cmp - n", 0, "", ""},
     {"smpsim monitor --cpus 1 --transactions 7 --format json -- nproc", 0, "1\n",
      "\"transactions\": 7"},

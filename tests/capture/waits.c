@@ -9,9 +9,9 @@ static Shell record(const char *behaviour) {
     return expect(0, format("smpsim record --one-cpu --as-cpus 4 -o t -- %s %s", WAITS, behaviour));
 }
 
-/* Without a profile, nothing has high confidence. */
+/* Without samples, nothing has high confidence. */
 static bool has_profile(Shell recording) {
-    return !strstr(recording.err, "it could not look for shared atomics");
+    return !strstr(recording.err, "it could not look for shared lines");
 }
 
 static const struct {
@@ -85,27 +85,42 @@ START_TEST(more_cpus_than_threads_is_a_limit) {
 END_TEST
 
 static const struct {
-    const char *behaviour, *reason, *place;
+    const char *behaviour, *reason;
 } DOUBTS[] = {
-    {"shares_an_atomic", "atomic instructions", "count_hits"},
-    {"yields_for_a_lock", "yield the CPU", "work_behind_yields"},
-    {"sleeps_for_a_lock", "take turns at a futex", "work_behind_futex"},
-    {"stays_in_kernel", "in the kernel", ""},
-    {"shares_rounds_by_an_atomic", "unequal parts of each round", ""},
-    {"polls_between_batches", "polls with short sleeps", ""},
+    {"stays_in_kernel", "in the kernel"},
+    {"shares_rounds_by_an_atomic", "unequal parts of each round"},
+    {"polls_between_batches", "polls with short sleeps"},
 };
 
-START_TEST(what_cannot_be_replayed_is_said_first) {
+START_TEST(what_cannot_be_replayed_widens_the_range) {
     Shell recording = record(DOUBTS[_i].behaviour);
     const Results *results = results_of("t --cpus 1,4");
-    ck_assert_str_eq(results->confidence, "low");
-    const char *table = expect(0, "smpsim t --cpus 1,4 | tr '\\n' ' '").out;
-    ck_assert_ptr_eq(strstr(table, "t: " CANNOT_TELL), table);
-    ASSERT_CONTAINS(table, "an upper bound");
-    if (has_profile(recording)) {
-        ASSERT_CONTAINS(results->notes[0].text, DOUBTS[_i].reason);
-        ASSERT_CONTAINS(results->notes[0].text, DOUBTS[_i].place);
-    }
+    if (!has_profile(recording))
+        return;
+    ck_assert_double_gt(results->range.most, 1.5 * results->range.least);
+    ASSERT_CONTAINS(results->range.cause, DOUBTS[_i].reason);
+}
+END_TEST
+
+static const struct {
+    const char *behaviour, *cause, *name;
+} HIDDEN[] = {
+    {"shares_an_atomic", "line", "hits"},
+    {"yields_for_a_lock", "lock", "is_held"},
+    {"sleeps_for_a_lock", "lock", "is_held"},
+};
+
+/* All the work is under a lock, or on a line. Holds of milliseconds fall in few samples. */
+START_TEST(what_pthreads_never_hears_of_is_the_limit) {
+    if (!has_profile(record(HIDDEN[_i].behaviour)))
+        return;
+    const Results *results = results_of("t --cpus 1,4 --machine x86-48");
+    ck_assert_double_lt(results->range.least, 1.5);
+    if (results_doubt(results))
+        return;
+    ck_assert_double_lt(results->runs[1].speedup, 2);
+    ck_assert_str_eq(results->runs[1].limit.cause, HIDDEN[_i].cause);
+    ASSERT_CONTAINS(results->runs[1].limit.name, HIDDEN[_i].name);
 }
 END_TEST
 
@@ -160,7 +175,8 @@ void add_waits_tests(TCase *tests) {
     ADD_TEST(serial_work_is_placed);
     ADD_TEST(work_after_polling_comes_last_or_is_doubted);
     ADD_TEST(more_cpus_than_threads_is_a_limit);
-    ADD_LOOP(what_cannot_be_replayed_is_said_first, COUNT_OF(DOUBTS));
+    ADD_LOOP(what_cannot_be_replayed_widens_the_range, COUNT_OF(DOUBTS));
+    ADD_LOOP(what_pthreads_never_hears_of_is_the_limit, COUNT_OF(HIDDEN));
     ADD_TEST(a_hot_key_gains_nothing_from_shards);
     ADD_LOOP(a_server_is_replayed_as_saturated, COUNT_OF(SERVERS));
     ADD_TEST(a_check_runs_the_command_again);

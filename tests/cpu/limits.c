@@ -50,11 +50,8 @@ START_TEST(a_calibration_that_disagrees_gives_a_range) {
                "thread a\nwork 100\nacquire l\nrelease l\ncommit\n",
                _i ? 100 : 10));
     SpeedupRange range = results_of("t.trace --cpus 1,32")->range;
-    ck_assert_int_eq(range.most > 0, _i);
-    if (_i) {
-        ASSERT_NEAR(range.least, 1, 0.1);
-        ASSERT_NEAR(range.most, 10, 0.1);
-    }
+    ASSERT_NEAR(range.least, _i ? 1 : 10, 0.1);
+    ASSERT_NEAR(range.most, 10, 0.1);
 }
 END_TEST
 

@@ -42,6 +42,9 @@ lock_stat)
 kallsyms)
     printf 'ffffffff81000000 T _stext\nffffffffc0001000 t open\t[9p]\n' >symbols
     ;;
+run_ahead)
+    dd if="$smpsim" bs=256 skip=1024 count=200 2>/dev/null | split -b 256 - code
+    ;;
 scenario)
     cp "$source"/scenarios/*.lua .
     { printf -- '--cpus 1-3,8\n--set locks["a"].kind=mcs\n--set workload[1].threads=2\n--set run.interval=1ms\n'

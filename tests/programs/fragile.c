@@ -11,6 +11,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -202,6 +203,60 @@ static void forbids_opening(void) {
     take_new_lock();
 }
 
+static void *wait_briefly(void *unused) {
+    int poller = epoll_create1(0);
+    sigset_t all;
+    sigfillset(&all);
+    for (int round = 0; round < 40; round++) {
+        work_ms(1.3);
+        REQUIRE(epoll_wait(poller, &(struct epoll_event){0}, 1, 1) == 0);
+        work_ms(0.7);
+        REQUIRE(syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = 1000}, NULL) == 0);
+        REQUIRE(sigtimedwait(&all, NULL, &(struct timespec){.tv_nsec = 1000}) < 0 &&
+                errno == EAGAIN);
+    }
+    return unused;
+}
+
+static void is_never_cut_short(void) {
+    run_four(wait_briefly, NULL);
+}
+
+static volatile sig_atomic_t profile_ticks;
+
+static void count_tick(int number) {
+    profile_ticks += number == SIGPROF;
+}
+
+static void *check_signal_state(void *unused) {
+    stack_t stack;
+    sigset_t set;
+    sigfillset(&set);
+    pthread_sigmask(SIG_SETMASK, &set, NULL);
+    work_ms(20);
+    REQUIRE(sigaltstack(NULL, &stack) == 0 && (stack.ss_flags & SS_DISABLE));
+    REQUIRE(sigpending(&set) == 0 && sigdelset(&set, SIGPROF) == 0 && sigisemptyset(&set));
+    return unused;
+}
+
+static void has_its_own_profiler(void) {
+    signal(SIGPROF, count_tick);
+    setitimer(ITIMER_PROF, &(struct itimerval){{.tv_usec = 10000}, {.tv_usec = 10000}}, NULL);
+    work_ms(100);
+    REQUIRE(profile_ticks >= 3 && profile_ticks <= 20);
+    run_four(check_signal_state, NULL);
+}
+
+/* glibc does this through the signal that the sampler borrows. */
+static void changes_its_user(void) {
+    pthread_t other = start(check_signal_state, NULL);
+    for (int round = 0; round < 20; round++) {
+        work_ms(1);
+        REQUIRE(setuid(getuid()) == 0);
+    }
+    pthread_join(other, NULL);
+}
+
 static void has_the_first_key(void) {
     pthread_key_t key;
     REQUIRE(pthread_key_create(&key, NULL) == 0 && key == 0);
@@ -220,6 +275,9 @@ int main(int argc, char **argv) {
                                            BEHAVIOUR(owns_its_descriptors),
                                            BEHAVIOUR(forbids_opening),
                                            BEHAVIOUR(has_the_first_key),
+                                           BEHAVIOUR(is_never_cut_short),
+                                           BEHAVIOUR(has_its_own_profiler),
+                                           BEHAVIOUR(changes_its_user),
                                            {0}};
     library = argv[argc - 1];
     sem_init(&done, 0, 0);

@@ -9,6 +9,7 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/signalfd.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -383,10 +384,9 @@ static void sleeps_for_a_lock(void) {
 }
 
 static void *call_the_kernel(void *unused) {
-    static char buffer[4][1 << 16];
-    char *own = buffer[--unfinished];
+    enum { BYTES = 1 << 20, FLAGS = MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE };
     for (double end = cpu_ms() + 50; cpu_ms() < end;)
-        syscall(SYS_getrandom, own, sizeof buffer[0], 0);
+        munmap(mmap(NULL, BYTES, PROT_READ | PROT_WRITE, FLAGS, -1, 0), BYTES);
     return unused;
 }
 

@@ -116,12 +116,15 @@ void warn_of_blind_spots(Warnings *warnings, const char *command, const Shared *
                     "A process set a seccomp filter, which could have killed it for smpsim's own "
                     "system calls, so its locks were not watched from then on. Turn the program's "
                     "sandbox off for this run.");
-    if (!warn_of_unseen_command(warnings, command, shared) && !has_lock_events &&
-        (shared->mode != WATCH_RECORD || shared->thread_count < 2))
+    bool seems_idle = !warn_of_unseen_command(warnings, command, shared) && !has_lock_events;
+    if (seems_idle && shared->mode != WATCH_RECORD)
         warnings_add(warnings,
                      "No lock events were seen. Run it with more threads and a real load. Locks "
-                     "of its own, or those of OpenMP, Rust, malloc or stdio, are invisible: "
-                     "predict --deep finds those.");
+                     "of its own, or those of Rust, malloc or stdio, are invisible to the monitor: "
+                     "smpsim predict finds those.");
+    else if (seems_idle && shared->thread_count < 2)
+        warnings_add(warnings, "It ran one thread, and no lock events were seen. If it can run "
+                               "more, give it the option for that, and a real load.");
     warn_of_unseen_children(warnings, shared);
     if (shared->mode == WATCH_RECORD) {
         warn_of_unseen_starts(warnings, shared);

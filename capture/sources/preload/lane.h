@@ -234,7 +234,7 @@ static inline uint64_t lane_unlogged_work(const Lane *lane, double ns_per_tick) 
     if (clock->counted_to_ns > 0)
         more_ns = (double)lane_sample_ns(lane) - clock->counted_to_ns;
     else if (clock->is_paused)
-        more_ns = clock->is_waiting ? more_ns - MOST_CPU_NS_IN_WAIT : 0;
+        more_ns = clock->is_waiting && !lane->team.is_idle ? more_ns - MOST_CPU_NS_IN_WAIT : 0;
     double work = (double)clock->work + (more_ns > 0 ? more_ns / ns_per_tick : 0);
     return work > 0 ? (uint64_t)work : 0;
 }

@@ -58,11 +58,12 @@ static char **make_environment(const Watch *watch, const char *library, Arena *a
     entries[2] =
         arena_format(arena, "ASAN_OPTIONS=verify_asan_link_order=0:%s", options ? options : "");
     size_t to = 3;
-    /* On one CPU, an OpenMP thread that spins only keeps the one that it waits for from running.
-     * The deep tracer sees to that itself. */
+    /* An OpenMP thread that spins would seem to work, and keep the one that it waits for from
+     * running. The deep tracer sees to that itself. */
     static char no_spinning[] = "OMP_WAIT_POLICY=passive";
     bool has_fewer_cpus = watch->shared->runs_on_one_cpu || watch->shared->mode == WATCH_PRETEND;
-    if (has_fewer_cpus && !watch->shared->is_deep && !getenv("OMP_WAIT_POLICY"))
+    if (watch->shared->mode != WATCH_MONITOR && !watch->shared->is_deep &&
+        !getenv("OMP_WAIT_POLICY"))
         entries[to++] = no_spinning;
     if (has_fewer_cpus && !has_arena_limit() &&
         !(entries[to++] = arena_format(arena, "MALLOC_ARENA_MAX=%u", arena_limit(watch->shared))))

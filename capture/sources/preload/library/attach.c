@@ -175,7 +175,7 @@ ThreadState preload_attach(void) {
         ((!environ && !has_tried_to_map) || atomic_exchange(&process.is_attaching, true)))
         return STATE_PASS;
     Busy busy = busy_begin();
-    uint64_t cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    uint64_t cpu_ns = thread_cpu_ns();
     if (!has_tried_to_map)
         attach_program(cpu_ns);
     else if (shared && shared->layout_size == 0) /* a descendant of a detached child */

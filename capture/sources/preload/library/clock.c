@@ -78,7 +78,7 @@ static void check(ThreadClock *clock, bool was_absent) {
         }
         if (was_absent)
             count_sleeps(clock);
-        clock->cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+        clock->cpu_ns = thread_cpu_ns();
         clock->mark = clock->checked_at = clock_ticks();
         if (*clock->switches == clock->seen_switches &&
             (double)(clock->mark - began) * shared->ns_per_tick < LONGEST_CHECK_NS)
@@ -115,8 +115,7 @@ Elapsed clock_advance(Lane *lane) {
         return elapsed;
     }
     double cpu_ns_at_mark = clock_cpu_ns_at(clock, clock->mark, shared->ns_per_tick);
-    double absent_ns = clock_cpu_ns_at(clock, now, shared->ns_per_tick) -
-                       (double)clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    double absent_ns = clock_cpu_ns_at(clock, now, shared->ns_per_tick) - (double)thread_cpu_ns();
     bool was_absent = absent_ns >= LEAST_ABSENCE_NS;
     if (was_absent)
         elapsed.ticks -= (int64_t)(absent_ns / shared->ns_per_tick);

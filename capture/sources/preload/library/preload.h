@@ -51,9 +51,17 @@ typedef struct {
     int32_t id;
     uint32_t child;    /* the number for the first thread of the process that it is forking */
     uint32_t affinity; /* that it inherited */
+    volatile uint64_t sampling_ns; /* of its CPU time, which the program is not shown */
 } ThisThread;
 
 extern PER_THREAD ThisThread this_thread;
+
+/* As the kernel counts it. */
+static inline uint64_t thread_cpu_ns(void) {
+    struct timespec time = {0};
+    REAL(clock_gettime)(CLOCK_THREAD_CPUTIME_ID, &time);
+    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+}
 
 /* Attaches the process and the thread, if they are not yet. */
 ThreadState preload_attach(void);

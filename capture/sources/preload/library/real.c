@@ -2,8 +2,6 @@
 
 #include <dlfcn.h>
 
-#include "capture/sources/preload/library/openmp/runtimes.h"
-
 void *real_functions[REAL_COUNT];
 bool is_next_to_glibc;
 
@@ -43,5 +41,4 @@ void *real_find(unsigned function) {
  * before there is a second thread or a message for dlerror, but can do nothing else. */
 __attribute__((constructor)) static void find_at_start(void) {
     real_find(0);
-    runtimes_init();
 }

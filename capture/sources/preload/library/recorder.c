@@ -179,7 +179,7 @@ static void log_identity(Lane *lane) {
 static double settle(Lane *lane, bool keeps_blocking) {
     ThreadClock *clock = &lane->clock;
     if (!clock->is_running) {
-        clock_start(lane, clock_ns(CLOCK_THREAD_CPUTIME_ID));
+        clock_start(lane, thread_cpu_ns());
         clock->is_paused = true;
         log_identity(lane);
         return 0;
@@ -192,7 +192,7 @@ static double settle(Lane *lane, bool keeps_blocking) {
     Elapsed elapsed = clock_advance(lane);
     clock->counted_to_ns = 0;
     if (was_paused) {
-        int64_t work = clock->is_waiting
+        int64_t work = clock->is_waiting && !lane->team.is_idle
                            ? elapsed.ticks - (int64_t)(MOST_CPU_NS_IN_WAIT / shared->ns_per_tick)
                            : 0;
         work = work > 0 ? work : 0;

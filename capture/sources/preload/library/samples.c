@@ -110,7 +110,7 @@ static bool is_due_a_burst(const ThreadSample *sample) {
 
 static void add_burst(ThreadSample *sample, Lookout *lookout) {
     Burst *burst = lookout->burst;
-    uint64_t began_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    uint64_t began_ns = thread_cpu_ns();
     burst_run(burst, lookout->copy);
     uint32_t first = atomic_fetch_add(&shared->access_count, burst->access_count);
     if (first + burst->access_count > ACCESS_ROOM)
@@ -131,7 +131,7 @@ static void add_burst(ThreadSample *sample, Lookout *lookout) {
         shared_watch_lock(shared, (LockWord){take.address, process.image, take.size,
                                              .is_free_at_zero = take.before == 0});
     shared->burst_count++;
-    shared->burst_credit_ns -= (int64_t)(clock_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns);
+    shared->burst_credit_ns -= (int64_t)(thread_cpu_ns() - began_ns);
 }
 
 /* What the kernel's own ticks have charged the thread since the last call. */

@@ -110,7 +110,7 @@ static void leave_lane(void) {
     cpus_forget_thread();
     recorder_end_thread(lane);
     if (is_kept(lane))
-        lane_store_sample(lane, lane->thread, clock_ns(CLOCK_THREAD_CPUTIME_ID));
+        lane_store_sample(lane, lane->thread, thread_cpu_ns());
     else
         lane_release(lane);
     this_thread.lane = NULL;

@@ -86,10 +86,13 @@ static void handle_stop(void *argument) {
         registers_from_context(&registers, stop->context);
         repeat_interrupted_call(stop->context, &registers);
     }
+    uint64_t began_ns = stop->cause == STOP_TICK ? thread_cpu_ns() : 0;
     if (shared->window > WINDOW_OPEN)
         delete_timers(own_ticker);
     else
         on_stop(stop->cause, stop->context);
+    if (stop->cause == STOP_TICK)
+        this_thread.sampling_ns += thread_cpu_ns() - began_ns;
     errno = error_number;
 }
 

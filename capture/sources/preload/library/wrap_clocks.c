@@ -46,8 +46,23 @@ HOT_INLINE void note_reading(void) {
         look(&this_thread.lane->clock_watch, now);
 }
 
+/* A sample may be taken between any two readings here. */
+static int read_time_without_sampling(struct timespec *time) {
+    uint64_t sampling_ns;
+    uint64_t ns;
+    do {
+        sampling_ns = this_thread.sampling_ns;
+        ns = thread_cpu_ns();
+    } while (sampling_ns != this_thread.sampling_ns);
+    ns -= sampling_ns < ns ? sampling_ns : 0; /* a child of vfork has a clock of its own */
+    *time = (struct timespec){(time_t)(ns / 1000000000), (long)(ns % 1000000000)};
+    return 0;
+}
+
 /* Work that goes by a CPU clock is as much on any number of CPUs. */
 EXPORTED int clock_gettime(clockid_t clock, struct timespec *time) {
+    if (clock == CLOCK_THREAD_CPUTIME_ID && this_thread.sampling_ns > 0)
+        return read_time_without_sampling(time);
     if (clock >= 0 && clock != CLOCK_PROCESS_CPUTIME_ID && clock != CLOCK_THREAD_CPUTIME_ID)
         note_reading();
     return REAL(clock_gettime)(clock, time);

@@ -71,8 +71,7 @@ static Launch *begin_exec(const char *path) {
     uint32_t thread = thread_announce_child();
     Busy busy = own_work_begin();
     threads_sample_others(true);
-    Launch *launch =
-        launch_announce(readable_path(path), process.id, thread, clock_ns(CLOCK_THREAD_CPUTIME_ID));
+    Launch *launch = launch_announce(readable_path(path), process.id, thread, thread_cpu_ns());
     own_work_end(busy);
     return launch;
 }

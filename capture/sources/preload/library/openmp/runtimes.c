@@ -169,7 +169,8 @@ void runtime_note_program(const void *code) {
     program_code = code;
 }
 
-void runtimes_init(void) {
+/* Those that the program starts with, which all its code can see. */
+__attribute__((constructor)) static void count_first_modules(void) {
     for (const struct link_map *module = _r_debug.r_map; module; module = module->l_next)
         first_modules++;
 }

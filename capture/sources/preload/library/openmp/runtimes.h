@@ -7,9 +7,6 @@
 
 #pragma GCC visibility push(hidden)
 
-/* Counts the modules that the program starts with, which all its code can see. */
-void runtimes_init(void);
-
 /* NULL if no module has it. The name must be a literal. */
 void *runtime_find(const char *name, const void *caller);
 

@@ -55,8 +55,8 @@ void team_end(uint32_t team) {
 }
 
 static void end_idling(void) {
-    member()->is_idle = false;
     recorder_resume();
+    member()->is_idle = false;
 }
 
 static void idle(void) {

@@ -1,0 +1,121 @@
+/* Which lines count as shared, and what a hidden lock comes to, from samples written by hand. */
+#include "capture/arch/thread_copy.h"
+#include "capture/samples/profile.h"
+#include "tests/support/histories.h"
+#include "tests/support/support.h"
+
+enum { THREADS = 4, ROUNDS = 4, CODE = 0x400000, BURST_NS = 1000, MOST_IN_BURST = 8 };
+
+static ThreadSample taken[THREADS * ROUNDS];
+static SampledAccess accesses[THREADS * ROUNDS][MOST_IN_BURST];
+static Profile profile;
+
+typedef uint32_t BurstMaker(SampledAccess *burst, uint32_t thread, uint32_t round);
+
+/* The threads take turns on the CPU. With `hands_on`, each signals before the next has its turn. */
+static void sample_turns(BurstMaker *make_burst, bool hands_on) {
+    static const Module modules[1];
+    begin_history(THREADS);
+    make_alike(1);
+    profile = (Profile){&history, .symbols = {modules, .arena = &history.arena}};
+    uint32_t condition = object_at(8, OBJECT_CONDITION);
+    for (uint32_t turn = 0; turn < THREADS * ROUNDS; turn++) {
+        uint32_t thread = 1 + turn % THREADS;
+        taken[turn] = (ThreadSample){CODE, .user_ns = MILLISECOND, .burst_ns = BURST_NS};
+        taken[turn].access_count = make_burst(accesses[turn], thread, turn / THREADS);
+        profile_add(&profile, thread, 0, &taken[turn], accesses[turn]);
+        if (hands_on)
+            add_event(thread, EVENT_SIGNAL, condition, 0, 0);
+    }
+    for (uint32_t turn = 0; turn < THREADS * ROUNDS; turn++)
+        add_work(1 + turn % THREADS, MILLISECOND);
+    profile_sort(&profile);
+    resolve_history();
+    find_sharing(&profile);
+    ck_assert(!history.has_failed);
+    profile_free(&profile);
+}
+
+static SampledAccess access_of(uint64_t address, AccessSort sort, float ns) {
+    return (SampledAccess){address, CODE + (uint64_t)ns, .ns = ns,
+                           8,       (uint8_t)sort,       .changes = sort != ACCESS_READ};
+}
+
+#define ONE_ACCESS(name, address, sort)                                                            \
+    static uint32_t name(SampledAccess *burst, uint32_t thread, uint32_t round) {                  \
+        (void)thread, (void)round;                                                                 \
+        *burst = access_of(address, sort, 100);                                                    \
+        return 1;                                                                                  \
+    }
+ONE_ACCESS(all_count, A, ACCESS_ATOMIC)
+ONE_ACCESS(all_write, A, ACCESS_WRITE)
+ONE_ACCESS(all_read, A, ACCESS_READ)
+ONE_ACCESS(neighbours_write, A + 8 * thread, ACCESS_WRITE)
+ONE_ACCESS(each_has_a_line, A + 64 * thread, ACCESS_ATOMIC)
+ONE_ACCESS(one_writes_beside_readers, A + 8 * (thread == 1),
+           thread == 1 ? ACCESS_WRITE : ACCESS_READ)
+
+typedef enum { NOT_SHARED, TRULY, FALSELY } Sharing;
+
+static const struct {
+    BurstMaker *make_burst;
+    bool hands_on;
+    Sharing sharing;
+} LINES[] = {
+    {all_count, false, TRULY},
+    {all_count, true, TRULY},
+    {all_write, false, TRULY},
+    {all_write, true, NOT_SHARED}, /* a buffer that is passed along */
+    {all_read, false, NOT_SHARED},
+    {neighbours_write, false, FALSELY},
+    {neighbours_write, true, FALSELY},
+    {each_has_a_line, false, NOT_SHARED},
+    {one_writes_beside_readers, false, FALSELY},
+};
+
+static const SyncObject *newest_object(void) {
+    return &history.objects.items[history.objects.count - 1];
+}
+
+START_TEST(a_line_is_shared_if_threads_use_it_at_once) {
+    sample_turns(LINES[_i].make_burst, LINES[_i].hands_on);
+    ck_assert_uint_eq(history.strands.count, LINES[_i].sharing != NOT_SHARED);
+    if (LINES[_i].sharing == NOT_SHARED)
+        return;
+    ck_assert_int_eq(newest_object()->type, OBJECT_LINE);
+    ck_assert_int_eq(newest_object()->is_falsely_shared, LINES[_i].sharing == FALSELY);
+    ck_assert_double_gt(doubt_raised(DOUBT_SAMPLED_RATE).size, 1);
+}
+END_TEST
+
+/* Two holds of 150 ns, in each of which another line is written. */
+static uint32_t all_take_a_lock(SampledAccess *burst, uint32_t thread, uint32_t round) {
+    (void)thread, (void)round;
+    for (size_t hold = 0; hold < 2; hold++) {
+        SampledAccess *own = burst + 3 * hold;
+        own[0] = access_of(A, ACCESS_ATOMIC, 100);
+        own[0].takes = OBJECT_SPIN + 1;
+        own[1] = access_of(B, ACCESS_WRITE, 200);
+        own[2] = access_of(A, ACCESS_WRITE, 250);
+        for (size_t i = 0; i < 3; i++)
+            own[i].ns += 500 * (float)hold;
+    }
+    return 6;
+}
+
+START_TEST(a_hidden_lock_has_its_rate_its_holds_and_its_data) {
+    sample_turns(all_take_a_lock, false);
+    ck_assert_uint_eq(history.strands.count, 1);
+    ck_assert_int_eq(newest_object()->type, OBJECT_SPIN);
+    ck_assert_uint_eq(newest_object()->lines, 1);
+    Snippet snippet = history.strands.items[0].snippets[0];
+    ck_assert_uint_eq(snippet.count, 2);
+    ASSERT_NEAR(snippet.ns, BURST_NS, 0.001);
+    ASSERT_NEAR(snippet.steps[1].hold_ns, 150, 0.001);
+}
+END_TEST
+
+void add_samples_tests(TCase *tests) {
+    ADD_LOOP(a_line_is_shared_if_threads_use_it_at_once, COUNT_OF(LINES));
+    ADD_TEST(a_hidden_lock_has_its_rate_its_holds_and_its_data);
+}
