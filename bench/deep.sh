@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
-# For programs whose sharing pthreads never hears of: predicts with --deep --rerun the speed-up from
-# one core to two, and measures it. A host may move the cores nearer and farther at any time, so there
-# is a probe on each side of a run, and a round counts only if they agree. It is then predicted with
-# the probe's costs. Needs two cores.
+# For programs whose sharing pthreads never hears of: predicts the speed-up from one core to two, from
+# a plain run and with --deep --rerun, and measures it. A host may move the cores nearer and farther at
+# any time, so there is a probe on each side of a run, and a round counts only if they agree. It is
+# then predicted with the probe's costs. Needs two cores.
 # Usage: deep.sh SMPSIM SHARING SQLITE_QUERIES     Environment: ROUNDS=3, ONLY=PATTERN
 set -euo pipefail
 export LC_ALL=C
@@ -17,7 +17,12 @@ probe() {
     grep -Po '^ *line_transfer = "\K[0-9.]+' "$1"
 }
 
-# Prints the measured and the predicted speed-up, unless the probes disagree.
+predicted_from() {
+    "$smpsim" "$1" --machine machine.lua --cpus 1,2 -o results.csv >/dev/null 2>warnings
+    column_of speedup results.csv | tail -n 1
+}
+
+# Prints the measured speed-up and the two predicted ones, unless the probes disagree.
 round() {
     local alone before together after
     alone=$(seconds_on 0 "$@")
@@ -25,8 +30,7 @@ round() {
     together=$(seconds_on 0,1 "$@")
     after=$(probe later.lua)
     awk "BEGIN { exit !($before < 1.3 * $after && $after < 1.3 * $before) }" || return 0
-    "$smpsim" trace --machine machine.lua --cpus 1,2 -o results.csv >/dev/null 2>warnings
-    echo "$(awk "BEGIN { print $alone / $together }") $(column_of speedup results.csv | tail -n 1)"
+    echo "$(awk "BEGIN { print $alone / $together }") $(predicted_from plain) $(predicted_from deep)"
 }
 
 # The time on one CPU that is estimated without --rerun, over the least of three real ones. A program
@@ -42,25 +46,32 @@ time_ratio() {
     fi
 }
 
-# The round with the median error stands for the program.
+# median_round COLUMN: the measured and predicted speed-ups of the round with the median error. The
+# error's size is added to the file errors-COLUMN.
+median_round() {
+    awk -v column="$1" '{ print $column / $1 - 1, $1, $column }' rounds | sort -g |
+        awk -v errors="errors-$1" '{ line[NR] = $0 }
+        END { split(line[int((NR + 1) / 2)], median)
+            printf "%8.2f %9.2f %+5.0f%%", median[2], median[3], 100 * median[1]
+            print (median[1] < 0 ? -median[1] : median[1]) >>errors }'
+}
+
 row() {
     # shellcheck disable=SC2053 # a pattern
     [[ $1 == ${ONLY:-*} ]] || return 0
     "$smpsim" record --deep -o estimated -- "${@:2}" >/dev/null 2>warnings
-    "$smpsim" record --deep --rerun -o trace -- "${@:2}" >/dev/null 2>warnings
+    "$smpsim" record --one-cpu -o plain -- "${@:2}" >/dev/null 2>warnings
+    "$smpsim" record --deep --rerun -o deep -- "${@:2}" >/dev/null 2>warnings
     : >rounds
     for _ in $(seq $((4 * ${ROUNDS:-3}))); do
         [ "$(wc -l <rounds)" -ge "${ROUNDS:-3}" ] || round "${@:2}" >>rounds
     done
-    awk '{ print $2 / $1 - 1, $0 }' rounds | sort -g |
-        awk -v name="$1" -v ratio="$(time_ratio "${@:2}")" '{ line[NR] = $0 }
-        END { if (!NR) { print name ": the probes never agreed"; exit }
-            split(line[int((NR + 1) / 2)], median)
-            printf "%-28s %8.2f %9.2f %+5.0f%% %5s\n", name, median[2], median[3], 100 * median[1], ratio
-            print (median[1] < 0 ? -median[1] : median[1]) >>"errors" }'
+    [ -s rounds ] || { echo "$1: the probes never agreed" && return; }
+    printf '%-24s %s  %s %5s\n' "$1" "$(median_round 2)" "$(median_round 3)" "$(time_ratio "${@:2}")"
 }
 
-printf '%-28s %8s %9s %6s %5s\n' "Speed-up on two cores" Measured Predicted Error Time
+printf '%-24s %8s %9s %6s  %8s %9s %6s %5s\n' "Speed-up on two cores" Measured Plain Error \
+    Measured --deep Error Time
 row "Atomic counter" "$sharing" counter 2 8000000 40
 row "Atomic counter, rarely" "$sharing" counter 2 1000000 400
 row "A counter each" "$sharing" own_counter 2 8000000 40
@@ -76,4 +87,5 @@ row "malloc(), an arena each" "$sharing" allocation 2 4000000 100
 MALLOC_ARENA_MAX=1 row "malloc(), one arena" "$sharing" allocation 2 4000000 100
 row "SQLite, memstatus on" "$sqlite" 2
 # shellcheck disable=SC2016 # an expression of awk's
-printf 'Median size of the error: %.0f%%\n' "$(median_of '100 * $1' <errors)"
+printf 'Median size of the error: %.0f%% from a plain run, and %.0f%% with --deep\n' \
+    "$(median_of '100 * $1' <errors-2)" "$(median_of '100 * $1' <errors-3)"

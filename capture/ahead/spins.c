@@ -66,21 +66,23 @@ static int count_counters(const Loop *loop) {
     return counters;
 }
 
-/* A loop's bound may be in memory too, but one more or less does not end that loop. */
-static bool is_ended_by(ThreadCopy *copy, Touch word, uint32_t usual_steps) {
+static bool is_ended_at(ThreadCopy *copy, Touch word, uint64_t value, uint32_t usual_steps) {
     CopyMark start;
     copy_mark(copy, &start);
-    bool is_ended = false;
-    for (int change = 1; change >= (word.before > 0 ? -1 : 1) && word.before <= UINT32_MAX;
-         change -= 2) {
-        Loop loop;
-        Spin unused;
-        copy_set_word(copy, word, word.before + (uint64_t)change);
-        go_round(copy, &loop, &unused);
-        is_ended |= loop.rounds < ROUNDS || loop.steps > 2 * usual_steps;
-        copy_rewind(copy, &start);
-    }
-    return is_ended;
+    Loop loop;
+    Spin unused;
+    copy_set_word(copy, word, value);
+    go_round(copy, &loop, &unused);
+    copy_rewind(copy, &start);
+    return loop.rounds < ROUNDS || loop.steps > 2 * usual_steps;
+}
+
+/* A loop's bound may be in memory too, but one more or less does not end that loop. A word that is
+ * 0 may be waiting for a pointer. */
+static bool is_ended_by(ThreadCopy *copy, Touch word, uint32_t usual_steps) {
+    return word.before <= UINT32_MAX &&
+           (is_ended_at(copy, word, word.before + 1, usual_steps) ||
+            is_ended_at(copy, word, word.before > 0 ? word.before - 1 : word.address, usual_steps));
 }
 
 static SpinVerdict judge_busy_loop(ThreadCopy *copy, const Loop *loop, const Spin *spin) {

@@ -39,7 +39,8 @@ static double time_until_deadlines(const History *history, uint32_t thread) {
 /* Transactions are counted by the second, however long the run is. */
 void resolve_deadlines(History *history) {
     FOR_EACH_THREAD (thread, history)
-        history->fixed_time = fmax(history->fixed_time, time_until_deadlines(history, thread));
+        if (thread_at(history, thread)->is_busy)
+            history->fixed_time = fmax(history->fixed_time, time_until_deadlines(history, thread));
     if (history->has_commits || history->is_server)
         history->fixed_time = 0;
     history_doubt(history, (HistoryDoubt){DOUBT_FIXED_TIME,

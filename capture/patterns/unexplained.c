@@ -103,12 +103,14 @@ static void doubt_locks(History *history) {
                                .lock = busiest});
 }
 
-/* A server's files that are not in memory now may not be next time either. */
+/* A server's files that are not in memory now may not be next time either, and a program that
+ * mostly waits for its writes will again. */
 void doubt_the_unexplained(History *history) {
     doubt_unseen_waits(history);
     doubt_locks(history);
     double reading = history_ns_blocked(history, FLAG_READS_DISK) / history->unit_ns;
-    if (!history->starts_late)
+    double on_disk = history_ns_blocked(history, FLAG_ON_DISK) / history->unit_ns;
+    if (!history->starts_late && 2 * reading > on_disk)
         history_doubt(history,
                       (HistoryDoubt){DOUBT_COLD_DISK, .size = share_of_run(history, reading)});
 }

@@ -51,6 +51,7 @@ static void add_warnings(Exporter *exporter, double written_ns, Warnings *warnin
     const History *history = &exporter->history;
     const RecordingFacts *facts = exporter->facts;
     const Watch *watch = exporter->watch;
+    warn_of_unseen_starts(warnings, watch->shared, &exporter->history);
     warn_of_blind_spots(warnings, facts->command, watch->shared,
                         history->acquisitions > 0 || history->is_deep || history->is_sampled);
     warn_of_missing_time(exporter, written_ns, warnings);

@@ -157,26 +157,29 @@ void parking_wait(const SpinStop *stop, double work_ns) {
         REAL(sched_yield)();
     state->is_spinning = !can_park || !sleep_until_end(&parked, began);
     if (state->is_spinning)
-        recorder_log_at((LogEntry){0, state->word, whole_microseconds(ns_since(began) + work_ns),
-                                   EVENT_UNSEEN_WAIT, FLAG_SPUN},
-                        clock_ticks());
+        recorder_log_at(
+            (LogEntry){0, state->word,
+                       whole_microseconds(ns_since(began) + (stop->caller ? 0 : work_ns)),
+                       EVENT_UNSEEN_WAIT, FLAG_SPUN},
+            clock_ticks());
     bool is_alone = can_park && state->is_spinning && shared->progress == progress_before;
     state->stretch_ns = state->quiet_ns = 0;
-    state->has_spun = true;
+    state->has_spun = !stop->caller; /* one that yields comes here by itself */
     this_thread.may_block = false;
-    state->delay_ns =
-        is_alone ? lesser(4 * state->delay_ns + LEAST_DELAY_NS, MOST_DELAY_NS) : LEAST_DELAY_NS;
+    state->delay_ns = !state->has_spun ? 0
+                      : is_alone       ? lesser(4 * state->delay_ns + LEAST_DELAY_NS, MOST_DELAY_NS)
+                                       : LEAST_DELAY_NS;
 }
 
 void parking_note_work(double work_ns) {
     SpinState *state = &this_thread.lane->spin;
+    if (state->word)
+        log_end(state->word, clock_ticks());
+    state->is_spinning = false;
     if (!state->has_spun)
         return;
     double kept = without_signal(state, work_ns);
     recorder_take_off(work_ns - kept);
-    if (state->word)
-        log_end(state->word, clock_ticks());
-    state->is_spinning = false;
     state->stretch_ns += kept > state->delay_ns ? kept : state->delay_ns;
     state->quiet_ns += kept;
     state->has_spun = state->quiet_ns < QUIET_NS;
@@ -197,6 +200,10 @@ void parking_resume(bool has_waited) {
     if (has_waited && state->has_spun)
         *state = (SpinState){LEAST_DELAY_NS, .quiet_ns = state->quiet_ns, .has_spun = true};
     this_thread.may_block &= !has_waited;
-    if (state->delay_ns > 0 && !this_thread.has_fine_tick && !this_thread.may_block)
-        fine_tick_set((uint64_t)state->delay_ns);
+}
+
+void parking_set_fine_tick(void) {
+    double delay_ns = this_thread.lane->spin.delay_ns;
+    if (delay_ns > 0 && !this_thread.has_fine_tick && !this_thread.may_block)
+        fine_tick_set((uint64_t)delay_ns);
 }

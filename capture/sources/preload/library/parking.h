@@ -26,4 +26,7 @@ void parking_note_work(double work_ns);
 /* For a thread that goes back to the program's code. */
 void parking_resume(bool has_waited);
 
+/* For when the pause is over, since one that comes in a pause is dropped. */
+void parking_set_fine_tick(void);
+
 #pragma GCC visibility pop

@@ -291,6 +291,7 @@ uint32_t recorder_resume(void) {
     set_aside(lane, shared->pause_cost);
     parking_resume(lane->clock.is_waiting);
     double blocked_ns = end_pause(lane);
+    parking_set_fine_tick();
     busy_end(busy);
     return whole_microseconds(blocked_ns);
 }

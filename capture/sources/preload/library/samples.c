@@ -200,13 +200,15 @@ static void look_for_deadline(Lane *lane, const Registers *registers) {
 }
 
 /* A thread in a wrapper, or just back from the kernel, is not at a place to log a wait. */
-static bool look_for_spin(SpinStop *stop, Lookout *lookout, bool may_have_ended) {
+static bool can_look(const SpinStop *stop, Lookout *lookout) {
     uint64_t pc = stop->registers->pc;
     if (!lookout || this_thread.lane->is_in_known_call)
         return false;
-    if (stop->caller ? !copy_run_to(lookout->copy, stop->caller)
-                     : pc >= lookout->burst->own_code_start && pc < lookout->burst->own_code_end)
-        return false;
+    return stop->caller ? copy_run_to(lookout->copy, stop->caller)
+                        : pc < lookout->burst->own_code_start || pc >= lookout->burst->own_code_end;
+}
+
+static bool look_for_spin(SpinStop *stop, Lookout *lookout, bool may_have_ended) {
     find_spin(lookout->copy, &stop->spin);
     if (!shared->runs_on_one_cpu)
         return stop->spin.verdict == SPIN_SURELY;
@@ -223,7 +225,8 @@ static void handle_recorded_stop(Lane *lane, StopCause cause, const Registers *r
                                  double work_ns, ThreadSample *sample, bool was_displaced) {
     SpinStop stop = {registers, .caller = cause == STOP_AT_YIELD ? lane->yields.caller : NULL};
     Lookout *lookout = lookout_borrow(registers);
-    bool is_waiting = look_for_spin(&stop, lookout, was_displaced);
+    bool has_looked = can_look(&stop, lookout);
+    bool is_waiting = has_looked && look_for_spin(&stop, lookout, was_displaced);
     bool parks = is_waiting && shared->runs_on_one_cpu;
     if (cause == STOP_TICK && !is_waiting)
         shared->work_sample_count++;
@@ -236,10 +239,11 @@ static void handle_recorded_stop(Lane *lane, StopCause cause, const Registers *r
     }
     if (lookout)
         lookout_return();
-    lane->yields.was_wait = parks && stop.spin.word_count > 0;
+    if (cause == STOP_AT_YIELD)
+        lane->yields.was_wait = parks && stop.spin.word_count > 0;
     if (parks && (cause != STOP_AT_YIELD || lane->yields.was_wait))
         parking_wait(&stop, work_ns);
-    else if (cause != STOP_AT_YIELD)
+    else if (cause != STOP_AT_YIELD && (has_looked || !lane->spin.word))
         parking_note_work(work_ns);
 }
 
@@ -266,7 +270,7 @@ static void stop_recorded(Lane *lane, StopCause cause, const Registers *register
         look_for_deadline(lane, registers);
     else
         handle_recorded_stop(lane, cause, registers, work_ns, sample, was_displaced);
-    if (cause == STOP_TICK || lane->spin.stretch_ns == 0)
+    if (cause != STOP_FINE_TICK || lane->spin.stretch_ns == 0)
         take_tick_times(lane); /* those were smpsim's */
     busy_end(busy);
     recorder_resume();
@@ -284,6 +288,6 @@ void on_stop(StopCause cause, const ucontext_t *context) {
         stop_recorded(lane, cause, &registers);
     else if (cause == STOP_TICK)
         take_tick_times(lane);
-    else if (cause == STOP_FINE_TICK && !lane->clock.is_paused && !this_thread.may_block)
-        fine_tick_set((uint64_t)lane->spin.delay_ns);
+    else if (cause == STOP_FINE_TICK && !lane->clock.is_paused)
+        parking_set_fine_tick();
 }
