@@ -148,7 +148,7 @@ void find_ended_spin(ThreadCopy *copy, Spin *spin) {
     spin->verdict = spin->word_count > 0 ? spin->verdict : SPIN_NONE;
 }
 
-bool spins_for_lock(ThreadCopy *copy, Touch word) {
+static bool takes_if_free(ThreadCopy *copy, Touch word) {
     enum { STEPS_TO_TAKE = 100 };
     CopyMark start;
     copy_mark(copy, &start);
@@ -164,4 +164,16 @@ bool spins_for_lock(ThreadCopy *copy, Touch word) {
     }
     copy_rewind(copy, &start);
     return takes;
+}
+
+bool spins_for_lock(ThreadCopy *copy, Spin *spin) {
+    for (uint32_t i = 0; i < spin->word_count; i++) {
+        Touch word = spin->words[i];
+        if (takes_if_free(copy, word)) {
+            spin->words[i] = spin->words[0];
+            spin->words[0] = word;
+            return true;
+        }
+    }
+    return false;
 }

@@ -26,5 +26,6 @@ void find_spin(ThreadCopy *copy, Spin *spin);
  * spin as it was. */
 void find_ended_spin(ThreadCopy *copy, Spin *spin);
 
-/* Whether a thread that spins on the word would take it, as a lock, if it were 0. */
-bool spins_for_lock(ThreadCopy *copy, Touch word);
+/* Whether the thread would take one of the words, as a lock, if it were 0. That one is put first.
+ */
+bool spins_for_lock(ThreadCopy *copy, Spin *spin);

@@ -113,6 +113,12 @@ static inline bool event_accesses_line(const Event *event) {
     return event->type >= EVENT_ATOMIC && event->type <= EVENT_READ;
 }
 
+/* A processor runs ahead, so an atomic asks for its line while a read just before it is still
+ * waiting for that. The read then costs nothing more. */
+static inline bool is_one_access(EventType first, EventType second, double ns_between) {
+    return first == EVENT_READ && second == EVENT_ATOMIC && ns_between < 10;
+}
+
 static inline bool event_only_marks(const Event *event) {
     return event->type == EVENT_WORK || event->type == EVENT_CALL || event->type == EVENT_READY ||
            event->type == EVENT_DEADLINE || event_accesses_line(event);

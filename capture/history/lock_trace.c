@@ -63,6 +63,13 @@ static void retake_flag_locks(LockTrace *trace) {
         put_hold(trace, &trace->flag_holds.items[i]);
 }
 
+static bool is_part_of_next(const LockTrace *trace, uint32_t thread, const Event *event) {
+    const History *history = trace->out.history;
+    const HistoryThread *own = thread_at(history, thread);
+    return event + 1 < own->events.items + own->events.count && event[1].object == event->object &&
+           is_one_access(event->type, event[1].type, event[1].work * trace->facts.work_ns);
+}
+
 static void put_event(LockTrace *trace, uint32_t thread, const Event *event) {
     bool may_wait =
         history_waits_at(trace->out.history, event) || (event->flags & FLAG_BEGINS_ITEM);
@@ -71,7 +78,8 @@ static void put_event(LockTrace *trace, uint32_t thread, const Event *event) {
     statements_put_event(&trace->out, thread, event);
     if (may_wait)
         retake_flag_locks(trace);
-    if (event_accesses_line(event) && !(event->flags & FLAG_DROPPED))
+    if (event_accesses_line(event) && !(event->flags & FLAG_DROPPED) &&
+        !is_part_of_next(trace, thread, event))
         put_access(trace, event);
     if (!event_is(event, EVENT_ACQUIRE) && !event_is(event, EVENT_RELEASE))
         return;

@@ -7,6 +7,7 @@
 #include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -54,7 +55,30 @@ static int spawn_as_shell_would(pid_t *child, const posix_spawn_file_actions_t *
     return problem;
 }
 
-/* A child inherits its parent's CPUs, so ours are narrowed while it starts. */
+/* The first version of the kernel's struct, which glibc lacks. */
+typedef struct {
+    uint32_t size, policy;
+    uint64_t flags;
+    int32_t nice;
+    uint32_t priority;
+    uint64_t slice_ns, deadline_ns, period_ns;
+} Scheduling;
+
+/* Threads are sampled at the kernel's ticks. On a busy CPU, one whose turn begins at a tick and is
+ * much shorter would never meet the next. Returns what to restore, or a size of 0. */
+static Scheduling lengthen_turns(void) {
+    Scheduling usual = {.size = sizeof usual};
+    struct timespec tick;
+    clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
+    if (syscall(SYS_sched_getattr, 0, &usual, sizeof usual, 0) != 0 || usual.policy != SCHED_OTHER)
+        return (Scheduling){0};
+    Scheduling longer = usual;
+    longer.slice_ns = (uint64_t)fmax(0.95 * (double)tick.tv_nsec, (double)usual.slice_ns);
+    syscall(SYS_sched_setattr, 0, &longer, 0);
+    return usual;
+}
+
+/* A child inherits its parent's CPUs and turns, so ours are changed while it starts. */
 bool child_start(Child *child, ChildOptions options, Error *error) {
     child->input = options.input;
     int input = -1;
@@ -73,11 +97,14 @@ bool child_start(Child *child, ChildOptions options, Error *error) {
     cpu_set_t all = host_allowed_cpus();
     cpu_set_t some = options.cpus ? host_best_cpus(options.cpus) : all;
     sched_setaffinity(0, sizeof some, &some);
+    Scheduling usual = options.is_sampled ? lengthen_turns() : (Scheduling){0};
     child->began_ns = clock_ns(CLOCK_MONOTONIC);
     int problem = spawn_as_shell_would(&child->id, &actions, &attributes, options.command,
                                        options.environment);
     sigpending(&child->early_signals);
     sched_setaffinity(0, sizeof all, &all);
+    if (usual.size > 0)
+        syscall(SYS_sched_setattr, 0, &usual, 0);
     if (input >= 0)
         close(input);
     posix_spawn_file_actions_destroy(&actions);

@@ -13,6 +13,7 @@ typedef struct {
     uint32_t cpus; /* that it may run on; 0 for all that we may */
     bool discards_output;
     SameInput *input; /* if it may be run again; else NULL */
+    bool is_sampled;
 } ChildOptions;
 
 typedef struct {

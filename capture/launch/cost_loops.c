@@ -21,7 +21,8 @@ enum {
     CALLS = 100,
     ADDITIONS = 1000,
     TIME_TO_FALL_ASLEEP_NS = 50000,
-    REST_NS = 1000000
+    REST_NS = 1000000,
+    LONGEST_QUICK_NS = 500000000
 };
 
 /* An experiment between two threads, each kept to one CPU. */
@@ -253,12 +254,16 @@ static int time_loops(Bench *bench, LoopTimes *times) {
     return other;
 }
 
-/* Each round starts from the other CPU, after a rest, so that the host places the two afresh. */
+/* Each round starts from the other CPU, after a rest, so that the host places the two afresh. On a
+ * busy host two threads seldom run at once, and quick rounds that take long are left out. */
 bool calibrate_rounds(Calibration *calibration, size_t rounds, int trials, Error *error) {
     cpu_set_t allowed = host_allowed_cpus();
     Bench bench = {trials, .fast_cpus = fast_cpus_among(&allowed, "")};
     bench.home = (int)choose_recording_cpu(&bench.fast_cpus, 0);
-    for (size_t i = 0; i < rounds && calibration->count < MOST_ROUNDS && bench.problem == 0; i++) {
+    double end_ns = trials == QUICK_TRIALS ? now_ns() + LONGEST_QUICK_NS : INFINITY;
+    for (size_t i = 0;
+         i < rounds && calibration->count < MOST_ROUNDS && bench.problem == 0 && now_ns() < end_ns;
+         i++) {
         LoopTimes times = {0};
         int other = time_loops(&bench, &times);
         bench.home = other < 0 ? bench.home : other;

@@ -11,6 +11,7 @@ typedef struct {
     Event *blocking, *polling; /* in the call itself, and in a poll before it; or NULL */
     Event *end;                /* of the call; NULL if it never returned */
     uint32_t thread, serial;
+    uint32_t child; /* the last that its thread had started */
     uint32_t bytes; /* of a send, those that have not been received */
 } Transfer;
 
@@ -21,14 +22,16 @@ static bool gather(const History *history, uint32_t thread, Transfers *transfers
     Event *blocking = NULL; /* since the present call began */
     Event *polling = NULL;
     size_t first = transfers->count;
+    uint32_t child = 0;
     Event *event;
     FOR_EACH_EVENT (event, history, thread) {
+        child = event_is(event, EVENT_SPAWN) ? event->object : child;
         bool is_transfer = event->type == EVENT_SEND || event->type == EVENT_RECEIVE;
         if (event->type == EVENT_READY)
             polling = blocking;
         if (is_transfer &&
             !ARRAY_PUSH(*transfers, (Transfer){event, blocking, polling, .thread = thread,
-                                               .serial = event->detail, .bytes = 1}))
+                                               .serial = event->detail, child, .bytes = 1}))
             return false;
         if (event->type == EVENT_BYTES && transfers->count > first) {
             Transfer *last = &transfers->items[transfers->count - 1];
@@ -87,6 +90,20 @@ static void blame_outside(const History *history, const Transfer *transfer) {
         transfer->polling->flags |= FLAG_FOR_OUTSIDE;
 }
 
+/* A child that sends nothing may still close its end, as an exec does. */
+static bool link_to_closing_child(History *history, const Transfer *receive) {
+    if (!receive->child)
+        return false;
+    const HistoryThread *child = thread_at(history, receive->child);
+    size_t earlier = child->events.count;
+    while (earlier > 0 && child->events.items[earlier - 1].time > receive->event->time)
+        earlier--;
+    if (earlier > 0)
+        history_link(history, (Moment){&child->events.items[earlier - 1], receive->child},
+                     (Moment){receive->event, receive->thread});
+    return earlier > 0;
+}
+
 static void match_all(History *history, const Transfers *transfers) {
     Transfer *oldest = transfers->items;
     uint32_t last_sender = 0;
@@ -101,9 +118,11 @@ static void match_all(History *history, const Transfers *transfers) {
             last_sender = transfer->thread;
             continue;
         }
-        bool is_closed_by_sender =
-            transfer->bytes == 0 && last_sender && last_sender != transfer->thread;
-        if (is_closed_by_sender) {
+        bool is_closed_from_inside =
+            transfer->bytes == 0 && (last_sender ? last_sender != transfer->thread
+                                                 : history->has_several_processes &&
+                                                       link_to_closing_child(history, transfer));
+        if (is_closed_from_inside) {
             drop(transfer->blocking);
             drop(transfer->polling);
         }

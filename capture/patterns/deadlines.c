@@ -43,6 +43,7 @@ void resolve_deadlines(History *history) {
             history->fixed_time = fmax(history->fixed_time, time_until_deadlines(history, thread));
     if (history->has_commits || history->is_server)
         history->fixed_time = 0;
+    double shared_work = fmax((double)history->work - history_least_time(history), 1);
     history_doubt(history, (HistoryDoubt){DOUBT_FIXED_TIME,
-                                          .size = share_of_run(history, history->fixed_time)});
+                                          .size = fmin(history->fixed_time / shared_work, 1)});
 }

@@ -157,7 +157,7 @@ static void leave_out_readers_locks(Survey *survey) {
     for (SeenLock *lock = survey->locks.items; lock < survey->locks.items + survey->locks.count;
          lock++) {
         if (lock->recorded || !lock->is_shared || lock->changes < FEWEST_CHANGES ||
-            4 * lock->proved_takes >= lock->changes)
+            lock->proved_takes == 0 || 4 * lock->proved_takes >= lock->changes)
             continue;
         lock->is_shared = lock->was_waited_for = false;
         writers = fmax(writers, 2.0 * lock->proved_takes / lock->changes);

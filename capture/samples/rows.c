@@ -102,7 +102,8 @@ static uint32_t row_for(RowMaker *maker, const ThreadSample *sample, uint64_t ad
     return survey->history->has_failed ? 0 : row;
 }
 
-/* A lock that is only taken under one other is just more of that one's data. */
+/* A lock that is only taken under one other, and so is never waited for, is just more of that one's
+ * data. */
 static void assign_rows(RowMaker *maker) {
     Survey *survey = maker->survey;
     for (SharedLine *line = survey->lines.items + 1;
@@ -116,15 +117,16 @@ static void assign_rows(RowMaker *maker) {
         for (uint32_t i = 0; i < burst->sample->access_count; i++) {
             const SeenAccess *seen = &burst->seen[i];
             SeenLock *lock = &survey->locks.items[seen->lock];
+            uint32_t owner = survey->lines.items[seen->line].owner;
             if (seen->role == ROLE_TAKES && !lock->row && !lock->recorded &&
-                (seen->line ? !survey->lines.items[seen->line].owner : lock->was_waited_for))
+                (lock->was_waited_for || (seen->line && (!owner || owner == seen->lock))))
                 lock->row = row_for(maker, burst->sample->taken, burst->sample->accesses[i].address,
                                     &burst->sample->accesses[i], true);
         }
     }
     for (SeenLock *lock = survey->locks.items + 1; lock < survey->locks.items + survey->locks.count;
          lock++)
-        if (lock->was_waited_for && lock->takes == 0 && !lock->recorded)
+        if (lock->was_waited_for && !lock->row && !lock->recorded)
             lock->row = row_for(maker, lock->sample, lock->address, NULL, true);
 }
 
@@ -202,11 +204,16 @@ static void make_line_snippet(Survey *survey, const SeenBurst *burst, uint32_t r
     for (uint32_t i = 0; snippet->steps && i < burst->sample->access_count; i++) {
         const SampledAccess *access = &burst->sample->accesses[i];
         const SharedLine *line = &survey->lines.items[burst->seen[i].line];
-        if (line->row == row)
-            snippet->steps[snippet->count++] =
-                (StrandStep){(float)(access->ns * burst->stretch), 0, line->object,
-                             types[access->sort % COUNT_OF(types)],
-                             name_access(survey, burst->sample->taken, access)};
+        if (line->row != row)
+            continue;
+        StrandStep step = {(float)(access->ns * burst->stretch), 0, line->object,
+                           types[access->sort % COUNT_OF(types)],
+                           name_access(survey, burst->sample->taken, access)};
+        const StrandStep *last = snippet->count > 0 ? &snippet->steps[snippet->count - 1] : NULL;
+        if (last && last->object == step.object &&
+            is_one_access(last->type, step.type, step.ns - last->ns))
+            snippet->count--;
+        snippet->steps[snippet->count++] = step;
     }
 }
 

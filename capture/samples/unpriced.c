@@ -74,7 +74,12 @@ static void doubt_flushes(Profile *profile, double all_ns) {
             (HistoryDoubt){DOUBT_FLUSHES, .size = calls / burst_ns * FLUSH_NS * user_ns / all_ns});
 }
 
-/* What none of n samples saw may well take half of one's share: that is Jeffreys's estimate. */
+/* What none of n samples saw may well take half of one's share: that is Jeffreys's estimate. But a
+ * burst shows a long hold only about one time in five, so a handful may miss any lock at all. */
+static double share_that_may_be_missed(double samples) {
+    return fmax(0.5 / (samples + 1), fmin(pow(0.8, samples - 3), 1));
+}
+
 void doubt_what_samples_show(Profile *profile) {
     History *history = profile->history;
     double all_ns = 1;
@@ -88,6 +93,7 @@ void doubt_what_samples_show(Profile *profile) {
     doubt_time_in(profile, DOUBT_RUNTIME, true, all_ns);
     doubt_time_in(profile, DOUBT_UNSEEN_WAITS, false, all_ns);
     if (history->threads.count > 2)
-        history_doubt(history, (HistoryDoubt){DOUBT_FEW_SAMPLES,
-                                              .size = 0.5 / ((double)profile->samples.count + 1)});
+        history_doubt(history,
+                      (HistoryDoubt){DOUBT_FEW_SAMPLES, .size = share_that_may_be_missed(
+                                                            (double)profile->samples.count)});
 }

@@ -115,7 +115,26 @@ START_TEST(a_hidden_lock_has_its_rate_its_holds_and_its_data) {
 }
 END_TEST
 
+/* Each burst begins in a hold, and writes the data that lies beside the lock's word. */
+static uint32_t all_are_in_a_hold(SampledAccess *burst, uint32_t thread, uint32_t round) {
+    (void)thread, (void)round;
+    burst[0] = access_of(A + 8, ACCESS_WRITE, 100);
+    burst[1] = access_of(A, ACCESS_ATOMIC, 110);
+    burst[2] = access_of(A, ACCESS_ATOMIC, 200);
+    burst[2].takes = OBJECT_MUTEX + 1;
+    return 3;
+}
+
+START_TEST(a_lock_is_not_mistaken_for_its_own_data) {
+    sample_turns(all_are_in_a_hold, false);
+    ck_assert_int_eq(newest_object()->type, OBJECT_MUTEX);
+    StrandStep hold = history.strands.items[0].snippets[0].steps[0];
+    ASSERT_NEAR(hold.hold_ns / history.strands.items[0].snippets[0].ns, 0.91, 0.001);
+}
+END_TEST
+
 void add_samples_tests(TCase *tests) {
+    ADD_TEST(a_lock_is_not_mistaken_for_its_own_data);
     ADD_LOOP(a_line_is_shared_if_threads_use_it_at_once, COUNT_OF(LINES));
     ADD_TEST(a_hidden_lock_has_its_rate_its_holds_and_its_data);
 }

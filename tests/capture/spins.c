@@ -94,7 +94,24 @@ START_TEST(a_task_follows_its_maker_and_what_it_depends_on) {
 }
 END_TEST
 
+/* The parent reads the end of a pipe that its child's exec closes. */
+START_TEST(waiting_for_an_exec_is_a_dependency) {
+    begin_history(3);
+    history.has_several_processes = true;
+    add_event(1, EVENT_SPAWN, 2, 0, 0);
+    add_work(2, MILLISECOND);
+    add_event(2, EVENT_SPAWN, 3, 0, 0);
+    add_event(1, EVENT_BLOCKED, 0, 50000, 0);
+    add_transfer(1, EVENT_RECEIVE, object_at(A, OBJECT_CHANNEL), 0, 0);
+    add_work(3, MILLISECOND);
+    resolve_history();
+    ck_assert_uint_eq(count_links(2, 1), 1);
+    ck_assert_uint_eq(count_kept(1, EVENT_BLOCKED) + count_kept(1, EVENT_UNSEEN_WAIT), 0);
+}
+END_TEST
+
 void add_spins_tests(TCase *tests) {
+    ADD_TEST(waiting_for_an_exec_is_a_dependency);
     ADD_TEST(a_spin_on_a_count_waits_for_every_change);
     ADD_LOOP(like_threads_that_spin_in_turn_are_a_doubt, 2);
     ADD_LOOP(work_that_ends_at_a_deadline_is_a_doubt, 2);

@@ -71,8 +71,7 @@ static inline uint32_t run_wild_code(const uint8_t *code, size_t size) {
     Spin spin;
     copy_begin(copy, &registers, read_wild_memory);
     find_spin(copy, &spin);
-    if (spin.word_count > 0)
-        spins_for_lock(copy, spin.words[0]);
+    spins_for_lock(copy, &spin);
     find_ended_spin(copy, &spin);
     find_deadline_ns(copy);
     burst_run(&burst, copy);

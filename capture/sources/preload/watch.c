@@ -103,8 +103,9 @@ static bool spawn_with_library(Watch *watch, WatchOptions options, Error *error)
         char **environment = executable_refuses_library(executable_of(options.command[0]))
                                  ? environ
                                  : make_environment(watch, library, &arena);
-        ChildOptions wanted = {options.command, environment, options.cpus, options.discards_output,
-                               options.input};
+        ChildOptions wanted = {options.command, environment,
+                               options.cpus,    options.discards_output,
+                               options.input,   .is_sampled = options.sampled_on != NULL};
         has_started =
             environment ? child_start(&watch->child, wanted, error) : FAIL_NO_MEMORY(error);
     }

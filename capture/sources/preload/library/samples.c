@@ -216,8 +216,8 @@ static bool look_for_spin(SpinStop *stop, Lookout *lookout, bool may_have_ended)
         find_ended_spin(lookout->copy, &stop->spin);
         stop->has_ended = true;
     }
-    stop->is_for_lock = stop->spin.verdict != SPIN_NONE && stop->spin.word_count > 0 &&
-                        spins_for_lock(lookout->copy, stop->spin.words[0]);
+    stop->is_for_lock =
+        stop->spin.verdict != SPIN_NONE && spins_for_lock(lookout->copy, &stop->spin);
     return stop->is_for_lock || parking_is_wait(&stop->spin);
 }
 
