@@ -61,8 +61,15 @@ static void add_access(Burst *burst, const ThreadCopy *copy, const TestedAtomic 
     bool changes = touch.after != touch.before;
     bool takes = atomic && changes && atomic->locks > atomic->others;
     burst->accesses[burst->access_count++] = (SampledAccess){
-        touch.address, copy->last->pc, far_caller(burst, copy->last->pc),       burst->ns,
-        touch.size,    touch.sort,     takes ? (uint8_t)(atomic->type + 1) : 0, changes};
+        touch.address,
+        copy->last->pc,
+        far_caller(burst, copy->last->pc),
+        burst->ns,
+        touch.size,
+        touch.sort,
+        takes ? (uint8_t)(atomic->type + 1) : 0,
+        changes,
+        .joins = atomic && touch.after > touch.before && atomic->others > atomic->locks};
     if (takes && atomic->type != OBJECT_TICKET_LOCK && burst->open_take.size == 0)
         burst->open_take = touch;
     else if (changes && touch.address == burst->open_take.address)

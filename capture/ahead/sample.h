@@ -13,9 +13,10 @@ typedef struct {
     uint64_t caller; /* the newest return address that is far from `pc`, or 0 */
     float ns;        /* from the start of the burst, if no access misses the cache */
     uint8_t size;
-    uint8_t sort;  /* an AccessSort */
-    uint8_t takes; /* the ObjectType of the lock that it takes, plus one; or 0 */
-    bool changes;  /* the value that is there */
+    uint8_t sort;     /* an AccessSort */
+    uint8_t takes;    /* the ObjectType of the lock that it takes, plus one; or 0 */
+    bool changes : 1; /* the value that is there */
+    bool joins : 1;   /* it adds to that atomically, and was found to keep nobody out */
 } SampledAccess;
 
 typedef enum { MAPS_MODULE, MAPS_SHARED, MAPS_COMPILED_CODE } MappingSort;

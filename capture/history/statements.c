@@ -235,12 +235,12 @@ static void put_blocking(const Statements *out, RecordType type, uint32_t micros
 void statements_put_event(const Statements *out, uint32_t thread, const Event *event) {
     if (event->flags & FLAG_BEGINS_ITEM)
         put_item(out, thread, event);
+    if (event_is(event, EVENT_ITEM) || event_is(event, EVENT_LEAVE))
+        put_team_pool(out, event);
+    put_links(out, RECORD_WAIT, event); /* one end of a link must not go without the other */
+    put_links(out, RECORD_POST, event);
     if (event->flags & FLAG_DROPPED)
         return;
-    if (event->type == EVENT_ITEM || event->type == EVENT_LEAVE)
-        put_team_pool(out, event);
-    put_links(out, RECORD_WAIT, event);
-    put_links(out, RECORD_POST, event);
     switch ((EventType)event->type) {
     case EVENT_ACQUIRE:
     case EVENT_RELEASE:

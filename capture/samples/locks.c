@@ -6,7 +6,7 @@
 
 #include "capture/samples/survey.h"
 
-enum { DEEPEST_HOLDS = 8, FEWEST_CHANGES = 32 };
+enum { DEEPEST_HOLDS = 8, FEWEST_READERS = 4 };
 
 uint64_t place_in_sample(const ThreadSample *sample, uint64_t address) {
     const Mapping *mapping = mapping_in(sample, address);
@@ -141,8 +141,8 @@ static void list_locks(LockSearch *search, const PlacedSample *sample) {
     }
 }
 
-/* Half of the changes to a lock take it. If far fewer do, the rest are by readers, who keep nobody
- * out. Then its word is priced as any shared line is, and its writers are a doubt. */
+/* A lock that far more accesses join than take is mostly held by readers. Its word is priced as any
+ * shared line is, and its writers are a doubt. */
 static void leave_out_readers_locks(Survey *survey) {
     FOR_EACH_SAMPLE (sample, survey->profile) {
         for (const SampledAccess *access = sample->accesses;
@@ -150,17 +150,17 @@ static void leave_out_readers_locks(Survey *survey) {
             uint32_t number = number_map_find(&survey->lock_places,
                                               place_in_sample(sample->taken, access->address));
             if (number != NO_NUMBER)
-                survey->locks.items[number].changes += access->changes;
+                survey->locks.items[number].joins += access->joins;
         }
     }
     double writers = 0;
     for (SeenLock *lock = survey->locks.items; lock < survey->locks.items + survey->locks.count;
          lock++) {
-        if (lock->recorded || !lock->is_shared || lock->changes < FEWEST_CHANGES ||
-            lock->proved_takes == 0 || 4 * lock->proved_takes >= lock->changes)
+        if (lock->recorded || !lock->is_shared || lock->joins < FEWEST_READERS ||
+            lock->joins < 3 * lock->proved_takes)
             continue;
         lock->is_shared = lock->was_waited_for = false;
-        writers = fmax(writers, 2.0 * lock->proved_takes / lock->changes);
+        writers = fmax(writers, (lock->proved_takes + 0.5) / (lock->proved_takes + lock->joins));
     }
     history_doubt(survey->history, (HistoryDoubt){DOUBT_WRITERS, .size = writers});
 }

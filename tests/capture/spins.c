@@ -101,12 +101,13 @@ START_TEST(waiting_for_an_exec_is_a_dependency) {
     add_event(1, EVENT_SPAWN, 2, 0, 0);
     add_work(2, MILLISECOND);
     add_event(2, EVENT_SPAWN, 3, 0, 0);
+    add_event(2, EVENT_UNSEEN_WAIT, 0, 1000, 0); /* this is dropped, but not its link */
     add_event(1, EVENT_BLOCKED, 0, 50000, 0);
     add_transfer(1, EVENT_RECEIVE, object_at(A, OBJECT_CHANNEL), 0, 0);
     add_work(3, MILLISECOND);
     resolve_history();
-    ck_assert_uint_eq(count_links(2, 1), 1);
-    ck_assert_uint_eq(count_kept(1, EVENT_BLOCKED) + count_kept(1, EVENT_UNSEEN_WAIT), 0);
+    ck_assert_str_eq(statements_of(1), "spawn t2; wait wake2>1; ");
+    ck_assert_str_eq(statements_of(2), "begin t2; spawn t3; post wake2>1; ");
 }
 END_TEST
 
