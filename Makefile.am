@@ -118,16 +118,10 @@ libsmpsim_a_SOURCES = \
   capture/samples/profile.h capture/samples/routines.c capture/samples/rows.c \
   capture/samples/sharing.c capture/samples/survey.h capture/samples/unpriced.c \
   capture/sources/deep_requests.h capture/sources/glibc_types.h capture/sources/stamps.h \
-  capture/sources/deep/census.c capture/sources/deep/census.h capture/sources/deep/digest.c \
-  capture/sources/deep/digest.h capture/sources/deep/entries.h capture/sources/deep/hot_code.c \
-  capture/sources/deep/hot_code.h capture/sources/deep/log.h capture/sources/deep/session.c \
-  capture/sources/deep/session.h capture/sources/deep/speed.c capture/sources/deep/speed.h \
-  capture/sources/deep/tables.c capture/sources/deep/tables.h capture/sources/deep/verdicts.c \
-  capture/sources/deep/verdicts.h capture/sources/deep/walk.c capture/sources/deep/walk.h \
   capture/sources/preload/blind_spots.c capture/sources/preload/blind_spots.h \
-  capture/sources/preload/export.c capture/sources/preload/export.h \
   capture/sources/preload/import.c capture/sources/preload/import.h capture/sources/preload/lane.h \
   capture/sources/preload/monitor.c capture/sources/preload/monitor.h \
+  capture/sources/preload/observe.c capture/sources/preload/observe.h \
   capture/sources/preload/outside.c capture/sources/preload/outside.h \
   capture/sources/preload/rerun.c capture/sources/preload/rerun.h capture/sources/preload/shared.h \
   capture/sources/preload/shared_memory.c capture/sources/preload/shared_memory.h \
@@ -139,12 +133,26 @@ libsmpsim_a_SOURCES = \
   capture/sources/qemu/naming.h capture/sources/qemu/routines.c capture/sources/qemu/run.h \
   capture/sources/qemu/sharing.c capture/sources/qemu/stream.c capture/sources/qemu/stream.h \
   capture/sources/qemu/symbols.c capture/sources/qemu/symbols.h capture/sources/qemu/types.c \
-  capture/sources/valgrind/export.c capture/sources/valgrind/export.h \
   capture/sources/valgrind/launcher.c capture/sources/valgrind/launcher.h \
-  capture/sources/valgrind/routines.c capture/sources/valgrind/routines.h \
-  capture/sources/valgrind/tracing.c capture/sources/valgrind/tracing.h \
-  capture/sources/valgrind/transcript.c capture/sources/valgrind/transcript.h \
-  capture/sources/valgrind/transcript_calls.c capture/sources/valgrind/transcript_names.c
+  capture/sources/valgrind/deep/census.c capture/sources/valgrind/deep/census.h \
+  capture/sources/valgrind/deep/digest.c capture/sources/valgrind/deep/digest.h \
+  capture/sources/valgrind/deep/entries.h capture/sources/valgrind/deep/hot_code.c \
+  capture/sources/valgrind/deep/hot_code.h capture/sources/valgrind/deep/log.h \
+  capture/sources/valgrind/deep/session.c capture/sources/valgrind/deep/session.h \
+  capture/sources/valgrind/deep/speed.c capture/sources/valgrind/deep/speed.h \
+  capture/sources/valgrind/deep/tables.c capture/sources/valgrind/deep/tables.h \
+  capture/sources/valgrind/deep/verdicts.c capture/sources/valgrind/deep/verdicts.h \
+  capture/sources/valgrind/deep/walk.c capture/sources/valgrind/deep/walk.h \
+  capture/sources/valgrind/instructions/export.c capture/sources/valgrind/instructions/export.h \
+  capture/sources/valgrind/instructions/routines.c \
+  capture/sources/valgrind/instructions/routines.h capture/sources/valgrind/instructions/tracing.c \
+  capture/sources/valgrind/instructions/tracing.h \
+  capture/sources/valgrind/instructions/transcript.c \
+  capture/sources/valgrind/instructions/transcript.h \
+  capture/sources/valgrind/instructions/transcript_calls.c \
+  capture/sources/valgrind/instructions/transcript_names.c capture/observation/observation.c \
+  capture/observation/observation.h capture/recording/keeping.c capture/recording/keeping.h \
+  capture/recording/record.c capture/recording/record.h
 nodist_libsmpsim_a_SOURCES = embedded_presets.c embedded_page.c
 
 include_HEADERS = capture/smpsim.h
@@ -221,28 +229,27 @@ smpsim-preload.so: $(preload_sources) $(preload_headers) capture/sources/preload
 	  $(ZYDIS_LIBS) $(ZYDIS_RUN_PATH) $(LIBS)
 
 tracer_sources = \
-  capture/sources/valgrind/tool/delay.c capture/sources/valgrind/tool/instrument.c \
-  capture/sources/valgrind/tool/no_dwarf.c capture/sources/valgrind/tool/routines.c \
-  capture/sources/valgrind/tool/sender.c capture/sources/valgrind/tool/syscalls.c \
-  capture/sources/valgrind/tool/tool.c
+  capture/sources/valgrind/tool/branches/delay.c \
+  capture/sources/valgrind/tool/branches/instrument.c \
+  capture/sources/valgrind/tool/branches/lives.c capture/sources/valgrind/tool/branches/routines.c \
+  capture/sources/valgrind/tool/branches/sender.c \
+  capture/sources/valgrind/tool/branches/syscalls.c capture/sources/valgrind/tool/deep/heap.c \
+  capture/sources/valgrind/tool/deep/instrument.c capture/sources/valgrind/tool/deep/library.c \
+  capture/sources/valgrind/tool/deep/lines.c capture/sources/valgrind/tool/deep/lives.c \
+  capture/sources/valgrind/tool/deep/log.c capture/sources/valgrind/tool/deep/pace.c \
+  capture/sources/valgrind/tool/deep/places.c capture/sources/valgrind/tool/deep/sampling.c \
+  capture/sources/valgrind/tool/deep/spaces.c capture/sources/valgrind/tool/deep/syscalls.c \
+  capture/sources/valgrind/tool/deep/takes.c capture/sources/valgrind/tool/deep/waiting.c \
+  capture/sources/valgrind/tool/main.c capture/sources/valgrind/tool/no_dwarf.c
 tracer_headers = \
-  capture/sources/valgrind/tool/tracer.h capture/sources/valgrind/tool/wire.h
-
-deep_sources = \
-  capture/sources/deep/tool/heap.c capture/sources/deep/tool/instrument.c \
-  capture/sources/deep/tool/library.c capture/sources/deep/tool/lines.c \
-  capture/sources/deep/tool/log.c capture/sources/deep/tool/pace.c \
-  capture/sources/deep/tool/places.c capture/sources/deep/tool/sampling.c \
-  capture/sources/deep/tool/spaces.c capture/sources/deep/tool/syscalls.c \
-  capture/sources/deep/tool/takes.c capture/sources/deep/tool/tool.c \
-  capture/sources/deep/tool/waiting.c
-deep_headers = \
-  capture/sources/deep/tool/deep.h
+  capture/sources/valgrind/tool/branches/tracer.h capture/sources/valgrind/tool/branches/wire.h \
+  capture/sources/valgrind/tool/deep/deep.h capture/sources/valgrind/tool/rewriting.h \
+  capture/sources/valgrind/tool/tool.h
 
 # These depend on the insides of other projects. One that will not build is left out, with a message.
 optional_parts =
 if HAVE_TRACER
-optional_parts += smpsim-tracer-amd64-linux smpsim-deep-amd64-linux
+optional_parts += smpsim-tracer-amd64-linux
 endif
 if HAVE_KERNEL_TRACER
 optional_parts += smpsim-qemu.so smpsim-marks.so smpsim-guest
@@ -265,23 +272,16 @@ TOOL_CC = $(CC) -std=gnu11 -O2 -g -Wall -Wextra $(filter -W%,$(CFLAGS)) -I$(srcd
   -fno-pie -fno-builtin -fno-stack-protector -fno-strict-aliasing -U_FORTIFY_SOURCE \
   -static -no-pie -nodefaultlibs -nostartfiles -u _start \
   -Wl,-Ttext-segment=$(VALGRIND_LOAD_ADDRESS) -Wl,--build-id=none \
-  -Wl,--wrap=vgModuleLocal_read_debuginfo_dwarf3
-
-smpsim-tracer-amd64-linux: $(tracer_sources) $(tracer_headers) capture/smpsim.h \
-    capture/sources/stamps.h
-	$(AM_V_CCLD)$(TOOL_CC) -o $@ \
-	  `for file in $(tracer_sources); do echo $(srcdir)/$$file; done` $(VALGRIND_LIBS) || \
-	  $(call leave_out,--instructions)
+  -Wl,--wrap=vgModuleLocal_read_debuginfo_dwarf3 \
+  -Wl,--wrap=vgModuleLocal_do_syscall_for_client_WRK -Wl,--wrap=vgPlain_do_syscall
 
 # Link-time optimisation inlines the path of an atomic, which crosses most of the files.
-smpsim-deep-amd64-linux: $(deep_sources) $(deep_headers) \
-    capture/sources/valgrind/tool/no_dwarf.c capture/sources/deep/log.h \
-    capture/sources/deep_requests.h capture/names/places.h capture/history/event.h \
-    capture/arch/sizes.h
-	$(AM_V_CCLD)$(TOOL_CC) -flto -Wl,--wrap=vgModuleLocal_do_syscall_for_client_WRK \
-	  -Wl,--wrap=vgPlain_do_syscall -o $@ \
-	  `for file in $(deep_sources); do echo $(srcdir)/$$file; done` \
-	  $(srcdir)/capture/sources/valgrind/tool/no_dwarf.c $(VALGRIND_LIBS) || $(call leave_out,--deep)
+smpsim-tracer-amd64-linux: $(tracer_sources) $(tracer_headers) capture/smpsim.h \
+    capture/sources/stamps.h capture/sources/valgrind/deep/log.h capture/sources/deep_requests.h \
+    capture/names/places.h capture/history/event.h capture/arch/sizes.h
+	$(AM_V_CCLD)$(TOOL_CC) -flto -o $@ \
+	  `for file in $(tracer_sources); do echo $(srcdir)/$$file; done` $(VALGRIND_LIBS) || \
+	  $(call leave_out,the tracer of --deep and --instructions)
 
 plugin_sources = \
   capture/sources/qemu/plugin/follow.c capture/sources/qemu/plugin/memory.c \
@@ -344,7 +344,7 @@ nobase_dist_doc_DATA = $(presets) \
 EXTRA_DIST = tests/reference.sh tests/reference tests/fixtures \
   $(preload_sources) $(preload_headers) $(tracer_sources) $(tracer_headers) $(page_parts) \
   $(plugin_sources) $(plugin_headers) $(guest_sources) \
-  $(deep_sources) $(deep_headers) capture/sources/deep/tool/README.md \
+  capture/sources/valgrind/tool/README.md \
   quickstart capture/sources/preload/library/README.md capture/sources/preload/library/versions.map \
   script/embed-presets.sh \
   report/html/embed-page.sh \
@@ -369,7 +369,7 @@ EXTRA_DIST = tests/reference.sh tests/reference tests/fixtures \
   bench/peers/systemc_lock.cpp
 CLEANFILES = bench/simgrid_lock bench/bare_loop smpsim-preload.so smpsim-tracer-amd64-linux \
   smpsim-qemu.so smpsim-marks.so smpsim-guest \
-  smpsim-deep-amd64-linux embedded_presets.c embedded_page.c \
+  embedded_presets.c embedded_page.c \
   $(check_DATA) tests/*.dwo $(fuzz_programs) \
   bench/systemc_lock bench/lock_pairs bench/sqlite_queries bench/transactions bench/system_calls
 

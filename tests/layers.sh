@@ -36,19 +36,23 @@ capture/ahead capture/arch capture/history/event.h
 capture/patterns capture/history
 capture/names sim capture/arch capture/history
 capture/samples capture/arch capture/ahead capture/history capture/names
+capture/observation capture/history capture/patterns capture/names capture/samples
 S capture/history/event.h
-S/preload sim results capture/arch capture/ahead capture/launch capture/history capture/patterns capture/names capture/samples
+S/preload sim results capture/arch capture/ahead capture/launch capture/history capture/names capture/samples capture/observation
 S/preload/library results/histogram.h capture capture/arch capture/ahead capture/launch/executable.h S S/preload/shared.h
 S/preload/library/openmp S/preload/library
-S/valgrind/tool capture S
-S/valgrind traces/formats capture capture/launch capture/history capture/patterns capture/names S S/valgrind/tool/wire.h
-S/deep capture/arch capture/launch capture/history capture/names S/preload S/valgrind/launcher.h
-S/deep/tool S S/deep/log.h
+S/valgrind capture/launch
+S/valgrind/deep capture/arch capture/launch capture/history capture/names S/preload S/valgrind
+S/valgrind/tool
+S/valgrind/tool/branches capture S S/valgrind/tool
+S/valgrind/tool/deep S S/valgrind/tool S/valgrind/deep/log.h
+S/valgrind/instructions traces/formats capture capture/launch capture/history capture/patterns capture/names S S/valgrind S/valgrind/tool/branches/wire.h
 S/qemu sim traces/formats capture/arch capture/launch capture/history
 S/qemu/plugin S/qemu/log.h S/qemu/errand.h
 S/qemu/guest capture S/qemu/errand.h
-cli results/formats traces cpu/simulate.h locks/kinds.h script/script.h script/presets.h analysis/sweep analysis/predict report capture/launch capture/history S/preload
-cli/commands sim results/formats results traces analysis analysis/theory analysis/advice analysis/predict report capture/launch S/preload S/valgrind S/deep S/qemu cli
+capture/recording capture/launch capture/history S/preload S/valgrind/deep
+cli capture/recording results/formats traces cpu/simulate.h locks/kinds.h script/script.h script/presets.h analysis/sweep analysis/predict report capture/launch capture/history S/preload
+cli/commands sim results/formats results traces analysis analysis/theory analysis/advice analysis/predict report capture/launch S/preload S/valgrind/instructions S/qemu cli
 END
 }
 

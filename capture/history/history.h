@@ -127,6 +127,7 @@ typedef struct {
 
     double unit_ns; /* of work and time; 0 if the times only put the events in order */
     bool has_several_processes;
+    uint32_t threads_without_start, processes_without_start; /* that was seen */
 
     Links links, links_by_wait; /* once resolved, in the order of those events' addresses */
     uint64_t first_time, last_time, work;

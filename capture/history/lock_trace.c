@@ -3,6 +3,18 @@
 #include <math.h>
 
 #include "capture/history/links.h"
+#include "capture/history/weave.h"
+#include "traces/formats/writer.h"
+
+typedef struct {
+    TraceFacts facts;
+    Statements out;
+    TraceWriter writer;
+    Weaver weaver;
+    uint32_t shared_holds;   /* that the present thread has, of locks that others take too */
+    ARRAY(Event) flag_holds; /* that the present thread has */
+    double work_ns;          /* not yet written */
+} LockTrace;
 
 /* Puts the work so far before the record. Whole nanoseconds store best, so the fraction goes to the
  * next stretch. So does a small debt, since the cost that is subtracted from work is a mean. */
@@ -104,7 +116,8 @@ static void put_thread(LockTrace *trace, uint32_t thread, bool is_first) {
     const char *name = history->threads.items[thread].name;
     trace->work_ns = 0;
     put(trace, (Record){RECORD_THREAD, .name = name});
-    if (history->threads.items[thread].busiest_routine)
+    if (history->threads.items[thread].busiest_routine &&
+        thread_may_be_awaited(history, thread_at(history, thread)))
         put(trace,
             (Record){RECORD_BUSIEST, .name = history->threads.items[thread].busiest_routine});
     statements_begin_thread(&trace->out, thread, is_first);
@@ -114,7 +127,6 @@ static void put_thread(LockTrace *trace, uint32_t thread, bool is_first) {
     double total_ns = 0;
     FOR_EACH_EVENT (event, history, thread)
         total_ns += ns_before(trace, event);
-    trace->recorded_ns += fmax(total_ns, 0);
     weave_begin_thread(&trace->weaver, thread, total_ns);
     FOR_EACH_EVENT (event, history, thread) {
         weave_work(&trace->weaver, ns_before(trace, event), trace->shared_holds > 0);
@@ -157,27 +169,34 @@ static void put_heading(LockTrace *trace) {
     put_doubts(trace);
 }
 
-void lock_trace_begin(LockTrace *trace, History *history, TraceFacts facts, FILE *out) {
-    *trace = (LockTrace){facts, .out = {history, TRACE_OF_LOCKS, facts.sample_factor, put, trace}};
-    trace->weaver = (Weaver){&trace->out, steps_from_ticks(facts.costs.usual.atomic_cost),
-                             .lock_ns = steps_from_ticks(facts.costs.usual.lock_cost)};
-    trace_writer_open(&trace->writer, out, header_of_recording(TRACE_OF_LOCKS), true);
-    put_heading(trace);
-    history->has_failed |= !statements_declare_locks(&trace->out);
+/* Returns how many there are. */
+static uint32_t put_threads(LockTrace *trace) {
+    const History *history = trace->out.history;
+    uint32_t count = 0;
     FOR_EACH_THREAD (thread, history)
         if (!history->has_failed && history_has_thread(history, thread))
-            put_thread(trace, thread, trace->threads++ == 0);
-    if (trace->threads > 0)
-        return;
-    put(trace, (Record){RECORD_THREAD, .name = "unseen"});
-    put(trace, (Record){RECORD_WORK, .amount = fmax(facts.unseen_ns, 1)});
+            put_thread(trace, thread, count++ == 0);
+    if (count == 0) {
+        put(trace, (Record){RECORD_THREAD, .name = "unseen"});
+        put(trace, (Record){RECORD_WORK, .amount = fmax(trace->facts.unseen_ns, 1)});
+    }
+    return count;
 }
 
-bool lock_trace_end(LockTrace *trace, const Warnings *warnings, Error *error) {
-    warnings_put(warnings, &trace->out);
-    put(trace, (Record){.type = RECORD_COMPLETE});
-    free(trace->flag_holds.items);
-    weave_free(&trace->weaver);
-    trace->writer.has_failed |= warnings->has_failed || trace->out.history->has_failed;
-    return trace_writer_close(&trace->writer, error);
+bool write_lock_trace(History *history, TraceFacts facts, FILE *out, CaptureSummary *summary,
+                      Error *error) {
+    LockTrace trace = {facts, .out = {history, TRACE_OF_LOCKS, facts.sample_factor, put, &trace}};
+    trace.weaver = (Weaver){&trace.out, steps_from_ticks(facts.costs.usual.atomic_cost),
+                            .lock_ns = steps_from_ticks(facts.costs.usual.lock_cost)};
+    trace_writer_open(&trace.writer, out, header_of_recording(TRACE_OF_LOCKS), true);
+    put_heading(&trace);
+    history->has_failed |= !statements_declare_locks(&trace.out);
+    summary->threads = put_threads(&trace);
+    summary->acquisitions = history->acquisitions;
+    warnings_put(&summary->warnings, &trace.out);
+    put(&trace, (Record){.type = RECORD_COMPLETE});
+    free(trace.flag_holds.items);
+    weave_free(&trace.weaver);
+    trace.writer.has_failed |= summary->warnings.has_failed || history->has_failed;
+    return trace_writer_close(&trace.writer, error);
 }

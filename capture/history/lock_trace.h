@@ -1,9 +1,9 @@
 /* Writes a resolved history, whose locks have their names, as a trace of locks. */
 #pragma once
 
+#include <stdio.h>
+
 #include "capture/history/warnings.h"
-#include "capture/history/weave.h"
-#include "traces/formats/writer.h"
 
 typedef struct {
     CommandEnd end;
@@ -15,18 +15,6 @@ typedef struct {
     double unseen_ns; /* the work of a program that has no threads, since it could not be watched */
 } TraceFacts;
 
-typedef struct {
-    TraceFacts facts;
-    Statements out;
-    TraceWriter writer;
-    Weaver weaver;
-    uint32_t shared_holds;   /* that the present thread has, of locks that others take too */
-    ARRAY(Event) flag_holds; /* that the present thread has */
-    double work_ns;          /* not yet written */
-    double recorded_ns;      /* of work, in all */
-    uint32_t threads;
-} LockTrace;
-
-/* Writes all but the warnings, which may depend on what was written. It must be ended. */
-void lock_trace_begin(LockTrace *trace, History *history, TraceFacts facts, FILE *out);
-bool lock_trace_end(LockTrace *trace, const Warnings *warnings, Error *error);
+/* The summary has its warnings, and gets the rest. */
+bool write_lock_trace(History *history, TraceFacts facts, FILE *out, CaptureSummary *summary,
+                      Error *error);

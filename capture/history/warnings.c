@@ -56,6 +56,39 @@ static void warn_of_hand_overs(Warnings *warnings, const History *history) {
             count > 1 ? "Among other locks, " : "The lock ", first->row);
 }
 
+/* An allocator's housekeeper does too little to change the answer, and wakes no worker. */
+static bool do_unseen_starts_matter(const History *history) {
+    double work = 0;
+    FOR_EACH_THREAD (thread, history)
+        if (thread > 1 && !thread_at(history, thread)->is_spawned)
+            work += (double)thread_at(history, thread)->work;
+    size_t wakes = 0;
+    for (size_t i = 0; i < history->links.count; i++) {
+        Link link = history->links.items[i];
+        wakes += link.cause.thread > 1 && !thread_at(history, link.cause.thread)->is_spawned &&
+                 thread_at(history, link.wait.thread)->is_busy &&
+                 link.wait.thread != link.cause.thread;
+    }
+    return work > history_least_time(history) / 5 || wakes > 0;
+}
+
+static void warn_of_unseen_starts(Warnings *warnings, const History *history) {
+    if (!do_unseen_starts_matter(history))
+        return;
+    if (history->threads_without_start > 0)
+        warnings_add_doubt(warnings,
+                           "%u of the threads were started inside the C library, as those of "
+                           "timers and asynchronous I/O are, and a replay starts them all at once; "
+                           "run smpsim predict --check to measure it on the CPUs that you have.",
+                           history->threads_without_start);
+    if (history->processes_without_start > 0)
+        warnings_add_doubt(warnings,
+                           "the start of %u of the processes was not seen, as when a program makes "
+                           "the system call by itself, and a replay starts them all at once; run "
+                           "smpsim predict --check to measure it on the CPUs that you have.",
+                           history->processes_without_start);
+}
+
 void warnings_add_for_history(Warnings *warnings, const History *history, const Machine *machine,
                               double duration_ns) {
     if (!history->is_server && longest_blocked_ns(history) > 0.25 * duration_ns)
@@ -74,6 +107,7 @@ void warnings_add_for_history(Warnings *warnings, const History *history, const 
                      "on any number of CPUs. The speed-up is of the work that it gets done.",
                      history->fixed_time * history->unit_ns / 1e9);
     warn_of_hand_overs(warnings, history);
+    warn_of_unseen_starts(warnings, history);
     if (machine->is_changed)
         warnings_add(warnings,
                      "With only one CPU here, the costs between CPUs were assumed. Run smpsim "

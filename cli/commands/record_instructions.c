@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "capture/launch/calibrate.h"
-#include "capture/sources/valgrind/tracing.h"
+#include "capture/sources/valgrind/instructions/tracing.h"
 #include "cli/recording.h"
 
 static bool list_routines(const Options *options, Routines *routines, Error *error) {

@@ -102,7 +102,7 @@ START_TEST(a_program_that_valgrind_refuses_gets_the_reason) {
 END_TEST
 
 void add_deep_tests(TCase *tests) {
-    if (!has_part("smpsim-deep-amd64-linux"))
+    if (!has_part("smpsim-tracer-amd64-linux"))
         return;
     ADD_LOOP(a_lock_is_found_with_its_kind, COUNT_OF(LOCKS));
     ADD_TEST(readers_of_a_word_go_on_together);

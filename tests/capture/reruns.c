@@ -12,7 +12,7 @@
 #define SUMMER "sh -c 'cksum >>runs'"
 
 static bool can_use(const char *options) {
-    return (!strstr(options, "--deep") || has_part("smpsim-deep-amd64-linux")) &&
+    return (!strstr(options, "--deep") || has_part("smpsim-tracer-amd64-linux")) &&
            (!strstr(options, "--check") || host_usable_cpu_count() > 1);
 }
 

@@ -62,39 +62,6 @@ static void warn_of_unseen_children(Warnings *warnings, const Shared *shared) {
                             "LD_PRELOAD of your own in front of smpsim.");
 }
 
-/* An allocator's housekeeper does too little to change the answer, and wakes no worker. */
-static bool do_unseen_starts_matter(const History *history) {
-    double work = 0;
-    FOR_EACH_THREAD (thread, history)
-        if (thread > 1 && !thread_at(history, thread)->is_spawned)
-            work += (double)thread_at(history, thread)->work;
-    size_t wakes = 0;
-    for (size_t i = 0; i < history->links.count; i++) {
-        Link link = history->links.items[i];
-        wakes += link.cause.thread > 1 && !thread_at(history, link.cause.thread)->is_spawned &&
-                 thread_at(history, link.wait.thread)->is_busy &&
-                 link.wait.thread != link.cause.thread;
-    }
-    return work > history_least_time(history) / 5 || wakes > 0;
-}
-
-void warn_of_unseen_starts(Warnings *warnings, const Shared *shared, const History *history) {
-    if (!do_unseen_starts_matter(history))
-        return;
-    if (shared->threads_without_start > 0)
-        warnings_add_doubt(warnings,
-                           "%u of the threads were started inside the C library, as those of "
-                           "timers and asynchronous I/O are, and a replay starts them all at once; "
-                           "run smpsim predict --check to measure it on the CPUs that you have.",
-                           shared->threads_without_start);
-    if (shared->processes_without_start > 0)
-        warnings_add_doubt(warnings,
-                           "the start of %u of the processes was not seen, as when a program makes "
-                           "the system call by itself, and a replay starts them all at once; run "
-                           "smpsim predict --check to measure it on the CPUs that you have.",
-                           shared->processes_without_start);
-}
-
 static void warn_of_real_cpus(Warnings *warnings, const Shared *shared) {
     if (shared->file_with_real_cpus)
         warnings_add_doubt(warnings,
@@ -141,8 +108,9 @@ void warn_of_blind_spots(Warnings *warnings, const char *command, const Shared *
                      "of its own, or those of Rust, malloc or stdio, are invisible to the monitor: "
                      "smpsim predict finds those.");
     else if (seems_idle && shared->thread_count < 2)
-        warnings_add(warnings, "It ran one thread, and no lock events were seen. If it can run "
-                               "more, give it the option for that, and a real load.");
+        warnings_add(
+            warnings,
+            "It ran one thread. If it can run more, give it the option for that, and a real load.");
     warn_of_unseen_children(warnings, shared);
     if (shared->mode == WATCH_RECORD)
         warn_of_real_cpus(warnings, shared);

@@ -7,4 +7,3 @@
 
 void warn_of_blind_spots(Warnings *warnings, const char *command, const Shared *shared,
                          bool has_lock_events);
-void warn_of_unseen_starts(Warnings *warnings, const Shared *shared, const History *history);

@@ -22,12 +22,11 @@ typedef struct {
     uint32_t thread, image;
 } LaneSummary;
 
-typedef struct {
+struct Importer {
     Shared *shared;
     const RecordedWindow *window;
     History *history;
-    Profile *profile;                 /* or NULL */
-    const Event *traced, *traced_end; /* in place of the lanes' logs; or NULL */
+    Profile *profile; /* or NULL */
     LaneSummary *lanes;
     uint32_t lane_count;
     ARRAY(LoggedThread) threads; /* numbered as in the history */
@@ -36,7 +35,7 @@ typedef struct {
     uint32_t current;            /* the thread that events are of */
     uint64_t time;               /* of its last one */
     double work;
-} Importer;
+};
 
 typedef void EventVisitor(Importer *importer, Event event);
 
@@ -62,14 +61,14 @@ static uint32_t thread_numbered(const Importer *importer, uint32_t number) {
     return thread == NO_NUMBER ? 0 : thread;
 }
 
-static void list_thread(Importer *importer, uint32_t number, uint32_t image) {
-    importer->history->has_failed |=
-        !ARRAY_PUSH(importer->threads, (LoggedThread){number, .image = image});
+void importer_list_thread(Importer *importer, uint32_t number, uint32_t image, bool has_ended) {
+    PUSH_OR_FAIL(importer->history, importer->threads,
+                 (LoggedThread){number, image, .has_ended = has_ended});
 }
 
 static void list_threads_in_log(Importer *importer, Event event) {
     if (event.type == LOG_THREAD)
-        list_thread(importer, event.object, event.detail);
+        importer_list_thread(importer, event.object, event.detail, false);
     if (event.type == LOG_THREAD_END && !importer->history->has_failed)
         importer->threads.items[importer->threads.count - 1].has_ended = true;
 }
@@ -86,7 +85,7 @@ static void summarise_lane(Importer *importer, uint32_t number) {
     }
     visit_log(importer, number, list_threads_in_log, false);
     if (summary->unlogged_work > 0)
-        list_thread(importer, summary->thread, summary->image);
+        importer_list_thread(importer, summary->thread, summary->image, false);
 }
 
 static int compare_threads(const void *left, const void *right) {
@@ -96,8 +95,10 @@ static int compare_threads(const void *left, const void *right) {
 }
 
 /* Numbers the threads in the order of their starts, each once. */
-static void number_threads(Importer *importer) {
+void importer_end_list(Importer *importer) {
     History *history = importer->history;
+    if (history->has_failed)
+        return;
     LoggedThread *threads = importer->threads.items;
     qsort(threads, importer->threads.count, sizeof *threads, compare_threads);
     for (size_t i = 0; i < importer->threads.count && !history->has_failed; i++) {
@@ -125,9 +126,17 @@ static void number_threads(Importer *importer) {
     importer->threads.count = importer->numbers.keys.count;
 }
 
+void importer_note_join(Importer *importer, uint32_t number) {
+    importer->threads.items[thread_numbered(importer, number)].is_joined = true;
+}
+
 static void note_join(Importer *importer, Event event) {
     if (event.type == EVENT_JOIN)
-        importer->threads.items[thread_numbered(importer, event.object)].is_joined = true;
+        importer_note_join(importer, event.object);
+}
+
+uint32_t importer_switch_to(Importer *importer, uint32_t number) {
+    return importer->current = thread_numbered(importer, number);
 }
 
 static void add(Importer *importer, Event event) {
@@ -165,7 +174,7 @@ static void add_reap(Importer *importer, Event event) {
 
 /* The library has told the lives of one address apart already, so its number serves as an address.
  */
-static uint32_t import_object(Importer *importer, uint32_t library_number) {
+uint32_t importer_object(Importer *importer, uint32_t library_number) {
     History *history = importer->history;
     const Object *object = &importer->shared->objects[library_number];
     size_t known = history->objects.count;
@@ -174,7 +183,6 @@ static uint32_t import_object(Importer *importer, uint32_t library_number) {
     if (number == known) {
         history->objects.items[number].origin = object->origin;
         history->objects.items[number].parameter = object->parameter;
-        history->objects.items[number].is_unsampled = object->is_unsampled;
         history->objects.items[number].place = object->address;
         history->objects.items[number].has_varied = object->has_varied;
         history->objects.items[number].is_priced = object->is_lock;
@@ -209,9 +217,9 @@ static void add_sample(const Importer *importer, Event entry) {
                 has_accesses ? shared->accesses + sample->first_access : NULL);
 }
 
-static void import_event(Importer *importer, Event event) {
+void importer_add(Importer *importer, Event event) {
     if (event.type == LOG_THREAD) {
-        importer->current = thread_numbered(importer, event.object);
+        importer_switch_to(importer, event.object);
         return;
     }
     if (event.type == LOG_CLOCK) {
@@ -237,7 +245,7 @@ static void import_event(Importer *importer, Event event) {
     if (event.type == EVENT_SPAWN || event.type == EVENT_JOIN)
         event.object = thread_numbered(importer, event.object);
     else if (event.object && event.type != EVENT_ITEM && event.type != EVENT_LEAVE)
-        event.object = import_object(importer, event.object);
+        event.object = importer_object(importer, event.object);
     add(importer, event);
 }
 
@@ -278,11 +286,9 @@ static bool has_several_processes(const Shared *shared) {
 }
 
 static void import_all(Importer *importer) {
-    list_thread(importer, 0, 0);
     for (uint32_t lane = 1; lane < importer->lane_count; lane++)
         summarise_lane(importer, lane);
-    if (!importer->history->has_failed)
-        number_threads(importer);
+    importer_end_list(importer);
     if (importer->history->has_failed)
         return;
     for (uint32_t lane = 1; importer->shared->image_count > 1 && lane < importer->lane_count;
@@ -290,7 +296,7 @@ static void import_all(Importer *importer) {
         visit_log(importer, lane, note_join, false);
     for (uint32_t lane = 1; lane < importer->lane_count; lane++) {
         const LaneSummary *summary = &importer->lanes[lane];
-        visit_log(importer, lane, import_event, true);
+        visit_log(importer, lane, importer_add, true);
         add_work(importer, thread_numbered(importer, summary->thread),
                  (double)summary->unlogged_work);
         if (importer->current && summary->unlogged_wait_ns > 0)
@@ -301,48 +307,34 @@ static void import_all(Importer *importer) {
     add_thread_exits(importer);
 }
 
-static void visit_traced(Importer *importer, EventVisitor *visit) {
-    for (const Event *event = importer->traced; event < importer->traced_end; event++)
-        visit(importer, *event);
+Importer *importer_new(Shared *shared, const RecordedWindow *window, History *history) {
+    Importer *importer = ARENA_NEW(&history->arena, Importer, 1);
+    uint32_t lane_count = shared->lane_count + 1;
+    LaneSummary *lanes = ARENA_NEW(&history->arena, LaneSummary, lane_count);
+    uint32_t *first_killed = ARENA_NEW(&history->arena, uint32_t, MOST_IMAGES);
+    if ((history->has_failed |= !importer || !lanes || !first_killed))
+        return NULL;
+    *importer = (Importer){shared,         window,     history,
+                           .lanes = lanes, lane_count, .first_killed = first_killed};
+    history->starts_late = window->starts_late;
+    history->unit_ns = shared->ns_per_tick;
+    history->has_several_processes = has_several_processes(shared);
+    importer_list_thread(importer, 0, 0, false);
+    return importer;
 }
 
-static void import_all_traced(Importer *importer) {
-    list_thread(importer, 0, 0);
-    visit_traced(importer, list_threads_in_log);
-    if (!importer->history->has_failed)
-        number_threads(importer);
-    if (importer->history->has_failed)
-        return;
-    visit_traced(importer, note_join);
-    visit_traced(importer, import_event);
-}
-
-static void import_by(Importer *importer, void (*method)(Importer *)) {
-    History *history = importer->history;
-    importer->lane_count = importer->shared->lane_count + 1;
-    importer->lanes = ARENA_NEW(&history->arena, LaneSummary, importer->lane_count);
-    importer->first_killed = ARENA_NEW(&history->arena, uint32_t, MOST_IMAGES);
-    history->unit_ns = importer->shared->ns_per_tick;
-    history->has_several_processes = has_several_processes(importer->shared);
-    history->has_failed |= !importer->lanes || !importer->first_killed;
-    if (!history->has_failed)
-        method(importer);
+void importer_free(Importer *importer) {
     free(importer->threads.items);
     number_map_free(&importer->numbers);
 }
 
 double import_logs(Shared *shared, const RecordedWindow *window, Profile *profile) {
-    Importer importer = {shared, window, profile->history, .profile = profile};
+    Importer *importer = importer_new(shared, window, profile->history);
+    if (!importer)
+        return 0;
+    importer->profile = profile;
     profile->history->is_sampled = shared->sampling_obstacle == OBSTACLE_NONE;
-    import_by(&importer, import_all);
-    profile_sort(profile);
-    return missing_ns(&importer);
-}
-
-void import_traced(Shared *shared, const RecordedWindow *window, const Event *events, size_t count,
-                   History *history) {
-    history->is_deep = true;
-    import_by(&(Importer){shared, window, history, NULL, events,
-                          .traced_end = count ? events + count : events},
-              import_all_traced);
+    import_all(importer);
+    importer_free(importer);
+    return missing_ns(importer);
 }

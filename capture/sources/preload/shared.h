@@ -44,7 +44,6 @@ typedef struct {
     _Atomic uint32_t user; /* the one thread that has touched it, or SEVERAL_THREADS */
     uint8_t type;
     bool is_process_shared;
-    bool is_unsampled;
     bool is_lock, has_varied; /* as a SyncObject's */
 } Object;
 

@@ -17,8 +17,7 @@ static const char *find_tool(ValgrindTool tool, const char *command, Arena *aren
                   "%s: cannot run it: %s", command, strerror(errno));
         return NULL;
     }
-    snprintf(path, sizeof path, "%s" PLATFORM, tool.name);
-    const char *found = locate_helper(path, arena, error);
+    const char *found = locate_helper("smpsim-tracer" PLATFORM, arena, error);
     if (!found)
         error_append(error, " The tracer is built on x86-64, if valgrind is installed by then; "
                             "make says if it is left out.");

@@ -1,11 +1,10 @@
-/* Starts a command under one of smpsim's valgrind tools. */
+/* Starts a command under smpsim's valgrind tool. */
 #pragma once
 
 #include "base/error.h"
 #include "base/memory.h"
 
 typedef struct {
-    const char *name;      /* of its file, less the platform */
     const char *wanted_by; /* the option, for errors */
     char *const *options;  /* any may be NULL, for lack of memory */
     size_t option_count;

@@ -1,0 +1,56 @@
+#include "capture/observation/observation.h"
+
+#include "capture/history/thinning.h"
+#include "capture/names/naming.h"
+#include "capture/patterns/resolve.h"
+
+void observation_init(Observation *observation, CostRange costs) {
+    *observation = (Observation){.facts = {.costs = costs, .sample_factor = 1}};
+    History *history = &observation->history;
+    history_init(history);
+    observation->profile = (Profile){history, .symbols.arena = &history->arena};
+}
+
+void observation_set_places(Observation *observation, ProgramPlaces places) {
+    observation->places = places;
+    observation->profile.symbols.paths = places.modules;
+}
+
+/* Returns false if memory runs out. */
+static bool make_sense(Observation *observation, ProgramNames *names) {
+    History *history = &observation->history;
+    Profile *profile = &observation->profile;
+    profile_sort(profile);
+    mark_hidden_locks(profile);
+    if (!history_resolve(history))
+        return false;
+    if (observation->facts.sample_factor > 1)
+        thin_sample(history);
+    if (!name_history(history, &observation->places, names))
+        return false;
+    if (history->is_sampled) {
+        find_sharing(profile);
+        name_busiest_routines(profile);
+        doubt_what_samples_show(profile);
+    }
+    return !history->has_failed;
+}
+
+bool observation_write(Observation *observation, FILE *out, Error *error) {
+    History *history = &observation->history;
+    CaptureSummary *summary = &observation->summary;
+    ProgramNames names;
+    if (!make_sense(observation, &names))
+        return FAIL_NO_MEMORY(error);
+    warnings_add_for_history(&summary->warnings, history, &observation->facts.costs.usual,
+                             observation->duration_ns);
+    warn_of_stripped_module(&summary->warnings, &names);
+    observation->facts.sites = names.sites;
+    return write_lock_trace(history, observation->facts, out, summary, error);
+}
+
+void observation_free(Observation *observation) {
+    profile_free(&observation->profile);
+    history_free(&observation->history);
+    warnings_free(&observation->summary.warnings);
+}
