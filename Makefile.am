@@ -25,15 +25,15 @@ libsmpsim_a_SOURCES = \
   base/names.h base/number_map.c base/number_map.h base/output.c base/output.h base/random.h \
   base/source.c base/source.h base/text.c base/text.h sim/cpu_list.c sim/cpu_list.h \
   sim/distribution.c sim/distribution.h sim/doubts.c sim/doubts.h sim/event_queue.c \
-  sim/event_queue.h sim/excerpt.c sim/excerpt.h sim/excerpt_plan.c sim/excerpt_plan.h \
+  sim/event_queue.h sim/excerpt.c sim/excerpt.h sim/excerpt_plan.c sim/excerpt_plan.h sim/flow.h \
   sim/machine.c sim/machine.h sim/model.c sim/model.h sim/nesting.c sim/nesting.h sim/op.c \
   sim/op.h sim/program.c sim/program.h sim/skew.h sim/ticks.h sim/timers.c sim/timers.h \
   sim/topology.c sim/topology.h sim/weights.c sim/weights.h memory/cache.c memory/cache.h \
-  results/conclusion.c results/conclusion.h results/fields.c results/fields.h results/histogram.c \
-  results/histogram.h results/limit_text.c results/limit_text.h results/merge.c results/merge.h \
-  results/observer.h results/results.c results/results.h results/formats/json.c \
-  results/formats/json.h results/formats/json_places.c results/formats/json_places.h \
-  results/formats/json_reader.c results/formats/json_run_reader.c \
+  memory/traffic.c memory/traffic.h results/conclusion.c results/conclusion.h results/fields.c \
+  results/fields.h results/histogram.c results/histogram.h results/limit_text.c \
+  results/limit_text.h results/merge.c results/merge.h results/observer.h results/results.c \
+  results/results.h results/formats/json.c results/formats/json.h results/formats/json_places.c \
+  results/formats/json_places.h results/formats/json_reader.c results/formats/json_run_reader.c \
   results/formats/json_run_reader.h results/formats/json_text.c results/formats/json_text.h \
   results/formats/load.c results/formats/load.h results/formats/lock_classes.c \
   results/formats/lock_classes.h results/formats/lock_stat.h results/formats/lock_stat_reader.c \
@@ -41,7 +41,7 @@ libsmpsim_a_SOURCES = \
   results/formats/mutrace.c results/formats/mutrace.h results/formats/pasted.c \
   results/formats/pasted.h results/formats/perf_lock.c results/formats/perf_lock.h \
   traces/builder.c traces/builder.h traces/declarations.c traces/paths.c traces/salvage.c \
-  traces/salvage.h traces/trace.c traces/trace.h traces/formats/binary.h \
+  traces/salvage.h traces/trace.c traces/trace.h traces/traits.c traces/formats/binary.h \
   traces/formats/binary_reader.c traces/formats/binary_writer.c traces/formats/reader.c \
   traces/formats/reader.h traces/formats/record.c traces/formats/record.h \
   traces/formats/text_reader.c traces/formats/text_reader.h traces/formats/words.c \
@@ -57,39 +57,41 @@ libsmpsim_a_SOURCES = \
   cpu/deadlock.c cpu/deadlock.h cpu/draw.c cpu/drift.c cpu/drift.h cpu/durations.c cpu/durations.h \
   cpu/execute.c cpu/execute.h cpu/fairness.c cpu/fairness.h cpu/holds.c cpu/holds.h cpu/kernel.c \
   cpu/kernel.h cpu/limit.c cpu/limit.h cpu/locking.c cpu/locking.h cpu/measure.c cpu/measure.h \
-  cpu/observe.c cpu/observe.h cpu/pace.c cpu/pace.h cpu/replay.c cpu/replay.h cpu/setup.c \
-  cpu/setup.h cpu/simulate.c cpu/simulate.h cpu/starvation.c cpu/starvation.h cpu/state.h \
-  cpu/turn.h cpu/watchdog.c cpu/watchdog.h script/context.c script/context.h script/experiment.c \
-  script/experiment.h script/fields.c script/fields.h script/keys.c script/keys.h script/layer.c \
-  script/layer.h script/link.c script/link.h script/machine_file.h script/machines.c \
-  script/machines.h script/nestings.c script/nestings.h script/pins.h script/presets.h \
-  script/programs.h script/run_length.c script/run_length.h script/script.h script/skews.c \
-  script/skews.h script/workload.c script/workload.h script/lua/assignment.c \
-  script/lua/assignment.h script/lua/compile.c script/lua/compile.h script/lua/layer_reader.c \
-  script/lua/layer_reader.h script/lua/load.c script/lua/machine_file.c script/lua/pins.c \
-  script/lua/programs.c script/lua/repeatable.c script/lua/repeatable.h script/lua/sandbox.c \
-  script/lua/sandbox.h script/lua/values.c script/lua/values.h script/lua/vocabulary.c \
-  script/lua/vocabulary.h analysis/callers.c analysis/callers.h analysis/compare.c \
-  analysis/compare.h analysis/lock_index.c analysis/lock_index.h analysis/trials.c \
-  analysis/trials.h analysis/advice/advise.c analysis/advice/advise.h analysis/advice/changes.c \
-  analysis/advice/changes.h analysis/predict/confidence.c analysis/predict/confidence.h \
-  analysis/predict/predict.c analysis/predict/predict.h analysis/predict/readings.c \
-  analysis/predict/readings.h analysis/sweep/fingerprint.c analysis/sweep/fingerprint.h \
-  analysis/sweep/jobs.c analysis/sweep/replications.c analysis/sweep/replications.h \
-  analysis/sweep/statistics.c analysis/sweep/statistics.h analysis/sweep/sweep.c \
-  analysis/sweep/sweep.h analysis/theory/analyze.c analysis/theory/analyze.h \
-  analysis/theory/explain.c analysis/theory/explain.h analysis/theory/profile.c \
-  analysis/theory/profile.h analysis/theory/queueing.c analysis/theory/queueing.h report/csv.c \
-  report/headline.c report/machine_file.c report/machine_file.h report/report.c report/report.h \
-  report/timeline.c report/timeline.h report/verdict.c report/verdict.h report/html/html.c \
-  report/table/advice.c report/table/analysis.c report/table/comparison.c report/table/details.c \
-  report/table/parts.h report/table/table.c capture/arch/clocks.h capture/arch/copied_memory.c \
+  cpu/observe.c cpu/observe.h cpu/pace.c cpu/pace.h cpu/replay.c cpu/replay.h cpu/routines.c \
+  cpu/routines.h cpu/setup.c cpu/setup.h cpu/simulate.c cpu/simulate.h cpu/starvation.c \
+  cpu/starvation.h cpu/state.h cpu/turn.h cpu/watchdog.c cpu/watchdog.h script/context.c \
+  script/context.h script/experiment.c script/experiment.h script/fields.c script/fields.h \
+  script/keys.c script/keys.h script/layer.c script/layer.h script/link.c script/link.h \
+  script/machine_file.h script/machines.c script/machines.h script/nestings.c script/nestings.h \
+  script/pins.h script/presets.h script/programs.h script/run_length.c script/run_length.h \
+  script/script.h script/skews.c script/skews.h script/workload.c script/workload.h \
+  script/lua/assignment.c script/lua/assignment.h script/lua/compile.c script/lua/compile.h \
+  script/lua/layer_reader.c script/lua/layer_reader.h script/lua/load.c script/lua/machine_file.c \
+  script/lua/pins.c script/lua/programs.c script/lua/repeatable.c script/lua/repeatable.h \
+  script/lua/sandbox.c script/lua/sandbox.h script/lua/values.c script/lua/values.h \
+  script/lua/vocabulary.c script/lua/vocabulary.h analysis/callers.c analysis/callers.h \
+  analysis/compare.c analysis/compare.h analysis/lock_index.c analysis/lock_index.h \
+  analysis/trials.c analysis/trials.h analysis/advice/advise.c analysis/advice/advise.h \
+  analysis/advice/changes.c analysis/advice/changes.h analysis/predict/confidence.c \
+  analysis/predict/confidence.h analysis/predict/predict.c analysis/predict/predict.h \
+  analysis/predict/readings.c analysis/predict/readings.h analysis/sweep/fingerprint.c \
+  analysis/sweep/fingerprint.h analysis/sweep/jobs.c analysis/sweep/replications.c \
+  analysis/sweep/replications.h analysis/sweep/statistics.c analysis/sweep/statistics.h \
+  analysis/sweep/sweep.c analysis/sweep/sweep.h analysis/theory/analyze.c \
+  analysis/theory/analyze.h analysis/theory/explain.c analysis/theory/explain.h \
+  analysis/theory/profile.c analysis/theory/profile.h analysis/theory/queueing.c \
+  analysis/theory/queueing.h report/csv.c report/headline.c report/machine_file.c \
+  report/machine_file.h report/report.c report/report.h report/timeline.c report/timeline.h \
+  report/verdict.c report/verdict.h report/html/html.c report/table/advice.c \
+  report/table/analysis.c report/table/comparison.c report/table/details.c report/table/parts.h \
+  report/table/table.c capture/arch/clocks.h capture/arch/copied_memory.c \
   capture/arch/copied_memory.h capture/arch/instructions.c capture/arch/instructions.h \
   capture/arch/natively.c capture/arch/pipeline.c capture/arch/pipeline.h capture/arch/registers.c \
   capture/arch/registers.h capture/arch/sizes.h capture/arch/thread_copy.c \
   capture/arch/thread_copy.h capture/ahead/burst.c capture/ahead/burst.h capture/ahead/deadline.c \
   capture/ahead/deadline.h capture/ahead/lock_test.c capture/ahead/lock_test.h \
-  capture/ahead/sample.h capture/ahead/spins.c capture/ahead/spins.h capture/history/event.h \
+  capture/ahead/sample.h capture/ahead/spins.c capture/ahead/spins.h capture/ahead/walks.c \
+  capture/ahead/walks.h capture/history/event.h capture/history/flows.c capture/history/flows.h \
   capture/history/history.c capture/history/history.h capture/history/kernel_time.h \
   capture/history/links.c capture/history/links.h capture/history/lock_trace.c \
   capture/history/lock_trace.h capture/history/statements.c capture/history/statements.h \
@@ -100,26 +102,28 @@ libsmpsim_a_SOURCES = \
   capture/launch/cost_loops.h capture/launch/cpu_text.h capture/launch/executable.c \
   capture/launch/executable.h capture/launch/host.c capture/launch/host.h \
   capture/launch/kernel_files.c capture/launch/kernel_files.h capture/launch/locate.c \
-  capture/launch/locate.h capture/launch/pretence.c capture/launch/pretence.h \
-  capture/launch/release.c capture/launch/release.h capture/launch/same_input.c \
-  capture/launch/same_input.h capture/names/callers.c capture/names/callers.h \
-  capture/names/debug_info.c capture/names/debug_info.h capture/names/naming.c \
-  capture/names/naming.h capture/names/places.h capture/names/ranges.c capture/names/ranges.h \
-  capture/names/skews.c capture/names/skews.h capture/names/symbols.c capture/names/symbols.h \
-  capture/patterns/channels.c capture/patterns/deadlines.c capture/patterns/dependencies.c \
-  capture/patterns/flag_locks.c capture/patterns/gatherings.c capture/patterns/holds.c \
-  capture/patterns/idling.c capture/patterns/passes.h capture/patterns/peer_waits.c \
-  capture/patterns/polling.c capture/patterns/pools.c capture/patterns/queues.c \
-  capture/patterns/refusals.c capture/patterns/resolve.c capture/patterns/resolve.h \
-  capture/patterns/rounds.c capture/patterns/sections.c capture/patterns/sections.h \
-  capture/patterns/semaphores.c capture/patterns/spins.c capture/patterns/teams.c \
-  capture/patterns/unexplained.c capture/patterns/users.c capture/samples/holds.c \
-  capture/samples/lines.c capture/samples/locks.c capture/samples/profile.c \
-  capture/samples/profile.h capture/samples/routines.c capture/samples/rows.c \
-  capture/samples/sharing.c capture/samples/survey.h capture/samples/unpriced.c \
-  capture/sources/deep_requests.h capture/sources/glibc_types.h capture/sources/stamps.h \
-  capture/sources/preload/blind_spots.c capture/sources/preload/blind_spots.h \
-  capture/sources/preload/import.c capture/sources/preload/import.h capture/sources/preload/lane.h \
+  capture/launch/locate.h capture/launch/memory_loops.c capture/launch/pretence.c \
+  capture/launch/pretence.h capture/launch/release.c capture/launch/release.h \
+  capture/launch/same_input.c capture/launch/same_input.h capture/names/callers.c \
+  capture/names/callers.h capture/names/debug_info.c capture/names/debug_info.h \
+  capture/names/naming.c capture/names/naming.h capture/names/places.h capture/names/ranges.c \
+  capture/names/ranges.h capture/names/skews.c capture/names/skews.h capture/names/symbols.c \
+  capture/names/symbols.h capture/patterns/channels.c capture/patterns/deadlines.c \
+  capture/patterns/dependencies.c capture/patterns/flag_locks.c capture/patterns/gatherings.c \
+  capture/patterns/holds.c capture/patterns/idling.c capture/patterns/passes.h \
+  capture/patterns/peer_waits.c capture/patterns/polling.c capture/patterns/pools.c \
+  capture/patterns/queues.c capture/patterns/refusals.c capture/patterns/resolve.c \
+  capture/patterns/resolve.h capture/patterns/rounds.c capture/patterns/sections.c \
+  capture/patterns/sections.h capture/patterns/semaphores.c capture/patterns/spins.c \
+  capture/patterns/teams.c capture/patterns/unexplained.c capture/patterns/users.c \
+  capture/samples/holds.c capture/samples/lines.c capture/samples/locks.c capture/samples/motion.c \
+  capture/samples/motion.h capture/samples/profile.c capture/samples/profile.h \
+  capture/samples/routines.c capture/samples/rows.c capture/samples/sharing.c \
+  capture/samples/stretches.c capture/samples/survey.h capture/samples/traffic.c \
+  capture/samples/unpriced.c capture/sources/deep_requests.h capture/sources/glibc_types.h \
+  capture/sources/stamps.h capture/sources/preload/blind_spots.c \
+  capture/sources/preload/blind_spots.h capture/sources/preload/import.c \
+  capture/sources/preload/import.h capture/sources/preload/lane.h \
   capture/sources/preload/monitor.c capture/sources/preload/monitor.h \
   capture/sources/preload/observe.c capture/sources/preload/observe.h \
   capture/sources/preload/outside.c capture/sources/preload/outside.h \
@@ -169,14 +173,15 @@ PLAIN_CC = $(CC) -std=c11 -pthread -D_GNU_SOURCE -I$(srcdir) $(CPPFLAGS) -Wall -
 
 preload_sources = \
   capture/ahead/burst.c capture/ahead/deadline.c capture/ahead/lock_test.c capture/ahead/spins.c \
-  capture/arch/copied_memory.c capture/arch/instructions.c capture/arch/natively.c \
-  capture/arch/pipeline.c capture/arch/registers.c capture/arch/thread_copy.c \
-  capture/launch/executable.c capture/sources/preload/library/attach.c \
+  capture/ahead/walks.c capture/arch/copied_memory.c capture/arch/instructions.c \
+  capture/arch/natively.c capture/arch/pipeline.c capture/arch/registers.c \
+  capture/arch/thread_copy.c capture/launch/executable.c capture/sources/preload/library/attach.c \
   capture/sources/preload/library/channels.c capture/sources/preload/library/clock.c \
-  capture/sources/preload/library/cpus.c capture/sources/preload/library/launches.c \
-  capture/sources/preload/library/looking.c capture/sources/preload/library/monitor.c \
-  capture/sources/preload/library/objects.c capture/sources/preload/library/openmp/ompt.c \
-  capture/sources/preload/library/openmp/runtimes.c capture/sources/preload/library/openmp/teams.c \
+  capture/sources/preload/library/cpus.c capture/sources/preload/library/following.c \
+  capture/sources/preload/library/launches.c capture/sources/preload/library/looking.c \
+  capture/sources/preload/library/monitor.c capture/sources/preload/library/objects.c \
+  capture/sources/preload/library/openmp/ompt.c capture/sources/preload/library/openmp/runtimes.c \
+  capture/sources/preload/library/openmp/teams.c \
   capture/sources/preload/library/openmp/wrap_regions.c \
   capture/sources/preload/library/openmp/wrap_tasks.c capture/sources/preload/library/own_cost.c \
   capture/sources/preload/library/parking.c capture/sources/preload/library/places.c \
@@ -195,22 +200,23 @@ preload_sources = \
   capture/sources/preload/library/wrap_yields.c
 preload_headers = \
   capture/ahead/burst.h capture/ahead/deadline.h capture/ahead/lock_test.h capture/ahead/sample.h \
-  capture/ahead/spins.h capture/arch/clocks.h capture/arch/copied_memory.h \
+  capture/ahead/spins.h capture/ahead/walks.h capture/arch/clocks.h capture/arch/copied_memory.h \
   capture/arch/instructions.h capture/arch/pipeline.h capture/arch/registers.h \
   capture/arch/sizes.h capture/arch/thread_copy.h capture/sources/preload/library/calls.h \
   capture/sources/preload/library/channels.h capture/sources/preload/library/clock.h \
   capture/sources/preload/library/cpus.h capture/sources/preload/library/descriptors.h \
-  capture/sources/preload/library/launches.h capture/sources/preload/library/looking.h \
-  capture/sources/preload/library/monitor.h capture/sources/preload/library/objects.h \
-  capture/sources/preload/library/openmp/runtimes.h capture/sources/preload/library/openmp/teams.h \
-  capture/sources/preload/library/parking.h capture/sources/preload/library/places.h \
-  capture/sources/preload/library/preload.h capture/sources/preload/library/pretended_files.h \
-  capture/sources/preload/library/probes.h capture/sources/preload/library/ranges.h \
-  capture/sources/preload/library/real.h capture/sources/preload/library/recorder.h \
-  capture/sources/preload/library/rseq.h capture/sources/preload/library/table.h \
-  capture/sources/preload/library/threads.h capture/sources/preload/library/ticks.h \
-  capture/sources/preload/library/tracer.h capture/sources/preload/library/unwind.h \
-  capture/sources/preload/library/words.h capture/sources/preload/library/wrap_yields.h
+  capture/sources/preload/library/following.h capture/sources/preload/library/launches.h \
+  capture/sources/preload/library/looking.h capture/sources/preload/library/monitor.h \
+  capture/sources/preload/library/objects.h capture/sources/preload/library/openmp/runtimes.h \
+  capture/sources/preload/library/openmp/teams.h capture/sources/preload/library/parking.h \
+  capture/sources/preload/library/places.h capture/sources/preload/library/preload.h \
+  capture/sources/preload/library/pretended_files.h capture/sources/preload/library/probes.h \
+  capture/sources/preload/library/ranges.h capture/sources/preload/library/real.h \
+  capture/sources/preload/library/recorder.h capture/sources/preload/library/rseq.h \
+  capture/sources/preload/library/table.h capture/sources/preload/library/threads.h \
+  capture/sources/preload/library/ticks.h capture/sources/preload/library/tracer.h \
+  capture/sources/preload/library/unwind.h capture/sources/preload/library/words.h \
+  capture/sources/preload/library/wrap_yields.h
 preloaddir = $(pkglibexecdir)
 preload_DATA = smpsim-preload.so
 

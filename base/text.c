@@ -38,6 +38,20 @@ bool parse_nanoseconds(const char *text, double *nanoseconds) {
     return false;
 }
 
+bool parse_bytes(const char *text, const char *suffix, double *bytes) {
+    static const char prefixes[] = "KMGT";
+    const char *unit = parse_number(text, bytes);
+    if (!unit)
+        return false;
+    unit += strspn(unit, " ");
+    const char *prefix = *unit ? strchr(prefixes, toupper((unsigned char)*unit)) : NULL;
+    bool is_binary = prefix && unit[1] == 'i';
+    if (prefix)
+        *bytes *= pow(is_binary ? 1024 : 1000, (double)(prefix - prefixes + 1));
+    unit += (prefix != NULL) + is_binary;
+    return *unit == 'B' && strcasecmp(unit + 1, suffix) == 0;
+}
+
 const char *file_name_of(const char *path) {
     const char *slash = strrchr(path, '/');
     return slash ? slash + 1 : path;

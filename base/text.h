@@ -13,6 +13,9 @@ const char *parse_number(const char *text, double *number);
 /* Reads a whole text such as "5us" or "1.5 ms". */
 bool parse_nanoseconds(const char *text, double *nanoseconds);
 
+/* As in "32MB" or "4 KiB", which the suffix must follow. A small b would be bits. */
+bool parse_bytes(const char *text, const char *suffix, double *bytes);
+
 /* The last part of a path. */
 const char *file_name_of(const char *path);
 

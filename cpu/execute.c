@@ -203,6 +203,15 @@ static void end_program(Simulation *sim, Cpu *cpu, Thread *thread) {
         blocking_exit(sim, cpu, thread);
 }
 
+static void describe_work(Simulation *sim, Cpu *cpu, Thread *thread, Op op) {
+    if (op.code == OP_ROUTINE)
+        routines_enter(sim, thread, op.operand);
+    else
+        thread->stream = op.operand ? &thread->streams[op.operand - 1] : NULL;
+    cpu_proceed(sim, cpu, thread->working_as, draw_work(sim, thread, op.value));
+    kernel_poll(sim, cpu);
+}
+
 /* The switch names every op, so that the compiler refuses one that nothing executes. */
 static void execute_slow_op(Simulation *sim, Cpu *cpu, Thread *thread, Op op) {
     switch ((OpCode)op.code) {
@@ -230,6 +239,10 @@ static void execute_slow_op(Simulation *sim, Cpu *cpu, Thread *thread, Op op) {
     case OP_LEAVE:
         replay_take_item(thread, op);
         cpu_proceed(sim, cpu, thread->working_as, 0);
+        return;
+    case OP_TRAFFIC:
+    case OP_ROUTINE:
+        describe_work(sim, cpu, thread, op);
         return;
     case OP_END:
         end_program(sim, cpu, thread);

@@ -2,7 +2,7 @@
 
 #include "cpu/replay.h"
 
-static double vacancy_now(const Simulation *sim) {
+double limit_vacancy(const Simulation *sim) {
     const Vacancy *vacancy = &sim->vacancy;
     return vacancy->total +
            (double)(sim->cpu_count - vacancy->taken_cpus) * (double)(sim->now - vacancy->since);
@@ -29,7 +29,7 @@ static void suspect(Suspects *suspects, uint32_t thread, double weight) {
 
 static void weigh(const Simulation *sim, Thread *thread) {
     CriticalPath *path = &thread->path;
-    double weight = vacancy_now(sim) - path->vacancy_seen;
+    double weight = limit_vacancy(sim) - path->vacancy_seen;
     if (weight <= 0)
         return;
     path->vacancy_seen += weight;
@@ -41,7 +41,9 @@ static void weigh(const Simulation *sim, Thread *thread) {
 
 void limit_note_switch(Simulation *sim, Thread *leaving, Thread *coming) {
     Vacancy *vacancy = &sim->vacancy;
-    vacancy->total = vacancy_now(sim);
+    if (sim->routines)
+        routines_note_switch(sim, leaving, coming);
+    vacancy->total = limit_vacancy(sim);
     vacancy->since = sim->now;
     vacancy->taken_cpus += (uint32_t)((coming != NULL) - (leaving != NULL));
     if (leaving) {
@@ -79,7 +81,7 @@ void limit_reset(Simulation *sim) {
     sim->vacancy.plain_wakes = 0;
     for (Thread *thread = sim->threads; thread < sim->threads + sim->thread_count; thread++) {
         thread->path =
-            (CriticalPath){.state = thread->path.state, .vacancy_seen = vacancy_now(sim)};
+            (CriticalPath){.state = thread->path.state, .vacancy_seen = limit_vacancy(sim)};
         thread->time_on_cpus -= time_on_cpus(sim, thread);
     }
 }
@@ -216,7 +218,9 @@ static Limit name_limit(const Simulation *sim, const CriticalPath *path, double 
 Limit limit_find(Simulation *sim) {
     const Run *run = sim->run;
     double capacity = run->elapsed * run->cpus;
-    if (run->cpu_time[ACTIVITY_WORK] >= 0.9 * capacity)
+    const char *busiest_stream = pace_collect(sim);
+    double stalled = sim->pace.memory_stalls / TICKS_PER_STEP;
+    if (run->cpu_time[ACTIVITY_WORK] - stalled >= 0.9 * capacity)
         return (Limit){.cause = LIMIT_CAUSES[LIMIT_NONE]};
     CriticalPath path = mean_path(sim);
     double paid = paid_for_locks(sim);
@@ -226,9 +230,12 @@ Limit limit_find(Simulation *sim) {
     double locked =
         path.weights[STRETCH_AWAITS_LOCK] / TICKS_PER_STEP + paid + running * paid_share;
     running *= (1 - paid_share) * share_to_blame(sim, prime_suspect(sim, &path.runners));
-    Limit limit = name_limit(sim, &path, running, locked, blocked);
-    double all = running + locked + blocked;
+    Limit limit = stalled > fmax(locked, fmax(running, blocked))
+                      ? (Limit){LIMIT_CAUSES[LIMIT_MEMORY], .where = busiest_stream}
+                      : name_limit(sim, &path, running, locked, blocked);
+    double all = running + locked + blocked + stalled;
     if (all > 0) {
+        limit.memory = stalled / all;
         limit.serial_work = running / all;
         limit.locks = locked / all;
         limit.blocking = blocked / all;

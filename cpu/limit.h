@@ -34,6 +34,9 @@ typedef struct {
     uint64_t plain_wakes; /* that no lock caused */
 } Vacancy;
 
+/* The ticks for which CPUs have stood vacant, in all. */
+double limit_vacancy(const Simulation *sim);
+
 /* One thread leaves a CPU and another takes it. Either may be NULL. */
 void limit_note_switch(Simulation *sim, Thread *leaving, Thread *coming);
 

@@ -52,6 +52,7 @@ static void begin_measuring(Simulation *sim) {
         sim->threads[i].commits = 0;
     fairness_reset(sim);
     limit_reset(sim);
+    pace_reset(sim);
     drift_start(&sim->drift, sim->now, measure_commits(sim));
     sim->measurement.has_begun = true;
     sim->measurement.began = sim->now;
@@ -166,6 +167,8 @@ void measure_end(Simulation *sim) {
     if (sim->model->weights)
         run->transactions = count_by_weight(sim);
     run->limit = limit_find(sim);
+    if (sim->routines)
+        routines_collect(sim);
     if (!run_scale_up(run, sim->model->sample_factor))
         simulation_run_out_of_memory(sim);
     if (sim->observer)

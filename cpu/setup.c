@@ -182,11 +182,13 @@ static bool make_group(Setup *setup, const Group *group, Thread *threads, uint32
     Simulation *sim = setup->sim;
     const Program *program = group->code.program;
     Site *sites = make_sites(setup, &group->code);
+    Stream *streams = pace_add_streams(sim, group, count);
     Random family = random_stream(random_stream(setup->seed, STREAM_THREADS).state,
                                   (uint64_t)(group - sim->model->groups));
 
     for (uint32_t i = 0; i < count; i++) {
-        threads[i] = (Thread){.group = group, .number_in_group = i, .working_as = ACTIVITY_WORK};
+        threads[i] = (Thread){
+            .group = group, .number_in_group = i, .working_as = ACTIVITY_WORK, .streams = streams};
         if (!init_thread(sim, &threads[i], family, program->most_held, program->deepest_loop))
             return false;
     }
@@ -220,7 +222,9 @@ static bool make_hardware(Setup *setup) {
     Reading reading = sim->model->reading;
     sim->has_slowdown = (sim->world.cache.topology.has_siblings && machine->smt_slowdown != 1) ||
                         reading.serial_share > 0 || reading.locked_share > 0;
-    sim->crowding = 1;
+    for (const Group *group = sim->model->groups;
+         group < sim->model->groups + sim->model->group_count; group++)
+        sim->has_slowdown |= group->code.program->flows.count > 0 || group->spread_routine;
     sim->scales_costs = sim->model->sample_factor > 1;
     for (uint32_t i = 0; i < sim->cpu_count; i++) {
         uint32_t other = random_below(&sim->tie_random, i + 1);
@@ -333,8 +337,8 @@ bool setup_simulation(Simulation *sim, uint32_t replication) {
     bool is_built = sim->cpus && sim->threads && sim->signals && make_hardware(&setup) &&
                     scheduler_init(&sim->scheduler, model->scheduler, cpus,
                                    random_stream(setup.seed, STREAM_SCHEDULER), &sim->arena) &&
-                    make_locks(&setup) && make_cpus(&setup) && make_workload(&setup) &&
-                    fairness_init(sim);
+                    make_locks(&setup) && make_cpus(&setup) && pace_init(sim) &&
+                    routines_init(sim) && make_workload(&setup) && fairness_init(sim);
     if (is_built)
         place_threads(sim);
     return is_built;

@@ -10,6 +10,7 @@
 #include "cpu/limit.h"
 #include "cpu/observe.h"
 #include "cpu/pace.h"
+#include "cpu/routines.h"
 #include "cpu/simulate.h"
 #include "locks/lock.h"
 #include "sched/scheduler.h"
@@ -93,10 +94,13 @@ struct Thread {
     uint32_t entry_count; /* 0 unless it loops */
 
     const uint32_t *entries;
-    bool is_asleep;      /* on a lock */
-    bool spins_on_event; /* from its wait until it runs again */
-    double work_scale;   /* by the core's speed, its locks' scales and its slowdown */
-    double slowdown;     /* its CPU's, as applied to its current step */
+    bool is_asleep;           /* on a lock */
+    bool spins_on_event;      /* from its wait until it runs again */
+    double work_scale;        /* by the core's speed, its locks' scales and its slowdown */
+    double slowdown;          /* its CPU's, as applied to its current step */
+    Stream *stream, *streams; /* that of its work now, or NULL; and its group's */
+    uint32_t routine;
+    bool is_spread; /* that routine is */
     Hold *holds;
     uint32_t *rounds, *rounds_end; /* a stack of the rounds that each open loop has left */
     Random shard_random;           /* apart, so that sharding a lock changes no other draw */
@@ -140,8 +144,9 @@ struct Cpu {
     bool has_pending;            /* one of the duties below is waiting to begin */
     Ticks spent[ACTIVITY_COUNT]; /* add the time now to get the current activity's total */
 
-    double slowdown; /* by its siblings, and by the crowding */
-    Cpu *sibling;    /* the next in a ring of its core's CPUs */
+    double slowdown; /* see pace.h */
+    CpuPace pace;
+    Cpu *sibling; /* the next in a ring of its core's CPUs */
 
     Thread *thread, *kernel;
     Duty duty;
@@ -192,8 +197,9 @@ struct Simulation {
     bool scales_costs;        /* its trace is a sample, or has ops that stand for many */
     bool has_switch_watchers; /* locks whose kinds have an on_switch */
     uint32_t next_io_cpu;
-    uint32_t busy_cpus; /* only counted if work may be slowed */
-    double crowding;    /* the slowdown that they cause each other */
+    Pace pace;
+    RoutineWatch *routines; /* NULL unless it replays a recording */
+    Occupancy occupancy;
 
     const Experiment *experiment;
     const Model *model;
@@ -313,11 +319,25 @@ static inline bool activity_is_busy(Activity activity) {
     return activity == ACTIVITY_WORK || activity == ACTIVITY_OVERHEAD;
 }
 
-/* Whether what it has begun to do changes other CPUs' pace, or they have changed its own. */
+HOT_INLINE Stream *stream_of_cpu(const Cpu *cpu) {
+    return cpu->activity == ACTIVITY_WORK ? cpu->running->stream : NULL;
+}
+
+HOT_INLINE bool cpu_is_helped(const Cpu *cpu) {
+    return cpu->activity == ACTIVITY_WORK && UNLIKELY(cpu->running->is_spread) &&
+           pace_may_help(cpu->running);
+}
+
+/* Whether what it has begun to do changes other CPUs' pace. */
+HOT_INLINE bool cpu_has_news(const Cpu *cpu) {
+    return cpu->is_busy != activity_is_busy(cpu->activity) ||
+           cpu->pace.stream != stream_of_cpu(cpu) || cpu->pace.is_helped != cpu_is_helped(cpu);
+}
+
+/* That, or they have changed its own. */
 HOT_INLINE bool cpu_changes_pace(const Simulation *sim, const Cpu *cpu) {
-    return sim->has_slowdown &&
-           (cpu->is_busy != activity_is_busy(cpu->activity) ||
-            (cpu->activity == ACTIVITY_WORK && cpu->running->slowdown != cpu->slowdown));
+    return sim->has_slowdown && (cpu_has_news(cpu) || (cpu->activity == ACTIVITY_WORK &&
+                                                       cpu->running->slowdown != cpu->slowdown));
 }
 
 /* Has the CPU spend a duration, which may be NEVER, before its next event. */

@@ -31,5 +31,9 @@ void machine_file_write(FILE *out, const Machine *machine) {
         put_cost(out, "sibling_transfer", steps_from_ticks(machine->sibling_transfer));
     if (machine->sockets > 1)
         put_cost(out, "socket_transfer", steps_from_ticks(machine->socket_transfer));
-    fputs("}\n", out);
+    fprintf(out,
+            "  memory_bandwidth = \"%.1fGB/s\", -- all that these CPUs could draw\n"
+            "  core_bandwidth = \"%.1fGB/s\",\n  cache_size = \"%.0fKiB\",\n}\n",
+            machine->memory_bandwidth / 1e9, machine->core_bandwidth / 1e9,
+            machine->cache_size / 1024);
 }

@@ -60,7 +60,10 @@ TABLE(RUN,
     {FIELD("cpu_time", "work", "work", AMOUNT, cpu_time[ACTIVITY_WORK]), SUMMED_STEPS},
     {FIELD("cpu_time", "spin", "spin", AMOUNT, cpu_time[ACTIVITY_SPIN]), SUMMED_STEPS},
     {FIELD("cpu_time", "overhead", "overhead", AMOUNT, cpu_time[ACTIVITY_OVERHEAD]), SUMMED_STEPS},
-    {FIELD("cpu_time", "idle", "idle", AMOUNT, cpu_time[ACTIVITY_IDLE]), SUMMED_STEPS});
+    {FIELD("cpu_time", "idle", "idle", AMOUNT, cpu_time[ACTIVITY_IDLE]), SUMMED_STEPS},
+    {JSON_ONLY("memory_traffic", AMOUNT, memory_traffic), MERGE_MEAN},
+    {JSON_ONLY("memory_written", AMOUNT, memory_written), MERGE_MEAN},
+    {JSON_ONLY("memory_bandwidth", AMOUNT, memory_bandwidth), MERGE_MEAN});
 
 TABLE(LIMIT,
     {FIELD("limit", "cause", "limit", TEXT, limit.cause)},
@@ -70,7 +73,8 @@ TABLE(LIMIT,
 TABLE(PATH,
     {FIELD("critical_path", "serial_work", NULL, AMOUNT, limit.serial_work)},
     {FIELD("critical_path", "locks", NULL, AMOUNT, limit.locks)},
-    {FIELD("critical_path", "blocking", NULL, AMOUNT, limit.blocking)});
+    {FIELD("critical_path", "blocking", NULL, AMOUNT, limit.blocking)},
+    {FIELD("critical_path", "memory", NULL, AMOUNT, limit.memory)});
 
 TABLE(BASELINE,
     {JSON_ONLY("source", TEXT, source)},

@@ -16,6 +16,9 @@ void limit_put(FILE *out, const Run *run) {
     else if (limit_is(limit, LIMIT_THREAD))
         fprintf(out, "the serial work of thread %s%s%s", name, limit.where ? ", mostly in " : "",
                 limit.where ? limit.where : "");
+    else if (limit_is(limit, LIMIT_MEMORY))
+        fprintf(out, "memory bandwidth%s%s", limit.where ? ", mostly in " : "",
+                limit.where ? limit.where : "");
     else if (limit_is(limit, LIMIT_BLOCKING))
         fprintf(out, "the I/O and sleeps of thread %s", name);
     else if (limit_is(limit, LIMIT_TOO_FEW_THREADS))

@@ -8,7 +8,7 @@
 const char *const ACTIVITY_NAMES[ACTIVITY_COUNT] = {"work", "spin", "overhead", "idle"};
 
 const char *const LIMIT_CAUSES[LIMIT_CAUSE_COUNT] = {
-    "none", "lock", "thread", "blocking", "too_few_threads", "line"};
+    "none", "lock", "thread", "blocking", "too_few_threads", "line", "memory"};
 
 const char *const CAUTION_NAMES[] = {"shielded",    "bursty",  "suspending",
                                      "held_asleep", "readers", NULL};
@@ -214,6 +214,7 @@ void run_free(Run *run) {
         lock_result_free(&run->locks[i]);
     for (size_t i = 0; i < run->intervals.count; i++)
         free(run->intervals.items[i].locks);
+    free(run->routines);
     free(run->locks);
     free(run->intervals.items);
     free(run->samples.items);

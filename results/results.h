@@ -105,6 +105,7 @@ typedef enum {
     LIMIT_BLOCKING,
     LIMIT_TOO_FEW_THREADS,
     LIMIT_LINE,
+    LIMIT_MEMORY,
     LIMIT_CAUSE_COUNT
 } LimitCause;
 
@@ -117,10 +118,22 @@ extern const char *const LIMIT_CAUSES[LIMIT_CAUSE_COUNT];
 typedef struct {
     const char *cause; /* one of LIMIT_CAUSES, unless a later release wrote it */
     const char *name;  /* of a lock, a line or a thread */
-    const char *where; /* that thread works most */
-    double serial_work, locks,
-        blocking; /* shares of the blame, along the critical path; or all 0 */
+    const char *where; /* that thread works most, or most bytes are moved */
+    /* Shares of the blame; or all 0. */
+    double serial_work, locks, blocking, memory;
 } Limit;
+
+/* How a routine's work fell in a run. All but the count are in seconds. */
+typedef struct {
+    NamedRoutine routine;
+    double seconds;    /* of its threads, in all */
+    double span;       /* for which any thread was in it */
+    double vacancy;    /* of the CPUs, meanwhile */
+    double start, end; /* from the start of the run */
+    uint32_t most_threads;
+} RoutineUse;
+
+enum { RUN_SLICES = 48 };
 
 typedef struct {
     const char *variant;
@@ -132,6 +145,13 @@ typedef struct {
     unsigned flaws;
     Limit limit; /* of its first replication */
     double cpu_time[ACTIVITY_COUNT];
+    /* In bytes a second: what is fetched, what is written back, and what the CPUs' domains allow.
+     */
+    double memory_traffic, memory_written, memory_bandwidth;
+    /* These are of the first replication of a recording, and are not stored. */
+    RoutineUse *routines;
+    size_t routine_count;
+    float busy_cpus[RUN_SLICES];
     LockResult *locks;
     size_t lock_count;
     ARRAY(Interval) intervals;

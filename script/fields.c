@@ -45,6 +45,8 @@ static void store_value(Script *script, const Field *field, const Setting *setti
     double number = setting->number.amount;
     switch (field->type) {
     case FIELD_NUMBER:
+    case FIELD_BYTES:
+    case FIELD_BANDWIDTH:
         *(double *)member = number;
         break;
     case FIELD_COUNT:
@@ -87,6 +89,8 @@ static NamedValue stored_value(const Field *field, const void *target) {
                             .number = *(const unsigned *)member,
                             .text = field->choices[*(const unsigned *)member]};
     case FIELD_NUMBER:
+    case FIELD_BYTES:
+    case FIELD_BANDWIDTH:
         return (NamedValue){.number = *(const double *)member};
     case FIELD_TEXT:
     case FIELD_ANY:

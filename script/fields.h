@@ -15,12 +15,14 @@ typedef struct {
 } Key;
 
 typedef enum {
-    FIELD_NUMBER,   /* double */
-    FIELD_COUNT,    /* uint64_t */
-    FIELD_DURATION, /* Ticks */
-    FIELD_FLAG,     /* bool */
-    FIELD_CHOICE,   /* an enum, in the order of `choices` */
-    FIELD_TEXT,     /* these two are left for the caller to interpret */
+    FIELD_NUMBER,    /* double */
+    FIELD_COUNT,     /* uint64_t */
+    FIELD_DURATION,  /* Ticks */
+    FIELD_BYTES,     /* double */
+    FIELD_BANDWIDTH, /* double, in bytes a second */
+    FIELD_FLAG,      /* bool */
+    FIELD_CHOICE,    /* an enum, in the order of `choices` */
+    FIELD_TEXT,      /* these two are left for the caller to interpret */
     FIELD_ANY,
 } FieldType;
 

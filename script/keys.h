@@ -30,6 +30,7 @@ enum {
     MACHINE_CONTEXT_SWITCH,
     MACHINE_LOCK_COST,
     MACHINE_SYSCALL_COST,
+    MACHINE_CORE_BANDWIDTH,
 };
 
 /* The scheduler's first keys are its kernel paths, in the order of KernelPath. */
@@ -44,6 +45,7 @@ enum {
     GROUP_THREADS,
     GROUP_THREADS_PER_CPU,
     GROUP_PIN,
+    GROUP_SPREAD,
 };
 
 enum { RUN_TRANSACTIONS, RUN_WARMUP, RUN_REPLICATIONS, RUN_SEED };

@@ -27,7 +27,8 @@ static Setting *with_presets(Script *script, const Setting *own) {
 /* The trace's work took the host's time, so what a CPU does by itself must cost the same. */
 static bool is_within_one_cpu(ptrdiff_t key) {
     return key == MACHINE_STEP_NS || key == MACHINE_LOCK_COST || key == MACHINE_ATOMIC_COST ||
-           key == MACHINE_SYSCALL_COST || key == MACHINE_LOCAL_WAKE_COST;
+           key == MACHINE_SYSCALL_COST || key == MACHINE_LOCAL_WAKE_COST ||
+           key == MACHINE_CORE_BANDWIDTH;
 }
 
 static Setting *with_recorded_costs(Script *script, const Program *recording, const Setting *own,
@@ -44,7 +45,8 @@ static Setting *with_recorded_costs(Script *script, const Program *recording, co
         bool is_step = field == &MACHINE_KEYS.fields[MACHINE_STEP_NS];
         if (is_step && (cost->nanoseconds < field->min || cost->nanoseconds > field->max))
             script_fail(script, cost->place, "step_ns: expected %g to %g", field->min, field->max);
-        if (!is_step && field->type != FIELD_DURATION)
+        bool is_of_memory = field->type == FIELD_BYTES || field->type == FIELD_BANDWIDTH;
+        if (!is_step && !is_of_memory && field->type != FIELD_DURATION)
             script_fail(script, cost->place, "a trace can only give costs, and %s is not one",
                         cost->key);
         if (!is_beyond_host || is_within_one_cpu(field - MACHINE_KEYS.fields))
@@ -97,6 +99,7 @@ Machine machine_resolve(Script *script, const Layers *layers, const Program *rec
                        .sockets = 1,
                        .smt = 1,
                        .smt_slowdown = 1,
+                       .memory_domains = 1,
                        .transfer_occupancy = 1};
     for (size_t key = MACHINE_STEP_NS; key < MACHINE_KEYS.count; key++)
         machine.is_changed |= own[key].place != NULL;

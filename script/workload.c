@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/text.h"
 #include "script/pins.h"
 #include "script/programs.h"
 #include "traces/trace.h"
@@ -103,6 +104,13 @@ static void note_gap(Script *script, const char *reason) {
                  reason ? SCRATCH_FORMAT(script, CANNOT_TELL ": %s", reason) : CANNOT_TELL ".");
 }
 
+/* A recording that looked for traffic says how large its host's cache was. */
+static void note_unmeasured_traffic(Script *script, const Program *program) {
+    if (program->host_cache == 0)
+        script_note(script, "This recording has no memory traffic, which may hold a real machine "
+                            "back further. Record the program again to measure it.");
+}
+
 static void note_trust(Script *script, const Program *program) {
     note_command(script, program);
     for (size_t i = 0; i < program->doubts.count; i++)
@@ -124,8 +132,7 @@ static void note_trust(Script *script, const Program *program) {
                     "Memory bandwidth, the capacity of shared caches and plain shared data "
                     "in user space were not looked at, and may hold a real machine back further.");
     else if (program->is_deep || program->was_sampled)
-        script_note(script, "Memory bandwidth, the capacity of shared caches and the kernel's own "
-                            "locks were not looked at, and may hold a real machine back further.");
+        note_unmeasured_traffic(script, program);
     else if (program->was_examined)
         script_note(script, "Plain shared data was not looked at: cache lines that threads share "
                             "without locks or atomics, and memory bandwidth, may hold a real "
@@ -174,12 +181,31 @@ static void load_trace(Script *script, const Setting *settings, double step_ns, 
     note_transaction(script, group);
 }
 
+/* Its name alone will do, without its place. */
+static uint32_t find_routine(Script *script, const Program *program, const Setting *spread) {
+    size_t length = strlen(spread->text);
+    uint32_t exact = names_find(&program->routine_names, 0, spread->text);
+    if (exact != NO_NAME)
+        return exact + 1;
+    Spelling spelling = {.word = spread->text};
+    for (size_t i = 0; i < program->routines.count; i++) {
+        const char *name = program->routines.items[i].name;
+        if (strncmp(name, spread->text, length) == 0 && strncmp(name + length, " (", 2) == 0)
+            return (uint32_t)i + 1;
+        spelling_offer(&spelling, name);
+    }
+    error_set(script->error, ERROR_INPUT, "the workload has no routine \"%.80s\"", spread->text);
+    spelling_advise(&spelling, script->error);
+    script_raise_at(script, spread->place);
+}
+
 static Group build_group(Script *script, const GroupLayer *layer, double step_ns) {
     const Setting *settings = layer->settings;
     if (!has_program(layer))
         script_fail(script, layer->place, "it needs transaction = { ... } or trace = \"FILE\"");
     Group group = {.name = settings[GROUP_NAME].text,
                    .replay = REPLAY_NONE,
+                   .traffic_scale = 1,
                    .allows_excerpts =
                        script->request->allows_excerpts && settings[GROUP_TRACE].place};
     if (!group.name)
@@ -197,6 +223,8 @@ static Group build_group(Script *script, const GroupLayer *layer, double step_ns
         group.code.program =
             program_from_ops(script, &settings[GROUP_TRANSACTION],
                              (CompileOptions){.default_site = group.name, .step_ns = step_ns});
+    if (settings[GROUP_SPREAD].place && !script->request->has_stand_in)
+        group.spread_routine = find_routine(script, group.code.program, &settings[GROUP_SPREAD]);
     return group;
 }
 
@@ -220,8 +248,11 @@ static void describe_group(Script *script, const char *prefix, Group group, Sett
         group.threads = group.threads_per_cpu = 0;
         given[GROUP_THREADS].place = given[GROUP_THREADS_PER_CPU].place = NULL;
     }
-    section_describe(script, GROUP_KEYS, prefix, &group, &(Group){.replay = REPLAY_NONE}, given,
-                     values);
+    section_describe(script, GROUP_KEYS, prefix, &group,
+                     &(Group){.replay = REPLAY_NONE, .traffic_scale = 1}, given, values);
+    if (given[GROUP_SPREAD].place)
+        values->items[values->count++] = (NamedValue){KEPT_FORMAT(script, "%s.spread", prefix),
+                                                      VALUE_TEXT, .text = given[GROUP_SPREAD].text};
     if (given[GROUP_PIN].place)
         values->items[values->count++] = describe_pins(script, prefix, &group);
 }

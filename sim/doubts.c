@@ -30,6 +30,9 @@ void reading_add(Reading *reading, Doubt doubt, bool is_gloomy) {
     case SCALES_MOVING_COSTS:
         reading->moving_cost = widest(reading->moving_cost, doubt.size, is_gloomy);
         break;
+    case SCALES_TRAFFIC:
+        reading->traffic = widest(reading->traffic, doubt.size, is_gloomy);
+        break;
     case MAY_NOT_WAIT:
         reading->skips_waits |= !is_gloomy;
         break;

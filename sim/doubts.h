@@ -13,16 +13,18 @@ typedef struct {
     double locked_share; /* of all work, which only one thread can do at a time */
     double sampled_cost; /* the logarithm of a factor on the costs of rows that samples found */
     double moving_cost;  /* the same, on all that moves between CPUs */
+    double traffic;      /* and on what is moved to and from the memory */
     bool skips_waits, skips_spins, skips_io;
 } Reading;
 
-/* A doubt's size is a share of the work, except for the two scales, where it is a factor. */
+/* A doubt's size is a share of the work, except for the scales, where it is a factor. */
 typedef enum {
     DOUBTED_WHOLLY, /* it has no size, and its place is the whole reason */
     MAY_BE_SERIAL,
     MAY_BE_LOCKED,
     SCALES_SAMPLED_COSTS,
     SCALES_MOVING_COSTS,
+    SCALES_TRAFFIC,
     MAY_NOT_WAIT,
     MAY_NOT_SPIN,
     MAY_NOT_BLOCK,
@@ -115,6 +117,8 @@ typedef struct {
     ROW(DOUBT_SAMPLED_RATE, "sampled_rate", SCALES_SAMPLED_COSTS,                                  \
         "the rate at which threads share a line or a hidden lock is only estimated",               \
         .next = TRY_DEEP)                                                                          \
+    ROW(DOUBT_TRAFFIC, "traffic", SCALES_TRAFFIC, "the traffic to the memory is only estimated",   \
+        .next = TRY_DEEP)                                                                          \
     ROW(DOUBT_INSTRUCTION_TIME, "instruction_time", SCALES_MOVING_COSTS,                           \
         "the time of an instruction is only estimated", TRY_OWN_STEP,                              \
         .own_step = "give that time with --step, or have --deep measure it with --rerun")
@@ -141,7 +145,8 @@ static inline bool doubt_has_size(Doubt doubt) {
 
 static inline bool doubt_is_factor(Doubt doubt) {
     DoubtEffect effect = DOUBT_TRAITS[doubt.kind].effect;
-    return effect == SCALES_SAMPLED_COSTS || effect == SCALES_MOVING_COSTS;
+    return effect == SCALES_SAMPLED_COSTS || effect == SCALES_MOVING_COSTS ||
+           effect == SCALES_TRAFFIC;
 }
 
 /* Adds one of the doubt's two readings to those of others. */

@@ -31,6 +31,10 @@ typedef struct {
     double transfer_occupancy;
     Ticks line_read, line_stay, store_slack, atomic_cost, far_atomic;
 
+    /* These three are in bytes, or bytes a second, and are 0 if they set no limit. */
+    double memory_bandwidth, core_bandwidth, cache_size;
+    uint64_t memory_domains;
+
     Ticks lock_cost, syscall_cost, wake_cost, ipi_latency, context_switch;
     Ticks local_wake_cost; /* when no CPU is free to be called; at most wake_cost */
 } Machine;

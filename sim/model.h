@@ -79,7 +79,7 @@ typedef enum {
     REPLAY_NONE,     /* threads loop over a transaction written in Lua */
 } Replay;
 
-typedef struct {
+typedef struct Group {
     const char *name;
     LinkedProgram code;
     Replay replay;
@@ -90,6 +90,8 @@ typedef struct {
     bool is_spread;                    /* thread i is pinned to CPU i */
     uint32_t pin_count;                /* else thread i is pinned to pins[i], if there are any */
     const uint32_t *pins;
+    double traffic_scale;
+    uint32_t spread_routine; /* whose work idle CPUs share; numbered from 1, and 0 is none */
 } Group;
 
 typedef struct {

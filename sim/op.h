@@ -7,16 +7,17 @@
 
 /* What an op does to its thread. Code that only reads programs goes by this, not by the op. */
 typedef enum {
-    EFFECT_WORKS,    /* and nothing else */
-    EFFECT_ACQUIRES, /* operand: a site. Recursive pairs are dropped on compiling */
-    EFFECT_RELEASES, /* operand: a site */
-    EFFECT_ACCESSES, /* operand: a site, whose lock is a cache line */
-    EFFECT_COMMITS,  /* operand: COMMIT_ flags. Its work, if any, opens the next transaction */
-    EFFECT_STEERS,   /* operand: the op to go to */
-    EFFECT_BLOCKS,   /* value: for how long */
-    EFFECT_SIGNALS,  /* operand: an event; value: ORDERS_THREADS, WAITER_SPINS or 0 */
-    EFFECT_MEETS,    /* operand: a barrier; value: its count, or 0 for every thread that uses it */
-    EFFECT_DIVIDES,  /* operand: a pool; value: the op at which the recorded thread leaves it */
+    EFFECT_WORKS,     /* and nothing else */
+    EFFECT_ACQUIRES,  /* operand: a site. Recursive pairs are dropped on compiling */
+    EFFECT_RELEASES,  /* operand: a site */
+    EFFECT_ACCESSES,  /* operand: a site, whose lock is a cache line */
+    EFFECT_COMMITS,   /* operand: COMMIT_ flags. Its work, if any, opens the next transaction */
+    EFFECT_STEERS,    /* operand: the op to go to */
+    EFFECT_BLOCKS,    /* value: for how long */
+    EFFECT_SIGNALS,   /* operand: an event; value: ORDERS_THREADS, WAITER_SPINS or 0 */
+    EFFECT_MEETS,     /* operand: a barrier; value: its count, or 0 for every thread that uses it */
+    EFFECT_DIVIDES,   /* operand: a pool; value: the op at which the recorded thread leaves it */
+    EFFECT_DESCRIBES, /* the work that follows. operand: a flow or a routine, from 1; or 0 */
     EFFECT_ENDS,
 } OpEffect;
 
@@ -56,7 +57,9 @@ typedef struct {
     ROW(OP_END, EFFECT_ENDS)                                                                       \
     ROW(OP_ATOMIC, EFFECT_ACCESSES, .word = "atomic", .then_works = true)                          \
     ROW(OP_WRITE, EFFECT_ACCESSES, .word = "write", .then_works = true)                            \
-    ROW(OP_READ, EFFECT_ACCESSES, .word = "read", .then_works = true)
+    ROW(OP_READ, EFFECT_ACCESSES, .word = "read", .then_works = true)                              \
+    ROW(OP_TRAFFIC, EFFECT_DESCRIBES, .then_works = true)                                          \
+    ROW(OP_ROUTINE, EFFECT_DESCRIBES, .then_works = true)
 
 #define NAME_OP(code, ...) code,
 typedef enum { EACH_OP(NAME_OP) } OpCode;

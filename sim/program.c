@@ -6,6 +6,7 @@
 
 const char *const KERNEL_PATH_NAMES[] = {"interrupt", "wake", "dispatch", NULL};
 const char *const PREFERENCE_NAMES[] = {"readers", "writers", "neither", NULL};
+const char *const REUSE_NAMES[] = {"soon", "later", "shared", NULL};
 
 Program *program_new(void) {
     Program *program = calloc(1, sizeof *program);
@@ -26,6 +27,10 @@ void program_free(Program *program) {
     free(program->threads.items);
     free(program->pool_items.items);
     names_free(&program->pools);
+    free(program->flows.items);
+    free(program->reuses.items);
+    free(program->routines.items);
+    names_free(&program->routine_names);
     free(program->costs.items);
     free(program->other_costs.items);
     free(program->warnings.items);
@@ -69,6 +74,15 @@ bool program_add_timed(Program *program, OpCode code, Distribution duration, Err
     program->ops.items[program->ops.count - 1].value = value;
     program->last_op_is_open = false;
     return true;
+}
+
+bool program_add_flow(Program *program, Flow flow, uint32_t *operand, Error *error) {
+    if (program->flows.count >= MAX_OPERAND)
+        return FAIL(error, ERROR_INPUT, "the traffic changes more often than the limit of %d times",
+                    MAX_OPERAND);
+    flow.first_reuse = (uint32_t)program->reuses.count;
+    *operand = (uint32_t)program->flows.count + 1;
+    return ARRAY_PUSH(program->flows, flow) || FAIL_NO_MEMORY(error);
 }
 
 bool program_add_entry(Program *program, uint32_t first_op, Error *error) {

@@ -8,6 +8,7 @@
 #include "base/number_map.h"
 #include "sim/distribution.h"
 #include "sim/doubts.h"
+#include "sim/flow.h"
 #include "sim/op.h"
 #include "sim/ticks.h"
 
@@ -54,6 +55,14 @@ typedef struct {
     uint64_t turn;
 } PoolItem;
 
+#define NO_ROUTINE_NAME "-"
+
+/* Code that a person could share out among the CPUs. */
+typedef struct {
+    const char *name;
+    const char *callers; /* innermost first; or NULL */
+} NamedRoutine;
+
 /* A cost of the machine that recorded a trace. */
 typedef struct {
     const char *key, *place;
@@ -75,6 +84,11 @@ typedef struct Program {
     ARRAY(RecordedThread) threads;
     Names pools;
     ARRAY(PoolItem) pool_items; /* by pool, and then by turn */
+    ARRAY(Flow) flows;
+    ARRAY(Reuse) reuses;
+    Names routine_names;
+    ARRAY(NamedRoutine) routines; /* numbered like those */
+    double host_cache;            /* in bytes; 0 if it is not known */
     ARRAY(RecordedCost) costs;
     ARRAY(RecordedCost) other_costs; /* that the calibration found too, at other moments */
     ARRAY(const char *) warnings;    /* from its recording */
@@ -107,6 +121,8 @@ void program_free(Program *program);
 /* The builders below fail at a limit or when memory runs out. The caller adds the place. */
 bool program_add(Program *program, OpCode code, uint32_t operand, uint32_t value, Error *error);
 bool program_add_timed(Program *program, OpCode code, Distribution duration, Error *error);
+/* Its reuses are those that are added next. */
+bool program_add_flow(Program *program, Flow flow, uint32_t *operand, Error *error);
 bool program_add_entry(Program *program, uint32_t first_op, Error *error);
 bool program_lock(Program *program, const char *name, uint32_t *lock, Error *error);
 /* Notes that the op uses the lock, and fails if others use it as the other sort of thing. */

@@ -22,7 +22,22 @@ static Place place_of(const Machine *machine, MachineSize size, uint32_t cpu) {
     uint32_t socket = alternates ? nth_core % size.sockets : nth_core / size.cores;
     uint32_t in_socket = alternates ? nth_core / size.sockets : nth_core % size.cores;
     uint32_t cluster = machine->cluster_cores ? in_socket / (uint32_t)machine->cluster_cores : 0;
-    return (Place){nth_core, socket * size.cores + cluster, socket, .next_sibling = cpu};
+    uint32_t domains = machine->memory_domains > 1 ? (uint32_t)machine->memory_domains : 1;
+    return (Place){nth_core, socket * size.cores + cluster, socket,
+                   socket * domains + in_socket * domains / size.cores, .next_sibling = cpu};
+}
+
+static void count_places(Topology *topology, uint32_t cpus) {
+    const Place *places = topology->places;
+    for (const Place *place = places; place < places + cpus; place++) {
+        topology->spans_sockets |= place->socket > 0;
+        if (place->domain >= topology->domain_count)
+            topology->domain_count = place->domain + 1;
+        const Place *earlier = place;
+        while (earlier > places && earlier[-1].cluster != place->cluster)
+            earlier--;
+        topology->cluster_count += earlier == places;
+    }
 }
 
 bool topology_init(Topology *topology, const Machine *machine, uint32_t cpus, Arena *arena) {
@@ -34,7 +49,6 @@ bool topology_init(Topology *topology, const Machine *machine, uint32_t cpus, Ar
     for (uint32_t cpu = 0; cpu < cpus; cpu++) {
         Place *place = &topology->places[cpu];
         *place = place_of(machine, size, cpu);
-        topology->spans_sockets |= place->socket > 0;
         if (place->core == topology->core_count) { /* cores come into use in order */
             first_cpus[topology->core_count++] = cpu;
             continue;
@@ -44,5 +58,6 @@ bool topology_init(Topology *topology, const Machine *machine, uint32_t cpus, Ar
         first->next_sibling = cpu;
         topology->has_siblings = true;
     }
+    count_places(topology, cpus);
     return true;
 }

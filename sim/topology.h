@@ -6,16 +6,17 @@
 
 #define NO_CPU UINT32_MAX
 
-/* Cores and clusters are numbered across the whole machine. */
+/* Cores, clusters and memory domains are numbered across the whole machine. */
 typedef struct {
-    uint32_t core, cluster, socket;
+    uint32_t core, cluster, socket, domain;
     uint32_t next_sibling; /* a ring; a CPU alone on its core points to itself */
 } Place;
 
 typedef struct {
     const Machine *machine;
-    Place *places; /* by CPU */
-    uint32_t core_count;
+    Place *places;                      /* by CPU */
+    uint32_t core_count, cluster_count; /* in use */
+    uint32_t domain_count;              /* up to the last in use */
     bool spans_sockets, has_siblings;
 } Topology;
 

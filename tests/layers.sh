@@ -36,7 +36,7 @@ capture/ahead capture/arch capture/history/event.h
 capture/patterns capture/history
 capture/names sim capture/arch capture/history
 capture/samples capture/arch capture/ahead capture/history capture/names
-capture/observation capture/history capture/patterns capture/names capture/samples
+capture/observation capture/launch capture/history capture/patterns capture/names capture/samples
 S capture/history/event.h
 S/preload sim results capture/arch capture/ahead capture/launch capture/history capture/names capture/samples capture/observation
 S/preload/library results/histogram.h capture capture/arch capture/ahead capture/launch/executable.h S S/preload/shared.h

@@ -39,7 +39,8 @@ static bool close_transaction(TraceBuilder *builder, uint32_t flags, Error *erro
     RecordedThread *thread = &program->threads.items[program->threads.count - 1];
     if (program->has_kernel && thread->entry_count == 1 && builder->is_starting)
         forget_start(builder, thread);
-    if (!program_add(program, OP_COMMIT, flags | COMMIT_MOVES_ON, 0, error) ||
+    if (!builder_restate(builder, false, false, error) ||
+        !program_add(program, OP_COMMIT, flags | COMMIT_MOVES_ON, 0, error) ||
         !add_entry(program, thread, builder->transaction_start, error))
         return false;
     builder->transaction_start = program_label(program);
@@ -49,7 +50,7 @@ static bool close_transaction(TraceBuilder *builder, uint32_t flags, Error *erro
     builder->has_open_dependency = false;
     builder->work_in_transactions += builder->work_in_this_transaction;
     builder->work_in_this_transaction = 0;
-    return true;
+    return builder_restate(builder, false, true, error);
 }
 
 static bool add_commit(TraceBuilder *builder, Error *error) {
@@ -200,7 +201,10 @@ static bool add_op(TraceBuilder *builder, const Record *record, uint64_t line, E
     case EFFECT_MEETS:
         return add_signal_op(builder, record, error);
     case EFFECT_DIVIDES:
-        return add_pool_op(builder, record, error);
+        return builder_restate(builder, true, false, error) &&
+               add_pool_op(builder, record, error) && builder_restate(builder, true, true, error);
+    case EFFECT_DESCRIBES:
+        return builder_describe(builder, record, error);
     case EFFECT_STEERS: /* no statement has these */
     case EFFECT_ENDS:
         break;
@@ -221,7 +225,8 @@ static bool end_thread(TraceBuilder *builder, const Source *source, Error *error
                         program->threads.items[program->threads.count - 1].name,
                         names_text(&program->locks, lock));
     builder->is_in_thread = false;
-    return ((!builder->is_in_pool || leave_pool(builder, present_pool(builder), error)) &&
+    return (builder_restate(builder, true, false, error) &&
+            (!builder->is_in_pool || leave_pool(builder, present_pool(builder), error)) &&
             program_add(program, OP_END, 0, 0, error)) ||
            source_blame(source, error);
 }
@@ -238,6 +243,7 @@ static bool start_thread(TraceBuilder *builder, const Record *record, Error *err
         .pinned_cpu = is_pinned ? (int32_t)record->amount : NOT_PINNED,
     };
     builder->is_in_thread = builder->is_starting = true;
+    builder->flow = builder->routine = 0;
     builder->transaction_start = thread.first_op;
     builder->has_open_dependency = false;
     builder->work_in_this_transaction = 0;

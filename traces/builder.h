@@ -24,6 +24,7 @@ typedef struct TraceBuilder {
     bool is_starting; /* the thread's first transaction is still among the entries, or to come */
     bool is_in_thread;
     uint32_t held;
+    uint32_t flow, routine; /* of the thread's work, as ops number them */
     bool is_in_pool;
     uint32_t first_item_op;     /* since it joined that pool */
     uint32_t transaction_start; /* an op */
@@ -52,3 +53,10 @@ bool builder_finish_paths(TraceBuilder *builder, Error *error);
 bool builder_declare(TraceBuilder *builder, const Record *record, const Source *source,
                      Error *error);
 bool builder_find_lock(TraceBuilder *builder, const char *name, uint32_t *lock, Error *error);
+bool builder_describe(TraceBuilder *builder, const Record *record, Error *error);
+bool builder_amend_flow(TraceBuilder *builder, const Record *record, const Source *source,
+                        Error *error);
+
+/* A thread may go on elsewhere after an item or a transaction. So what its work is like is taken
+ * back before such a point, and `holds` again after it. */
+bool builder_restate(TraceBuilder *builder, bool with_routine, bool holds, Error *error);

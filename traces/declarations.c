@@ -101,6 +101,8 @@ static bool add_cost(TraceBuilder *builder, const Record *record, const Source *
                      Error *error) {
     Program *program = builder->program;
     RecordedCost cost = {keep(program, record->name), place_in(program, source), record->amount};
+    if (record->type == RECORD_MACHINE && strcmp(record->name, "cache_size") == 0)
+        program->host_cache = record->amount;
     bool is_added = record->type == RECORD_ALSO ? ARRAY_PUSH(program->other_costs, cost)
                                                 : ARRAY_PUSH(program->costs, cost);
     return (cost.key && cost.place && is_added) || FAIL_NO_MEMORY(error);
@@ -207,20 +209,37 @@ typedef bool Declarer(TraceBuilder *builder, const Record *record, const Source 
                       Error *error);
 
 static Declarer *const DECLARERS[RECORD_END_OF_FILE] = {
-    [RECORD_LOCK] = declare_lock,      [RECORD_GROUP] = group_lock,
-    [RECORD_LINES] = set_option,       [RECORD_SPIN] = set_option,
-    [RECORD_BACKOFF] = set_option,     [RECORD_FALSE_SHARING] = set_option,
-    [RECORD_UNPREEMPTED] = set_option, [RECORD_SAMPLE] = set_sample,
-    [RECORD_UNSAMPLED] = set_option,   [RECORD_DEEP] = set_flag,
-    [RECORD_PREFER] = set_preference,  [RECORD_SKEW] = set_skew,
-    [RECORD_MACHINE] = add_cost,       [RECORD_ALSO] = add_cost,
-    [RECORD_WARNING] = add_warning,    [RECORD_UNIT] = set_unit,
-    [RECORD_BUSIEST] = set_busiest,    [RECORD_SERVER] = set_flag,
-    [RECORD_EXAMINED] = set_flag,      [RECORD_KERNEL] = set_flag,
-    [RECORD_PRIVATE] = set_option,     [RECORD_PER_CPU] = set_option,
-    [RECORD_ENDING] = set_command_end, [RECORD_COMPLETE] = set_flag,
-    [RECORD_DOUBT] = add_doubt,        [RECORD_HOST_CPUS] = set_flag,
-    [RECORD_STANDS_FOR] = set_option,  [RECORD_SAMPLED] = set_flag,
+    [RECORD_LOCK] = declare_lock,
+    [RECORD_GROUP] = group_lock,
+    [RECORD_LINES] = set_option,
+    [RECORD_SPIN] = set_option,
+    [RECORD_BACKOFF] = set_option,
+    [RECORD_FALSE_SHARING] = set_option,
+    [RECORD_UNPREEMPTED] = set_option,
+    [RECORD_SAMPLE] = set_sample,
+    [RECORD_UNSAMPLED] = set_option,
+    [RECORD_DEEP] = set_flag,
+    [RECORD_PREFER] = set_preference,
+    [RECORD_SKEW] = set_skew,
+    [RECORD_MACHINE] = add_cost,
+    [RECORD_ALSO] = add_cost,
+    [RECORD_WARNING] = add_warning,
+    [RECORD_UNIT] = set_unit,
+    [RECORD_BUSIEST] = set_busiest,
+    [RECORD_SERVER] = set_flag,
+    [RECORD_EXAMINED] = set_flag,
+    [RECORD_KERNEL] = set_flag,
+    [RECORD_PRIVATE] = set_option,
+    [RECORD_PER_CPU] = set_option,
+    [RECORD_ENDING] = set_command_end,
+    [RECORD_COMPLETE] = set_flag,
+    [RECORD_DOUBT] = add_doubt,
+    [RECORD_HOST_CPUS] = set_flag,
+    [RECORD_STANDS_FOR] = set_option,
+    [RECORD_SAMPLED] = set_flag,
+    [RECORD_REUSE] = builder_amend_flow,
+    [RECORD_WRITTEN_BACK] = builder_amend_flow,
+    [RECORD_SHARERS] = builder_amend_flow,
 };
 
 bool builder_declare(TraceBuilder *builder, const Record *record, const Source *source,

@@ -103,8 +103,8 @@ bool replays_init(Replays *replays, const Scenario *scenario, SweepOptions optio
 
 static bool may_matter(Reading reading, uint32_t cpus) {
     return reading.serial_share * cpus > LEAST_CHANGE || reading.locked_share * cpus > 1 ||
-           reading.sampled_cost != 0 || reading.moving_cost != 0 || reading.skips_waits ||
-           reading.skips_spins || reading.skips_io;
+           reading.sampled_cost != 0 || reading.moving_cost != 0 || reading.traffic != 0 ||
+           reading.skips_waits || reading.skips_spins || reading.skips_io;
 }
 
 bool replay_range(Replays *replays, const Doubt *doubts, size_t count, bool varies_costs,

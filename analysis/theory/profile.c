@@ -148,6 +148,7 @@ static bool take_effect(Walk *walk, Op op) {
     case EFFECT_WORKS:
     case EFFECT_SIGNALS:
     case EFFECT_DIVIDES:
+    case EFFECT_DESCRIBES:
         break;
     case EFFECT_STEERS: /* a trace has no control flow */
         UNREACHABLE();

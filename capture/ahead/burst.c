@@ -98,12 +98,30 @@ static bool is_waiting(Recent *recent, const Burst *burst, Touch touch, StepEnd 
             recent->atomic.address == recent->look.address);
 }
 
+/* A long string is not run, so its first lines stand for it. */
+static void add_string(Burst *burst, const ThreadCopy *copy) {
+    enum { LINES = 8 };
+    const uint64_t *general = copy->registers.general;
+    bool copies = copy->last->action == DO_COPY_STRING;
+    if (!copies && copy->last->action != DO_FILL_STRING)
+        return;
+    for (uint64_t line = 0; line < LINES; line++) {
+        SampledAccess access = {general[DI] + line * LINE_BYTES, copy->last->pc, .ns = ++burst->ns,
+                                1, ACCESS_WRITE};
+        burst->accesses[burst->access_count++] = access;
+        if (copies)
+            burst->accesses[burst->access_count++] = (SampledAccess){
+                general[SI] + line * LINE_BYTES, access.pc + 1, .ns = access.ns, 1, ACCESS_READ};
+    }
+}
+
 /* Returns whether it ended at a wait. */
 static bool run_once(Burst *burst, ThreadCopy *copy, Recent *recent) {
     *recent = (Recent){.tests = 0};
     burst->ns = 0;
     burst->next_call = NO_CALL;
     burst->access_count = burst->depth = burst->open_take.size = 0;
+    odometer_begin(&burst->odometer, &copy->registers);
     pipeline_begin(&burst->pipeline, burst->atomic_ns / burst->cycle_ns);
     for (int step = 0; step < BURST_STEPS && burst->access_count < MOST_ACCESSES; step++) {
         uint64_t pc = copy->registers.pc;
@@ -112,12 +130,15 @@ static bool run_once(Burst *burst, ThreadCopy *copy, Recent *recent) {
         const TestedAtomic *atomic = is_atomic ? test_atomic(burst, copy, recent) : NULL;
         StepEnd end = copy_step(copy);
         if (end == STEP_STUCK) {
+            if (step == 0)
+                add_string(burst, copy);
             burst->next_call = copy->last->action == DO_SYSTEM_CALL
                                    ? (int32_t)copy->registers.general[AX]
                                    : NO_CALL;
             return false;
         }
         follow_calls(burst, copy->last);
+        odometer_note(&burst->odometer, &copy->registers);
         if (pc >= burst->own_code_start && pc < burst->own_code_end)
             continue;
         pipeline_add(&burst->pipeline, copy);
@@ -147,4 +168,32 @@ void burst_run(Burst *burst, ThreadCopy *copy) {
     if (first.atomic.size && first.look.address != first.atomic.address)
         copy_set_word(copy, first.look, first.atomic.before);
     run_once(burst, copy, &later);
+}
+
+bool burst_moves_data(Burst *burst) {
+    enum { MANY_LINES = 32 };
+    find_walks(&burst->walks, burst->accesses, burst->access_count);
+    for (const Walk *walk = burst->walks.items; walk < burst->walks.items + MOST_WALKS; walk++)
+        if (is_stream(walk, burst->ns) ||
+            (walk->lines >= MANY_LINES && odometer_counts(&burst->odometer)))
+            return true;
+    return false;
+}
+
+float burst_look_again(Burst *burst, ThreadCopy *copy, Odometer *odometer, float most_progress) {
+    enum { STEPS = 300, ACCESSES = 96 };
+    float progress = 0;
+    bool has_read = !odometer_counts(odometer);
+    burst->access_count = burst->depth = 0;
+    for (int step = 0; step < STEPS && (burst->access_count < ACCESSES || !has_read); step++) {
+        if (!has_read && (has_read = copy->registers.pc == odometer->pc))
+            progress = odometer_read(odometer, &copy->registers, most_progress);
+        if (copy_step(copy) == STEP_STUCK) {
+            add_string(burst, copy);
+            break;
+        }
+        if (touch_may_be_shared(copy->touch) && burst->access_count < ACCESSES)
+            add_access(burst, copy, NULL);
+    }
+    return progress;
 }

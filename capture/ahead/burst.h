@@ -2,7 +2,7 @@
  * accesses show which lines the thread uses, how often, and which hidden locks it takes. */
 #pragma once
 
-#include "capture/ahead/sample.h"
+#include "capture/ahead/walks.h"
 #include "capture/arch/pipeline.h"
 
 enum { BURST_STEPS = 6000, TESTED_ATOMICS = 512, DEEPEST_CALLS = 32 };
@@ -23,7 +23,9 @@ typedef struct {
     uint32_t access_count;
     SampledAccess accesses[MOST_ACCESSES];
     Touch open_take; /* of a lock that it ends without releasing; its size is 0 if there is none */
+    Odometer odometer;
 
+    Walks walks;
     uint32_t depth;
     uint64_t calls[DEEPEST_CALLS];
     TestedAtomic atomics[TESTED_ATOMICS]; /* these two last from burst to burst */
@@ -31,3 +33,9 @@ typedef struct {
 } Burst;
 
 void burst_run(Burst *burst, ThreadCopy *copy);
+
+/* Whether it has a stream, or scatters over many lines in a loop whose rounds can be counted. */
+bool burst_moves_data(Burst *burst);
+
+/* For a later stop: a short burst, for its accesses alone. Returns the odometer's reading. */
+float burst_look_again(Burst *burst, ThreadCopy *copy, Odometer *odometer, float most_progress);

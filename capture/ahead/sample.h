@@ -39,6 +39,15 @@ typedef struct {
     bool was_slept_on; /* inside glibc */
 } HeldLock;
 
+/* A stop just after a sample, and the few accesses that the thread was then about to make. */
+typedef struct {
+    float ns;       /* of work, since the stop before */
+    float progress; /* meanwhile, in lengths of the sample's burst; 0 if that is not known */
+    uint32_t first_access, access_count;
+} LaterLook;
+
+enum { MOST_LOOKS_AGAIN = 6 };
+
 typedef struct {
     uint64_t pc, stack_pointer, frame_pointer;
     uint32_t process;
@@ -47,10 +56,12 @@ typedef struct {
     uint32_t rivals;          /* the threads that were sampled while it waited for the CPU */
     bool has_slept;           /* unseen, so that `rivals` may be too many */
     bool is_spinning;
+    bool is_landmark;  /* it only has the stack of a thread that is about to wait */
     float burst_ns;    /* 0 if it has no burst */
     int32_t next_call; /* that the burst came to, or else NO_CALL */
     uint32_t first_access, access_count;
-    uint32_t mapping_count, stack_count, held_count;
+    uint32_t mapping_count, stack_count, held_count, look_count;
+    LaterLook looks[MOST_LOOKS_AGAIN];
     HeldLock held[MOST_HELD_WORDS];
     Mapping mappings[MOST_MAPPINGS];
     StackWord stack[MOST_STACK_WORDS];

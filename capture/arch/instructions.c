@@ -180,6 +180,7 @@ static Action action_of(const Instruction *instruction, const Decoded *decoded) 
     case IS(LFENCE):
     case IS(SFENCE):
     case IS(MFENCE):
+        return DO_NOTHING;
     case IS(VZEROUPPER):
         return DO_CLEAR_UPPER;
     case IS(LEA):

@@ -12,8 +12,13 @@ void history_init(History *history) {
 }
 
 void history_free(History *history) {
-    for (size_t i = 0; i < history->threads.count; i++)
+    for (size_t i = 0; i < history->threads.count; i++) {
         free(history->threads.items[i].events.items);
+        free(history->threads.items[i].stretches.items);
+    }
+    free(history->routines.items);
+    free(history->flows.items);
+    free(history->reuses.items);
     free(history->threads.items);
     free(history->objects.items);
     free(history->living.items);

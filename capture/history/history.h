@@ -9,11 +9,18 @@
 
 #include "base/number_map.h"
 #include "capture/history/event.h"
-#include "sim/doubts.h"
+#include "sim/program.h"
+
+/* What a thread's work is like from some point on. Each is numbered from 1, and 0 is none. */
+typedef struct {
+    uint64_t at_work;
+    uint32_t routine, flow;
+} Stretch;
 
 typedef struct {
     const char *name;
     ARRAY(Event) events;
+    ARRAY(Stretch) stretches;
     uint32_t routine;            /* the same for threads that began in the same code */
     int32_t id;                  /* the kernel's, if it is known */
     const char *busiest_routine; /* or NULL */
@@ -140,6 +147,9 @@ typedef struct {
     bool is_sampled;
     ARRAY(BurstPlace) bursts;
     ARRAY(Strand) strands;
+    ARRAY(NamedRoutine) routines;
+    ARRAY(Flow) flows; /* whose rates are by the nanosecond */
+    ARRAY(Reuse) reuses;
     Arena arena;
     bool has_failed; /* for lack of memory. Adding to it then does nothing, and gives 0 */
 } History;

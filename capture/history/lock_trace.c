@@ -4,6 +4,7 @@
 
 #include "capture/history/links.h"
 #include "capture/history/weave.h"
+#include "sim/model.h"
 #include "traces/formats/writer.h"
 
 typedef struct {
@@ -13,7 +14,11 @@ typedef struct {
     Weaver weaver;
     uint32_t shared_holds;   /* that the present thread has, of locks that others take too */
     ARRAY(Event) flag_holds; /* that the present thread has */
-    double work_ns;          /* not yet written */
+    uint32_t holds;          /* of any lock */
+    Stretch stretch;         /* that the thread is in */
+    size_t next_stretch;
+    uint64_t work_done; /* in the history's unit */
+    double work_ns;     /* not yet written */
 } LockTrace;
 
 /* Puts the work so far before the record. Whole nanoseconds store best, so the fraction goes to the
@@ -95,6 +100,8 @@ static void put_event(LockTrace *trace, uint32_t thread, const Event *event) {
         put_access(trace, event);
     if (!event_is(event, EVENT_ACQUIRE) && !event_is(event, EVENT_RELEASE))
         return;
+    if (!lock_of(trace, event)->is_handed_over)
+        trace->holds += event->type == EVENT_ACQUIRE ? 1 : -1U;
     if (lock_of(trace, event)->user == SEVERAL_USERS && !lock_of(trace, event)->is_handed_over)
         trace->shared_holds += event->type == EVENT_ACQUIRE ? 1 : -1U;
     if (event->flags & FLAG_YIELDS)
@@ -111,6 +118,58 @@ static double ns_before(const LockTrace *trace, const Event *event) {
                            : 0;
 }
 
+static double rounded(double amount) {
+    return round(amount * 1e3) / 1e3;
+}
+
+static void put_flow(LockTrace *trace, uint32_t number) {
+    const History *history = trace->out.history;
+    Flow flow = number ? history->flows.items[number - 1] : (Flow){0};
+    put(trace, (Record){RECORD_TRAFFIC, .detail = flow.where, rounded(flow.rate)});
+    for (uint32_t i = 0; i < flow.reuse_count; i++) {
+        Reuse reuse = history->reuses.items[flow.first_reuse + i];
+        put(trace, (Record){RECORD_REUSE, REUSE_NAMES[reuse.kind], .amount = rounded(reuse.rate),
+                            .count = (uint64_t)reuse.bytes});
+    }
+    if (rounded(flow.written_back) > 0)
+        put(trace, (Record){RECORD_WRITTEN_BACK, .amount = rounded(flow.written_back)});
+    if (flow.sharers > 1)
+        put(trace, (Record){RECORD_SHARERS, .amount = flow.sharers});
+}
+
+/* A thread whose transactions are cloned has no serial work to speak of. */
+static void put_stretch(LockTrace *trace, Stretch stretch) {
+    const History *history = trace->out.history;
+    if (stretch.flow != trace->stretch.flow)
+        put_flow(trace, stretch.flow);
+    NamedRoutine routine = stretch.routine ? history->routines.items[stretch.routine - 1]
+                                           : (NamedRoutine){.name = NO_ROUTINE_NAME};
+    if (stretch.routine != trace->stretch.routine && (!history->has_commits || history->is_server))
+        put(trace, (Record){RECORD_IN, routine.name, .detail = routine.callers});
+    trace->stretch = stretch;
+}
+
+/* A short hold is kept in one piece, so a stretch that begins in one waits for its end. */
+static void put_work_before(LockTrace *trace, const HistoryThread *thread, const Event *event) {
+    enum { SHORT_HOLD_NS = 50000 };
+    double ns = ns_before(trace, event);
+    double done = 0;
+    for (;
+         trace->next_stretch < thread->stretches.count && (trace->holds == 0 || ns > SHORT_HOLD_NS);
+         trace->next_stretch++) {
+        Stretch stretch = thread->stretches.items[trace->next_stretch];
+        if (stretch.at_work >= trace->work_done + event->work)
+            break;
+        double share =
+            fmax((double)stretch.at_work - (double)trace->work_done, 0) / fmax(event->work, 1);
+        weave_work(&trace->weaver, (share - done) * ns, trace->shared_holds > 0);
+        done = share;
+        put_stretch(trace, stretch);
+    }
+    weave_work(&trace->weaver, (1 - done) * ns, trace->shared_holds > 0);
+    trace->work_done += event->work;
+}
+
 static void put_thread(LockTrace *trace, uint32_t thread, bool is_first) {
     const History *history = trace->out.history;
     const char *name = history->threads.items[thread].name;
@@ -121,7 +180,9 @@ static void put_thread(LockTrace *trace, uint32_t thread, bool is_first) {
         put(trace,
             (Record){RECORD_BUSIEST, .name = history->threads.items[thread].busiest_routine});
     statements_begin_thread(&trace->out, thread, is_first);
-    trace->flag_holds.count = trace->shared_holds = 0;
+    trace->flag_holds.count = trace->next_stretch = trace->work_done = 0;
+    trace->shared_holds = trace->holds = 0;
+    trace->stretch = (Stretch){0};
 
     const Event *event;
     double total_ns = 0;
@@ -129,7 +190,7 @@ static void put_thread(LockTrace *trace, uint32_t thread, bool is_first) {
         total_ns += ns_before(trace, event);
     weave_begin_thread(&trace->weaver, thread, total_ns);
     FOR_EACH_EVENT (event, history, thread) {
-        weave_work(&trace->weaver, ns_before(trace, event), trace->shared_holds > 0);
+        put_work_before(trace, thread_at(history, thread), event);
         put_event(trace, thread, event);
     }
     FOR_EACH_EVENT (event, history, thread)
@@ -150,6 +211,17 @@ static void put_doubts(LockTrace *trace) {
     }
 }
 
+/* Each is 0 unless it was measured. */
+static void put_memory(LockTrace *trace, const Machine *host) {
+    const NamedAmount figures[] = {
+        {"cache_size", host->cache_size},
+        {"core_bandwidth", round(host->core_bandwidth)},
+        {"memory_bandwidth", round(host->memory_bandwidth * (double)host->sockets)}};
+    for (size_t i = 0; i < COUNT_OF(figures); i++)
+        if (figures[i].amount > 0)
+            put(trace, (Record){RECORD_MACHINE, figures[i].name, .amount = figures[i].amount});
+}
+
 static void put_heading(LockTrace *trace) {
     const History *history = trace->out.history;
     put(trace, statement_of_command(trace->facts.end));
@@ -166,6 +238,7 @@ static void put_heading(LockTrace *trace) {
     statements_put_host(&trace->out, &trace->facts.costs);
     put(trace, (Record){RECORD_MACHINE, "local_wake_cost",
                         .amount = steps_from_ticks(trace->facts.costs.usual.local_wake_cost)});
+    put_memory(trace, &trace->facts.costs.usual);
     put_doubts(trace);
 }
 

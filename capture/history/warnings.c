@@ -59,10 +59,15 @@ static void warn_of_hand_overs(Warnings *warnings, const History *history) {
 /* An allocator's housekeeper does too little to change the answer, and wakes no worker. */
 static bool do_unseen_starts_matter(const History *history) {
     double work = 0;
-    FOR_EACH_THREAD (thread, history)
-        if (thread > 1 && !thread_at(history, thread)->is_spawned)
-            work += (double)thread_at(history, thread)->work;
     size_t wakes = 0;
+    for (uint32_t thread = 2; thread < history->threads.count; thread++) {
+        if (thread_at(history, thread)->is_spawned)
+            continue;
+        work += (double)thread_at(history, thread)->work;
+        const Event *event;
+        FOR_EACH_EVENT (event, history, thread)
+            wakes += event_is(event, EVENT_SPAWN) && thread_at(history, event->object)->is_busy;
+    }
     for (size_t i = 0; i < history->links.count; i++) {
         Link link = history->links.items[i];
         wakes += link.cause.thread > 1 && !thread_at(history, link.cause.thread)->is_spawned &&

@@ -13,6 +13,10 @@ CostRange calibration_range(const Calibration *calibration);
 /* All the rounds at once, for the usual costs. */
 bool calibrate(size_t rounds, int trials, Machine *machine, Error *error);
 
+/* Fills in its cache and its bandwidths. It takes about a tenth of a second. */
+void calibrate_memory(Machine *machine);
+double host_cache_bytes(void);
+
 #define USUAL_INSTRUCTIONS_PER_CYCLE 1.6
 
 /* A guess at how long an instruction takes, from that and this machine's cycle. */

@@ -32,7 +32,7 @@ static bool starts_threads(const char *name) {
     return false;
 }
 
-static bool is_library_code(Symbol symbol) {
+bool is_library_code(Symbol symbol) {
     if (starts_threads(symbol.name))
         return true;
     if (symbol.file)

@@ -8,6 +8,9 @@ typedef struct {
     Location location; /* module 0 if there is no such caller */
 } Caller;
 
+/* Whether it is the language's own, such as std::mutex's, or only starts a thread. */
+bool is_library_code(Symbol symbol);
+
 /* The innermost function at a return address that is not the system's own, such as std::mutex's. */
 Caller caller_at(Symbols *symbols, Location return_address);
 

@@ -28,17 +28,17 @@ static char *name_address(Symbols *symbols, Location location) {
     return arena_format(symbols->arena, "%s+0x%" PRIx64, module, location.offset);
 }
 
-static char *name_call(Symbols *symbols, Caller caller) {
+char *name_call(Symbols *symbols, Caller caller) {
     Symbol symbol = caller.symbol;
     char *place =
         symbol.file ? arena_format(symbols->arena, "%s:%d", file_name_of(symbol.file), symbol.line)
                     : name_address(symbols, caller.location);
-    return symbol.name && place ? arena_format(symbols->arena, "%s (%s)", symbol.name, place)
-                                : place;
+    return make_presentable(
+        symbol.name && place ? arena_format(symbols->arena, "%s (%s)", symbol.name, place) : place);
 }
 
 char *name_site(Symbols *symbols, Location location) {
-    return make_presentable(name_call(symbols, caller_at(symbols, location)));
+    return name_call(symbols, caller_at(symbols, location));
 }
 
 char *name_caller(Symbols *symbols, Location location) {

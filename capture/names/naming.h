@@ -2,7 +2,7 @@
 #pragma once
 
 #include "capture/history/warnings.h"
-#include "capture/names/symbols.h"
+#include "capture/names/callers.h"
 
 typedef struct {
     const char **rows;           /* by origin */
@@ -26,6 +26,7 @@ char *name_caller(Symbols *symbols, Location location);
 
 /* The same, with the file and the line. */
 char *name_site(Symbols *symbols, Location location);
+char *name_call(Symbols *symbols, Caller caller);
 
 /* Replaces what is not UTF-8. A name that is far too long ends with a hash of the whole. NULL stays
  * NULL. */

@@ -1,6 +1,9 @@
 #include "capture/observation/observation.h"
 
+#include <math.h>
+
 #include "capture/history/thinning.h"
+#include "capture/launch/calibrate.h"
 #include "capture/names/naming.h"
 #include "capture/patterns/resolve.h"
 
@@ -30,10 +33,29 @@ static bool make_sense(Observation *observation, ProgramNames *names) {
         return false;
     if (history->is_sampled) {
         find_sharing(profile);
-        name_busiest_routines(profile);
+        name_routines(profile);
+        measure_traffic(profile);
+        spread_samples(profile);
         doubt_what_samples_show(profile);
     }
     return !history->has_failed;
+}
+
+/* Measuring the bandwidth takes a moment, so it is only done if that may matter. */
+static void describe_memory(const History *history, CostRange *costs) {
+    enum { LEAST_BYTES_A_SECOND = 2000000000 };
+    double most = 0;
+    for (const Flow *flow = history->flows.items;
+         flow < history->flows.items + history->flows.count; flow++) {
+        double rate = flow->rate;
+        for (uint32_t i = 0; i < flow->reuse_count; i++)
+            rate += history->reuses.items[flow->first_reuse + i].rate;
+        most = fmax(most, rate);
+    }
+    if (1e9 * most > LEAST_BYTES_A_SECOND)
+        calibrate_memory(&costs->usual);
+    else if (history->is_sampled || history->is_deep)
+        costs->usual.cache_size = host_cache_bytes();
 }
 
 bool observation_write(Observation *observation, FILE *out, Error *error) {
@@ -46,6 +68,7 @@ bool observation_write(Observation *observation, FILE *out, Error *error) {
                              observation->duration_ns);
     warn_of_stripped_module(&summary->warnings, &names);
     observation->facts.sites = names.sites;
+    describe_memory(history, &observation->facts.costs);
     return write_lock_trace(history, observation->facts, out, summary, error);
 }
 

@@ -4,13 +4,24 @@
 
 #include "base/text.h"
 
-void profile_add(Profile *profile, uint32_t thread, uint64_t work, const ThreadSample *sample,
-                 const SampledAccess *accesses) {
+const SampledAccess *profile_accesses(const Profile *profile, uint32_t first, uint32_t count) {
+    return count <= MOST_ACCESSES && (size_t)first + count <= profile->access_room
+               ? profile->accesses + first
+               : NULL;
+}
+
+void profile_add(Profile *profile, uint32_t thread, uint64_t work, const ThreadSample *sample) {
     History *history = profile->history;
+    if (sample->is_landmark) {
+        PUSH_OR_FAIL(history, profile->landmarks, sample);
+        return;
+    }
     const HistoryThread *own = thread_at(history, thread);
+    const SampledAccess *accesses =
+        profile_accesses(profile, sample->first_access, sample->access_count);
     PUSH_OR_FAIL(history, profile->samples,
                  (PlacedSample){sample, thread, (uint32_t)own->events.count, own->work + work,
-                                accesses, accesses ? sample->access_count : 0});
+                                accesses, .access_count = accesses ? sample->access_count : 0});
 }
 
 static int compare_samples(const void *left, const void *right) {
@@ -26,6 +37,7 @@ void profile_sort(Profile *profile) {
 void profile_free(Profile *profile) {
     symbols_free(&profile->symbols);
     free(profile->samples.items);
+    free(profile->landmarks.items);
 }
 
 Location profile_locate(const ThreadSample *sample, uint64_t address) {

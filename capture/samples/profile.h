@@ -13,12 +13,16 @@ typedef struct {
     uint64_t at_work;
     const SampledAccess *accesses; /* of its burst */
     uint32_t access_count;
+    uint32_t routine, flow; /* as the history numbers them, once they are known */
 } PlacedSample;
 
 typedef struct {
     History *history;
     Symbols symbols;
     ARRAY(PlacedSample) samples; /* by thread, and then by time, once it is sorted */
+    ARRAY(const ThreadSample *) landmarks;
+    const SampledAccess *accesses; /* that the samples refer to */
+    size_t access_room;
 } Profile;
 
 enum { DEEPEST_STACK = 48 };
@@ -29,8 +33,11 @@ typedef struct {
 } CallStack;
 
 /* The thread has just had the last of its events so far, and then so much work. */
-void profile_add(Profile *profile, uint32_t thread, uint64_t work, const ThreadSample *sample,
-                 const SampledAccess *accesses);
+void profile_add(Profile *profile, uint32_t thread, uint64_t work, const ThreadSample *sample);
+
+/* NULL if there are none such: the program could have written anything over a sample. */
+const SampledAccess *profile_accesses(const Profile *profile, uint32_t first, uint32_t count);
+
 void profile_sort(Profile *profile);
 void profile_free(Profile *profile);
 
@@ -58,5 +65,7 @@ static inline double sample_ns(const PlacedSample *sample) {
  * others once its locks have their names. */
 void mark_hidden_locks(Profile *profile);
 void find_sharing(Profile *profile);
-void name_busiest_routines(Profile *profile);
+void name_routines(Profile *profile);
+void measure_traffic(Profile *profile);
+void spread_samples(Profile *profile);
 void doubt_what_samples_show(Profile *profile);

@@ -1,54 +1,214 @@
-/* Names the routine in which each thread works most. */
+/* Gives each sample the routine that a person would change, to share its work out.
+ *
+ * Some routines only arrange the work: they begin a thread, or are on its stack when it waits for
+ * others. The one to change is what those call. If that is a helper, which other sorts of thread
+ * use too, it is the call itself. */
+#include <string.h>
+
 #include "base/names.h"
 #include "base/text.h"
 #include "capture/names/callers.h"
 #include "capture/names/naming.h"
 #include "capture/samples/profile.h"
 
-enum { FEWEST_SAMPLES = 3 };
+enum { MOST_CALLERS_NAMED = 4, FEWEST_SAMPLES = 3 };
 
-/* Where there are no symbols, a whole module counts as one routine. */
-static const char *routine_of(Profile *profile, const ThreadSample *sample) {
-    if (sample->kernel_ns > sample->user_ns)
-        return "the kernel";
-    Location frame = profile_own_frame(profile, sample);
-    if (!frame.module)
-        return "code that was compiled at run time";
-    const char *name = caller_at(&profile->symbols, frame).symbol.name;
-    return name ? name : file_name_of(profile->symbols.paths[frame.module].path);
+typedef struct {
+    bool arranges, is_helper;
+    uint32_t user; /* the sort of thread that was first seen in it, plus one */
+} Function;
+
+typedef struct {
+    uint32_t function;
+    Caller caller;
+} OwnFrame;
+
+typedef struct {
+    uint32_t first, count; /* of the frames, innermost first */
+} FrameSpan;
+
+/* A function, or one call in it. */
+typedef struct {
+    const char *function;
+    const OwnFrame *frame, *end; /* of one of its samples at its commonest line */
+    uint32_t lead;
+} Label;
+
+typedef struct {
+    Profile *profile;
+    Names names;
+    ARRAY(Function) functions;
+    NumberMap locations;
+    ARRAY(FrameSpan) expansions; /* by location, into `inlined` */
+    ARRAY(OwnFrame) inlined, frames;
+    FrameSpan *stacks; /* by sample, into `frames` */
+    NumberMap keys;
+    ARRAY(Label) labels;
+} Labeller;
+
+static uint32_t function_named(Labeller *labeller, const char *name) {
+    History *history = labeller->profile->history;
+    uint32_t number = names_add(&labeller->names, 0, name);
+    history->has_failed |= number == NO_NAME;
+    if (number == labeller->functions.count)
+        PUSH_OR_FAIL(history, labeller->functions, (Function){0});
+    return number;
 }
 
-/* It has a quarter of their time, or it is NULL. */
-static const char *commonest_routine(Profile *profile, const PlacedSample *first, size_t count) {
-    History *history = profile->history;
-    Names routines = {0};
-    double *ns = calloc(count, sizeof *ns);
-    history->has_failed |= !ns;
-    double most = 0;
-    for (size_t i = 0; i < count; i++)
-        most += sample_ns(&first[i]) / 4;
-    const char *commonest = NULL;
-    for (size_t i = 0; ns && i < count; i++) {
-        const char *name = routine_of(profile, first[i].taken);
-        uint32_t routine = names_add(&routines, 0, name);
-        history->has_failed |= routine == NO_NAME;
-        if (routine != NO_NAME && (ns[routine] += sample_ns(&first[i])) > most) {
-            most = ns[routine];
-            commonest = name;
+/* The program's own functions at a return address. Those with no name go by their module. */
+static FrameSpan expand(Labeller *labeller, Location location) {
+    Profile *profile = labeller->profile;
+    uint32_t number = number_map_add(&labeller->locations, location.module << 48 | location.offset);
+    profile->history->has_failed |= number == NO_NUMBER;
+    if (number == labeller->expansions.count) {
+        InlineChain chain = {.count = 0};
+        if (location.module && !is_system_module(profile, location))
+            symbols_find_call(&profile->symbols, location, &chain);
+        FrameSpan span = {(uint32_t)labeller->inlined.count, 0};
+        for (const Symbol *call = chain.calls; call < chain.calls + chain.count; call++) {
+            if (is_library_code(*call) || (call->name && strcmp(call->name, "_start") == 0))
+                continue;
+            const char *module = file_name_of(profile->symbols.paths[location.module].path);
+            OwnFrame frame = {function_named(labeller, call->name ? call->name : module),
+                              {*call, location}};
+            PUSH_OR_FAIL(profile->history, labeller->inlined, frame);
+            span.count++;
+        }
+        PUSH_OR_FAIL(profile->history, labeller->expansions, span);
+    }
+    return profile->history->has_failed ? (FrameSpan){0} : labeller->expansions.items[number];
+}
+
+static FrameSpan add_stack(Labeller *labeller, const ThreadSample *sample) {
+    History *history = labeller->profile->history;
+    CallStack stack;
+    profile_unwind(labeller->profile, sample, &stack);
+    size_t first = labeller->frames.count;
+    for (size_t i = 0; i < stack.count; i++) {
+        FrameSpan span = expand(labeller, stack.frames[i]);
+        for (uint32_t k = 0; k < span.count; k++)
+            PUSH_OR_FAIL(history, labeller->frames, labeller->inlined.items[span.first + k]);
+    }
+    return (FrameSpan){(uint32_t)first, (uint32_t)(labeller->frames.count - first)};
+}
+
+static Function *function_at(const Labeller *labeller, uint32_t frame) {
+    return &labeller->functions.items[labeller->frames.items[frame].function];
+}
+
+static void survey_functions(Labeller *labeller) {
+    Profile *profile = labeller->profile;
+    for (size_t i = 0; i < profile->landmarks.count; i++) {
+        FrameSpan stack = add_stack(labeller, profile->landmarks.items[i]);
+        for (uint32_t k = 0; k < stack.count && !profile->history->has_failed; k++)
+            function_at(labeller, stack.first + k)->arranges = true;
+    }
+    for (size_t i = 0; i < profile->samples.count; i++) {
+        const PlacedSample *sample = &profile->samples.items[i];
+        FrameSpan stack = labeller->stacks[i] = add_stack(labeller, sample->taken);
+        uint32_t user = thread_at(profile->history, sample->thread)->routine + 1;
+        for (uint32_t k = 0; k < stack.count && !profile->history->has_failed; k++) {
+            Function *function = function_at(labeller, stack.first + k);
+            function->arranges |= k + 1 == stack.count;
+            function->is_helper |= function->user && function->user != user;
+            function->user = user;
         }
     }
-    free(ns);
-    names_free(&routines);
-    return commonest ? make_presentable(arena_format(&history->arena, "%s", commonest)) : NULL;
 }
 
-void name_busiest_routines(Profile *profile) {
+/* Returns its number, from 1. */
+static uint32_t label_stack(Labeller *labeller, FrameSpan stack) {
+    uint32_t place = stack.first;
+    while (!function_at(labeller, place)->arranges)
+        place++;
+    bool is_call = place > stack.first && function_at(labeller, place - 1)->is_helper;
+    place -= place > stack.first && !is_call;
+    const OwnFrame *frame = &labeller->frames.items[place];
+    uint32_t line = is_call ? (uint32_t)frame->caller.symbol.line : 0;
+    uint32_t number = number_map_add(&labeller->keys, key_of_pair(frame->function, line));
+    History *history = labeller->profile->history;
+    history->has_failed |= number == NO_NUMBER;
+    if (number == labeller->labels.count)
+        PUSH_OR_FAIL(history, labeller->labels,
+                     (Label){names_text(&labeller->names, frame->function), .lead = 0});
+    if (history->has_failed)
+        return 0;
+    Label *label = &labeller->labels.items[number];
+    if (label->lead == 0)
+        *label = (Label){label->function, frame, labeller->frames.items + stack.first + stack.count,
+                         .lead = 0};
+    label->lead += label->frame->caller.symbol.line == frame->caller.symbol.line ? 1 : -1U;
+    return number + 1;
+}
+
+static NamedRoutine name_label(Symbols *symbols, const Label *label) {
+    NamedRoutine routine = {
+        label->frame->caller.symbol.name
+            ? name_call(symbols, label->frame->caller)
+            : make_presentable(arena_format(symbols->arena, "%s", label->function)),
+        NULL};
+    for (const OwnFrame *outer = label->frame + 1;
+         outer < label->end && outer <= label->frame + MOST_CALLERS_NAMED; outer++) {
+        const char *call = outer->caller.symbol.name ? name_call(symbols, outer->caller) : NULL;
+        if (call)
+            routine.callers = routine.callers
+                                  ? make_presentable(arena_format(symbols->arena, "%s < %s",
+                                                                  routine.callers, call))
+                                  : call;
+    }
+    return routine;
+}
+
+/* It has a quarter of a thread's samples. `counts` is by label, and is left clear. */
+static void name_busiest(Labeller *labeller, const PlacedSample *first, const PlacedSample *end,
+                         uint32_t *counts) {
+    History *history = labeller->profile->history;
+    uint32_t busiest = 0;
+    for (const PlacedSample *sample = first; sample < end; sample++)
+        if (sample->routine && ++counts[sample->routine] > counts[busiest])
+            busiest = sample->routine;
+    if (counts[busiest] >= FEWEST_SAMPLES && 4 * counts[busiest] >= end - first)
+        thread_at(history, first->thread)->busiest_routine = make_presentable(
+            arena_format(&history->arena, "%s", labeller->labels.items[busiest - 1].function));
+    for (const PlacedSample *sample = first; sample < end; sample++)
+        counts[sample->routine] = 0;
+}
+
+static void name_labels(Labeller *labeller) {
+    Profile *profile = labeller->profile;
+    History *history = profile->history;
+    for (size_t i = 0; i < labeller->labels.count; i++) {
+        NamedRoutine routine = name_label(&profile->symbols, &labeller->labels.items[i]);
+        history->has_failed |= !routine.name;
+        PUSH_OR_FAIL(history, history->routines, routine);
+    }
     const PlacedSample *samples = profile->samples.items;
-    for (size_t first = 0, end = 0; first < profile->samples.count; first = end) {
+    uint32_t *counts = calloc(labeller->labels.count + 1, sizeof *counts);
+    history->has_failed |= !counts;
+    for (size_t first = 0, end = 0; counts && first < profile->samples.count; first = end) {
         while (end < profile->samples.count && samples[end].thread == samples[first].thread)
             end++;
-        HistoryThread *thread = thread_at(profile->history, samples[first].thread);
-        if (end - first >= FEWEST_SAMPLES && thread_may_be_awaited(profile->history, thread))
-            thread->busiest_routine = commonest_routine(profile, samples + first, end - first);
+        name_busiest(labeller, samples + first, samples + end, counts);
     }
+    free(counts);
+}
+
+void name_routines(Profile *profile) {
+    History *history = profile->history;
+    Labeller labeller = {profile, .stacks = calloc(profile->samples.count + 1, sizeof(FrameSpan))};
+    history->has_failed |= !labeller.stacks;
+    if (labeller.stacks)
+        survey_functions(&labeller);
+    for (size_t i = 0; labeller.stacks && i < profile->samples.count && !history->has_failed; i++)
+        if (labeller.stacks[i].count > 0)
+            profile->samples.items[i].routine = label_stack(&labeller, labeller.stacks[i]);
+    if (!history->has_failed)
+        name_labels(&labeller);
+    void *arrays[] = {labeller.stacks,        labeller.functions.items, labeller.expansions.items,
+                      labeller.inlined.items, labeller.frames.items,    labeller.labels.items};
+    for (size_t i = 0; i < COUNT_OF(arrays); i++)
+        free(arrays[i]);
+    number_map_free(&labeller.locations);
+    number_map_free(&labeller.keys);
+    names_free(&labeller.names);
 }

@@ -15,6 +15,7 @@ static bool run(const Options *options, int *status, Error *error) {
         !calibrate(options->rounds ? options->rounds : MOST_ROUNDS, FULL_TRIALS, &machine, error) ||
         !output_open(&output, options->output, stdout, error))
         return false;
+    calibrate_memory(&machine);
     machine_file_write(output.stream, &machine);
     return output_commit(&output, error);
 }

@@ -26,4 +26,10 @@ return {
 
   -- Assumed: the most that lockhammer's host x86-3 shows within a socket.
   smt_slowdown = 1.5,
+
+  -- Of a 64-core EPYC, with reads and writes mixed. docs/memory.md has the sources.
+  memory_bandwidth = "161GB/s",
+  memory_domains = 4,
+  core_bandwidth = "35GB/s",
+  cache_size = "32MB",
 }

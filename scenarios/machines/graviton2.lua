@@ -27,4 +27,10 @@ return {
 
   -- Assumed: in that benchmark no hand-over waits for an IPI.
   ipi_latency = "1000ns",
+
+  -- Of the whole chip, with reads and writes mixed. docs/memory.md has the sources.
+  memory_bandwidth = "157.3GB/s",
+  memory_domains = 1,
+  core_bandwidth = "20.9GB/s",
+  cache_size = "32MB",
 }

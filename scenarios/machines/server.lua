@@ -24,4 +24,10 @@ return {
 
   -- Borrowed from xeon-8468.
   line_stay = "7ns",
+
+  -- The medians of the other presets, but for the cache, which is their mean.
+  memory_bandwidth = "155GB/s",
+  memory_domains = 1,
+  core_bandwidth = "18.5GB/s",
+  cache_size = "50MB",
 }

@@ -29,4 +29,10 @@ return {
   wake_cost = "2500ns",
   ipi_latency = "1000ns",
   context_switch = "2450ns",
+
+  -- Of a Xeon 8174, which has as many cores, with reads and writes mixed (RRZE-HPC/kerncraft).
+  memory_bandwidth = "106.6GB/s",
+  memory_domains = 1,
+  core_bandwidth = "10.9GB/s",
+  cache_size = "33MB",
 }

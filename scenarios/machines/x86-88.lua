@@ -28,4 +28,10 @@ return {
   -- Not fitted: 2.71 times the transfer within a socket, as on the two Xeon E5-2695 v4 of
   -- nviennot/core-to-core-latency (118.1 and 43.5 ns).
   socket_transfer = "114ns",
+
+  -- Of a Xeon E5-2697 v4, with reads and writes mixed (RRZE-HPC/kerncraft).
+  memory_bandwidth = "61.5GB/s",
+  memory_domains = 2,
+  core_bandwidth = "11.2GB/s",
+  cache_size = "45MB",
 }

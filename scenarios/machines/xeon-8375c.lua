@@ -26,4 +26,10 @@ return {
 
   -- Assumed: the most that lockhammer's host x86-3 shows within a socket.
   smt_slowdown = 1.5,
+
+  -- Of a Xeon 8360Y, with reads and writes mixed. docs/memory.md has the sources.
+  memory_bandwidth = "152.3GB/s",
+  memory_domains = 2,
+  core_bandwidth = "18GB/s",
+  cache_size = "54MB",
 }

@@ -20,4 +20,10 @@ return {
   -- Fitted to its loop of dup and close, as --kernel traces it. Their ratio is Ice Lake's.
   line_transfer = "120ns",
   socket_transfer = "253ns",
+
+  -- Of a Xeon 8470, with reads and writes mixed. docs/memory.md has the sources.
+  memory_bandwidth = "248GB/s",
+  memory_domains = 4,
+  core_bandwidth = "19GB/s",
+  cache_size = "105MB",
 }

@@ -117,6 +117,25 @@ static void compile_timed(Compiler *compiler, OpScope scope, OpCode code) {
             program_add_timed(compiler->program, code, duration, compiler->script->error));
 }
 
+/* Work of a random length moves its bytes on average. */
+static void compile_traffic(Compiler *compiler, OpScope scope) {
+    Program *program = compiler->program;
+    Error *error = compiler->script->error;
+    Distribution duration = read_duration(compiler, scope);
+    refuse(compiler, scope, duration.mean < 1 ? "work that moves bytes must take some time" : NULL);
+    refuse(compiler, scope,
+           compiler->options.is_kernel_path ? "a kernel path cannot have traffic" : NULL);
+    Flow flow = {
+        script_need(compiler->script, arena_format(&program->arena, "%s:%d",
+                                                   file_name_of(scope.op->file), scope.op->line)),
+        scope.op->number / duration.mean * TICKS_PER_STEP, .sharers = 1};
+    uint32_t number = 0;
+    require(compiler, scope, program_add_flow(program, flow, &number, error));
+    emit(compiler, scope, OP_TRAFFIC, number, 0);
+    require(compiler, scope, program_add_timed(program, OP_WORK, duration, error));
+    emit(compiler, scope, OP_TRAFFIC, 0, 0);
+}
+
 /* The op keeps the text alive. */
 static const char *text_of_op(const Compiler *compiler, int slot) {
     lua_State *lua = compiler->script->lua;
@@ -273,7 +292,10 @@ static void compile_op(Compiler *compiler, OpScope scope) {
         compiler->program->rarest_op = fmin(compiler->program->rarest_op, scope.mean_count);
     switch (scope.op->type) {
     case NODE_TIMED:
-        compile_timed(compiler, scope, scope.op->code);
+        if (scope.op->number > 0)
+            compile_traffic(compiler, scope);
+        else
+            compile_timed(compiler, scope, scope.op->code);
         break;
     case NODE_HOLD:
         compile_hold(compiler, scope);

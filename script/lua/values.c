@@ -46,6 +46,19 @@ const char *value_quantity(Script *script, int index, Quantity *quantity) {
     return NULL;
 }
 
+const char *value_bytes(Script *script, int index, bool is_rate, double *bytes) {
+    lua_State *lua = script->lua;
+    *bytes = lua_tonumber(lua, index);
+    bool is_read = lua_type(lua, index) == LUA_TNUMBER ||
+                   (lua_type(lua, index) == LUA_TSTRING &&
+                    parse_bytes(lua_tostring(lua, index), is_rate ? "/s" : "", bytes));
+    if (is_read && *bytes >= 0 && *bytes <= 1e18 && (!is_rate || *bytes == 0 || *bytes >= 1e3))
+        return NULL;
+    return expected(script, index,
+                    is_rate ? "a bandwidth like \"120GB/s\", or 0 for no limit"
+                            : "a number of bytes or a size like \"32MB\"");
+}
+
 const char *value_name(Script *script, int index, const char **name) {
     if (lua_type(script->lua, index) != LUA_TSTRING)
         return expected(script, index, "a name in quotes");
@@ -157,6 +170,9 @@ static const char *read_value(Script *script, const Field *field, Setting *setti
         return value_count(script, -1, field->min, field->max, &setting->number.amount);
     case FIELD_DURATION:
         return value_quantity(script, -1, &setting->number);
+    case FIELD_BYTES:
+    case FIELD_BANDWIDTH:
+        return value_bytes(script, -1, field->type == FIELD_BANDWIDTH, &setting->number.amount);
     case FIELD_FLAG:
         setting->number.amount = lua_toboolean(lua, -1);
         return lua_isboolean(lua, -1) ? NULL

@@ -20,6 +20,7 @@ typedef struct {
 const char *value_describe(Script *script, int index);
 
 const char *value_quantity(Script *script, int index, Quantity *quantity);
+const char *value_bytes(Script *script, int index, bool is_rate, double *bytes);
 const char *value_name(Script *script, int index, const char **name);
 const char *value_number(Script *script, int index, double min, double max, double *number);
 const char *value_count(Script *script, int index, double min, double max, double *count);

@@ -69,8 +69,11 @@ static void attach(lua_State *lua, int slot, int argument) {
 }
 
 static int build_timed(lua_State *lua) {
+    double bytes = 0;
     check_duration(lua, 1);
-    push_op(lua, NODE_TIMED);
+    if (!lua_isnoneornil(lua, 2))
+        check(lua, value_bytes(script_of(lua), 2, false, &bytes));
+    push_op(lua, NODE_TIMED)->number = bytes;
     attach(lua, NODE_BODY, 1);
     return 1;
 }
@@ -166,6 +169,7 @@ static Word word_of_op(OpCode code) {
     const char *name = OP_TRAITS[code].word;
     switch (OP_TRAITS[code].effect) {
     case EFFECT_WORKS:
+        return (Word){name, "(duration [, bytes])", 2, build_timed, .code = code};
     case EFFECT_BLOCKS:
         return (Word){name, "(duration)", 1, build_timed, .code = code};
     case EFFECT_ACQUIRES:
@@ -180,6 +184,7 @@ static Word word_of_op(OpCode code) {
     case EFFECT_COMMITS:
     case EFFECT_STEERS:
     case EFFECT_DIVIDES:
+    case EFFECT_DESCRIBES:
     case EFFECT_ENDS:
         break;
     }

@@ -18,7 +18,7 @@ typedef enum {
 typedef struct {
     NodeType type;
     OpCode code;
-    double number; /* a count or a probability */
+    double number; /* a count, a probability or bytes */
     const char *file;
     int line;
     uint64_t birth; /* its place in the order of objects */

@@ -64,6 +64,10 @@
 ---@field wake_cost? smpsim.Time What a wake-up costs the waker
 ---@field local_wake_cost? smpsim.Time The same, when no CPU is free to be called
 ---@field core_speed? number How many times faster than the recording's its cores do work
+---@field memory_bandwidth? string|number Of each socket, like "120GB/s"
+---@field memory_domains? integer In a socket; they share its cores and its bandwidth evenly
+---@field core_bandwidth? string|number What one core can fetch from the memory
+---@field cache_size? string|number The last-level cache of each cluster, like "32MB"
 ---@field ipi_latency? smpsim.Time
 ---@field context_switch? smpsim.Time
 
@@ -100,6 +104,8 @@
 ---@field threads? integer
 ---@field threads_per_cpu? integer
 ---@field pin? boolean|integer|integer[]
+---@field spread? string A recorded routine whose work the idle CPUs share
+---@field traffic_scale? number Scales what its work moves to and from the memory
 ---@field saturated? boolean Skips I/O waits and sleeps
 ---@field excerpts? boolean Replays only enough of a long trace
 ---@field background? boolean Its transactions do not count
@@ -127,9 +133,10 @@
 ---@field adjust? fun(cpus: integer): smpsim.Changes? Changes for one CPU count
 
 ---Computes.
----@param duration smpsim.Duration
+---@param duration smpsim.Duration On an otherwise idle machine
+---@param bytes? number|string That it moves to or from the memory
 ---@return smpsim.Op
-function work(duration) end
+function work(duration, bytes) end
 
 ---Holds a lock meanwhile.
 ---@param lock string

@@ -7,7 +7,7 @@
 enum { THREADS = 4, ROUNDS = 4, CODE = 0x400000, BURST_NS = 1000, MOST_IN_BURST = 8 };
 
 static ThreadSample taken[THREADS * ROUNDS];
-static SampledAccess accesses[THREADS * ROUNDS][MOST_IN_BURST];
+static SampledAccess accesses[THREADS * ROUNDS * MOST_IN_BURST];
 static Profile profile;
 
 typedef uint32_t BurstMaker(SampledAccess *burst, uint32_t thread, uint32_t round);
@@ -17,13 +17,16 @@ static void sample_turns(BurstMaker *make_burst, bool hands_on) {
     static const Module modules[1];
     begin_history(THREADS);
     make_alike(1);
-    profile = (Profile){&history, .symbols = {modules, .arena = &history.arena}};
+    profile = (Profile){&history, .symbols = {modules, .arena = &history.arena},
+                        .accesses = accesses, COUNT_OF(accesses)};
     uint32_t condition = object_at(8, OBJECT_CONDITION);
     for (uint32_t turn = 0; turn < THREADS * ROUNDS; turn++) {
         uint32_t thread = 1 + turn % THREADS;
-        taken[turn] = (ThreadSample){CODE, .user_ns = MILLISECOND, .burst_ns = BURST_NS};
-        taken[turn].access_count = make_burst(accesses[turn], thread, turn / THREADS);
-        profile_add(&profile, thread, 0, &taken[turn], accesses[turn]);
+        taken[turn] = (ThreadSample){CODE, .user_ns = MILLISECOND, .burst_ns = BURST_NS,
+                                     .first_access = turn * MOST_IN_BURST};
+        taken[turn].access_count =
+            make_burst(accesses + taken[turn].first_access, thread, turn / THREADS);
+        profile_add(&profile, thread, 0, &taken[turn]);
         if (hands_on)
             add_event(thread, EVENT_SIGNAL, condition, 0, 0);
     }

@@ -142,7 +142,16 @@ typedef struct {
         .since = 3)                                                                                \
     ROW(RECORD_STANDS_FOR, 61, "stands_for", "nc", " LOCK COUNT", IN_LOCKS,                        \
         .subject = ABOUT_THE_TRACE, .since = 3)                                                    \
-    ROW(RECORD_SAMPLED, 62, "sampled", "", "", IN_LOCKS, .subject = ABOUT_THE_TRACE, .since = 3)
+    ROW(RECORD_SAMPLED, 62, "sampled", "", "", IN_LOCKS, .subject = ABOUT_THE_TRACE, .since = 3)   \
+    ROW(RECORD_TRAFFIC, 63, "traffic", "to", " RATE [PLACE]", IN_LOCKS, .op = OP_TRAFFIC,          \
+        .since = 3)                                                                                \
+    ROW(RECORD_REUSE, 64, "reuse", "nit", " soon|later|shared BYTES RATE", IN_LOCKS,               \
+        .subject = ABOUT_THE_TRACE, .since = 3)                                                    \
+    ROW(RECORD_WRITTEN_BACK, 65, "written_back", "t", " SHARE", IN_LOCKS,                          \
+        .subject = ABOUT_THE_TRACE, .since = 3)                                                    \
+    ROW(RECORD_SHARERS, 66, "sharers", "c", " COUNT", IN_LOCKS, .subject = ABOUT_THE_TRACE,        \
+        .since = 3)                                                                                \
+    ROW(RECORD_IN, 67, "in", "no", " ROUTINE [CALLERS]", IN_LOCKS, .op = OP_ROUTINE, .since = 3)
 
 /* The end of a file comes as a record too, but is never stored. */
 #define NAME_STATEMENT(type, wire_number, ...) type = (wire_number),

@@ -206,15 +206,11 @@ static void add_identity(Importer *importer, Event event) {
     add(importer, (Event){event.work, .type = EVENT_WORK, .time = event.time});
 }
 
-/* The program could have written anything over it. */
 static void add_sample(const Importer *importer, Event entry) {
     const Shared *shared = importer->shared;
-    const ThreadSample *sample = &shared->samples[entry.object % MOST_SAMPLES];
-    bool has_accesses = sample->access_count <= MOST_ACCESSES &&
-                        sample->first_access <= ACCESS_ROOM - sample->access_count;
     profile_add(importer->profile, importer->current,
-                (uint64_t)(1e3 * entry.detail / shared->ns_per_tick), sample,
-                has_accesses ? shared->accesses + sample->first_access : NULL);
+                (uint64_t)(1e3 * entry.detail / shared->ns_per_tick),
+                &shared->samples[entry.object % MOST_SAMPLES]);
 }
 
 void importer_add(Importer *importer, Event event) {
@@ -333,6 +329,8 @@ double import_logs(Shared *shared, const RecordedWindow *window, Profile *profil
     if (!importer)
         return 0;
     importer->profile = profile;
+    profile->accesses = shared->accesses;
+    profile->access_room = ACCESS_ROOM;
     profile->history->is_sampled = shared->sampling_obstacle == OBSTACLE_NONE;
     import_all(importer);
     importer_free(importer);

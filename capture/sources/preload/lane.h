@@ -4,6 +4,7 @@
 
 #include <stdatomic.h>
 
+#include "capture/ahead/walks.h"
 #include "capture/arch/clocks.h"
 #include "capture/arch/sizes.h"
 #include "capture/history/event.h"
@@ -117,6 +118,13 @@ typedef struct {
 } SpinState;
 
 typedef struct {
+    uint32_t sample; /* that is being followed, or 0 */
+    double delay_ns;
+    uint64_t resumed_ns; /* by the thread's CPU clock */
+    Odometer odometer;
+} Following;
+
+typedef struct {
     const void *caller;
     uint64_t ended_at;
     uint32_t skipped, to_skip;
@@ -188,6 +196,7 @@ typedef struct {
     uint32_t samples_at_resume;
     uint64_t resumed_at;
     SpinState spin;
+    Following following;
     TeamMember team;
     bool is_awaiting_lock; /* in a runtime, so that any blocking is left out */
     YieldState yields;

@@ -157,7 +157,7 @@ typedef struct {
     atomic_bool has_unseen_tasks;
     atomic_bool has_hidden_sleeps; /* smpsim may not look at what a thread is blocked in */
     _Atomic SamplingObstacle sampling_obstacle;
-    _Atomic uint32_t sample_count, access_count, burst_count;
+    _Atomic uint32_t sample_count, access_count, burst_count, landmark_count;
     _Atomic uint32_t work_sample_count; /* ticks outside spins, whether they were kept or not */
     _Atomic uint32_t progress;          /* stops of a thread that was not still in one spin */
     _Atomic int64_t burst_credit_ns;

@@ -1,6 +1,6 @@
 #include "capture/sources/preload/library/parking.h"
 
-#include "capture/sources/preload/library/looking.h"
+#include "capture/sources/preload/library/following.h"
 #include "capture/sources/preload/library/recorder.h"
 #include "capture/sources/preload/library/words.h"
 
@@ -142,6 +142,7 @@ static void take_off_spinning(const SpinStop *stop, double work_ns) {
 void parking_wait(const SpinStop *stop, double work_ns) {
     SpinState *state = &this_thread.lane->spin;
     take_off_spinning(stop, work_ns);
+    following_end();
     uint64_t began = clock_ticks();
     uint32_t progress_before = shared->progress;
     Parked parked = {stop, .count = 0};
@@ -200,10 +201,13 @@ void parking_resume(bool has_waited) {
     if (has_waited && state->has_spun)
         *state = (SpinState){LEAST_DELAY_NS, .quiet_ns = state->quiet_ns, .has_spun = true};
     this_thread.may_block &= !has_waited;
+    if (has_waited)
+        following_end();
 }
 
 void parking_set_fine_tick(void) {
     double delay_ns = this_thread.lane->spin.delay_ns;
+    delay_ns = delay_ns > 0 ? delay_ns : following_delay_ns();
     if (delay_ns > 0 && !this_thread.has_fine_tick && !this_thread.may_block)
         fine_tick_set((uint64_t)delay_ns);
 }

@@ -49,6 +49,7 @@ typedef struct {
     bool may_block;    /* in a call that it is about to make, so it must not get one */
     uint16_t told_cpu; /* plus one; 0 until it asks */
     int32_t id;
+    uint32_t fine_delay_ns;
     uint32_t child;    /* the number for the first thread of the process that it is forking */
     uint32_t affinity; /* that it inherited */
     volatile uint64_t sampling_ns; /* of its CPU time, which the program is not shown */

@@ -83,6 +83,7 @@ void recorder_take_over(Lane *lane, bool was_abandoned) {
     lane->sample = 0;
     lane->blocked_samples = lane->futex_samples = lane->lock_samples = 0;
     lane->spin = (SpinState){0};
+    lane->following.sample = 0;
     lane->yields = (YieldState){0};
     lane->clock_watch = (ClockWatch){0};
     lane->team = (TeamMember){0};
@@ -266,7 +267,19 @@ void recorder_pause(void) {
     busy_end(busy);
 }
 
+/* The routines that a thread waits in only arrange the work. Ways there differ in their depth. */
+static void note_landmark(const void *frame) {
+    static uint8_t is_noted[512];
+    uint64_t depth = (uintptr_t)__builtin_thread_pointer() - (uintptr_t)frame;
+    uint8_t *noted = &is_noted[scramble(depth) % sizeof is_noted];
+    if (*noted || !is_recording() || !is_ticking())
+        return;
+    *noted = true;
+    ticks_stop_here(STOP_AT_WAIT);
+}
+
 void recorder_pause_to_wait(void) {
+    note_landmark(__builtin_frame_address(0));
     recorder_pause();
     before_blocking();
     if (is_recording())

@@ -5,7 +5,7 @@
 
 #include "capture/ahead/deadline.h"
 #include "capture/sources/preload/library/descriptors.h"
-#include "capture/sources/preload/library/looking.h"
+#include "capture/sources/preload/library/following.h"
 #include "capture/sources/preload/library/parking.h"
 #include "capture/sources/preload/library/places.h"
 #include "capture/sources/preload/library/ranges.h"
@@ -24,7 +24,7 @@ enum { LEAST_COMPILED_BYTES = 1 << 20, MOST_SPECIAL_RANGES = 64, STACK_BYTES_REA
 
 /* Only the thread that has the lookout uses these. */
 static Mapping special_ranges[MOST_SPECIAL_RANGES];
-static uint32_t special_count, shared_range_count;
+static uint32_t special_count;
 
 static bool note_if_special(const MemoryRange *range, void *unused) {
     (void)unused;
@@ -35,7 +35,6 @@ static bool note_if_special(const MemoryRange *range, void *unused) {
         special_ranges[special_count++] =
             (Mapping){range->start, range->end, place_in_file(range, range->start),
                       .sort = is_shared ? MAPS_SHARED : MAPS_COMPILED_CODE};
-    shared_range_count += is_shared;
     return special_count < MOST_SPECIAL_RANGES;
 }
 
@@ -43,7 +42,7 @@ static void refresh_special_ranges(void) {
     uint32_t count = process.sample_count++;
     if (((count & (count - 1)) != 0 && count % 256 != 0) || !descriptor_borrow())
         return;
-    special_count = shared_range_count = 0;
+    special_count = 0;
     ranges_visit(note_if_special, NULL);
     descriptor_return();
 }
@@ -103,7 +102,6 @@ static void add_held_locks(ThreadSample *sample) {
 static bool is_due_a_burst(const ThreadSample *sample) {
     uint32_t sparsity = 1U << shared->burst_count / BURSTS_TO_HALVE % 32;
     return shared->mode == WATCH_RECORD && sample->user_ns > 0 && !sample->is_spinning &&
-           (process.thread_count > 1 || shared_range_count > 0) &&
            (uint32_t)(sample - shared->samples) / BURSTS_IN_A_RUN % sparsity == 0 &&
            shared->burst_credit_ns > 0 && shared->access_count + 2 * MOST_ACCESSES < ACCESS_ROOM;
 }
@@ -131,6 +129,7 @@ static void add_burst(ThreadSample *sample, Lookout *lookout) {
         shared_watch_lock(shared, (LockWord){take.address, process.image, take.size,
                                              .is_free_at_zero = take.before == 0});
     shared->burst_count++;
+    following_begin((uint32_t)(sample - shared->samples), burst);
     shared->burst_credit_ns -= (int64_t)(thread_cpu_ns() - began_ns);
 }
 
@@ -143,28 +142,57 @@ static TickTimes take_tick_times(Lane *lane) {
     return passed;
 }
 
-/* NULL if this one is left out. Those that are kept stand for the others too. */
-static ThreadSample *begin_sample(Lane *lane, const Registers *registers, TickTimes times) {
-    uint32_t sparsity = 1U << shared->sample_count / SAMPLES_TO_HALVE;
-    if (times.user_ns + times.kernel_ns == 0 || scramble(clock_ticks()) % sparsity != 0)
-        return NULL;
+/* NULL if there is no room. */
+static ThreadSample *new_sample(const Registers *registers) {
     uint32_t number = shared_claim(&shared->sample_count, MOST_SAMPLES);
     if (!number)
         return NULL;
-    uint8_t code[CODE_BEFORE_CALL];
-    bool has_code =
-        times.kernel_ns > 0 && read_own_memory(registers->pc - sizeof code, code, sizeof code);
     ThreadSample *sample = &shared->samples[number];
     sample->pc = registers->pc;
     sample->stack_pointer = registers->general[SP];
     sample->frame_pointer = registers->general[BP];
     sample->process = process.image;
+    return sample;
+}
+
+/* NULL if this one is left out. Those that are kept stand for the others too. */
+static ThreadSample *begin_sample(Lane *lane, const Registers *registers, TickTimes times) {
+    uint32_t sparsity = 1U << shared->sample_count / SAMPLES_TO_HALVE;
+    if (times.user_ns + times.kernel_ns == 0 || scramble(clock_ticks()) % sparsity != 0)
+        return NULL;
+    ThreadSample *sample = new_sample(registers);
+    if (!sample)
+        return NULL;
+    uint8_t code[CODE_BEFORE_CALL];
+    bool has_code =
+        times.kernel_ns > 0 && read_own_memory(registers->pc - sizeof code, code, sizeof code);
     sample->user_ns = (float)(times.user_ns * sparsity);
     sample->call = has_code ? call_ending(code, false) : NO_CALL;
     /* Its fine ticks put a thread in the kernel too. */
     sample->kernel_ns =
         lane->spin.has_spun && sample->call == NO_CALL ? 0 : (float)(times.kernel_ns * sparsity);
     return sample;
+}
+
+static void add_landmark(const Registers *registers) {
+    enum { MOST_LANDMARKS = 256 };
+    ThreadSample *sample = shared->landmark_count++ < MOST_LANDMARKS ? new_sample(registers) : NULL;
+    if (!sample)
+        return;
+    sample->is_landmark = true;
+    add_mapping(sample, sample->pc);
+    add_stack(sample, registers);
+    recorder_log_sample((uint32_t)(sample - shared->samples));
+}
+
+static void look_again(const Registers *registers, uint64_t began_ns) {
+    Lookout *lookout = lookout_borrow(registers);
+    if (!lookout) {
+        following_end();
+        return;
+    }
+    following_look(lookout, began_ns);
+    lookout_return();
 }
 
 static void finish_sample(ThreadSample *sample, Lookout *lookout, const Registers *registers) {
@@ -248,6 +276,7 @@ static void handle_recorded_stop(Lane *lane, StopCause cause, const Registers *r
 }
 
 static void stop_recorded(Lane *lane, StopCause cause, const Registers *registers) {
+    uint64_t began_ns = lane->following.sample ? thread_cpu_ns() : 0;
     int64_t work_before = lane->clock.work;
     uint64_t sleeps_before = lane->clock.sleeps;
     uint64_t queued_before = lane->clock.queued_ns;
@@ -266,14 +295,23 @@ static void stop_recorded(Lane *lane, StopCause cause, const Registers *register
     double work_ns = (double)(lane->clock.work - work_before) * shared->ns_per_tick;
     double tick_ns = (double)(times.user_ns + times.kernel_ns);
     work_ns = work_ns < 0 ? 0 : cause == STOP_TICK && work_ns > tick_ns ? tick_ns : work_ns;
+    if (cause != STOP_FINE_TICK)
+        following_end();
+    bool only_follows = lane->following.sample && lane->spin.delay_ns == 0;
+    if (lane->following.sample)
+        look_again(registers, began_ns);
     if (cause == STOP_AT_CLOCK)
         look_for_deadline(lane, registers);
-    else
+    else if (cause == STOP_AT_WAIT)
+        add_landmark(registers);
+    else if (!only_follows)
         handle_recorded_stop(lane, cause, registers, work_ns, sample, was_displaced);
     if (cause != STOP_FINE_TICK || lane->spin.stretch_ns == 0)
         take_tick_times(lane); /* those were smpsim's */
     busy_end(busy);
     recorder_resume();
+    if (lane->following.sample)
+        lane->following.resumed_ns = thread_cpu_ns();
 }
 
 void on_stop(StopCause cause, const ucontext_t *context) {

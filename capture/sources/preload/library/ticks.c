@@ -86,12 +86,14 @@ static void handle_stop(void *argument) {
         registers_from_context(&registers, stop->context);
         repeat_interrupted_call(stop->context, &registers);
     }
-    uint64_t began_ns = stop->cause == STOP_TICK ? thread_cpu_ns() : 0;
+    bool is_sampling =
+        stop->cause == STOP_TICK || (this_thread.lane && this_thread.lane->following.sample);
+    uint64_t began_ns = is_sampling ? thread_cpu_ns() : 0;
     if (shared->window > WINDOW_OPEN)
         delete_timers(own_ticker);
     else
         on_stop(stop->cause, stop->context);
-    if (stop->cause == STOP_TICK)
+    if (is_sampling)
         this_thread.sampling_ns += thread_cpu_ns() - began_ns;
     errno = error_number;
 }
@@ -269,6 +271,7 @@ void fine_tick_set(uint64_t delay_ns) {
     if (own_ticker->fine_timer == NO_TIMER)
         own_ticker->fine_timer = make_timer(CLOCK_MONOTONIC, STOP_FINE_TICK);
     this_thread.has_fine_tick = true;
+    this_thread.fine_delay_ns = (uint32_t)delay_ns;
     set_timer(own_ticker->fine_timer, delay_ns, 0);
 }
 

@@ -2,7 +2,8 @@
  *
  * A tick comes from a timer on the thread's own CPU clock. Linux raises that signal only on the way
  * back to the program, so it cuts no call short. A fine tick comes from a timer on the real clock,
- * and is only for a thread that has been spinning. It must be called off before a call that waits.
+ * and is only for a thread that has been spinning, or moving much data. It must be called off
+ * before a call that waits.
  */
 #pragma once
 
@@ -15,7 +16,13 @@
 /* glibc keeps this one for setuid, and lets no program block it, catch it or wait for it. */
 enum { TICK_SIGNAL = 33 };
 
-typedef enum { STOP_TICK = 1, STOP_FINE_TICK, STOP_AT_YIELD, STOP_AT_CLOCK } StopCause;
+typedef enum {
+    STOP_TICK = 1,
+    STOP_FINE_TICK,
+    STOP_AT_YIELD,
+    STOP_AT_CLOCK,
+    STOP_AT_WAIT
+} StopCause;
 
 /* The thread is busy during these. */
 void ticks_begin_process(void);

@@ -88,8 +88,8 @@ static void share_out(NativeRun *run, const Shared *shared, const DeepLog *log) 
               : &run->module_ns[traced_module(log, shared, sample)]) += sample->user_ns;
 }
 
-static const char *run_natively(NativeRun *run, const Rerun *rerun, const DeepLog *log,
-                                const Machine *host, double most_ns) {
+static const char *rerun_natively(NativeRun *run, const Rerun *rerun, const DeepLog *log,
+                                  const Machine *host, double most_ns) {
     WatchOptions options = rerun_options(rerun);
     options.runs_on_one_cpu = true;
     options.sampled_on = host;
@@ -159,7 +159,7 @@ const char *speed_measure(Speed *speed, const Census *census, const Rerun *rerun
                           const Machine *machine, double traced_ns) {
     NativeRun run = {0};
     const char *obstacle =
-        run_natively(&run, rerun, census->verdicts.log, machine, traced_ns + 1e9);
+        rerun_natively(&run, rerun, census->verdicts.log, machine, traced_ns + 1e9);
     if (obstacle)
         return obstacle;
     if (run.spinning_ns > 0.9 * run.user_ns && run.spinning_ns > 0)
