@@ -143,6 +143,7 @@ libsmpsim_a_SOURCES = \
   capture/sources/valgrind/deep/entries.h capture/sources/valgrind/deep/hot_code.c \
   capture/sources/valgrind/deep/hot_code.h capture/sources/valgrind/deep/log.h \
   capture/sources/valgrind/deep/session.c capture/sources/valgrind/deep/session.h \
+  capture/sources/valgrind/deep/spans.c capture/sources/valgrind/deep/spans.h \
   capture/sources/valgrind/deep/speed.c capture/sources/valgrind/deep/speed.h \
   capture/sources/valgrind/deep/tables.c capture/sources/valgrind/deep/tables.h \
   capture/sources/valgrind/deep/verdicts.c capture/sources/valgrind/deep/verdicts.h \
@@ -239,14 +240,15 @@ tracer_sources = \
   capture/sources/valgrind/tool/branches/instrument.c \
   capture/sources/valgrind/tool/branches/lives.c capture/sources/valgrind/tool/branches/routines.c \
   capture/sources/valgrind/tool/branches/sender.c \
-  capture/sources/valgrind/tool/branches/syscalls.c capture/sources/valgrind/tool/deep/heap.c \
-  capture/sources/valgrind/tool/deep/instrument.c capture/sources/valgrind/tool/deep/library.c \
-  capture/sources/valgrind/tool/deep/lines.c capture/sources/valgrind/tool/deep/lives.c \
-  capture/sources/valgrind/tool/deep/log.c capture/sources/valgrind/tool/deep/pace.c \
-  capture/sources/valgrind/tool/deep/places.c capture/sources/valgrind/tool/deep/sampling.c \
-  capture/sources/valgrind/tool/deep/spaces.c capture/sources/valgrind/tool/deep/syscalls.c \
-  capture/sources/valgrind/tool/deep/takes.c capture/sources/valgrind/tool/deep/waiting.c \
-  capture/sources/valgrind/tool/main.c capture/sources/valgrind/tool/no_dwarf.c
+  capture/sources/valgrind/tool/branches/syscalls.c capture/sources/valgrind/tool/deep/caches.c \
+  capture/sources/valgrind/tool/deep/heap.c capture/sources/valgrind/tool/deep/instrument.c \
+  capture/sources/valgrind/tool/deep/library.c capture/sources/valgrind/tool/deep/lines.c \
+  capture/sources/valgrind/tool/deep/lives.c capture/sources/valgrind/tool/deep/log.c \
+  capture/sources/valgrind/tool/deep/pace.c capture/sources/valgrind/tool/deep/places.c \
+  capture/sources/valgrind/tool/deep/sampling.c capture/sources/valgrind/tool/deep/spaces.c \
+  capture/sources/valgrind/tool/deep/syscalls.c capture/sources/valgrind/tool/deep/takes.c \
+  capture/sources/valgrind/tool/deep/waiting.c capture/sources/valgrind/tool/main.c \
+  capture/sources/valgrind/tool/no_dwarf.c
 tracer_headers = \
   capture/sources/valgrind/tool/branches/tracer.h capture/sources/valgrind/tool/branches/wire.h \
   capture/sources/valgrind/tool/deep/deep.h capture/sources/valgrind/tool/rewriting.h \

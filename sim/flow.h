@@ -15,6 +15,9 @@ typedef enum {
 /* Ends with NULL. */
 extern const char *const REUSE_NAMES[];
 
+/* Recordings measure in half powers of two. A core's own cache keeps what is below the first. */
+enum { SMALLEST_REUSE_BYTES = 256 << 10, REUSE_SIZES = 26 };
+
 /* Lines that are used again after so many bytes of others. They miss a smaller cache. */
 typedef struct {
     ReuseKind kind;
@@ -28,3 +31,6 @@ typedef struct {
     uint32_t sharers;    /* like threads, with this one */
     uint32_t first_reuse, reuse_count;
 } Flow;
+
+/* The routine in which the kernel frees a process's memory. */
+#define EXIT_ROUTINE "the process's exit"

@@ -3,9 +3,6 @@
 
 #include "capture/history/history.h"
 
-/* Sizes go by half powers of two. A core's own cache keeps what is smaller than the first. */
-enum { SMALLEST_REUSE_BYTES = 256 << 10, REUSE_SIZES = 26 };
-
 typedef struct {
     double ns; /* of work, in which the bytes were moved */
     double fetched[REUSE_KIND_COUNT][REUSE_SIZES], never_reused;
@@ -15,7 +12,7 @@ typedef struct {
 /* For lines that are used again after `size` bytes of others, which may be infinite. */
 void traffic_add(TrafficSum *sum, ReuseKind kind, double size, double bytes, double written);
 
-/* Returns the flow's number, from 1; or 0 if its traffic is too little to matter. */
+/* Returns the flow's number, from 1; or 0 if its traffic is too little to matter. With no `sharers`, it has those of the thread that it is in. */
 uint32_t history_add_flow(History *history, const TrafficSum *sum, const char *where,
                           uint32_t sharers);
 

@@ -25,6 +25,7 @@ typedef struct {
     int32_t id;                  /* the kernel's, if it is known */
     const char *busiest_routine; /* or NULL */
     bool was_cut_off;            /* by an exit, a kill or the end of the recording */
+    uint64_t exit_work;          /* the last of its work, in which the kernel ends its process */
     /* Resolving sets these. */
     bool is_spawned; /* another thread's events start it */
     bool is_busy;    /* it does a fair part of the work */

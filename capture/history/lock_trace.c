@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "capture/history/flows.h"
 #include "capture/history/links.h"
 #include "capture/history/weave.h"
 #include "sim/model.h"
@@ -17,6 +18,8 @@ typedef struct {
     uint32_t holds;          /* of any lock */
     Stretch stretch;         /* that the thread is in */
     size_t next_stretch;
+    uint32_t thread;
+    const uint32_t *sharers; /* by thread */
     uint64_t work_done; /* in the history's unit */
     double work_ns;     /* not yet written */
 } LockTrace;
@@ -133,8 +136,9 @@ static void put_flow(LockTrace *trace, uint32_t number) {
     }
     if (rounded(flow.written_back) > 0)
         put(trace, (Record){RECORD_WRITTEN_BACK, .amount = rounded(flow.written_back)});
-    if (flow.sharers > 1)
-        put(trace, (Record){RECORD_SHARERS, .amount = flow.sharers});
+    uint32_t sharers = flow.sharers || !number ? flow.sharers : trace->sharers[trace->thread];
+    if (sharers > 1)
+        put(trace, (Record){RECORD_SHARERS, .amount = sharers});
 }
 
 /* A thread whose transactions are cloned has no serial work to speak of. */
@@ -183,6 +187,7 @@ static void put_thread(LockTrace *trace, uint32_t thread, bool is_first) {
     trace->flag_holds.count = trace->next_stretch = trace->work_done = 0;
     trace->shared_holds = trace->holds = 0;
     trace->stretch = (Stretch){0};
+    trace->thread = thread;
 
     const Event *event;
     double total_ns = 0;
@@ -264,7 +269,8 @@ bool write_lock_trace(History *history, TraceFacts facts, FILE *out, CaptureSumm
     trace_writer_open(&trace.writer, out, header_of_recording(TRACE_OF_LOCKS), true);
     put_heading(&trace);
     history->has_failed |= !statements_declare_locks(&trace.out);
-    summary->threads = put_threads(&trace);
+    trace.sharers = count_sharers(history);
+    summary->threads = trace.sharers ? put_threads(&trace) : 0;
     summary->acquisitions = history->acquisitions;
     warnings_put(&summary->warnings, &trace.out);
     put(&trace, (Record){.type = RECORD_COMPLETE});

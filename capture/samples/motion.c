@@ -15,6 +15,8 @@ static const double QUICKEST_MISS_NS = 10, SLOWEST_MISS_NS = 100;
 /* How far out rates that were timed are: see docs/accuracy.md. */
 static const float STREAM_ERROR = 1.08F, SCATTER_ERROR = 1.5F;
 
+static const double MOST_LOST_SHARE = 0.7;
+
 enum { FEWEST_SCATTERED_LINES = 4 };
 
 typedef struct {
@@ -65,6 +67,8 @@ static uint64_t address_at(const MotionSearch *search, LaterLook look, uint64_t 
 /* How a stream went on after the burst, up to its first step back. */
 typedef struct {
     double bytes, ns, lap;
+    uint32_t stops;
+    double lost_ns; /* at each stop, as its shortest leg shows beside a far longer one */
 } Course;
 
 /* A jump ahead that no loop could have made is to another array. */
@@ -72,6 +76,7 @@ static Course follow_stream(const MotionSearch *search, const Walk *walk) {
     const ThreadSample *taken = search->sample->taken;
     double fastest = 3 * length_of(walk) / (walk->last_ns - walk->first_ns);
     Course course = {0};
+    Course first = {0};
     double ns = 0;
     for (uint32_t i = 0; i < taken->look_count && i < MOST_LOOKS_AGAIN; i++) {
         ns += taken->looks[i].ns;
@@ -84,7 +89,13 @@ static Course follow_stream(const MotionSearch *search, const Walk *walk) {
                          (course.ns > 0 ? course.bytes / course.ns * (ns - course.ns) : 0);
         if (bytes <= course.bytes || bytes - course.bytes > fastest * (ns - course.ns))
             break;
-        course = (Course){bytes, .ns = ns};
+        double leg_ns = ns - course.ns;
+        double rate = (bytes - course.bytes - first.bytes) / (leg_ns - first.ns);
+        bool shows_loss =
+            first.stops == 1 && course.stops == i && leg_ns > 3 * first.ns && rate > 0;
+        course = (Course){bytes, ns, .stops = i + 1,
+                          .lost_ns = shows_loss ? first.ns - first.bytes / rate : 0};
+        first = first.stops ? first : course;
     }
     return course;
 }
@@ -140,6 +151,9 @@ static bool add_streams(MotionSearch *search) {
         if (course.ns == 0)
             continue;
         motion.rate = (float)(motion.density * course.bytes / course.ns);
+        motion.stops_per_ns = (float)(course.stops / course.ns);
+        if (course.lost_ns != 0)
+            PUSH_OR_FAIL(search->profile->history, search->motions->losses, course.lost_ns);
         motion.lap = (float)(motion.density * course.lap);
         add(search, &walk, motion);
         add_patch(search, &walk, walk.rises ? walk.first : walk.first - (uint64_t)course.bytes,
@@ -209,6 +223,48 @@ bool add_motions(Motions *motions, Profile *profile, const PlacedSample *sample)
         return false;
     add_scatter(&search);
     return true;
+}
+
+static int compare_losses(const void *left, const void *right) {
+    return ORDER_OF(*(const double *)left, *(const double *)right);
+}
+
+/* A timer runs while the thread is still on its way back from the signal, and its streams then
+ * start from cold. */
+void make_up_for_stops(Motions *motions) {
+    ARRAY_SORT(motions->losses, compare_losses);
+    double lost_ns = motions->losses.count ? motions->losses.items[motions->losses.count / 2] : 0;
+    for (size_t i = 0; lost_ns > 0 && i < motions->items.count; i++) {
+        Motion *motion = &motions->items.items[i];
+        motion->rate /= (float)(1 - fmin(lost_ns * motion->stops_per_ns, MOST_LOST_SHARE));
+    }
+}
+
+typedef struct {
+    double streams, laps, bytes;
+} Laps;
+
+void lend_laps(Motions *motions, History *history) {
+    NumberMap codes = {0};
+    Laps *by_code = calloc(motions->items.count + 1, sizeof *by_code);
+    history->has_failed |= !by_code;
+    for (size_t i = 0; !history->has_failed && i < motions->items.count; i++) {
+        const Motion *motion = &motions->items.items[i];
+        uint32_t number = number_map_add(&codes, motion->code);
+        if ((history->has_failed |= number == NO_NUMBER) || !motion->is_stream)
+            continue;
+        by_code[number].streams++;
+        by_code[number].laps += motion->lap > 0;
+        by_code[number].bytes += motion->lap;
+    }
+    for (size_t i = 0; !history->has_failed && i < motions->items.count; i++) {
+        Motion *motion = &motions->items.items[i];
+        Laps laps = by_code[number_map_find(&codes, motion->code)];
+        if (motion->is_stream && motion->lap == 0 && 4 * laps.laps > laps.streams)
+            motion->lap = (float)(laps.bytes / laps.laps);
+    }
+    number_map_free(&codes);
+    free(by_code);
 }
 
 typedef struct {

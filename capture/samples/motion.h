@@ -14,6 +14,7 @@ typedef struct {
     float error;   /* the factor by which the rate may be out */
     float reach;   /* of the instruction over the whole run, in bytes, once that is known */
     bool is_written, is_stream;
+    float stops_per_ns; /* while it was timed */
 } Motion;
 
 /* Memory that an instruction was seen to pass over in one sample. */
@@ -25,6 +26,7 @@ typedef struct {
 typedef struct {
     ARRAY(Motion) items; /* in the order of the samples */
     ARRAY(Patch) patches;
+    ARRAY(double) losses; /* of time, at a stop */
 } Motions;
 
 /* Returns false if the sample does not tell. */
@@ -32,3 +34,9 @@ bool add_motions(Motions *motions, Profile *profile, const PlacedSample *sample)
 
 /* Works out each one's reach, from how often different samples' patches meet. */
 void find_reaches(Motions *motions, History *history);
+
+/* To follow the last sample. */
+void make_up_for_stops(Motions *motions);
+
+/* Where a stream is often seen to start again, so do those that were not followed that far. */
+void lend_laps(Motions *motions, History *history);

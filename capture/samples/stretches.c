@@ -4,9 +4,10 @@
  * samples. Any other is taken to be like a sampled one that began and ended in the same way. */
 #include "capture/history/links.h"
 #include "capture/samples/profile.h"
+#include "sim/flow.h"
 
 /* A shorter leg goes with the one before it. */
-static const double SHORTEST_LEG_NS = 20e3;
+static const double SHORTEST_LEG_NS = 20e3, SHORTEST_EXIT_NS = 1e6;
 
 typedef struct {
     uint32_t thread;
@@ -57,6 +58,7 @@ static void visit_legs(Spreader *spreader, void (*visit)(Spreader *, const Leg *
             while (next < end && next->thread == thread && (is_last || next->next_event <= i))
                 next++;
             leg.end = next;
+            leg.work -= is_last && own->exit_work < leg.work ? own->exit_work : 0;
             leg.sort = scramble(leg.sort) + sort_of_edge(history, event);
             visit(spreader, &leg);
             leg = (Leg){thread, scramble(own->routine) + sort_of_edge(history, event),
@@ -109,6 +111,22 @@ static void describe_leg(Spreader *spreader, const Leg *leg) {
     add_stretch(history, leg->thread, stretch);
 }
 
+static void name_exits(History *history) {
+    PUSH_OR_FAIL(history, history->routines, (NamedRoutine){EXIT_ROUTINE, NULL});
+    FOR_EACH_THREAD (thread, history) {
+        const HistoryThread *own = thread_at(history, thread);
+        uint64_t work = 0;
+        for (size_t i = 0; own->exit_work > 0 && i < own->events.count; i++)
+            work += own->events.items[i].work;
+        uint64_t named =
+            own->stretches.count ? own->stretches.items[own->stretches.count - 1].at_work : 0;
+        if ((double)own->exit_work * history->unit_ns >= SHORTEST_EXIT_NS &&
+            work >= named + own->exit_work)
+            add_stretch(history, thread,
+                        (Stretch){work - own->exit_work, (uint32_t)history->routines.count, 0});
+    }
+}
+
 void spread_samples(Profile *profile) {
     Spreader spreader = {profile,
                          .rings = calloc(profile->samples.count + 1, sizeof(PlacedSample *))};
@@ -116,6 +134,7 @@ void spread_samples(Profile *profile) {
     if (spreader.rings) {
         visit_legs(&spreader, lend_samples);
         visit_legs(&spreader, describe_leg);
+        name_exits(profile->history);
     }
     free(spreader.rings);
     free(spreader.lenders.items);

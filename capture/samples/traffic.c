@@ -12,7 +12,7 @@ enum { MEASURES_IN_A_FLOW = 24 };
 /* A thread seldom keeps its CPU for longer. */
 static const double TURN_NS = 3e6;
 
-/* What a routine moves in all the threads of one sort. */
+/* What a line of code moves in all threads. */
 typedef struct {
     TrafficSum sum;
     const char *where;
@@ -44,7 +44,7 @@ static double loop_reach(const Meter *meter, const Measure *measure, const Motio
 
 static void add_measure(Meter *meter, size_t sample, TrafficSum *sum) {
     const Measure *measure = &meter->measures[sample];
-    double sharers = meter->sharers[meter->profile->samples.items[sample].thread];
+    double sharers = meter->movers.items[measure->mover].sharers;
     sum->ns++;
     for (uint32_t i = measure->first_motion; i < measure->end_motion; i++) {
         const Motion *motion = &meter->motions.items.items[i];
@@ -65,17 +65,22 @@ static void add_measure(Meter *meter, size_t sample, TrafficSum *sum) {
 static uint32_t find_mover(Meter *meter, const PlacedSample *sample) {
     Profile *profile = meter->profile;
     Location frame = profile_own_frame(profile, sample->taken);
-    const char *name = frame.module ? caller_at(&profile->symbols, frame).symbol.name : NULL;
-    uint64_t routine =
-        name ? hash_text(name) : hash_location(0, (Location){frame.module, frame.offset / 1024});
-    uint32_t number = number_map_add(&meter->keys, routine + meter->sharers[sample->thread]);
+    Symbol symbol = frame.module ? caller_at(&profile->symbols, frame).symbol : (Symbol){0};
+    uint64_t routine = symbol.name && symbol.line
+                           ? hash_text(symbol.name) + (uint64_t)symbol.line
+                           : hash_location(0, (Location){frame.module, frame.offset / 512});
+    uint32_t number = number_map_add(&meter->keys, routine);
     profile->history->has_failed |= number == NO_NUMBER;
     if (number == meter->movers.count)
         PUSH_OR_FAIL(profile->history, meter->movers,
                      (Mover){.where = frame.module ? name_site(&profile->symbols, frame)
-                                                   : "code that was compiled at run time",
-                             .sharers = meter->sharers[sample->thread]});
+                                                   : "code that was compiled at run time"});
     return number;
+}
+
+/* A thread that works beside those that it started is one of them. */
+static void note_sharers(Mover *mover, uint32_t sharers) {
+    mover->sharers = sharers > mover->sharers ? sharers : mover->sharers;
 }
 
 static void measure_samples(Meter *meter) {
@@ -86,7 +91,12 @@ static void measure_samples(Meter *meter) {
         measure->is_measured = add_motions(&meter->motions, profile, &profile->samples.items[i]);
         measure->end_motion = (uint32_t)meter->motions.items.count;
         measure->mover = find_mover(meter, &profile->samples.items[i]);
+        if (!profile->history->has_failed)
+            note_sharers(&meter->movers.items[measure->mover],
+                         meter->sharers[profile->samples.items[i].thread]);
     }
+    make_up_for_stops(&meter->motions);
+    lend_laps(&meter->motions, profile->history);
     find_reaches(&meter->motions, profile->history);
     for (size_t i = 0; i < profile->samples.count && !profile->history->has_failed; i++)
         if (meter->measures[i].is_measured)
@@ -146,6 +156,7 @@ void measure_traffic(Profile *profile) {
     free(meter.measures);
     free(meter.motions.items.items);
     free(meter.motions.patches.items);
+    free(meter.motions.losses.items);
     free(meter.movers.items);
     number_map_free(&meter.keys);
 }

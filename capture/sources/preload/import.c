@@ -248,11 +248,14 @@ void importer_add(Importer *importer, Event event) {
 static void add_process_exits(Importer *importer) {
     const Shared *shared = importer->shared;
     for (const Image *image = &shared->images[1]; image <= &shared->images[shared->image_count];
-         image++)
-        if (image->cpu_ns_at_exit > 0)
-            add_work(importer, thread_numbered(importer, image->exiting_thread),
-                     ((double)image->cpu_ns_when_reaped - (double)image->cpu_ns_at_exit) /
-                         shared->ns_per_tick);
+         image++) {
+        uint32_t thread = thread_numbered(importer, image->exiting_thread);
+        double ns = (double)image->cpu_ns_when_reaped - (double)image->cpu_ns_at_exit;
+        if (!thread || image->cpu_ns_at_exit == 0 || ns <= 0)
+            continue;
+        add_work(importer, thread, ns / shared->ns_per_tick);
+        thread_at(importer->history, thread)->exit_work = (uint64_t)(ns / shared->ns_per_tick);
+    }
 }
 
 static double missing_ns(const Importer *importer) {

@@ -109,7 +109,9 @@ static int end_accept(int file) {
 #define WRAP_FRAGILE(type, name, parameters, arguments)                                            \
     EXPORTED type name parameters {                                                                \
         before_blocking();                                                                         \
-        return REAL(name) arguments;                                                               \
+        type result = REAL(name) arguments;                                                        \
+        after_call();                                                                              \
+        return result;                                                                             \
     }
 
 #define WRAP_SLEEP(...) WRAP_BLOCKING(FLAG_ON_TIMER, __VA_ARGS__)

@@ -45,6 +45,13 @@ static void note_sleep(uint32_t futex, uint32_t value) {
                                              .is_free_at_zero = value != 0});
 }
 
+static long pass_on_unlogged(long number, void *const *words) {
+    before_blocking();
+    long result = pass_on(number, words);
+    after_call();
+    return result;
+}
+
 static void begin_wait(uint32_t futex) {
     recorder_emit(EVENT_WAIT_BEGIN, futex, recorder_serial(), 0);
     recorder_pause_to_wait();
@@ -74,9 +81,8 @@ static long use_futex(long number, void *const *words, const void *caller) {
                   : number == CALL_FUTEX_WAKE ? FUTEX_WAKE
                                               : flags & FUTEX_CMD_MASK;
     bool waits = command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET;
-    before_blocking();
     if (!waits && command != FUTEX_WAKE && command != FUTEX_WAKE_BITSET)
-        return pass_on(number, words);
+        return pass_on_unlogged(number, words);
     uint32_t futex = futex_at((uintptr_t)words[0], flags & FUTEX_PRIVATE_FLAG, caller);
     if (!waits)
         return wake_futex(futex, number, words);
@@ -156,6 +162,5 @@ EXPORTED long syscall(long number, ...) {
         return getcpu(words[0], words[1]);
     if (number == SYS_sigaltstack)
         return sigaltstack(words[0], words[1]);
-    before_blocking();
-    return pass_on(number, words);
+    return pass_on_unlogged(number, words);
 }

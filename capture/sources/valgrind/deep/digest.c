@@ -2,7 +2,9 @@
 
 #include <math.h>
 
+#include "capture/names/naming.h"
 #include "capture/sources/valgrind/deep/entries.h"
+#include "capture/sources/valgrind/deep/spans.h"
 #include "capture/sources/valgrind/deep/hot_code.h"
 #include "capture/sources/valgrind/deep/tables.h"
 
@@ -17,6 +19,9 @@ typedef struct {
     Tables tables;
     double ticks_per_ns; /* of the sample's native work */
     double work;         /* that is in no event yet */
+    double all_work;     /* of the thread so far */
+    uint32_t next_span;
+    Symbols symbols;
     uint64_t time;
     uint64_t excused_until; /* by the thread's clock */
 } Digester;
@@ -94,13 +99,34 @@ static void add_other(Digester *digester, const Entry *entry) {
                               .flags = entry->flags & (FLAG_SPUN | FLAG_OPENS_BARRIER)});
 }
 
+static void begin_span(Digester *digester) {
+    const DeepLog *log = digester->tables.log;
+    History *history = digester->tables.history;
+    const TrafficSpan *span = &log->spans[digester->next_span];
+    Location site = log->sites[span->site];
+    TrafficSum sum = {.ns = (double)span->steps * digester->speed->step_ns[site.module] +
+                            (double)span->kernel_steps * digester->speed->kernel_step_ns};
+    span_add_traffic(span, &sum);
+    uint32_t flow = history_add_flow(history, &sum, NULL, 0);
+    if (flow)
+        history->flows.items[flow - 1].where =
+            site.module ? name_site(&digester->symbols, site) : "code that was compiled at run time";
+    PUSH_OR_FAIL(history, thread_at(history, digester->thread)->stretches,
+                 (Stretch){(uint64_t)digester->all_work, .flow = flow});
+    digester->next_span = span->next;
+}
+
 static void digest_stride(void *context, const Stride *stride) {
     Digester *digester = context;
     const Speed *speed = digester->speed;
     const Verdicts *verdicts = &digester->census->verdicts;
     double ns = (double)stride->steps * speed->step_ns[verdicts->log->sites[stride->site].module] +
                 (double)stride->kernel_steps * speed->kernel_step_ns;
+    while (digester->next_span &&
+           verdicts->log->spans[digester->next_span].first_clock < stride->entry->clock)
+        begin_span(digester);
     digester->work += ns * digester->ticks_per_ns;
+    digester->all_work += ns * digester->ticks_per_ns;
     digester->time = stride->entry->time;
     EventType access = access_in(verdicts, stride);
     if (stride->lock) {
@@ -120,7 +146,8 @@ static void digest_thread(Digester *digester, const DeepThread *thread) {
     const Entry *first = next_entry(&reader);
     if (!first)
         return;
-    digester->work = 0;
+    digester->work = digester->all_work = 0;
+    digester->next_span = thread->first_span;
     digester->excused_until = 0;
     digester->thread = importer_switch_to(digester->importer, thread->number);
     importer_add(digester->importer, (Event){0, thread->routine_site, (uint32_t)thread->id,
@@ -165,17 +192,17 @@ static void mark_long_holds(Digester *digester) {
 
 static void digest_all(Digester *digester, History *history) {
     const DeepLog *log = digester->tables.log;
-    Symbols symbols = {log->modules, .arena = &history->arena};
+    digester->symbols = (Symbols){log->modules, .arena = &history->arena};
     list_threads(digester->importer, log, history);
     FOR_EACH_DEEP_THREAD (thread, log) {
         if (history->has_failed || thread->entry_count == 0)
             continue;
         digest_thread(digester, thread);
         thread_at(history, digester->thread)->busiest_routine =
-            busiest_traced_routine(&symbols, log, thread);
+            busiest_traced_routine(&digester->symbols, log, thread);
     }
     mark_long_holds(digester);
-    symbols_free(&symbols);
+    symbols_free(&digester->symbols);
 }
 
 void digest_log(Census *census, const Speed *speed, double stretch, Shared *shared,

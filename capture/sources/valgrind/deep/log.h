@@ -7,6 +7,7 @@
 #include "capture/arch/sizes.h"
 #include "capture/history/event.h"
 #include "capture/names/places.h"
+#include "sim/flow.h"
 
 enum {
     MOST_DEEP_THREADS = 1 << 17,
@@ -14,6 +15,7 @@ enum {
     MOST_STACKS = 1 << 16,
     MOST_MANNERS = 1 << 15,
     MOST_LINES = 1 << 18,
+    MOST_SPANS = 1 << 18,
     CHUNK_ENTRIES = 127,
     MOST_DEEP_CHUNKS = 1 << 16,
     NUMBER_SLOTS = 1 << 21,
@@ -77,9 +79,21 @@ typedef struct {
     uint32_t number, image, routine_site; /* the library's */
     int32_t id;
     uint64_t first_clock;
-    uint32_t first_chunk;
+    uint32_t first_chunk, first_span;
     _Atomic uint32_t entry_count;
 } DeepThread;
+
+/* Each level is a cache half a power of two larger than the last. Two more stand for what is deeper
+ * than them all, and for a line's first use. */
+enum { SAMPLE_BITS = 6, LINES_IN_A_SAMPLE = 1 << SAMPLE_BITS };
+enum { CACHE_LEVELS = REUSE_SIZES, FIRST_USE = CACHE_LEVELS + 1 };
+
+/* Counts of sampled lines, by the level at which they were found. */
+typedef struct {
+    uint64_t first_clock, steps, kernel_steps;
+    uint32_t next, site, written;
+    uint32_t fetched[REUSE_KIND_COUNT][FIRST_USE + 1], scattered[FIRST_USE + 1];
+} TrafficSpan;
 
 /* How threads wait while a word is held, and how it is given back. */
 typedef enum {
@@ -167,7 +181,7 @@ typedef struct DeepLog {
     _Atomic uint32_t started_processes, started_threads, runner, space_count, lone_yields;
     _Atomic uint32_t spin_waits;
     _Atomic uint32_t thread_count, module_count, site_count, stack_count, manner_count, line_count;
-    _Atomic uint32_t chunk_count;
+    _Atomic uint32_t chunk_count, span_count;
 
     DeepThread threads[MOST_DEEP_THREADS];
     Module modules[MOST_MODULES];
@@ -175,6 +189,7 @@ typedef struct DeepLog {
     DeepStack stacks[MOST_STACKS];
     Manner manners[MOST_MANNERS];
     DeepLine lines[MOST_LINES];
+    TrafficSpan spans[MOST_SPANS];
     DeepChunk chunks[MOST_DEEP_CHUNKS];
 
     /* Only the tracer uses these. */

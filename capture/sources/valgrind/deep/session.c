@@ -123,7 +123,7 @@ static void measure_or_warn(DeepRun *run, Warnings *warnings) {
         !ARRAY_PUSH(warnings->doubts, (Doubt){DOUBT_INSTRUCTION_TIME, .size = ESTIMATE_ERROR});
     warnings_add(warnings,
                  "An instruction is estimated to take %.3g ns. That may be off by a factor of %g, "
-                 "or more if the program mostly waits for memory, and the cost of sharing with it. "
+                 "and the cost of sharing with it. "
                  "%s%s.",
                  run->speed.usual_step_ns, ESTIMATE_ERROR,
                  obstacle ? "It was not measured, since " : "--step gives the time, if you know it",

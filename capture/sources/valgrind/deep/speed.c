@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "capture/sources/preload/watch.h"
+#include "capture/sources/valgrind/deep/spans.h"
 
 /* Outside these, the two runs cannot have done the same work. */
 static const double SHORTEST_STEP_NS = 0.02, LONGEST_STEP_NS = 4;
@@ -48,6 +49,21 @@ static double estimate_step_ns(ModuleUse use, double cycle_ns) {
     return cycle_ns * (use.loop_pace / PACE_STEPS + other_cycles) / (use.ticks + 1);
 }
 
+/* By the module that has most of each span's misses. */
+static void add_stalls(Speed *speed, const Census *census) {
+    enum { USUAL_CACHE_BYTES = 32 << 20 };
+    const DeepLog *log = census->verdicts.log;
+    double cache_bytes = host_cache_bytes() > 0 ? host_cache_bytes() : USUAL_CACHE_BYTES;
+    double stall_ns[MOST_MODULES] = {0};
+    for (const TrafficSpan *span = &log->spans[1]; span <= &log->spans[span_count_in(log)]; span++) {
+        uint64_t module = log->sites[span->site].module;
+        stall_ns[module] += span_stall_ns(span, speed->step_ns[module], cache_bytes);
+    }
+    for (size_t i = 0; i < MOST_MODULES; i++)
+        speed->step_ns[i] +=
+            stall_ns[i] / fmax(census->modules[i].steps * sample_factor(census), SAMPLE_PERIOD);
+}
+
 /* Page faults are not traced, so their time goes to the steps. */
 void speed_estimate(Speed *speed, const Census *census, double faults, double step_ns) {
     double cycle_ns = calibrate_cycle_ns();
@@ -55,9 +71,12 @@ void speed_estimate(Speed *speed, const Census *census, double faults, double st
     speed->fault_ns = faults > 0 ? faults * calibrate_page_fault_ns() : 0;
     double extra_ns = speed->fault_ns / all_steps(census);
     double user_ns = 0;
+    for (size_t i = 0; i < MOST_MODULES; i++)
+        speed->step_ns[i] = step_ns > 0 ? step_ns : estimate_step_ns(census->modules[i], cycle_ns);
+    if (step_ns == 0)
+        add_stalls(speed, census);
     for (size_t i = 0; i < MOST_MODULES; i++) {
-        speed->step_ns[i] =
-            (step_ns > 0 ? step_ns : estimate_step_ns(census->modules[i], cycle_ns)) + extra_ns;
+        speed->step_ns[i] += extra_ns;
         user_ns += speed->step_ns[i] * census->modules[i].steps * sample_factor(census);
     }
     speed->usual_step_ns = fmax(user_ns / all_steps(census), SHORTEST_STEP_NS);
@@ -167,7 +186,7 @@ const char *speed_measure(Speed *speed, const Census *census, const Rerun *rerun
     double steps = all_steps(census) + census->kernel_steps * sample_factor(census);
     if (run.cpu_ns < SHORTEST_STEP_NS * steps)
         return "it did far less when it was run again";
-    if (run.user_ns - run.spinning_ns > LONGEST_STEP_NS * steps ||
+    if (run.user_ns - run.spinning_ns > LONGEST_STEP_NS * (steps + 2 * speed->total_ns) ||
         (run.spinning_ns == 0 && LEAST_SLOWDOWN * run.cpu_ns > traced_ns))
         return "it did far more when it was run again, as it does if it runs for a fixed time";
     fit(speed, census, &run, machine);

@@ -68,6 +68,7 @@ void team_enter(uint32_t team) {
     if (!team || preload_state() != STATE_RECORD)
         return;
     recorder_forgive_blocking();
+    this_thread.may_block = false;
     join(team);
     if (team != this_thread.lane->thread)
         recorder_emit(EVENT_WAIT_END, member()->opening, 0, FLAG_SPUN);

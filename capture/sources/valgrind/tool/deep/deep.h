@@ -72,6 +72,8 @@ typedef struct {
     Bool is_timed, has_slept, has_used_disk;
 } Call;
 
+typedef struct LineStack LineStack;
+
 typedef struct {
     ThreadId id;
     UShort user, turn;
@@ -108,6 +110,13 @@ typedef struct {
     } recent[RECENT_LINES];
     Waiting waiting;
     Call call;
+
+    ULong steps; /* of its own, without the kernel's */
+    UInt waits;
+    LineStack *lines;
+    TrafficSpan *span, *last_span; /* the first is NULL outside the window */
+    Addr miss_code;
+    ULong miss_lead;
 } Thread;
 
 extern DeepLog *deep;
@@ -184,6 +193,11 @@ UInt line_after_atomic(const MemoryAccess *access); /* 0 if it is not shared */
 void on_load(Addr address, ULong description);
 void on_store(Addr address, ULong description);
 MemoryAccess access_from(Addr address, ULong description);
+
+/* caches.c */
+void caches_init(void);
+void caches_count_steps(ULong steps, ULong kernel_steps);
+void on_sampled_line(ULong line, Addr code, ULong is_store);
 
 /* places.c */
 void places_note_mapping(Addr start);

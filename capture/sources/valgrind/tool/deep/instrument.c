@@ -63,7 +63,19 @@ static Bool is_read_only(const IRExpr *address) {
     return segment && segment->kind == SkFileC && !segment->hasW;
 }
 
+/* Multiplying by the golden ratio picks lines evenly, at any stride. */
+static void add_cache_use(Rewrite *rewrite, IRExpr *address, Bool is_store) {
+    if (is_private(rewrite, address) || address->tag == Iex_Const)
+        return;
+    IRExpr *line = combine(rewrite->out, Iop_Shr64, address, IRExpr_Const(IRConst_U8(6)));
+    IRExpr *hash = combine(rewrite->out, Iop_Mul64, line, constant(0x9e3779b97f4a7c15));
+    add_call(rewrite->out, "on_sampled_line", on_sampled_line,
+             mkIRExprVec_3(line, constant(rewrite->address), constant(is_store)),
+             compare(rewrite->out, Iop_CmpLT64U, hash, constant(1ULL << (64 - SAMPLE_BITS))));
+}
+
 static void add_load(Rewrite *rewrite, IRExpr *address, IRType type) {
+    add_cache_use(rewrite, address, False);
     if (rewrite->is_unwatched || is_private(rewrite, address) || is_read_only(address))
         return;
     IRExpr *is_seen =
@@ -72,6 +84,7 @@ static void add_load(Rewrite *rewrite, IRExpr *address, IRType type) {
 }
 
 static void add_store(Rewrite *rewrite, IRExpr *address, IRType type) {
+    add_cache_use(rewrite, address, True);
     if (rewrite->is_unwatched || is_private(rewrite, address))
         return;
     IRExpr *line = combine(rewrite->out, Iop_Shr64, address, IRExpr_Const(IRConst_U8(6)));

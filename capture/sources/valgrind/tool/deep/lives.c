@@ -115,6 +115,7 @@ static void start(void) {
     spaces_begin_process();
     sampling_init();
     lines_init();
+    caches_init();
     heap_init();
 }
 

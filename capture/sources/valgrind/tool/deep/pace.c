@@ -21,13 +21,13 @@ typedef struct {
     Value stores[REMEMBERED_STORES]; /* each with the place that it went to */
     UInt store_count, instruction, latest;
     ULong unknowns;
-} Flow;
+} Dataflow;
 
-static ULong new_place(Flow *flow) {
+static ULong new_place(Dataflow *flow) {
     return scramble(++flow->unknowns);
 }
 
-static Value value_of(const Flow *flow, const IRExpr *atom) {
+static Value value_of(const Dataflow *flow, const IRExpr *atom) {
     if (atom->tag == Iex_RdTmp)
         return flow->temporaries[atom->Iex.RdTmp.tmp];
     Bool is_word = atom->tag == Iex_Const && atom->Iex.Const.con->tag == Ico_U64;
@@ -53,7 +53,7 @@ static UInt latency_of(IROp operation) {
 }
 
 /* Valgrind splits an instruction into several operations, and it takes its one cycle only once. */
-static Value combine(Flow *flow, UInt latency, IRExpr *const *operands) {
+static Value combine(Dataflow *flow, UInt latency, IRExpr *const *operands) {
     Value result = {.instruction = flow->instruction, .place = new_place(flow)};
     for (; *operands; operands++) {
         Value operand = value_of(flow, *operands);
@@ -65,7 +65,7 @@ static Value combine(Flow *flow, UInt latency, IRExpr *const *operands) {
 
 #define COMBINE(flow, latency, ...) combine(flow, latency, (IRExpr *const[]){__VA_ARGS__, NULL})
 
-static Value load_from(Flow *flow, IRExpr *address) {
+static Value load_from(Dataflow *flow, IRExpr *address) {
     Value result = COMBINE(flow, LOAD, address);
     for (UInt i = 0; i < REMEMBERED_STORES; i++)
         if (flow->stores[i].place == value_of(flow, address).place)
@@ -73,7 +73,7 @@ static Value load_from(Flow *flow, IRExpr *address) {
     return result;
 }
 
-static Value evaluate_pair(Flow *flow, IROp operation, IRExpr *left, IRExpr *right) {
+static Value evaluate_pair(Dataflow *flow, IROp operation, IRExpr *left, IRExpr *right) {
     Value result = COMBINE(flow, latency_of(operation), left, right);
     if (operation == Iop_Add64)
         result.place = value_of(flow, left).place + value_of(flow, right).place;
@@ -81,7 +81,7 @@ static Value evaluate_pair(Flow *flow, IROp operation, IRExpr *left, IRExpr *rig
 }
 
 /* An operation on one value mostly just changes its width. */
-static Value evaluate(Flow *flow, const IRExpr *expression) {
+static Value evaluate(Dataflow *flow, const IRExpr *expression) {
     switch (expression->tag) {
     case Iex_Get:
         return flow->registers[expression->Iex.Get.offset / 8];
@@ -110,7 +110,7 @@ static Value evaluate(Flow *flow, const IRExpr *expression) {
     }
 }
 
-static void execute(Flow *flow, const IRStmt *statement) {
+static void execute(Dataflow *flow, const IRStmt *statement) {
     if (statement->tag == Ist_IMark) {
         flow->instruction++;
     } else if (statement->tag == Ist_WrTmp) {
@@ -134,7 +134,7 @@ static Bool jumps_to(const IRSB *block, Addr start) {
     return block->next->tag == Iex_Const && block->next->Iex.Const.con->Ico.U64 == start;
 }
 
-static void run_rounds(Flow *flow, const IRSB *block) {
+static void run_rounds(Dataflow *flow, const IRSB *block) {
     for (UInt round = 0; round < ROUNDS; round++)
         for (Int i = 0; i < block->stmts_used; i++)
             execute(flow, block->stmts[i]);
@@ -144,8 +144,8 @@ static void run_rounds(Flow *flow, const IRSB *block) {
 UInt pace_of(const IRSB *block, Addr start) {
     if (!jumps_to(block, start))
         return 0;
-    Flow flow = {.temporaries =
-                     VG_(calloc)("flow", (SizeT)block->tyenv->types_used + 1, sizeof(Value))};
+    Dataflow flow = {.temporaries =
+                         VG_(calloc)("flow", (SizeT)block->tyenv->types_used + 1, sizeof(Value))};
     for (SizeT i = 0; i < sizeof flow.registers / sizeof(Value); i++)
         flow.registers[i].place = new_place(&flow);
     run_rounds(&flow, block);

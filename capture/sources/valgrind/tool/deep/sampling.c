@@ -29,6 +29,7 @@ static void count_steps(ULong clock) {
     ULong steps = clock - smaller(self->last_tick, clock);
     self->last_tick = clock;
     deep->steps += steps;
+    caches_count_steps(steps, 0);
     if (self->is_sampling && spaces_are_shared())
         spend(steps);
 }
@@ -80,6 +81,7 @@ void sampling_add_kernel_time(UInt call, ULong ns) {
     ULong before = clock_now();
     ULong steps = smaller(ns * STEPS_PER_KERNEL_NS, UINT32_MAX);
     count_steps(before);
+    caches_count_steps(0, steps);
     clock_set(self->last_tick = before + steps);
     if (self->is_sampling ||
         steps_in_bursts(before + steps, deep->shift) > steps_in_bursts(before, deep->shift)) {
