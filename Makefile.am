@@ -72,19 +72,20 @@ libsmpsim_a_SOURCES = \
   script/lua/vocabulary.c script/lua/vocabulary.h analysis/callers.c analysis/callers.h \
   analysis/compare.c analysis/compare.h analysis/lock_index.c analysis/lock_index.h \
   analysis/trials.c analysis/trials.h analysis/advice/advise.c analysis/advice/advise.h \
-  analysis/advice/changes.c analysis/advice/changes.h analysis/predict/confidence.c \
-  analysis/predict/confidence.h analysis/predict/predict.c analysis/predict/predict.h \
-  analysis/predict/readings.c analysis/predict/readings.h analysis/sweep/fingerprint.c \
-  analysis/sweep/fingerprint.h analysis/sweep/jobs.c analysis/sweep/replications.c \
-  analysis/sweep/replications.h analysis/sweep/statistics.c analysis/sweep/statistics.h \
-  analysis/sweep/sweep.c analysis/sweep/sweep.h analysis/theory/analyze.c \
-  analysis/theory/analyze.h analysis/theory/explain.c analysis/theory/explain.h \
-  analysis/theory/profile.c analysis/theory/profile.h analysis/theory/queueing.c \
-  analysis/theory/queueing.h report/csv.c report/headline.c report/machine_file.c \
-  report/machine_file.h report/report.c report/report.h report/timeline.c report/timeline.h \
-  report/verdict.c report/verdict.h report/html/html.c report/table/advice.c \
-  report/table/analysis.c report/table/comparison.c report/table/details.c report/table/parts.h \
-  report/table/table.c capture/arch/clocks.h capture/arch/copied_memory.c \
+  analysis/advice/changes.c analysis/advice/changes.h analysis/advice/ranking.c \
+  analysis/advice/ranking.h analysis/advice/work.c analysis/advice/work.h \
+  analysis/predict/confidence.c analysis/predict/confidence.h analysis/predict/predict.c \
+  analysis/predict/predict.h analysis/predict/readings.c analysis/predict/readings.h \
+  analysis/sweep/fingerprint.c analysis/sweep/fingerprint.h analysis/sweep/jobs.c \
+  analysis/sweep/replications.c analysis/sweep/replications.h analysis/sweep/statistics.c \
+  analysis/sweep/statistics.h analysis/sweep/sweep.c analysis/sweep/sweep.h \
+  analysis/theory/analyze.c analysis/theory/analyze.h analysis/theory/explain.c \
+  analysis/theory/explain.h analysis/theory/profile.c analysis/theory/profile.h \
+  analysis/theory/queueing.c analysis/theory/queueing.h report/csv.c report/headline.c \
+  report/machine_file.c report/machine_file.h report/report.c report/report.h report/timeline.c \
+  report/timeline.h report/verdict.c report/verdict.h report/html/html.c report/table/advice.c \
+  report/table/analysis.c report/table/answer.c report/table/comparison.c report/table/details.c \
+  report/table/parts.h report/table/table.c capture/arch/clocks.h capture/arch/copied_memory.c \
   capture/arch/copied_memory.h capture/arch/instructions.c capture/arch/instructions.h \
   capture/arch/natively.c capture/arch/pipeline.c capture/arch/pipeline.h capture/arch/registers.c \
   capture/arch/registers.h capture/arch/sizes.h capture/arch/thread_copy.c \
@@ -324,7 +325,8 @@ embedded_presets.c: script/embed-presets.sh $(presets) Makefile
 
 page_parts = report/html/page.css report/html/figures.js report/html/elements.js \
   report/html/view.js report/html/charts.js report/html/lines.js report/html/runs.js \
-  report/html/summary.js report/html/scaling.js report/html/findings.js \
+  report/html/summary.js report/html/scaling.js report/html/serial.js \
+  report/html/findings.js \
   report/html/side_by_side.js report/html/details.js report/html/locks.js report/html/one_run.js \
   report/html/page.js
 

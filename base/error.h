@@ -12,6 +12,7 @@ typedef enum {
     ERROR_SYSTEM,
     ERROR_INPUT,
     ERROR_DEADLOCK,
+    ERROR_TOO_SLOW, /* by --min-speedup */
     ERROR_CANNOT_RUN = 126,
     ERROR_NO_COMMAND
 } ErrorKind;

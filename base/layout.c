@@ -167,15 +167,20 @@ char *prose_close(Prose *prose) {
 }
 
 void put_paragraph(FILE *out, const char *text) {
+    put_hanging_paragraph(out, text, 0);
+}
+
+void put_hanging_paragraph(FILE *out, const char *text, int indent) {
+    int room = SCREEN_COLUMNS - indent;
     int used = 0;
     while (*text) {
         const char *end = text + strcspn(text, " ");
         if (used > 0) {
-            bool fits = used + 1 + width_of(text, end) <= SCREEN_COLUMNS;
-            fputc(fits ? ' ' : '\n', out);
+            bool fits = used + 1 + width_of(text, end) <= room;
+            fprintf(out, "%c%*s", fits ? ' ' : '\n', fits ? 0 : indent, "");
             used = fits ? used + 1 : 0;
         }
-        used += take(out, &text, end, SCREEN_COLUMNS - used);
+        used += take(out, &text, end, room - used);
         text += strspn(text, " ");
     }
     fputc('\n', out);

@@ -44,6 +44,9 @@ void put_bar(FILE *out, double share, int width);
 /* Wraps at spaces, and ends the line. */
 void put_paragraph(FILE *out, const char *text);
 
+/* Likewise, for a line that has got as far as the indent. */
+void put_hanging_paragraph(FILE *out, const char *text, int indent);
+
 /* Text that is built up by printing. */
 typedef struct {
     FILE *out;

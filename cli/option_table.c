@@ -20,6 +20,8 @@ const Option ALL_OPTIONS[] = {
         .help = "keep the trace, to try changes on it", .stem = "k"},
     {"check", TAKES_NOTHING, IN(checks), FOR_PREDICT,
         .help = "run the command twice more, on one real CPU and on all, and compare"},
+    {"min-speedup", TAKES_RATIO, IN(least_speedup), FOR_PREDICT, "X",
+        .help = "exit with status 4 unless the speed-up on the most CPUs is surely X or more"},
     {"as-cpus", TAKES_COUNT, IN(told_cpus), FOR_RECORD, "N",
         "tell the program that it has N CPUs", .limit = MAX_CPUS, .stem = "a"},
     {"as-cpus", TAKES_COUNT, IN(told_cpus), FOR_PREDICT, "N",
@@ -76,7 +78,7 @@ const Option ALL_OPTIONS[] = {
         "measure in N rounds (default 24); 1 gives the costs of this moment", .limit = MOST_ROUNDS},
 
     {"machine", TAKES_TEXT, IN(machine), FOR_SCENARIOS, "NAME|FILE",
-        .help = "a preset or a machine file (default: a recording's own, or else ideal)"},
+        .help = "a preset or a machine file (default: a recording's own, or else ideal)", .stem = "m"},
     {"set", TAKES_TEXTS, IN(assignments), FOR_SCENARIOS, "KEY=VALUE",
         .help = "set a scenario key; may be repeated"},
     {"saturated", TAKES_TEXTS, IN(assignments), FOR_SCENARIOS,
@@ -93,7 +95,7 @@ const Option ALL_OPTIONS[] = {
         .help = "for a trace: text, binary, or locks to extract the lock trace from an instruction "
                 "trace; for results: table, json, csv, html, lock_stat or lua"},
     {"show", TAKES_SHOW, IN(show), FOR_RESULTS | FOR_CONVERT, "ROWS",
-        "for each CPU count: locks, sites, histograms or intervals", .stem = "sh"},
+        "curve, advice, or for each CPU count: locks, sites, histograms or intervals", .stem = "sh"},
     {"output", TAKES_TEXT, IN(output), FOR_RESULTS, "FILE",
         "write results to FILE; its extension implies the format", .letter = 'o'},
     {"output", TAKES_TEXT, IN(output), FOR_CALIBRATE | FOR_CONVERT, "FILE",

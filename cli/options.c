@@ -27,6 +27,12 @@ static bool parse_count(const char *text, double most, uint64_t *count, Error *e
     return true;
 }
 
+static bool parse_ratio(const char *text, double *ratio, Error *error) {
+    const char *end = parse_number(text, ratio);
+    return (end && (!*end || strcmp(end, "x") == 0) && *ratio > 0 && isfinite(*ratio)) ||
+           FAIL(error, ERROR_INPUT, "expected a number above 0, like 12.5, not \"%s\"", text);
+}
+
 static bool parse_time(const char *text, double least_ns, double *nanoseconds, Error *error) {
     if (parse_nanoseconds(text, nanoseconds) && *nanoseconds >= least_ns && *nanoseconds <= 1e18)
         return true;
@@ -72,6 +78,8 @@ static bool apply_option(const Option *option, const char *value, Options *optio
         return add_text(member, option->implied ? option->implied : value, error);
     case TAKES_COUNT:
         return parse_count(value, option->limit, member, error);
+    case TAKES_RATIO:
+        return parse_ratio(value, member, error);
     case TAKES_TIME:
         return parse_time(value, option->limit, member, error);
     case TAKES_SHOW:

@@ -125,8 +125,22 @@ static bool run_until_interrupted(ScenarioCommand command, const Scenario *scena
     return FAIL(error, ERROR_SYSTEM, "smpsim: interrupted before any run had finished");
 }
 
+/* A doubt that has no range could hide any speed-up. */
+static bool passes_gate(const Results *results, double wanted) {
+    const Run *last = curve_last(curve_from(results, 0));
+    double least = results->range.most > 0 ? fmin(results->range.least, last->speedup) : last->speedup;
+    if (results_doubt(results) && !(results->range.most > 0))
+        fprintf(stderr, "smpsim: the speed-up is not known, so it may be under --min-speedup %g\n", wanted);
+    else if (least < wanted)
+        fprintf(stderr, "smpsim: the speed-up on %u CPUs %s %.3gx, under --min-speedup %g\n",
+                last->cpus, last->speedup < wanted ? "is" : "may be", last->speedup < wanted ? last->speedup : least, wanted);
+    else
+        return true;
+    return false;
+}
+
 static bool run_scenario(ScenarioCommand command, const Options *options, const Scenario *scenario,
-                         Error *error) {
+                         int *status, Error *error) {
     SweepOptions sweep = {(uint32_t)options->jobs, .on_progress = progress_count};
     if (options->shard && !parse_shard(options->shard, &sweep, error))
         return false;
@@ -143,6 +157,9 @@ static bool run_scenario(ScenarioCommand command, const Options *options, const 
     bool is_written =
         has_run && deliver(&own, &results, command.usual_stream, error) &&
         (!options->timeline || is_interrupted || timeline_write(options, scenario, error));
+    if (is_written && options->least_speedup > 0 && *status == 0 &&
+        !passes_gate(&results, options->least_speedup))
+        *status = ERROR_TOO_SLOW;
     results_free(&results);
     return is_written;
 }
@@ -174,7 +191,7 @@ bool scenario_command_run(ScenarioCommand command, const Options *options, int *
         return false;
     }
     bool is_done = check_plan(command, options, &scenario, error) &&
-                   run_scenario(command, options, &scenario, error);
+                   run_scenario(command, options, &scenario, status, error);
     scenario_free(&scenario);
     if (is_interrupted)
         *status = 128 + interrupting_signal;

@@ -233,6 +233,7 @@ Limit limit_find(Simulation *sim) {
     Limit limit = stalled > fmax(locked, fmax(running, blocked))
                       ? (Limit){LIMIT_CAUSES[LIMIT_MEMORY], .where = busiest_stream}
                       : name_limit(sim, &path, running, locked, blocked);
+    limit.runner = blame_thread(sim, LIMIT_THREAD, &path.runners).name;
     double all = running + locked + blocked + stalled;
     if (all > 0) {
         limit.memory = stalled / all;

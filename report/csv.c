@@ -207,6 +207,8 @@ bool csv_write(FILE *out, const Results *results, Show show) {
     Sheet sheet = {.out = out};
     switch (show) {
     case SHOW_SUMMARY:
+    case SHOW_CURVE:
+    case SHOW_ANSWER:
     case SHOW_LOCKS:
         write_locks(&sheet, results);
         break;

@@ -83,10 +83,11 @@ static void describe_findings(FILE *out, const Results *results) {
         return;
     }
     fprintf(out,
-            "on %u CPUs the widest gap is for %s, with a wait of %s steps per transaction where "
+            "on %u CPUs the widest gap is for %s, with a wait of %s per transaction where "
             "theory says %s.",
-            results->runs[0].cpus, base->lock, figure(base->simulated, 15).text,
-            figure(base->theory, 15).text);
+            results->runs[0].cpus, base->lock,
+            duration(base->simulated * results->runs[0].step_ns).text,
+            duration(base->theory * results->runs[0].step_ns).text);
     const Finding *best = NULL;
     for (const Finding *next = base + 1; next < base + results->finding_count && next->cause;
          next++)
@@ -106,14 +107,16 @@ static void describe_findings(FILE *out, const Results *results) {
 /* For results that do not know their throughput. */
 static void describe_locks(FILE *out, const Results *results) {
     const Run *run = results->runs;
-    fprintf(out, "%zu %s%s.", run->lock_count,
-            strcmp(results->source, PERF_SOURCE) == 0 ? "row" : "lock",
-            plural((double)run->lock_count));
+    const char *noun = strcmp(results->source, PERF_SOURCE) == 0 ? "row" : "lock";
     if (run->lock_count == 0 ||
-        !(run->locks[0].counters.contentions > 0 || run->locks[0].counters.wait_total > 0))
+        !(run->locks[0].counters.contentions > 0 || run->locks[0].counters.wait_total > 0)) {
+        fprintf(out, "%zu %s%s, and no waits.", run->lock_count, noun,
+                plural((double)run->lock_count));
         return;
+    }
     Counters most = run->locks[0].counters;
-    fprintf(out, " The most waited-for is %s: ", run->locks[0].name);
+    fprintf(out, "%s is the most waited-for, of %zu %s%s. ", run->locks[0].name, run->lock_count,
+            noun, plural((double)run->lock_count));
     fputs(figure(most.contentions, 19).text, out);
     if (most.acquisitions == UNKNOWN_COUNT)
         fprintf(out, " wait%s", plural(most.contentions));

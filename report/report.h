@@ -13,7 +13,9 @@ typedef enum {
     SHOW_HISTOGRAMS,
     SHOW_INTERVALS,
     SHOW_ADVICE,
-    SHOW_FINDINGS
+    SHOW_FINDINGS,
+    SHOW_CURVE, /* the summary, where that is not the default */
+    SHOW_ANSWER /* one screen */
 } Show;
 
 /* Returns false if memory runs out. Write errors are left on the stream. */

@@ -35,7 +35,7 @@ CurveShape curve_shape(Curve curve) {
     return shape;
 }
 
-static void put_trend(FILE *out, Curve curve) {
+void verdict_put_trend(FILE *out, Curve curve) {
     CurveShape shape = curve_shape(curve);
     const Run *last = curve_last(curve);
     switch (shape.trend) {
@@ -80,6 +80,13 @@ static void put_most_waited_for(FILE *out, const Run *run) {
                 plural(run->cpus), waiters_of(run, run->locks).text);
 }
 
+void verdict_put_traffic(FILE *out, const Run *run) {
+    if (limit_is(run->limit, LIMIT_MEMORY) && run->memory_bandwidth > 0)
+        fprintf(out, " On average it reads %s GB/s and writes %s, where the memory gives %s in all.",
+                figure(run->memory_traffic / 1e9, 9).text, figure(run->memory_written / 1e9, 9).text,
+                figure(run->memory_bandwidth / 1e9, 9).text);
+}
+
 static void put_limit(FILE *out, const Results *results, const Run *run) {
     const LockResult *lock = limit_is(run->limit, LIMIT_LOCK) && run->limit.name
                                  ? run_find_lock(run, run->limit.name)
@@ -90,6 +97,13 @@ static void put_limit(FILE *out, const Results *results, const Run *run) {
     if (lock && lock->counters.wait_total > 0)
         fprintf(out, ", which has %s waiters on average", waiters_of(run, lock).text);
     fputc('.', out);
+    verdict_put_traffic(out, run);
+}
+
+void verdict_put_check(FILE *out, const Results *results) {
+    if (results->check.cpus > 0)
+        fprintf(out, " On %u real CPUs it measured %.2fx, where %.2fx was predicted.",
+                results->check.cpus, results->check.measured, results->check.predicted);
 }
 
 static void put_range(FILE *out, const Results *results, const Run *run) {
@@ -97,9 +111,7 @@ static void put_range(FILE *out, const Results *results, const Run *run) {
         fprintf(out, " The speed-up on %u CPUs lies between %sx and %sx, since %s.", run->cpus,
                 figure(results->range.least, 9).text, figure(results->range.most, 9).text,
                 results->range.cause);
-    if (results->check.cpus > 0)
-        fprintf(out, " On %u real CPUs it measured %.2fx, where %.2fx was predicted.",
-                results->check.cpus, results->check.measured, results->check.predicted);
+    verdict_put_check(out, results);
 }
 
 static void put_bottleneck(FILE *out, const Results *results, const Run *run) {
@@ -133,7 +145,7 @@ char *verdict_of(const Results *results, Curve curve) {
         fprintf(
             out, "%s %s, ", curve.runs == results->runs ? results_doubt(results) : CANNOT_TELL ".",
             results_are_of_failure(results) ? "For the part that ran" : "As the recording stands");
-    put_trend(out, curve);
+    verdict_put_trend(out, curve);
     put_comparison(out, curve_from(results, 0), curve_last(curve));
     put_bottleneck(out, results, curve_last(curve));
     if (curve.runs == results->runs)

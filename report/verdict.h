@@ -1,6 +1,8 @@
 /* What results say, in words. */
 #pragma once
 
+#include <stdio.h>
+
 #include "results/results.h"
 
 typedef enum { TREND_ONE_POINT, TREND_RISING, TREND_SLOWING, TREND_LEVEL, TREND_FALLING } Trend;
@@ -19,3 +21,8 @@ const Run *comparison_main_run(const Results *results);
 /* These give a few sentences that the caller frees, or NULL if memory runs out. */
 char *headline_of(const Results *results);
 char *verdict_of(const Results *results, Curve curve);
+
+/* Their parts. The last two put a space and a sentence, or nothing. */
+void verdict_put_trend(FILE *out, Curve curve);
+void verdict_put_traffic(FILE *out, const Run *run);
+void verdict_put_check(FILE *out, const Results *results);

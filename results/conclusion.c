@@ -16,9 +16,12 @@ static bool warn_of(Results *results, RunFlaw flaw, const char *warning) {
     for (size_t i = 0; i < results->run_count; i++)
         if ((results->runs[i].flaws & flaw) && count++ == 0)
             first = &results->runs[i];
-    return !first || results_warn(results, "In %zu of %zu runs, first in %s on %u CPU%s, %s", count,
-                                  results->run_count, first->variant, first->cpus,
-                                  first->cpus == 1 ? "" : "s", warning);
+    /* The test of drift has about one false alarm in a hundred runs. */
+    size_t by_chance = flaw == FLAW_UNSETTLED ? results->run_count / 100 : 0;
+    return !first || count <= by_chance ||
+           results_warn(results, "In %zu of %zu runs, first in %s on %u CPU%s, %s", count,
+                        results->run_count, first->variant, first->cpus,
+                        first->cpus == 1 ? "" : "s", warning);
 }
 
 /* A run is judged beside its variant's run on one CPU, or else by how much of its time is work. */

@@ -143,7 +143,28 @@ TABLE(ADVICE,
     {PLAIN("gain_ci95", AMOUNT, gain_ci95)},
     {PLAIN("upper_bound", FLAG, is_upper_bound)},
     {PLAIN("set", TEXT, set)},
-    {PLAIN("assumes", TEXT, assumes)});
+    {PLAIN("assumes", TEXT, assumes)},
+    {JSON_ONLY("sort", TEXT, sort)},
+    {JSON_ONLY("action", TEXT, action)},
+    {JSON_ONLY("place", TEXT, place)});
+#undef OWNER
+
+#define OWNER SerialRoutine
+TABLE(SERIAL,
+    {JSON_ONLY("name", NAME, name)},
+    {JSON_ONLY("seconds", AMOUNT, seconds)},
+    {JSON_ONLY("gain", AMOUNT, gain)},
+    {JSON_ONLY("callers", TEXT, callers)},
+    {JSON_ONLY("start", AMOUNT, start)},
+    {JSON_ONLY("end", AMOUNT, end)},
+    {JSON_ONLY("uneven", FLAG, is_uneven)},
+    {JSON_ONLY("set", TEXT, set)});
+#undef OWNER
+
+#define OWNER Slice
+TABLE(SLICE,
+    {JSON_ONLY("start", AMOUNT, start)},
+    {JSON_ONLY("busy_cpus", AMOUNT, busy_cpus)});
 #undef OWNER
 
 #define OWNER Finding

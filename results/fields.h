@@ -41,8 +41,8 @@ typedef struct {
  * it was simulated, and PATH_FIELDS if that found a limit. Results may have COMMAND_FIELDS,
  * RANGE_FIELDS and CHECK_FIELDS. */
 extern const ResultFields RESULTS_FIELDS, RUN_FIELDS, LOCK_FIELDS, COUNTER_FIELDS, INTERVAL_FIELDS,
-    ADVICE_FIELDS, FINDING_FIELDS, BASELINE_FIELDS, RATIO_FIELDS, LIMIT_FIELDS, PATH_FIELDS,
-    COMMAND_FIELDS, RANGE_FIELDS, CHECK_FIELDS;
+    ADVICE_FIELDS, SERIAL_FIELDS, SLICE_FIELDS, FINDING_FIELDS, BASELINE_FIELDS, RATIO_FIELDS,
+    LIMIT_FIELDS, PATH_FIELDS, COMMAND_FIELDS, RANGE_FIELDS, CHECK_FIELDS;
 
 #define FOR_EACH_FIELD(field, fields)                                                              \
     for (const ResultField *(field) = (fields).items; (field) < (fields).items + (fields).count;   \

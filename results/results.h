@@ -121,6 +121,7 @@ typedef struct {
     const char *where; /* that thread works most, or most bytes are moved */
     /* Shares of the blame; or all 0. */
     double serial_work, locks, blocking, memory;
+    const char *runner; /* the thread that others wait for most; it is not stored */
 } Limit;
 
 /* How a routine's work fell in a run. All but the count are in seconds. */
@@ -163,13 +164,50 @@ typedef struct {
     double throughput_ratio;
 } Run;
 
+#define ADVICE_FOR_LOCK "lock"
+#define ADVICE_FOR_LINE "line"
+#define ADVICE_FOR_ROUTINE "routine"
+#define ADVICE_FOR_MEMORY "memory"
+#define EVERY_LOCK "*"
+
 typedef struct {
-    const char *lock, *change;
-    const char *assumes;
+    const char *lock; /* or whatever else is changed */
+    const char *change, *assumes;
     const char *set; /* the argument of --set that makes the change */
     double gain, gain_ci95;
     bool is_upper_bound;
+    const char *sort, *action, *place; /* stored results may lack these */
 } Advice;
+
+static inline bool advice_is(const Advice *advice, const char *sort) {
+    return strcmp(advice->sort ? advice->sort : ADVICE_FOR_LOCK, sort) == 0;
+}
+
+static inline bool advice_is_for_row(const Advice *advice) {
+    return advice_is(advice, ADVICE_FOR_LOCK) || advice_is(advice, ADVICE_FOR_LINE);
+}
+
+/* A smaller gain is not worth anyone's work. */
+#define WORTHWHILE_GAIN 1.02
+
+static inline bool advice_is_worthwhile(const Advice *advice) {
+    double margin = isnan(advice->gain_ci95) ? 0 : advice->gain_ci95;
+    return advice->gain >= WORTHWHILE_GAIN && advice->gain - margin > 1;
+}
+
+/* Work that others wait for, on the most CPUs. Times are in seconds. */
+typedef struct {
+    const char *name, *callers, *set;
+    double seconds, start, end;
+    double gain;    /* if it were spread evenly over the CPUs */
+    bool is_uneven; /* several threads have it, in unequal shares */
+} SerialRoutine;
+
+/* One slice of the run on the most CPUs. */
+typedef struct {
+    double start; /* in seconds */
+    double busy_cpus;
+} Slice;
 
 /* A lock's wait per transaction beside theory's, with a cause of their gap taken away. */
 typedef struct {
@@ -234,6 +272,9 @@ typedef struct {
     Advice *advice;  /* best first */
     size_t advice_count;
     const char *conclusion, *next_limit;
+    SerialRoutine *serial; /* best first */
+    Slice *course;
+    size_t serial_count, slice_count;
     Finding *findings; /* by lock */
     size_t finding_count;
     Arena arena;

@@ -1,4 +1,5 @@
 -- Linux 6.12 under bench/transactions.c, as --kernel traced it. docs/study.md has the results.
+-- The trace takes an instruction to last 0.18 ns, which may be off by a factor of two.
 return {
   cpus = "1,4,16,32",
   -- A transaction sleeps for most of its time, so it takes several to keep a CPU busy.

@@ -10,5 +10,6 @@ return {
   machine = "x86-88",
   locks = { table = { lines = 2 } }, -- the data that moves with the lock
   workload = { transaction = { work(exp("2us")), hold("table", "200ns") } },
+  run = { transactions = 500000 }, -- "cna" leaves the other socket waiting for long spells
   variants = variants,
 }

@@ -64,15 +64,15 @@ static void note_clone(Script *script, const Program *program) {
     script_note(script, "Replay: clone. Copies of the recorded threads fill the machine and draw "
                         "their transactions at random. To run each recorded thread just once, use "
                         "--set workload.replay=recorded");
-    if (program->share_outside_transactions >= 0.01)
-        script_warn(script,
-                    SCRATCH_FORMAT(script,
+    double share = program->share_outside_transactions;
+    if (share >= 0.01)
+        (share >= 0.1 ? script_warn : script_note)(
+            script, SCRATCH_FORMAT(script,
                                    "Clones leave out the %.0f%% of the trace's work that no "
                                    "commit mark follows.",
-                                   100 * program->share_outside_transactions));
+                                   100 * share));
 }
 
-/* Copies of a thread with no commit marks would repeat its start-up and its exit. */
 static void note_recorded(Script *script, const Setting *settings, const Program *program,
                           const char *reason) {
     bool may_clone = !program_is_recording(program) ||
@@ -145,10 +145,10 @@ static void note_trust(Script *script, const Program *program) {
 static const char *transaction_in(const Group *group) {
     const Program *program = group->code.program;
     if (program->has_commits)
-        return program->is_server ? "a request" : "the work up to a commit mark";
+        return program->is_server ? ONE_REQUEST : UP_TO_A_COMMIT;
     if (group_is_cloned(group))
         return "one recorded thread's work";
-    return group->is_saturated ? "the work between two waits" : "the whole recording";
+    return group->is_saturated ? "the work between two waits" : WHOLE_RECORDING;
 }
 
 static void note_transaction(Script *script, const Group *group) {

@@ -217,3 +217,8 @@ static inline const LinkedProgram *model_program(const Model *model, size_t numb
 size_t scenario_base_count(const Scenario *scenario);
 
 void scenario_free(Scenario *scenario);
+
+/* What one transaction of a trace may be, in words. */
+#define WHOLE_RECORDING "the whole recording"
+#define ONE_REQUEST "a request"
+#define UP_TO_A_COMMIT "the work up to a commit mark"

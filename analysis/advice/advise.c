@@ -4,17 +4,16 @@
 #include <string.h>
 
 #include "analysis/advice/changes.h"
+#include "analysis/advice/ranking.h"
 #include "analysis/sweep/replications.h"
 #include "base/layout.h"
 #include "results/conclusion.h"
 #include "results/limit_text.h"
 
-/* A smaller gain is not worth anyone's work. */
-static const double WORTHWHILE_GAIN = 1.02;
-
 typedef struct {
     size_t suspects; /* locks that are removed, to see whether they matter */
     size_t culprits; /* those of them that get every change */
+    bool keeps_failures;
 } Effort;
 
 typedef struct {
@@ -25,17 +24,13 @@ typedef struct {
 typedef struct {
     Trials trials;
     Effort effort;
-    ARRAY(Outcome) outcomes;
+    ARRAY(Outcome) outcomes; /* of changes to locks */
+    AdviceList list;         /* of changes of every sort */
     const char *needed_lock; /* the most waited-for whose removal deadlocks, or NULL */
 } Adviser;
 
 static const Trial *trial_at(const Adviser *adviser, size_t number) {
     return &adviser->trials.items.items[number];
-}
-
-static bool is_worthwhile(const Advice *advice) {
-    double margin = isnan(advice->gain_ci95) ? 0 : advice->gain_ci95;
-    return advice->gain >= WORTHWHILE_GAIN && advice->gain - margin > 1;
 }
 
 static bool try_change(Adviser *adviser, size_t from, const char *lock, Change change) {
@@ -131,7 +126,7 @@ static bool try_remedies(Adviser *adviser) {
     size_t suspects = adviser->outcomes.count;
     for (size_t i = 0; i < suspects && i < adviser->effort.culprits; i++) {
         Advice removal = adviser->outcomes.items[i].advice;
-        if (is_worthwhile(&removal) && !try_changes_to(adviser, removal.lock, MOST_CHANGES))
+        if (advice_is_worthwhile(&removal) && !try_changes_to(adviser, removal.lock, MOST_CHANGES))
             return false;
     }
     for (size_t i = 0; i < count_most_waited_for(adviser); i++) {
@@ -148,7 +143,7 @@ static bool try_remedies(Adviser *adviser) {
 static const Outcome *best_remedy(const Adviser *adviser) {
     for (size_t i = 0; i < adviser->outcomes.count; i++) {
         const Outcome *outcome = &adviser->outcomes.items[i];
-        if (!outcome->advice.is_upper_bound && is_worthwhile(&outcome->advice))
+        if (!outcome->advice.is_upper_bound && advice_is_worthwhile(&outcome->advice))
             return outcome;
     }
     return NULL;
@@ -188,7 +183,7 @@ static bool find_next_limit(Adviser *adviser, Outcome best, const char **sentenc
         return false;
     const Advice *next =
         first < adviser->outcomes.count ? &adviser->outcomes.items[first].advice : NULL;
-    results->next_limit = next && is_worthwhile(next) ? next->lock : NULL;
+    results->next_limit = next && advice_is_worthwhile(next) ? next->lock : NULL;
     *sentence =
         !results->next_limit
             ? adviser->needed_lock ? "To see what limits after that, ask again with that change."
@@ -209,7 +204,7 @@ static bool find_joint_gain(Adviser *adviser, double best_gain, const char **sen
     size_t limits = 0;
     for (size_t i = 0; i < first; i++) {
         const Advice *advice = &adviser->outcomes.items[i].advice;
-        limits += advice->is_upper_bound && is_worthwhile(advice);
+        limits += advice->is_upper_bound && advice_is_worthwhile(advice);
     }
     if (limits > 1 && !(try_change(adviser, 0, NULL, (Change){.type = CHANGE_REMOVE}) &&
                         measure(adviser, first, 0)))
@@ -227,7 +222,7 @@ static bool find_joint_gain(Adviser *adviser, double best_gain, const char **sen
 static bool conclude_with_limit(Adviser *adviser, Results *results, const char **conclusion) {
     const Outcome *remedy = best_remedy(adviser);
     const Outcome *top = adviser->outcomes.items;
-    while (!is_worthwhile(&top->advice))
+    while (!advice_is_worthwhile(&top->advice))
         top++;
     const char *best = describe_best(results, &top->advice, remedy ? &remedy->advice : NULL);
     const char *next;
@@ -238,7 +233,7 @@ static bool conclude_with_limit(Adviser *adviser, Results *results, const char *
         return false;
     *conclusion =
         best && next && joint ? arena_format(&results->arena, "%s %s%s", best, next, joint) : NULL;
-    return true;
+    return *conclusion || FAIL_NO_MEMORY(adviser->trials.error);
 }
 
 static bool conclude_with_joint_limit(Adviser *adviser, double gain, Arena *arena,
@@ -253,7 +248,7 @@ static bool conclude_with_joint_limit(Adviser *adviser, double gain, Arena *aren
                                "no one lock is the limit, but several are together, led by %s: "
                                "without any, throughput would be %.2f times what it is.",
                                locks[0].name, gain);
-    return measure(adviser, 0, 0);
+    return (*conclusion || FAIL_NO_MEMORY(adviser->trials.error)) && measure(adviser, 0, 0);
 }
 
 static const char *remedy_for(Limit limit) {
@@ -281,7 +276,7 @@ static const char *describe_other_limit(const Run *trial, Results *results) {
     if (run_has_limit(run) && !limit_is_row(run->limit)) {
         fputs(" The limit is ", prose.out);
         limit_put(prose.out, run);
-        fprintf(prose.out, ".%s", results_doubt(results) ? "" : remedy_for(run->limit));
+        fprintf(prose.out, ".%s", results_doubt(results) || results->serial_count > 0 ? "" : remedy_for(run->limit));
     }
     char *text = prose_close(&prose);
     const char *kept = text ? arena_format(&results->arena, "%s", text) : NULL;
@@ -297,29 +292,53 @@ static bool conclude_without_limit(Adviser *adviser, Results *results, const cha
     if (has_several && !(try_change(adviser, 0, NULL, (Change){.type = CHANGE_REMOVE}) &&
                          measure(adviser, first, 0)))
         return false;
-    if (first < adviser->outcomes.count && is_worthwhile(&adviser->outcomes.items[first].advice))
+    if (first < adviser->outcomes.count && advice_is_worthwhile(&adviser->outcomes.items[first].advice))
         return conclude_with_joint_limit(adviser, adviser->outcomes.items[first].advice.gain,
                                          &results->arena, conclusion);
     adviser->outcomes.count = first;
-    *conclusion = describe_other_limit(&trial_at(adviser, 0)->run, results);
     return true;
+}
+
+static const char *busiest_site(const Run *run, const char *name) {
+    const LockResult *lock = run_find_lock(run, name);
+    return lock && lock->site_count > 0 ? lock->sites[0].name : NULL;
+}
+
+static bool list_changes(Adviser *adviser, Results *results) {
+    for (size_t i = 0; i < adviser->outcomes.count; i++) {
+        Advice advice = adviser->outcomes.items[i].advice;
+        advice.place = busiest_site(&trial_at(adviser, 0)->run, advice.lock);
+        if (!ARRAY_PUSH(adviser->list, advice))
+            return false;
+    }
+    return rank_changes(adviser->list, adviser->effort.keeps_failures, results) &&
+           (results->run_count == 0 || reconcile_limit(results));
+}
+
+/* The best change to the work, if it beats every change to a lock. */
+static const char *lead_of(Results *results) {
+    const Advice *best = results->advice;
+    return results->advice_count == 0 || advice_is_for_row(best)
+               ? ""
+               : arena_format(&results->arena, " %s: that gives %.2f times the throughput.",
+                              best->action, best->gain);
 }
 
 static bool collect(Adviser *adviser, const char *conclusion, Results *results) {
     uint32_t cpus = adviser->trials.base.cpus;
-    results->advice = ARENA_NEW(&results->arena, Advice, adviser->outcomes.count);
-    results->conclusion = conclusion ? arena_format(&results->arena, "On %u CPU%s, %s", cpus,
-                                                    cpus == 1 ? "" : "s", conclusion)
-                                     : NULL;
-    if (!results->advice || !results->conclusion ||
+    if (!list_changes(adviser, results))
+        return false;
+    conclusion = conclusion ? conclusion : describe_other_limit(&trial_at(adviser, 0)->run, results);
+    const char *lead = lead_of(results);
+    results->conclusion = conclusion && lead ? arena_format(&results->arena, "On %u CPU%s, %s%s",
+                                                            cpus, plural(cpus), conclusion, lead)
+                                             : NULL;
+    if (!results->conclusion ||
         (adviser->needed_lock &&
          !results_warn(results,
                        "Without %s the workload deadlocks, so there is no upper bound for it.",
                        adviser->needed_lock)))
         return false;
-    results->has_advice = true;
-    for (size_t i = 0; i < adviser->outcomes.count; i++)
-        results->advice[results->advice_count++] = adviser->outcomes.items[i].advice;
     if (results->run_count > 0)
         return true;
     results->runs[results->run_count++] = adviser->trials.items.items[0].run;
@@ -336,19 +355,21 @@ static bool search(Adviser *adviser, Results *results) {
         return FAIL_NO_MEMORY(trials->error);
     bool has_limit = false;
     for (size_t i = 0; i < adviser->outcomes.count; i++)
-        has_limit |= is_worthwhile(&adviser->outcomes.items[i].advice);
-    const char *conclusion;
+        has_limit |= advice_is_worthwhile(&adviser->outcomes.items[i].advice);
+    const char *conclusion = NULL; /* unless a lock is worth changing */
     return (has_limit ? conclude_with_limit : conclude_without_limit)(adviser, results,
                                                                       &conclusion) &&
+           try_changes_to_work(trials, &adviser->list, results) &&
            (collect(adviser, conclusion, results) || FAIL_NO_MEMORY(trials->error));
 }
 
 bool advise(const Scenario *scenario, SweepOptions options, AdviceDepth depth, Results *results,
             Error *error) {
-    Adviser adviser = {.effort = depth == ADVICE_QUICK ? (Effort){3, 1} : (Effort){16, 4}};
+    Adviser adviser = {.effort = depth == ADVICE_QUICK ? (Effort){3, 1, false} : (Effort){16, 4, true}};
     bool is_done = trials_init(&adviser.trials, scenario, options, &results->arena, error) &&
                    search(&adviser, results);
     trials_free(&adviser.trials);
     free(adviser.outcomes.items);
+    free(adviser.list.items);
     return is_done;
 }

@@ -75,6 +75,25 @@ static const char *assumption_of(Change change, const LockSpec *lock) {
     UNREACHABLE();
 }
 
+static const char *action_of(Change change, const LockSpec *lock, Arena *arena) {
+    const char *name = lock ? lock->name : "every lock";
+    switch (change.type) {
+    case CHANGE_REMOVE:
+        return arena_format(arena, "Do without %s", name);
+    case CHANGE_PRIVATE:
+        return lock && lock->is_falsely_shared
+                   ? arena_format(arena, "Pad %s, so that each thread's part has a cache line to itself", name)
+                   : arena_format(arena, "Give each thread its own %s, and combine them seldom", name);
+    case CHANGE_HOLDS:
+        return arena_format(arena, "Do half as much while holding %s", name);
+    case CHANGE_SHARDS:
+        return arena_format(arena, "Split %s into %.0f, by key", name, change.amount);
+    case CHANGE_KIND:
+        return arena_format(arena, "Make %s a lock of the kind %s", name, change.kind->name);
+    }
+    UNREACHABLE();
+}
+
 bool change_try(Trials *trials, const Model *from, const char *lock, Change change,
                 Advice *advice) {
     static const char *const options[] = {"remove", "hold_scale", "shards", "kind", "private"};
@@ -83,15 +102,17 @@ bool change_try(Trials *trials, const Model *from, const char *lock, Change chan
     const char *value = change.type == CHANGE_REMOVE || change.type == CHANGE_PRIVATE ? "true"
                         : change.type == CHANGE_KIND ? change.kind->name
                                                      : arena_format(arena, "%.15g", change.amount);
-    const char *key = lock_option_key(arena, lock ? lock : "*", option);
+    const char *key = lock_option_key(arena, lock ? lock : EVERY_LOCK, option);
     if (!value || !key)
         return FAIL_NO_MEMORY(trials->error);
     uint32_t number = lock ? lock_index_number(&trials->index, lock) : 0;
-    *advice = (Advice){lock ? lock : "*", arena_format(arena, "%s=%s", option, value),
-                       assumption_of(change, lock ? &from->locks[number] : NULL),
-                       arena_format(arena, "%s=%s", key, value),
-                       .is_upper_bound = change.type == CHANGE_REMOVE};
-    Trial *trial = trials_add(trials, from, advice->change ? advice->set : NULL);
+    const LockSpec *spec = lock ? &from->locks[number] : NULL;
+    *advice = (Advice){lock ? lock : EVERY_LOCK, arena_format(arena, "%s=%s", option, value),
+                       assumption_of(change, spec), arena_format(arena, "%s=%s", key, value),
+                       .is_upper_bound = change.type == CHANGE_REMOVE,
+                       spec && spec->is_line ? ADVICE_FOR_LINE : ADVICE_FOR_LOCK,
+                       action_of(change, spec, arena)};
+    Trial *trial = trials_add(trials, from, advice->change && advice->action ? advice->set : NULL);
 
     bool is_pattern = lock && strchr(lock, '*'); /* as it will be in the --set */
     for (uint32_t i = 0; trial && i < from->lock_count; i++)

@@ -38,8 +38,17 @@ typedef struct {
     pthread_rwlock_t *gate; /* which opens once all have been started */
     pthread_barrier_t *barrier;
     size_t bytes;
+    bool writes;
     double best_ns; /* for all to sweep */
 } Sweeper;
+
+static void touch_lines(volatile uint64_t *words, size_t count, bool writes) {
+    for (size_t i = 0; i < count; i += LINE_BYTES / sizeof *words) {
+        uint64_t word = words[i];
+        if (writes)
+            words[i] = word;
+    }
+}
 
 /* Each thread touches its own pages first, so that they lie in its own domain. */
 static void *sweep(void *argument) {
@@ -56,8 +65,7 @@ static void *sweep(void *argument) {
     for (int round = 0; round < SWEEPS; round++) {
         pthread_barrier_wait(sweeper->barrier);
         uint64_t began = clock_ns(CLOCK_MONOTONIC);
-        for (size_t i = 0; i < count; i += LINE_BYTES / sizeof *words)
-            (void)((volatile uint64_t *)words)[i];
+        touch_lines(words, count, sweeper->writes);
         pthread_barrier_wait(sweeper->barrier);
         sweeper->best_ns = fmin(sweeper->best_ns, (double)(clock_ns(CLOCK_MONOTONIC) - began));
     }
@@ -67,8 +75,8 @@ static void *sweep(void *argument) {
     return NULL;
 }
 
-/* In bytes a second; 0 if it cannot be measured. */
-static double bandwidth_of(uint32_t cpus, double cache_bytes) {
+/* In bytes a second, with those written back; 0 if it cannot be measured. */
+static double bandwidth_of(uint32_t cpus, double cache_bytes, bool writes) {
     Sweeper *sweepers = calloc(cpus, sizeof *sweepers);
     pthread_rwlock_t gate = PTHREAD_RWLOCK_INITIALIZER;
     pthread_barrier_t barrier;
@@ -77,7 +85,7 @@ static double bandwidth_of(uint32_t cpus, double cache_bytes) {
     pthread_rwlock_wrlock(&gate);
     for (; sweepers && started < cpus; started++) {
         sweepers[started] = (Sweeper){
-            .gate = &gate, &barrier, (size_t)fmax(all / cpus, LEAST_SHARE_BYTES), INFINITY};
+            .gate = &gate, &barrier, (size_t)fmax(all / cpus, LEAST_SHARE_BYTES), writes, INFINITY};
         if (pthread_create(&sweepers[started].thread, NULL, sweep, &sweepers[started]) != 0)
             break;
     }
@@ -92,13 +100,24 @@ static double bandwidth_of(uint32_t cpus, double cache_bytes) {
     }
     pthread_barrier_destroy(&barrier);
     free(sweepers);
-    return 1e9 * bytes / ns;
+    return (writes ? 2e9 : 1e9) * bytes / ns;
+}
+
+/* A few CPUs do not fill the memory. This is the bandwidth with which memory/traffic.c would give
+ * what they drew, up to twice that. */
+static double bandwidth_behind(double one, double all, double cpus) {
+    double slowdown = cpus * one / all;
+    double load = cpus > 1 && slowdown > 1 ? cbrt((pow(slowdown, 3) - 1) / (pow(cpus, 3) - 1)) : 0;
+    return fmax(fmin(one / load, 2 * all), all);
 }
 
 void calibrate_memory(Machine *machine) {
-    machine->cache_size = host_cache_bytes();
-    machine->core_bandwidth = bandwidth_of(1, machine->cache_size);
-    double all =
-        bandwidth_of(host_usable_cpu_count(), machine->cache_size * (double)machine->sockets);
-    machine->memory_bandwidth = fmax(all / (double)machine->sockets, machine->core_bandwidth);
+    double cache = machine->cache_size = host_cache_bytes();
+    double sockets = (double)machine->sockets;
+    uint32_t cpus = host_usable_cpu_count();
+    machine->core_bandwidth = bandwidth_of(1, cache, false);
+    double one = bandwidth_of(1, cache, true);
+    double all = bandwidth_of(cpus, cache * sockets, true);
+    machine->memory_bandwidth =
+        fmax(bandwidth_behind(one, all / sockets, cpus / sockets), machine->core_bandwidth);
 }

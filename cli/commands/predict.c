@@ -53,7 +53,8 @@ static bool simulate(const Options *options, const Recording *recording, int *st
     own.keep = NULL; /* it is an input from here on */
     ScenarioCommand command = {sweep_and_advise,
                                .allows_excerpts = true,
-                               .usual_stream = stderr,
+                               .usual_show = SHOW_ANSWER,
+.usual_stream = stderr,
                                .keeps_partial_results = true,
                                .check = options->checks ? run_again(options, recording, status)
                                                         : (RealityCheck){0},
@@ -112,8 +113,8 @@ const Command PREDICT_COMMAND = {
     .help = "Usage: smpsim predict [OPTION]... -- COMMAND...\n"
             "\n"
             "Runs a command once, on one CPU, while telling it that it has many. Then it\n"
-            "simulates the run on those, and ends with the best advice. The results go to\n"
-            "standard error, unless -o is given, and the command's exit status is passed on.\n",
+            "simulates the run on those, and says what limits it and what to try. That goes\n"
+            "to standard error, unless -o is given. The command's exit status is passed on.\n",
     .examples = "Examples:\n"
                 "  smpsim predict -- git grep mutex\n"
                 "  smpsim predict --as-cpus 64 -- pigz -k big.tar\n"

@@ -45,3 +45,12 @@ function table(label, allColumns, rows) {
 function meter(share, kind = "") {
   return make("i", { class: kind, style: `width: ${100 * Math.min(Math.max(share ?? 0, 0), 1)}%` });
 }
+
+const shellWord = (word) => (/^[\w.=+/-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
+
+// Text to be copied. It is selected when it gets the focus, and breaks only after a space or a dot.
+function setting(text) {
+  const focus = () => getSelection().selectAllChildren(code);
+  const code = make("code", { tabindex: 0, focus }, text.split(/(?<=[ .])/).map((part) => make("span", {}, part)));
+  return code;
+}

@@ -18,6 +18,7 @@ const onCpus = (count) => `${figure(count)} CPU${count === 1 ? "" : "s"}`;
 
 function percent(share) {
   if (!isKnown(share)) return "–";
+  if (share < 0 && share > -0.005) return "0%";
   return share > 0 && share < 0.001 ? "<0.1%" : `${(100 * share).toFixed(share > 0 && share < 0.1 ? 1 : 0)}%`;
 }
 

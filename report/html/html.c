@@ -11,7 +11,7 @@
 extern const char PAGE_STYLE[], PAGE_SCRIPT[];
 
 /* Beyond this many rows in all, only each variant's last run keeps all its locks. */
-enum { MOST_LOCK_ROWS = 20000, FEWEST_LOCKS_KEPT = 20 };
+enum { MOST_LOCK_ROWS = 1600, FEWEST_LOCKS_KEPT = 8 };
 
 static void put_escaped(FILE *out, const char *text, size_t length) {
     for (const char *letter = text; letter < text + length; letter++) {
@@ -52,15 +52,39 @@ static bool put_data(FILE *out, const Results *results) {
     return is_written;
 }
 
+static void put_lead(FILE *out, const char *text, size_t length) {
+    fputs("<p class=\"lead\">", out);
+    put_escaped(out, text, length);
+    fputs("</p>\n", out);
+}
+
 /* The first sentence is the heading. */
 static void put_verdict(FILE *out, const char *verdict, size_t name_length) {
     const char *stop = strstr(verdict + name_length, ". ");
     size_t length = stop ? (size_t)(stop + 1 - verdict) : strlen(verdict);
     fputs("<h1>", out);
     put_escaped(out, verdict, length);
-    fputs("</h1>\n<p class=\"lead\">", out);
-    put_escaped(out, verdict + length, strlen(verdict + length));
-    fputs("</p>\n", out);
+    fputs("</h1>\n", out);
+    put_lead(out, verdict + length, strlen(verdict + length));
+}
+
+/* A doubt has its gist before a colon, and its next step after the last semicolon. */
+static void put_doubt(FILE *out, const char *verdict, size_t name_length, const char *doubt) {
+    const char *start = strstr(verdict + name_length, doubt);
+    const char *step = strrchr(doubt, ';');
+    const char *colon = strchr(doubt, ':');
+    if (!start || !step || !colon || colon > step) {
+        put_verdict(out, verdict, name_length);
+        return;
+    }
+    fputs("<h1>", out);
+    put_escaped(out, verdict, (size_t)(start - verdict + colon - doubt));
+    fputs(".</h1>\n<p class=\"lead\"><strong>Next,", out);
+    put_escaped(out, step + 1, strlen(step + 1));
+    fputs("</strong></p>\n<p class=\"lead\">Why", out);
+    put_escaped(out, colon, (size_t)(step - colon));
+    fputs(".</p>\n", out);
+    put_lead(out, start + strlen(doubt), strlen(start + strlen(doubt)));
 }
 
 bool html_write(FILE *out, const Results *results, Show show) {
@@ -76,6 +100,8 @@ bool html_write(FILE *out, const Results *results, Show show) {
     fprintf(out, " - smpsim</title>\n<style>\n%s</style>\n</head>\n<body>\n<header>\n", PAGE_STYLE);
     if (results->conclusion && results->run_count == 1)
         put_verdict(out, results->conclusion, 0);
+    else if (results_doubt(results) && !results_are_of_failure(results))
+        put_doubt(out, headline, strlen(results->name), results_doubt(results));
     else
         put_verdict(out, headline, strlen(results->name));
     free(headline);

@@ -80,6 +80,7 @@ function sortingHeadings(noun, columns, redraw) {
 function searchBox(noun, redraw) {
   const input = () => {
     remember(`find-${noun}`, box.value);
+    remember(`rows-${noun}`, []);
     redraw();
   };
   const label = `Find a ${noun}`;
@@ -90,17 +91,28 @@ function searchBox(noun, redraw) {
 // Only the rows that are shown are built, so thousands of locks cost little.
 function lockTable(run, noun, rows, columns) {
   const longestWait = largest(rows.map((lock) => lock.wait.total));
-  let shown = ROWS_AT_ONCE;
+  const shown = () => Number(choices.get(`rows-${noun}`)) || ROWS_AT_ONCE;
   const body = make("tbody");
   const search = searchBox(noun, redraw);
   const headings = sortingHeadings(noun, columns, redraw);
   const nothing = make("p", { role: "status" });
-  const more = make("button", { class: "more", click: () => { shown *= 4; redraw(); } });
+  const more = make("button", { class: "more", click: showMore });
+
+  // The focus goes to the first of the new rows, since the button may vanish.
+  function showMore() {
+    const first = shown();
+    remember(`rows-${noun}`, 4 * first);
+    redraw();
+    body.querySelectorAll("tr.lock button")[first]?.focus();
+  }
 
   function redraw() {
     const order = sortOrder(noun, columns);
-    const found = rows.filter((lock) => lock.name.toLowerCase().includes(search.value.trim().toLowerCase())).sort(compareBy(order));
-    const listed = found.filter((lock, i) => i < shown || choices.getAll("open").includes(lock.name));
+    const wanted = search.value.trim().toLowerCase();
+    const isExact = (lock) => lock.name.toLowerCase().split(" (")[0] === wanted;
+    const found = rows.filter((lock) => lock.name.toLowerCase().includes(wanted)).sort((a, b) => isExact(b) - isExact(a) || compareBy(order)(a, b));
+    const [most, open] = [shown(), choices.getAll("open")];
+    const listed = found.filter((lock, i) => i < most || open.includes(lock.name));
     body.replaceChildren(...listed.flatMap((lock) => lockRows(run, lock, columns, longestWait)));
     nothing.textContent = found.length === 0 ? `No ${noun} here has “${search.value}” in its name.` : "";
     more.hidden = listed.length === found.length;

@@ -7,7 +7,7 @@ function footer() {
     make("p", {}, machine, `Made by smpsim ${results.smpsim_version}.`));
 }
 
-const curves = [make("div", { class: "pair" }, speedupSection(), timeSection()), throughputSection(), criticalPathSection()];
-const findings = [adviceSection(), explanationSection()];
+const curves = [speedupSection(), variantSections()];
+const findings = [adviceSection(), courseSection(), explanationSection()];
 document.querySelector("main").append(make("div", {},
-  summary(), cpuCounts.length > 1 ? [curves, findings] : [findings, curves], sideBySideSection(), runSection(), footer()));
+  summary(), findings, curves, sideBySideSection(), runSection(), footer()));

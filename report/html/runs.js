@@ -20,7 +20,6 @@ const variants = [...new Set(results.runs.map((run) => run.variant))].map((name,
   return { name, runs, colour: colour(i), shape: i, dashes: dashesOf(runs[0], i) };
 });
 const fullest = (some) => some.reduce((best, variant) => (variant.runs.length > best.runs.length ? variant : best));
-const variantMenu = (key, items) => ({ key, title: "Variant", items, labelOf: (variant) => variant.name, usual: fullest(items) });
 
 const cpuCounts = [...new Set(results.runs.map((run) => run.cpus).filter(isKnown))].sort((a, b) => a - b);
 
@@ -44,7 +43,8 @@ function limitOf(run) {
   const phrases = {
     none: null,
     lock: `the lock ${name}`,
-    line: `the ${findLock(run, name)?.sharing === "false" ? "falsely shared " : ""}cache line ${name}`,
+    line: `the ${findLock(run, name)?.sharing === "false" ? "falsely shared " : ""}cache line “${name}”`,
+    memory: `memory bandwidth${where ? `, mostly in ${where}` : ""}`,
     thread: `the serial work of thread ${name}${where ? `, mostly in ${where}` : ""}`,
     blocking: `the I/O and sleeps of thread ${name}`,
     too_few_threads: "too few busy threads",

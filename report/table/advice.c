@@ -3,7 +3,7 @@
 #include "base/layout.h"
 #include "report/table/parts.h"
 
-static void put_shell_word(FILE *out, const char *word) {
+void table_put_shell_word(FILE *out, const char *word) {
     bool is_plain =
         !word[strspn(word, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.=-")];
     fputs(is_plain ? "" : "'", out);
@@ -26,7 +26,7 @@ void table_put_advice(FILE *out, const Results *results, size_t most) {
         if (advice->gain_ci95 < 1000)
             snprintf(margin.text, sizeof margin.text, "%.2f", advice->gain_ci95);
         fprintf(out, "%6.2fx %6s  --set ", advice->gain, margin.text);
-        put_shell_word(out, advice->set ? advice->set : advice->change);
+        table_put_shell_word(out, advice->set ? advice->set : advice->change);
         fputs(advice->is_upper_bound ? "  # upper bound\n" : "\n", out);
         if (advice->assumes) {
             fprintf(out, "%19s", "if ");

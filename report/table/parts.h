@@ -17,6 +17,10 @@ void table_put_comparison(FILE *out, const Results *results, Show show);
 /* advice.c: what experiments found. */
 void table_put_advice(FILE *out, const Results *results, size_t most);
 void table_put_findings(FILE *out, const Results *results);
+void table_put_shell_word(FILE *out, const char *word);
+
+/* answer.c. Returns false if memory runs out. */
+bool table_put_answer(FILE *out, const Results *results);
 
 /* What a run's counters are divided by: its transactions, if it knows them. */
 static inline double table_divisor(const Run *run) {

@@ -44,8 +44,8 @@ static void put_point(FILE *out, const Run *run, double full_bar, bool is_turn) 
     fputc('\n', out);
 }
 
-static bool is_same_limit(Limit a, Limit b) {
-    return a.cause && strcmp(a.cause, b.cause) == 0 &&
+static bool limits_are_same(Limit a, Limit b) {
+    return a.cause && b.cause && strcmp(a.cause, b.cause) == 0 &&
            (a.name && b.name ? strcmp(a.name, b.name) == 0 : a.name == b.name);
 }
 
@@ -56,7 +56,7 @@ static bool put_limits(FILE *out, Curve curve) {
         return false;
     const char *separator = "Limit: ";
     for (const Run *run = curve.runs; run < curve.runs + curve.count; run++) {
-        if (!run_has_limit(run) || (run > curve.runs && is_same_limit(run[-1].limit, run->limit)))
+        if (!run_has_limit(run) || (run > curve.runs && limits_are_same(run[-1].limit, run->limit)))
             continue;
         fprintf(prose.out, "%sfrom %u CPU%s, ", separator, run->cpus, plural(run->cpus));
         limit_put(prose.out, run);
@@ -160,6 +160,10 @@ static void put_advice(FILE *out, const Results *results, size_t most) {
 
 /* Advice comes first when it is all that was asked for, and else last. */
 bool table_write(FILE *out, const Results *results, Show show) {
+    if (show == SHOW_ANSWER && results->sort == SORT_SWEEP && results->run_count > 1 &&
+        curve_from(results, 0).count == results->run_count)
+        return table_put_answer(out, results);
+    show = show == SHOW_ANSWER || show == SHOW_CURVE ? SHOW_SUMMARY : show;
     bool leads_with_advice = results->has_advice && show == SHOW_ADVICE;
     if (leads_with_advice)
         put_advice(out, results, SIZE_MAX);

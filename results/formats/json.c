@@ -127,7 +127,7 @@ static json_t *run_object(const Results *results, const Run *run) {
     json_t *object = with_fields(json_object(), RUN_FIELDS, run);
     object = run->limit.cause ? with_fields(object, LIMIT_FIELDS, run)
                               : json_with(object, "limit", json_null());
-    if (run->limit.serial_work + run->limit.locks + run->limit.blocking > 0)
+    if (run->limit.serial_work + run->limit.locks + run->limit.blocking + run->limit.memory > 0)
         object = with_fields(object, PATH_FIELDS, run);
     if (results->sort == SORT_COMPARISON)
         object = with_fields(object, BASELINE_FIELDS, run);
@@ -146,6 +146,11 @@ static json_t *run_object(const Results *results, const Run *run) {
 static json_t *with_advice(json_t *top, const Results *results) {
     top = json_with(top, "conclusion", json_of_text(results->conclusion));
     top = json_with(top, "next_limit", json_of_text(results->next_limit));
+    top = json_with(
+        top, "serial",
+        list_of(SERIAL_FIELDS, results->serial, results->serial_count, sizeof(SerialRoutine)));
+    top = json_with(top, "course",
+                    list_of(SLICE_FIELDS, results->course, results->slice_count, sizeof(Slice)));
     return json_with(
         top, "advice",
         list_of(ADVICE_FIELDS, results->advice, results->advice_count, sizeof(Advice)));
@@ -202,6 +207,32 @@ static json_t *heading(const Results *results) {
         list_of(FINDING_FIELDS, results->findings, results->finding_count, sizeof(Finding)));
 }
 
+/* Each row is a bound and a count. The page draws one bar for each doubling of nanoseconds. */
+static void merge_doublings(json_t *rows, double step_ns) {
+    for (size_t i = json_array_size(rows); i-- > 1;) {
+        json_t *pair[] = {json_array_get(rows, i - 1), json_array_get(rows, i)};
+        double tops[2];
+        double count = 0;
+        for (size_t k = 0; k < 2; k++) {
+            tops[k] = ceil(log2(json_number_value(json_array_get(pair[k], 0)) * step_ns) - 1e-6);
+            count += json_number_value(json_array_get(pair[k], 1));
+        }
+        if (tops[0] == tops[1] && json_array_set_new(pair[1], 1, json_of_number(count)) == 0)
+            json_array_remove(rows, i - 1);
+    }
+}
+
+static void keep_what_is_drawn(json_t *run, double step_ns) {
+    json_object_del(run, "settings");
+    const json_t *locks = json_object_get(run, "locks");
+    for (size_t i = 0; i < json_array_size(locks); i++) {
+        json_t *lock = json_array_get(locks, i);
+        json_object_del(lock, "fairness");
+        merge_doublings(json_object_get(json_object_get(lock, "hold"), "histogram"), step_ns);
+        merge_doublings(json_object_get(json_object_get(lock, "wait"), "histogram"), step_ns);
+    }
+}
+
 /* Runs are built one at a time, since a sweep's JSON is many times the size of its results. */
 bool json_write_styled(JsonStyle style, const Results *results) {
     json_t *top = heading(results);
@@ -211,6 +242,8 @@ bool json_write_styled(JsonStyle style, const Results *results) {
     fputs(",\n  \"runs\": [", style.out);
     for (size_t i = 0; is_written && i < results->run_count; i++) {
         json_t *run = run_object(results, &results->runs[i]);
+        if (style.is_embedded)
+            keep_what_is_drawn(run, results->runs[i].step_ns);
         fputs(i > 0 ? ",\n    " : "\n    ", style.out);
         is_written = run && json_print(style, run, 4);
         json_decref(run);

@@ -62,29 +62,32 @@ static void read_notes(const JsonPlace *top, Results *results) {
     }
 }
 
+/* NULL if it is absent. */
+static void *read_list(const JsonPlace *top, const char *key, ResultFields fields, size_t item_size,
+                       size_t *count, Arena *arena) {
+    JsonPlace list = field_at(top, key);
+    char *items =
+        list.value ? field_need(top, ARENA_NEW(arena, char, field_length(list) * item_size)) : NULL;
+    for (; items && *count < field_length(list); ++*count) {
+        JsonPlace item = item_at(&list, *count);
+        json_read_fields(&item, fields, items + *count * item_size);
+    }
+    return items;
+}
+
 static void read_advice(const JsonPlace *top, Results *results) {
-    JsonPlace list = field_at(top, "advice");
-    if (!list.value)
+    Arena *arena = &results->arena;
+    results->advice =
+        read_list(top, "advice", ADVICE_FIELDS, sizeof(Advice), &results->advice_count, arena);
+    if (!results->advice)
         return;
     results->has_advice = true;
     results->conclusion = field_text(field_at(top, "conclusion"));
     results->next_limit = field_text(field_at(top, "next_limit"));
-    results->advice = field_need(top, ARENA_NEW(&results->arena, Advice, field_length(list)));
-    while (results->advice && results->advice_count < field_length(list)) {
-        JsonPlace item = item_at(&list, results->advice_count);
-        json_read_fields(&item, ADVICE_FIELDS, &results->advice[results->advice_count++]);
-    }
-}
-
-static void read_findings(const JsonPlace *top, Results *results) {
-    JsonPlace list = field_at(top, "explanation");
-    if (!list.value)
-        return;
-    results->findings = field_need(top, ARENA_NEW(&results->arena, Finding, field_length(list)));
-    while (results->findings && results->finding_count < field_length(list)) {
-        JsonPlace item = item_at(&list, results->finding_count);
-        json_read_fields(&item, FINDING_FIELDS, &results->findings[results->finding_count++]);
-    }
+    results->serial = read_list(top, "serial", SERIAL_FIELDS, sizeof(SerialRoutine),
+                                &results->serial_count, arena);
+    results->course =
+        read_list(top, "course", SLICE_FIELDS, sizeof(Slice), &results->slice_count, arena);
 }
 
 static Shard read_shard(JsonPlace place) {
@@ -136,7 +139,8 @@ static void read_results(const JsonPlace *top, Results *results) {
     results->shard = read_shard(field_at(top, "shard"));
     read_notes(top, results);
     read_advice(top, results);
-    read_findings(top, results);
+    results->findings = read_list(top, "explanation", FINDING_FIELDS, sizeof(Finding),
+                                  &results->finding_count, &results->arena);
     JsonPlace runs = field_at(top, "runs");
     if (field_length(runs) == 0 && results->shard.count == 0)
         field_refuse(runs, "there are none");

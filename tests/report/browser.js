@@ -2,7 +2,7 @@
 const assert = require("node:assert/strict");
 const { openTab } = require("./chromium.js");
 
-const EVERY_SORT = ["all", "advice", "explanation", "kernel", "perf", "recorded", "variants", "lines"];
+const EVERY_SORT = ["all", "advice", "explanation", "kernel", "perf", "recorded", "variants", "lines", "mutrace", "serial", "memory", "doubtful"];
 
 const texts = (tab, selector) => tab.run((wanted) => [...document.querySelectorAll(wanted)].map((node) => node.textContent), selector);
 const lockNames = (tab) => texts(tab, "#locks tr.lock td:first-child");
@@ -102,7 +102,7 @@ async function aPhoneLosesNoFigure(tab) {
   await tab.resize(375);
   for (const name of EVERY_SORT) {
     await tab.open(`${name}.html`);
-    await tab.run(() => document.querySelector("tr.lock").click());
+    await tab.run(() => document.querySelector("tr.lock")?.click());
     assert.deepEqual(await tab.run(findHiddenFigures), [], name);
   }
 }
@@ -131,7 +131,7 @@ async function everySortHasOnlyRealFigures(tab) {
 
 async function itLeadsWithConfidenceAndTheLimit(tab) {
   await tab.open("recorded.html");
-  assert.deepEqual(await texts(tab, ".facts strong"), ["High", "The serial work of thread main", "The whole recording"]);
+  assert.deepEqual(await texts(tab, ".facts strong"), ["High", "The serial work of thread main"]);
   assert.match(await pageText(tab), /Critical path.*On 4 CPUs: 100% threads' own work/);
   await tab.open("lines.html");
   assert.deepEqual(await texts(tab, "#lines tr.lock td:first-child"), ["hits"]);
@@ -161,10 +161,76 @@ async function aSliverOfAnIntervalIsLeftOut(tab) {
   assert.deepEqual(tips.map((tip) => Math.round(Number(tip.split(": ")[1].replaceAll(",", "")) / 1e4)), [100, 100, 100, 100]);
 }
 
+async function aKernelsTableLeadsWithItsLockAndTheNextStep(tab) {
+  await tab.open("kernel.html");
+  assert.ok((await texts(tab, "h1"))[0].includes(`${(await lockNames(tab))[0]} is the most waited-for`));
+  assert.match(await pageText(tab), /faddr2line pool.ko pool_get\+0x10\/0x80.*Next step.*smpsim convert/);
+  await tab.open("perf.html");
+  assert.match(await pageText(tab), /perf sees only waits/);
+  await tab.open("mutrace.html");
+  assert.match(await pageText(tab), /A mutex's number is mutrace's/);
+  await tab.open("all.html");
+  assert.match(await pageText(tab), /Side by side.*the baseline/);
+}
+
+async function figuresHaveABaselineAndOneUnit(tab) {
+  await tab.open("advice.html");
+  assert.ok(!(await texts(tab, "th")).includes("Speed-up"));
+  await tab.open("explanation.html");
+  assert.doesNotMatch((await texts(tab, "header"))[0] + (await pageText(tab)), /\d steps|-0%/);
+  assert.match(await pageText(tab), /A share below 0 means/);
+}
+
+async function theSourceAndTheSettingsAreAtHand(tab) {
+  await tab.open("lines.html");
+  assert.deepEqual(await texts(tab, ".facts strong"), ["The cache line “hits”"]);
+  assert.match((await texts(tab, ".facts"))[0], /used most in count \(app.c:7\)/);
+  await tab.open("serial.html");
+  await tabTo(tab, () => document.activeElement.tagName === "CODE");
+  assert.equal(await tab.run(() => getSelection().toString()), "--set 'workload.spread=load (app.c:12)'");
+  assert.ok(await tab.run(() => [...document.querySelectorAll("code span")].every((part) => part.offsetHeight < 30)));
+}
+
+async function aSearchPutsTheExactNameFirstAndStaysShort(tab) {
+  await tab.open("many.html");
+  await click(tab, "#locks th button", "Lock");
+  await click(tab, "#locks th button", "Lock");
+  await tab.run(() => document.querySelector(".more").click());
+  assert.equal(await tab.run(() => document.activeElement.textContent), (await lockNames(tab))[50]);
+  await tab.open("kernel.html");
+  await tab.back();
+  assert.equal((await lockNames(tab)).length, 200);
+  await search(tab, "lock1");
+  assert.equal((await lockNames(tab))[0], "lock1");
+  assert.equal((await lockNames(tab)).length, 50);
+}
+
+async function oneMenuServesTheVariants(tab) {
+  await tab.open("variants.html");
+  assert.equal((await texts(tab, "label")).filter((label) => label.startsWith("Variant")).length, 1);
+}
+
+async function aDoubtHasAShortHeadingAndThenItsNextStep(tab) {
+  await tab.open("doubtful.html");
+  assert.deepEqual(await texts(tab, "h1"), ["doubtful: smpsim cannot tell how this scales."]);
+  assert.match((await texts(tab, ".lead"))[0], /^Next, /);
+  assert.deepEqual(await texts(tab, ".warning"), []);
+}
+
+async function serialWorkAndMemoryAreDrawn(tab) {
+  await tab.open("serial.html");
+  assert.deepEqual(await texts(tab, ".frame"), ["main (app.c:40)", "load (app.c:12)"]);
+  assert.match(await pageText(tab), /The run on 4 CPUs/);
+  await tab.open("memory.html");
+  assert.match(await pageText(tab), /Memory bandwidth.*gives 10 in all.*memory's ceiling/);
+}
+
 async function main() {
   const tab = await openTab(process.argv[2]);
   for (const test of [sortsSearchesAndOpens, anotherRunKeepsTheView, backRestoresTheMenusAndTheirFigures, theKeyboardReachesEverything,
-    aPhoneLosesNoFigure, everySortHasOnlyRealFigures, itLeadsWithConfidenceAndTheLimit, linesStayApartAndBelowLinear, aSliverOfAnIntervalIsLeftOut]) {
+    aPhoneLosesNoFigure, everySortHasOnlyRealFigures, itLeadsWithConfidenceAndTheLimit, linesStayApartAndBelowLinear, aSliverOfAnIntervalIsLeftOut,
+    aKernelsTableLeadsWithItsLockAndTheNextStep, figuresHaveABaselineAndOneUnit, theSourceAndTheSettingsAreAtHand,
+    aSearchPutsTheExactNameFirstAndStaysShort, oneMenuServesTheVariants, aDoubtHasAShortHeadingAndThenItsNextStep, serialWorkAndMemoryAreDrawn]) {
     try {
       await tab.resize(1100);
       await test(tab);

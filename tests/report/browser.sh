@@ -23,13 +23,17 @@ return { cpus = { 1, 2, 128 }, variants = variants, run = { transactions = 2560,
 LUA
 cat >lines.lua <<'LUA'
 return { cpus = { 1, 2, 4, 8, 16 }, machine = "x86-48", run = { transactions = 2000 },
-  workload = { transaction = { work(exp(300)), atomic("hits"), hold("log", 5) } } }
+  workload = { transaction = { work(exp(300)), atomic("hits", "count (app.c:7)") } } }
 LUA
 cat >sliver.lua <<'LUA'
 return { cpus = 1, run = { transactions = 4001, warmup = 0, replications = 1, interval = 1000200 },
   workload = { transaction = hold("a", 1000) } }
 LUA
-for name in many variants lines sliver; do "$SMPSIM" $name.lua -o $name.html; done
+cat >memory.lua <<'LUA'
+return { cpus = { 1, 2, 4, 8, 16 }, machine = { memory_bandwidth = "10GB/s" }, run = { transactions = 200 },
+  workload = { transaction = work("1us", 2000) } }
+LUA
+for name in many variants lines sliver memory; do "$SMPSIM" $name.lua -o $name.html; done
 
 cat >recorded.trace <<'TRACE'
 smpsim-trace 2
@@ -45,6 +49,12 @@ work 1000000
 release a
 TRACE
 "$SMPSIM" recorded.trace --cpus 1-4 -o recorded.html
+sed 's/^examined/&\ndoubt memory_map 0.9/; s/^work 9000000/work 1/; s/^acquire a/work 1/; /^release a/d' recorded.trace >doubtful.trace
+for helper in 2 3 4 5 6 7 8; do printf 'thread h%s\nwork 1000000\n' $helper; done >>doubtful.trace
+sed -i '1s/2/3/' doubtful.trace
+"$SMPSIM" doubtful.trace --cpus 1,8 -o doubtful.html 2>/dev/null
+sed '1s/2/3/; s/^work 9000000/in "load (app.c:12)" "main (app.c:40)"\n&/' recorded.trace >serial.trace
+"$SMPSIM" advise serial.trace --cpus 4 -o serial.html
 
 fixtures=$SMPSIM_SOURCE/tests/fixtures
 study=$SMPSIM_SOURCE/scenarios/oltp-kernel.lua
@@ -56,5 +66,8 @@ study=$SMPSIM_SOURCE/scenarios/oltp-kernel.lua
 "$SMPSIM" explain "$study" --cpus 4 --set run.transactions=100 -o explanation.html
 "$SMPSIM" convert "$fixtures/lock_stat-0.3.txt" -o kernel.html
 "$SMPSIM" convert "$fixtures/perf-lock.txt" -o perf.html
+"$SMPSIM" convert "$fixtures/mutrace.txt" -o mutrace.html
+"$SMPSIM" "$study" --set run.transactions=100 --set run.replications=1 -o study.html 2>/dev/null
+[ "$(wc -c <study.html)" -lt 2000000 ]
 
 timeout 180 node "$SMPSIM_SOURCE/tests/report/browser.js" "$browser"
