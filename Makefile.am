@@ -365,10 +365,11 @@ EXTRA_DIST = tests/reference.sh tests/reference tests/fixtures \
   tests/programs/fragile_library.c tests/programs/lives.c tests/programs/server.c \
   tests/programs/modern.c tests/programs/own_malloc.c tests/programs/teams.c \
   tests/programs/without_perf.c \
-  tests/programs/sharing.c tests/programs/subject.c tests/programs/waits.c \
+  tests/programs/sharing.c tests/programs/subject.c tests/programs/sweeps.c tests/programs/waits.c \
   tests/fuzz/binary_trace.c tests/fuzz/fuzz.c tests/fuzz/fuzz.h tests/fuzz/kallsyms.c \
   tests/fuzz/results.c tests/fuzz/run_ahead.c \
   tests/fuzz/run.sh tests/fuzz/scenario.c tests/fuzz/text_trace.c \
+  bench/memory.sh bench/memory-loop.lua \
   bench/accuracy.sh bench/advice.sh bench/closed-lock.lua bench/curves.sh bench/deep.sh \
   bench/lock-loop.lua bench/lock_pairs.c bench/transactions.c bench/system_calls.c \
   bench/kernel-curves.sh \
@@ -387,14 +388,15 @@ if HAVE_CHECK
 check_PROGRAMS = tests/run
 tests_run_SOURCES = \
   tests/analysis/advice.c tests/analysis/compare.c tests/analysis/confidence.c \
-  tests/analysis/statistics.c tests/analysis/sweeps.c tests/analysis/theory.c tests/base/text.c \
-  tests/capture/ahead.c tests/capture/calibration.c tests/capture/deep.c tests/capture/endings.c \
-  tests/capture/harm.c tests/capture/history.c tests/capture/kernel.c tests/capture/lives.c \
-  tests/capture/machine_seen.c tests/capture/openmp.c tests/capture/patterns.c \
-  tests/capture/preload.c tests/capture/reruns.c tests/capture/sampled.c tests/capture/samples.c \
-  tests/capture/spins.c tests/capture/valgrind.c tests/capture/waits.c tests/cli/command.c \
-  tests/cli/files.c tests/cli/help.c tests/cli/signals.c tests/cpu/deadlock.c tests/cpu/effects.c \
-  tests/cpu/holding.c tests/cpu/limits.c tests/cpu/lines.c tests/cpu/machines.c tests/cpu/pools.c \
+  tests/analysis/serial.c tests/analysis/statistics.c tests/analysis/sweeps.c \
+  tests/analysis/theory.c tests/base/text.c tests/capture/ahead.c tests/capture/calibration.c \
+  tests/capture/deep.c tests/capture/endings.c tests/capture/harm.c tests/capture/history.c \
+  tests/capture/kernel.c tests/capture/lives.c tests/capture/machine_seen.c tests/capture/openmp.c \
+  tests/capture/patterns.c tests/capture/preload.c tests/capture/reruns.c tests/capture/sampled.c \
+  tests/capture/samples.c tests/capture/spins.c tests/capture/traffic.c tests/capture/valgrind.c \
+  tests/capture/waits.c tests/cli/command.c tests/cli/files.c tests/cli/help.c tests/cli/signals.c \
+  tests/cpu/deadlock.c tests/cpu/effects.c tests/cpu/holding.c tests/cpu/limits.c \
+  tests/cpu/lines.c tests/cpu/machines.c tests/cpu/memory.c tests/cpu/pools.c \
   tests/cpu/properties.c tests/cpu/queueing.c tests/cpu/timing.c tests/locks/kinds.c tests/main.c \
   tests/report/colour.c tests/report/reports.c tests/report/timeline.c tests/results/histogram.c \
   tests/results/json.c tests/results/lock_stat.c tests/results/other_tools.c \
@@ -410,7 +412,7 @@ tests_run_SOURCES = \
 tests_run_CFLAGS = $(AM_CFLAGS) $(CHECK_CFLAGS)
 tests_run_LDADD = $(LDADD) $(CHECK_LIBS)
 check_DATA = tests/subject tests/static-subject tests/failing_malloc.so tests/fragile \
-  tests/fragile.so tests/lives tests/split-lives tests/waits tests/server tests/sharing \
+  tests/fragile.so tests/lives tests/split-lives tests/waits tests/server tests/sharing tests/sweeps \
   tests/modern tests/own_malloc tests/without_perf
 TESTS = tests/run tests/reference.sh tests/layers.sh tests/allocations.sh tests/manual.sh \
   tests/report/browser.sh tests/report/perfetto.sh
@@ -441,6 +443,9 @@ tests/lives tests/split-lives: tests/programs/lives.c tests/programs/behaviour.h
 
 tests/waits tests/server: tests/programs/waits.c tests/programs/server.c tests/programs/behaviour.h
 	$(AM_V_CCLD)$(MKDIR_P) tests && $(PLAIN_CC) -g -o $@ $(srcdir)/tests/programs/$(@F).c
+
+tests/sweeps: tests/programs/sweeps.c
+	$(AM_V_CCLD)$(MKDIR_P) tests && $(PLAIN_CC) -O2 -g -o $@ $(srcdir)/tests/programs/sweeps.c
 
 tests/sharing: tests/programs/sharing.c tests/programs/behaviour.h
 	$(AM_V_CCLD)$(MKDIR_P) tests && $(PLAIN_CC) -O2 -g -o $@ $(srcdir)/tests/programs/sharing.c
@@ -528,7 +533,10 @@ scale: smpsim
 accuracy: smpsim
 	bash $(srcdir)/bench/accuracy.sh ./smpsim '$(DATA)'
 
-.PHONY: curves kernel-curves
+.PHONY: memory curves kernel-curves
+memory: all tests/sweeps
+	bash $(srcdir)/bench/memory.sh ./smpsim '$(DATA)' tests/sweeps
+
 kernel-curves: all bench/system_calls
 	bash $(srcdir)/bench/kernel-curves.sh ./smpsim bench/system_calls '$(DATA)' '$(KERNEL)'
 

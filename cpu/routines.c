@@ -7,7 +7,8 @@
 bool routines_init(Simulation *sim) {
     const Program *program = sim->model->groups->code.program;
     Run *run = sim->run;
-    if (!group_runs_once(sim->model->groups) || !program_is_recording(program))
+    if (!group_runs_once(sim->model->groups) ||
+        (!program_is_recording(program) && program->routines.count == 0))
         return true;
     size_t count = program->routines.count;
     sim->routines = ARENA_NEW(&sim->arena, RoutineWatch, count + 1);

@@ -31,7 +31,8 @@ static void clear_limits(Results *results) {
         first = strcmp(run->variant, first->variant) == 0 ? first : run;
         double gain = first->cpus == 1 ? run->throughput / first->throughput
                                        : run->cpu_time[ACTIVITY_WORK] / run->elapsed;
-        if (run->limit.cause && gain >= NEARLY_LINEAR * run->cpus)
+        bool counts_stalls = first->cpus != 1 && limit_is(run->limit, LIMIT_MEMORY);
+        if (run->limit.cause && !counts_stalls && gain >= NEARLY_LINEAR * run->cpus)
             run->limit = (Limit){.cause = LIMIT_CAUSES[LIMIT_NONE]};
     }
 }

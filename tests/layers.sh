@@ -35,14 +35,14 @@ capture/history sim traces/formats capture/arch
 capture/ahead capture/arch capture/history/event.h
 capture/patterns capture/history
 capture/names sim capture/arch capture/history
-capture/samples capture/arch capture/ahead capture/history capture/names
+capture/samples sim capture/arch capture/ahead capture/history capture/names
 capture/observation capture/launch capture/history capture/patterns capture/names capture/samples
 S capture/history/event.h
 S/preload sim results capture/arch capture/ahead capture/launch capture/history capture/names capture/samples capture/observation
 S/preload/library results/histogram.h capture capture/arch capture/ahead capture/launch/executable.h S S/preload/shared.h
 S/preload/library/openmp S/preload/library
 S/valgrind capture/launch
-S/valgrind/deep capture/arch capture/launch capture/history capture/names S/preload S/valgrind
+S/valgrind/deep sim capture/arch capture/launch capture/history capture/names S/preload S/valgrind
 S/valgrind/tool
 S/valgrind/tool/branches capture S S/valgrind/tool
 S/valgrind/tool/deep S S/valgrind/tool S/valgrind/deep/log.h

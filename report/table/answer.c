@@ -70,6 +70,14 @@ static void put_remedy(FILE *out, const Results *results, const Run *run) {
         fputs(" Other limits lie just behind it, so changing it alone gains nothing.", out);
 }
 
+static void put_serial_limit(FILE *out, const Run *run, const SerialRoutine *routine) {
+    if (routine->is_uneven)
+        fprintf(out, "the threads' uneven shares of %s", routine->name);
+    else
+        fprintf(out, "the serial work of thread %s, mostly in %s",
+                run->limit.name ? run->limit.name : "(unknown)", routine->name);
+}
+
 static void put_limit(FILE *out, const Results *results, Curve curve) {
     const Run *run = curve_last(curve);
     if (run_has_limit(run) && !results_are_of_failure(results)) {
@@ -77,9 +85,7 @@ static void put_limit(FILE *out, const Results *results, Curve curve) {
         fprintf(out, "From %u CPU%s the limit %sis ", cpus, plural(cpus),
                 results_doubt(results) ? "that smpsim can see " : "");
         if (limit_is(run->limit, LIMIT_THREAD) && results->serial_count > 0)
-            fprintf(out, "%s %s",
-                    results->serial->is_uneven ? "uneven shares of" : "serial work, mostly in",
-                    results->serial->name);
+            put_serial_limit(out, run, results->serial);
         else
             limit_put(out, run);
         fputc('.', out);
@@ -216,9 +222,11 @@ static void put_warnings(FILE *out, const Results *results, size_t most) {
         if (note->is_warning && is_news(results, note) && count++ < most)
             put_paragraph(out, note->text);
     put_style(out, STYLE_PLAIN);
-    if (count > most)
-        fprintf(out, "For %zu more warning%s, ", count - most, plural((double)(count - most)));
-    fprintf(out, "%s--show curve, or -o report.html.\n", count > most ? "add " : "For more, add ");
+    char footer[512];
+    snprintf(footer, sizeof footer, "Machine: %.255s%s. For more%s, add --show curve or -o report.html.",
+             results->machine ? results->machine : "this one", results->is_machine_changed ? ", with changes" : "",
+             count > most ? " warnings" : "");
+    put_paragraph(out, footer);
 }
 
 static bool put_answer(FILE *out, const Results *results, Contents contents) {

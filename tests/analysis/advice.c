@@ -85,8 +85,8 @@ END_TEST
 
 START_TEST(predict_ends_with_advice) {
     const char *report = expect(0, "smpsim predict --cpus 1,8 -- \"$SUBJECT\" holds 16").err;
-    ASSERT_CONTAINS(strstr(report, "Machine: "), "is the limit");
-    ASSERT_CONTAINS(strstr(report, "Machine: "), "--set ");
+    ASSERT_CONTAINS(report, "the limit is the lock");
+    ASSERT_CONTAINS(strstr(report, "What to try"), "--set ");
 }
 END_TEST
 
@@ -96,7 +96,7 @@ START_TEST(predict_names_only_one_limit) {
                                    "starts_serially_then_locks 2>&1 | tr '\\n' ' '")
                              .out;
     ASSERT_CONTAINS(report, "is the serial work of thread");
-    ASSERT_CONTAINS(report, "is the most worth changing");
+    ASSERT_CONTAINS(strstr(report, "What to try"), "Share the work of starts_serially_then_locks");
 }
 END_TEST
 

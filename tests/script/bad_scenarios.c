@@ -49,7 +49,7 @@ static const BadInput BAD_SCENARIOS[] = {
     {"\nerror({})", "s.lua:2: ", "error"},
     {"os.execute('true')", "s.lua:1: ", "sandbox"},
     {OPS("wrok(1)"), "s.lua:2: ", "did you mean \"work\"?"},
-    {OPS("work(0/0)"), "s.lua:2: work(duration): ", "nan"},
+    {OPS("work(0/0)"), "s.lua:2: work(duration [, bytes]): ", "nan"},
     {OPS("work(1e13)"), "s.lua:2: ", "limit"},
     {OPS("work(uniform(9, 1))"), "s.lua:2: ", "more than"},
     {OPS("work(empirical{})"), "s.lua:2: ", "empty"},

@@ -267,8 +267,9 @@ void recorder_pause(void) {
     busy_end(busy);
 }
 
-/* The routines that a thread waits in only arrange the work. Ways there differ in their depth. */
-static void note_landmark(const void *frame) {
+/* Ways there differ in their depth. */
+void recorder_note_landmark(void) {
+    const void *frame = __builtin_frame_address(0);
     static uint8_t is_noted[512];
     uint64_t depth = (uintptr_t)__builtin_thread_pointer() - (uintptr_t)frame;
     uint8_t *noted = &is_noted[scramble(depth) % sizeof is_noted];
@@ -279,7 +280,7 @@ static void note_landmark(const void *frame) {
 }
 
 void recorder_pause_to_wait(void) {
-    note_landmark(__builtin_frame_address(0));
+    recorder_note_landmark();
     recorder_pause();
     before_blocking();
     if (is_recording())

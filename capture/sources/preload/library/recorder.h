@@ -27,6 +27,9 @@ uint32_t recorder_resume(void);
 /* The same as recorder_pause, for a call that sleeps, and so uses little CPU time itself. */
 void recorder_pause_to_wait(void);
 
+/* The routines in which a thread starts others, or waits, only arrange the work. */
+void recorder_note_landmark(void);
+
 /* Keeps the work since the last event, but not any blocking. That follows calls such as
  * pthread_create, which only block when another thread is preempted inside the kernel. */
 void recorder_forgive_blocking(void);

@@ -31,8 +31,10 @@ uint32_t thread_new_number(void) {
 uint32_t thread_announce_child(void) {
     ThreadState state = preload_state();
     uint32_t child = state == STATE_PASS ? 0 : thread_new_number();
-    if (state == STATE_RECORD)
+    if (state == STATE_RECORD) {
+        recorder_note_landmark();
         recorder_emit(EVENT_SPAWN, child, 0, 0);
+    }
     return child;
 }
 
