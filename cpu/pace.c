@@ -42,6 +42,10 @@ Stream *pace_add_streams(Simulation *sim, const Group *group, uint32_t threads) 
 }
 
 bool pace_may_help(const Thread *thread) {
+    enum { LONG_WORK_STEPS = 500000 };
+    if (thread->holds < thread->holds_end && OP_TRAITS[thread->next_op[-1].code].then_works &&
+        thread->next_op[-1].value >= LONG_WORK_STEPS * (uint32_t)TICKS_PER_STEP)
+        return true;
     for (const Hold *hold = thread->holds; hold < thread->holds_end; hold++)
         if (hold->lock && !hold->is_shared && !hold->site->spec->has_one_user)
             return false;

@@ -50,7 +50,8 @@ bool pace_init(Simulation *sim);
 struct Group;
 Stream *pace_add_streams(Simulation *sim, const struct Group *group, uint32_t threads);
 
-/* Whether idle CPUs may share the thread's work. That under a lock stays its own. */
+/* Whether idle CPUs may share the thread's work. Under a lock, only a long stretch is worth that.
+ */
 bool pace_may_help(const Thread *thread);
 
 /* To follow any change in what a CPU does: stretches or shrinks the work that is under way. */

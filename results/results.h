@@ -346,6 +346,11 @@ const char *results_doubt(const Results *results);
 /* Whether that reason is that the command failed. */
 bool results_are_of_failure(const Results *results);
 
+/* The serial routine that accounts for a fair part of the time; or NULL. */
+static inline const SerialRoutine *results_main_routine(const Results *results) {
+    return results->serial_count > 0 && results->serial->gain >= 1.1 ? results->serial : NULL;
+}
+
 static inline bool limit_is(Limit limit, LimitCause cause) {
     return limit.cause && strcmp(limit.cause, LIMIT_CAUSES[cause]) == 0;
 }

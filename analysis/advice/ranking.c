@@ -64,9 +64,9 @@ bool reconcile_limit(Results *results) {
         advice_is_worthwhile(best) && strcmp(best->lock, EVERY_LOCK) != 0)
         blame(limit, best);
     if (limit_is(*limit, LIMIT_TOO_FEW_THREADS) && results->serial_count > 0 &&
-        results->serial->is_uneven && run->threads >= run->cpus)
+        results->serial->is_uneven && run->threads >= NEARLY_LINEAR * run->cpus)
         blame(limit, best); /* it has threads enough, but most of them finish early */
-    if (!limit_is(*limit, LIMIT_THREAD) || results->serial_count == 0)
+    if (!limit_is(*limit, LIMIT_THREAD) || !results_main_routine(results))
         return true;
     const char *name = results->serial[0].name;
     const char *place = strstr(name, " (");

@@ -205,6 +205,45 @@ FrameRule symbols_find_frame(Symbols *symbols, Location return_address) {
     return rule;
 }
 
+/* The unwinder's index, in the one encoding that linkers write. */
+typedef struct {
+    uint8_t encodings[4];
+    int32_t frames;
+    uint32_t count;
+    struct {
+        int32_t start, rules;
+    } functions[];
+} UnwindIndex;
+
+static uint64_t search_index(Elf *elf, const GElf_Phdr *segment, uint64_t address) {
+    const Elf_Data *data =
+        elf_getdata_rawchunk(elf, (int64_t)segment->p_offset, segment->p_filesz, ELF_T_WORD);
+    const UnwindIndex *index = data && data->d_size >= sizeof *index ? data->d_buf : NULL;
+    if (!index || memcmp(index->encodings, "\x01\x1b\x03\x3b", 4) != 0 ||
+        index->count > (data->d_size - sizeof *index) / sizeof *index->functions)
+        return 0;
+    uint32_t low = 0;
+    for (uint32_t high = index->count; low < high;) {
+        uint32_t middle = low + (high - low) / 2;
+        if (segment->p_vaddr + (uint64_t)index->functions[middle].start <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low > 0 ? segment->p_vaddr + (uint64_t)index->functions[low - 1].start : 0;
+}
+
+uint64_t symbols_find_start(Symbols *symbols, Location return_address) {
+    const ModuleIndex *index = open_module(symbols, return_address.module);
+    Dwarf_Addr bias;
+    Elf *elf = index ? dwfl_module_getelf(index->module, &bias) : NULL;
+    GElf_Phdr segment;
+    for (int i = 0; elf && gelf_getphdr(elf, i, &segment); i++)
+        if (segment.p_type == PT_GNU_EH_FRAME)
+            return search_index(elf, &segment, return_address.offset - 1 - bias);
+    return 0;
+}
+
 bool symbols_are_stripped(Symbols *symbols, uint64_t module) {
     const ModuleIndex *index = open_module(symbols, module);
     return index && !index->has_local_symbols;
@@ -239,6 +278,11 @@ void symbols_find_call(Symbols *symbols, Location return_address, InlineChain *c
 FrameRule symbols_find_frame(Symbols *symbols, Location return_address) {
     (void)symbols, (void)return_address;
     return (FrameRule){.is_known = false};
+}
+
+uint64_t symbols_find_start(Symbols *symbols, Location return_address) {
+    (void)symbols, (void)return_address;
+    return 0;
 }
 
 bool symbols_are_stripped(Symbols *symbols, uint64_t module) {

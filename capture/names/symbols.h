@@ -42,6 +42,9 @@ typedef struct {
 
 FrameRule symbols_find_frame(Symbols *symbols, Location return_address);
 
+/* Where the function begins, even if it has no symbol; or 0. */
+uint64_t symbols_find_start(Symbols *symbols, Location return_address);
+
 /* Whether it has lost the symbols of its local functions and variables. */
 bool symbols_are_stripped(Symbols *symbols, uint64_t module);
 

@@ -3,6 +3,8 @@
  * Some routines only arrange the work: they begin a thread, or are on its stack when it waits for
  * others. The one to change is what those call. If that is a helper, which other sorts of thread
  * use too, it is the call itself. */
+#include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "base/names.h"
@@ -55,7 +57,16 @@ static uint32_t function_named(Labeller *labeller, const char *name) {
     return number;
 }
 
-/* The program's own functions at a return address. Those with no name go by their module. */
+static uint32_t nameless_function(Labeller *labeller, Location location) {
+    Symbols *symbols = &labeller->profile->symbols;
+    char name[256];
+    snprintf(name, sizeof name, "%.200s+0x%" PRIx64,
+             file_name_of(symbols->paths[location.module].path),
+             symbols_find_start(symbols, location));
+    return function_named(labeller, name);
+}
+
+/* The program's own functions at a return address. */
 static FrameSpan expand(Labeller *labeller, Location location) {
     Profile *profile = labeller->profile;
     uint32_t number = number_map_add(&labeller->locations, location.module << 48 | location.offset);
@@ -68,8 +79,8 @@ static FrameSpan expand(Labeller *labeller, Location location) {
         for (const Symbol *call = chain.calls; call < chain.calls + chain.count; call++) {
             if (is_library_code(*call) || (call->name && strcmp(call->name, "_start") == 0))
                 continue;
-            const char *module = file_name_of(profile->symbols.paths[location.module].path);
-            OwnFrame frame = {function_named(labeller, call->name ? call->name : module),
+            OwnFrame frame = {call->name ? function_named(labeller, call->name)
+                                         : nameless_function(labeller, location),
                               {*call, location}};
             PUSH_OR_FAIL(profile->history, labeller->inlined, frame);
             span.count++;

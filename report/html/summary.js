@@ -27,7 +27,7 @@ function limitFact() {
   const run = variants[0]?.runs.at(-1);
   if (!run?.limit) return null;
   const title = `Limit ${results.confidence === "low" ? "that smpsim can see " : ""}on ${onCpus(run.cpus)}${variants.length > 1 ? `, in ${run.variant}` : ""}`;
-  if (run.limit.cause === "thread" && results.serial?.length > 0)
+  if (run.limit.cause === "thread" && results.serial?.[0]?.gain >= 1.1)
     return fact(title, `${results.serial[0].uneven ? "Uneven shares of" : "Serial work, mostly in"} ${results.serial[0].name}`);
   if (limitOf(run)) return fact(title, capitalised(limitOf(run)), limitDetail(run));
   return results.confidence === "low" ? fact(title, "None") : fact(title, "None", "It is within a fifth of linear.");

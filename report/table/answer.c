@@ -64,7 +64,7 @@ static void put_remedy(FILE *out, const Results *results, const Run *run) {
                 run->threads);
     else if (limit_is(run->limit, LIMIT_BLOCKING))
         fputs(" Shorten those waits, or have more threads overlap them.", out);
-    else if (limit_is(run->limit, LIMIT_THREAD) && results->serial_count == 0)
+    else if (limit_is(run->limit, LIMIT_THREAD) && !results_main_routine(results))
         fputs(" Shorten that work, or share it out.", out);
     else if (results->has_advice && results->advice_count == 0)
         fputs(" Other limits lie just behind it, so changing it alone gains nothing.", out);
@@ -84,7 +84,7 @@ static void put_limit(FILE *out, const Results *results, Curve curve) {
         uint32_t cpus = where_limit_sets_in(curve)->cpus;
         fprintf(out, "From %u CPU%s the limit %sis ", cpus, plural(cpus),
                 results_doubt(results) ? "that smpsim can see " : "");
-        if (limit_is(run->limit, LIMIT_THREAD) && results->serial_count > 0)
+        if (limit_is(run->limit, LIMIT_THREAD) && results_main_routine(results))
             put_serial_limit(out, run, results->serial);
         else
             limit_put(out, run);
@@ -223,9 +223,10 @@ static void put_warnings(FILE *out, const Results *results, size_t most) {
             put_paragraph(out, note->text);
     put_style(out, STYLE_PLAIN);
     char footer[512];
-    snprintf(footer, sizeof footer, "Machine: %.255s%s. For more%s, add --show curve or -o report.html.",
-             results->machine ? results->machine : "this one", results->is_machine_changed ? ", with changes" : "",
-             count > most ? " warnings" : "");
+    snprintf(footer, sizeof footer,
+             "Machine: %.255s%s. For more%s, add --show curve or -o report.html.",
+             results->machine ? results->machine : "this one",
+             results->is_machine_changed ? ", with changes" : "", count > most ? " warnings" : "");
     put_paragraph(out, footer);
 }
 

@@ -11,8 +11,8 @@ static const Results *advise_on(const int work_ms[4]) {
                         "work 40000000\nin -\nspawn w0\nspawn w1\nspawn w2\nspawn w3\n"
                         "join w0\njoin w1\njoin w2\njoin w3\nin \"save (a.c:2)\"\nwork 8000000\n";
     for (int i = 0; i < 4; i++)
-        trace = format("%sthread w%d\nbegin w%d\nin \"step (a.c:3)\"\nwork %d000000\nend w%d\n", trace, i, i,
-                       work_ms[i], i);
+        trace = format("%sthread w%d\nbegin w%d\nin \"step (a.c:3)\"\nwork %d000000\nend w%d\n",
+                       trace, i, i, work_ms[i], i);
     write_file("t.trace", trace);
     return results_of("advise t.trace --cpus 4");
 }
@@ -28,7 +28,8 @@ START_TEST(a_serial_routine_gains_what_amdahl_says) {
     ASSERT_NEAR(load[1].gain, 60.0 / 54, 0.001);
     ASSERT_NEAR(load[1].start, 0.052, 0.001);
     ck_assert_str_eq(results->advice[0].set, load->set);
-    ASSERT_NEAR(results_of(format("t.trace --cpus 4 --set '%s'", load->set))->runs[0].throughput, 1 / 0.03, 0.001);
+    ASSERT_NEAR(results_of(format("t.trace --cpus 4 --set '%s'", load->set))->runs[0].throughput,
+                1 / 0.03, 0.001);
     ASSERT_NEAR(results->course[0].busy_cpus, 1, 0.001);
     ASSERT_NEAR(results->course[37].busy_cpus, 4, 0.001);
 }
@@ -42,9 +43,20 @@ START_TEST(uneven_shares_are_a_finding) {
 }
 END_TEST
 
+START_TEST(under_a_lock_only_long_work_is_spread) {
+    const char *hold = format("acquire l\nwork %d\nrelease l\n", _i ? 8000000 : 80000);
+    write_file("t.trace",
+               format("smpsim-trace 3\nthread a\nin f\n%sthread b\nacquire l\nrelease l\n", hold));
+    ASSERT_NEAR(results_of("t.trace --cpus 1,4 --set workload.spread=f")->runs[1].speedup,
+                _i ? 4 : 1, 0.001);
+}
+END_TEST
+
 /* Without the lock the work under it stays, so halving that work gains more. */
 START_TEST(what_is_called_an_upper_bound_is_one) {
-    write_file("s.lua", "return { workload = { threads = 2, transaction = { work(exp(900)), hold('l', 1000) } } }");
+    write_file(
+        "s.lua",
+        "return { workload = { threads = 2, transaction = { work(exp(900)), hold('l', 1000) } } }");
     const Results *results = results_of("advise s.lua --cpus 2");
     ck_assert_str_eq(results->advice[0].change, "hold_scale=0.5");
     for (size_t i = 0; i < results->advice_count; i++)
@@ -59,7 +71,8 @@ START_TEST(the_answer_fits_a_screen_and_names_the_code) {
         lines++;
     ck_assert_int_le(lines, 30);
     ASSERT_CONTAINS(answer, "Seconds");
-    ck_assert(!contains(answer, "ransaction") && !contains(answer, "eplication") && !contains(answer, " steps"));
+    ck_assert(!contains(answer, "ransaction") && !contains(answer, "eplication") &&
+              !contains(answer, " steps"));
 }
 END_TEST
 
@@ -78,6 +91,7 @@ END_TEST
 
 void add_serial_tests(TCase *tests) {
     ADD_TEST(a_serial_routine_gains_what_amdahl_says);
+    ADD_LOOP(under_a_lock_only_long_work_is_spread, 2);
     ADD_TEST(uneven_shares_are_a_finding);
     ADD_TEST(what_is_called_an_upper_bound_is_one);
     ADD_TEST(the_answer_fits_a_screen_and_names_the_code);
