@@ -180,25 +180,33 @@ static Access do_far_atomic(Cache *cache, Line *line, uint32_t cpu) {
     return (Access){true, later(line->written_at - cache->now - machine->atomic_cost, 0)};
 }
 
+/* A thread may take over a CPU whose last one is still waiting for the line. */
+static Ticks time_to_arrive(const Cache *cache, const Line *line, uint32_t cpu) {
+    const Stay *stay = &cache->stays[cpu];
+    return stay->line == line ? later(stay->paid_until - cache->now, 0) : 0;
+}
+
 Access cache_atomic(Cache *cache, Line *line, uint32_t cpu) {
+    Ticks least = later(time_to_arrive(cache, line, cpu), cache_time_to_drain(cache, cpu));
     const Machine *machine = cache->topology.machine;
     bool is_far = machine->far_atomic > 0 && line->writer != cpu && line->writer != NO_CPU;
     Access access =
         is_far ? do_far_atomic(cache, line, cpu) : own(cache, line, cpu, machine->atomic_cost);
-    access.stall = later(access.stall, cache_time_to_drain(cache, cpu));
+    access.stall = later(access.stall, least);
     return access;
 }
 
 Access cache_store(Cache *cache, Line *line, uint32_t cpu) {
     Access access = own(cache, line, cpu, 0);
-    access.stall = buffer_store(cache, cpu, access.stall);
+    access.stall = buffer_store(cache, cpu, later(access.stall, cache_time_to_drain(cache, cpu)));
     return access;
 }
 
 Access cache_load(Cache *cache, Line *line, uint32_t cpu) {
     if (has_stay(cache, line, cpu, false)) {
+        Ticks wait = cache->stays[cpu].may_write ? 0 : time_to_arrive(cache, line, cpu);
         use_stay(cache, line, cpu, 0);
-        return (Access){0};
+        return (Access){.stall = wait};
     }
     if (line->writer == NO_CPU || has_copy(line, cpu))
         return (Access){0};

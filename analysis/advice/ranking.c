@@ -29,16 +29,15 @@ bool rank_changes(AdviceList list, bool keeps_failures, Results *results) {
 }
 
 static bool eases_limit(const Advice *advice, Limit limit) {
-    if (limit_is_row(limit))
-        return advice_is_for_row(advice) &&
-               (strcmp(advice->lock, limit.name) == 0 || strcmp(advice->lock, EVERY_LOCK) == 0);
-    return advice_is(advice,
-                     limit_is(limit, LIMIT_MEMORY) ? ADVICE_FOR_MEMORY : ADVICE_FOR_ROUTINE);
+    return advice_is_for_row(advice) &&
+           (strcmp(advice->lock, limit.name) == 0 || strcmp(advice->lock, EVERY_LOCK) == 0);
 }
 
+/* Easing it gains a fair part of what the best change does. */
 static bool is_borne_out(const Results *results, Limit limit) {
     for (size_t i = 0; i < results->advice_count; i++)
-        if (advice_is_worthwhile(&results->advice[i]) && eases_limit(&results->advice[i], limit))
+        if (advice_is_worthwhile(&results->advice[i]) && eases_limit(&results->advice[i], limit) &&
+            3 * (results->advice[i].gain - 1) > results->advice->gain - 1)
             return true;
     return false;
 }

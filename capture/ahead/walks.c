@@ -1,5 +1,6 @@
 #include "capture/ahead/walks.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/random.h"
@@ -15,6 +16,16 @@ Walk *walk_of(Walks *walks, uint64_t pc) {
     return NULL;
 }
 
+static void note_step(Walk *walk, uint64_t address) {
+    enum { NEAR_LINES = 2 };
+    int64_t lines = (int64_t)(address / LINE_BYTES - walk->last / LINE_BYTES);
+    if (lines == 0)
+        return;
+    walk->lines++;
+    walk->even_steps += llabs(lines) <= NEAR_LINES || llabs(lines - walk->last_step) <= 1;
+    walk->last_step = lines;
+}
+
 void find_walks(Walks *walks, const SampledAccess *accesses, size_t count) {
     memset(walks, 0, sizeof *walks);
     for (const SampledAccess *access = accesses; access < accesses + count; access++) {
@@ -25,7 +36,7 @@ void find_walks(Walks *walks, const SampledAccess *accesses, size_t count) {
             *walk = (Walk){access->pc, access->address, access->address, access->ns, .lines = 1};
         walk->rises |= access->address > walk->last;
         walk->falls |= access->address < walk->last;
-        walk->lines += access->address / LINE_BYTES != walk->last / LINE_BYTES;
+        note_step(walk, access->address);
         walk->is_written |= access->sort != ACCESS_READ;
         walk->last = access->address;
         walk->last_ns = access->ns;
@@ -34,7 +45,7 @@ void find_walks(Walks *walks, const SampledAccess *accesses, size_t count) {
 
 bool is_stream(const Walk *walk, float burst_ns) {
     return walk->lines >= FEWEST_STREAM_LINES && walk->rises != walk->falls &&
-           2 * (walk->last_ns - walk->first_ns) >= burst_ns;
+           2 * walk->even_steps >= walk->lines && 2 * (walk->last_ns - walk->first_ns) >= burst_ns;
 }
 
 void odometer_begin(Odometer *odometer, const Registers *registers) {

@@ -11,6 +11,8 @@ typedef struct {
     float first_ns, last_ns;
     uint32_t lines;
     bool rises, falls, is_written;
+    uint32_t even_steps; /* to a near line, or as far as the last one */
+    int64_t last_step;
 } Walk;
 
 enum { MOST_WALKS = 256 };

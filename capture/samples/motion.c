@@ -112,7 +112,8 @@ static Motion gather_stream(MotionSearch *search, Walk leader) {
             !are_beside(walk, &leader, SAME_STREAM_BYTES))
             continue;
         if (are_beside(walk, &leader, length_of(&leader)))
-            motion.density += (float)(walk->lines * LINE_BYTES / (length_of(walk) + LINE_BYTES));
+            motion.density += (float)(walk->lines * LINE_BYTES /
+                                      (fmax(length_of(walk), length_of(&leader)) + LINE_BYTES));
         motion.is_written |= walk->is_written;
         walk->rises = walk->falls = false;
     }

@@ -48,7 +48,7 @@ START_TEST(under_a_lock_only_long_work_is_spread) {
     write_file("t.trace",
                format("smpsim-trace 3\nthread a\nin f\n%sthread b\nacquire l\nrelease l\n", hold));
     ASSERT_NEAR(results_of("t.trace --cpus 1,4 --set workload.spread=f")->runs[1].speedup,
-                _i ? 4 : 1, 0.001);
+                (_i ? 4 : 1), 0.001);
 }
 END_TEST
 

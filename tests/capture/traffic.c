@@ -1,6 +1,7 @@
 /* The traffic that a plain run and --deep measure, beside the arithmetic of
  * tests/programs/sweeps.c.
  */
+#include "capture/ahead/walks.h"
 #include "capture/arch/instructions.h"
 #include "tests/support/support.h"
 
@@ -30,6 +31,18 @@ START_TEST(a_loop_in_its_cache_has_no_traffic_to_speak_of) {
 }
 END_TEST
 
+START_TEST(addresses_that_rise_by_chance_are_no_stream) {
+    static const uint64_t lines[2][8] = {{1, 9, 17, 25, 33, 41, 49, 57},
+                                         {1, 70, 900, 1500, 9000, 9400, 20000, 90000}};
+    SampledAccess accesses[8];
+    for (size_t i = 0; i < 8; i++)
+        accesses[i] = (SampledAccess){64 * lines[_i][i], 0x400000, .ns = (float)i};
+    static Walks walks;
+    find_walks(&walks, accesses, 8);
+    ck_assert(is_stream(walk_of(&walks, 0x400000), 8) == (_i == 0));
+}
+END_TEST
+
 static const char *const DEEP_LOOPS[] = {"stencil 2 2", "chase 2 2", "sparse 2 4"};
 
 START_TEST(deep_counts_the_misses) {
@@ -38,6 +51,7 @@ START_TEST(deep_counts_the_misses) {
 END_TEST
 
 void add_traffic_tests(TCase *tests) {
+    ADD_LOOP(addresses_that_rise_by_chance_are_no_stream, 2);
 #ifdef HAVE_LIBDW
     if (!decoding_obstacle()) {
         ADD_TEST(a_plain_run_measures_a_stencil);

@@ -35,6 +35,15 @@ START_TEST(an_owner_gets_several_accesses_in) {
 }
 END_TEST
 
+/* A time slice is over before the line has come, and the next thread must not run on without it. */
+START_TEST(a_new_thread_waits_for_the_line_that_its_cpu_asked_for) {
+    const Run *run = run_of("cpus = 8, machine = { line_transfer = 1000, line_stay = 1 }, "
+                            "scheduler = { quantum = 20000 },"
+                            "workload = { threads = 16, transaction = { atomic('x'), work(10) } }");
+    ck_assert_double_gt(1e9 / run->throughput, 700);
+}
+END_TEST
+
 /* Nobody comes back within a stay, so there might as well be none. */
 START_TEST(a_stay_that_nobody_uses_costs_nothing) {
     const Run *run = run_of(
@@ -135,6 +144,7 @@ END_TEST
 void add_lines_tests(TCase *tests) {
     ADD_LOOP(eight_cpus_take_turns_at_a_line, COUNT_OF(LOOPS));
     ADD_LOOP(an_owner_gets_several_accesses_in, 3);
+    ADD_TEST(a_new_thread_waits_for_the_line_that_its_cpu_asked_for);
     ADD_LOOP(a_stay_that_nobody_uses_costs_nothing, 2);
     ADD_LOOP(ttas_hands_over_in_two_transfers, 2);
     ADD_TEST(a_lone_transfer_takes_its_whole_latency);
