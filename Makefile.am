@@ -334,13 +334,13 @@ embedded_page.c: report/html/embed-page.sh $(page_parts) Makefile
 	$(AM_V_GEN)(cd $(srcdir) && sh report/html/embed-page.sh $(page_parts)) >$@.tmp && mv $@.tmp $@
 
 manual = \
-  docs/accuracy.md docs/advice.md docs/architecture.md docs/choosing.md docs/command.md \
-  docs/compare.md docs/concepts.md docs/confidence.md docs/deep.md docs/instruction-tracer.md \
-  docs/kernel.md docs/lock-kinds.md docs/lock-profilers.md docs/long-sweeps.md docs/machines.md \
-  docs/model.md docs/monitor.md docs/pretending.md \
-  docs/recording.md docs/report.md docs/report.png docs/results.md \
-  docs/scenarios.md docs/servers.md docs/side-effects.md docs/size-limits.md docs/speed.md \
-  docs/study.md docs/theory.md docs/timeline.md docs/traces.md docs/tutorial.md docs/visits.c \
+  docs/accuracy.md docs/advice.md docs/architecture.md docs/command.md \
+  docs/concepts.md docs/confidence.md docs/deep.md docs/instruction-tracer.md \
+  docs/kernel.md docs/machines.md docs/memory.md \
+  docs/model.md docs/monitor.md \
+  docs/recording.md docs/report.png docs/results.md \
+  docs/scenarios.md docs/side-effects.md docs/speed.md \
+  docs/study.md docs/traces.md docs/tutorial.md docs/visits.c \
   docs/waits.md
 
 # The scenarios find the samples by relative paths, so they are installed as they lie.

@@ -1,4 +1,4 @@
-/* What smpsim refuses. docs/size-limits.md lists these for users. */
+/* What smpsim refuses. docs/command.md lists these for users. */
 #pragma once
 
 enum {

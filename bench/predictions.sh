@@ -4,6 +4,9 @@
 # Needs two cores, pigz, xz, git and sysbench.
 # Usage: predictions.sh SMPSIM BENCH_FOLDER     Environment: ROUNDS=7, ONLY=PATTERN
 set -euo pipefail
+for tool in pigz xz git sysbench; do
+    command -v $tool >/dev/null || { echo "This needs $tool." >&2; exit 2; }
+done
 export LC_ALL=C
 smpsim=$(realpath "$1") sqlite=$(realpath "$2/sqlite_queries")
 # shellcheck source=bench/timing.sh

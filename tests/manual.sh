@@ -39,6 +39,7 @@ done <<'PHRASES'
 is the lock table_lock
 --set locks.table_lock.shards=16
 count_visit (visits.c:
+Confidence is
 real CPUs it measured
 PHRASES
 

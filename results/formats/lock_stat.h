@@ -1,4 +1,4 @@
-/* Linux's /proc/lock_stat. docs/lock-profilers.md says how its columns map to results. */
+/* Linux's /proc/lock_stat. docs/monitor.md says how its columns map to results. */
 #pragma once
 
 #include <stdio.h>

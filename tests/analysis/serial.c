@@ -45,8 +45,9 @@ END_TEST
 
 START_TEST(under_a_lock_only_long_work_is_spread) {
     const char *hold = format("acquire l\nwork %d\nrelease l\n", _i ? 8000000 : 80000);
-    write_file("t.trace",
-               format("smpsim-trace 3\nthread a\nin f\n%sthread b\nacquire l\nrelease l\n", hold));
+    write_file(
+        "t.trace",
+        format("smpsim-trace 3\nthread a\nwork 1\nin f\n%sthread b\nacquire l\nrelease l\n", hold));
     ASSERT_NEAR(results_of("t.trace --cpus 1,4 --set workload.spread=f")->runs[1].speedup,
                 (_i ? 4 : 1), 0.001);
 }
