@@ -3,7 +3,15 @@
 
 #include "cli/options.h"
 
-typedef enum { TAKES_NOTHING, TAKES_TEXT, TAKES_TEXTS, TAKES_COUNT, TAKES_RATIO, TAKES_TIME, TAKES_SHOW } Takes;
+typedef enum {
+    TAKES_NOTHING,
+    TAKES_TEXT,
+    TAKES_TEXTS,
+    TAKES_COUNT,
+    TAKES_RATIO,
+    TAKES_TIME,
+    TAKES_SHOW
+} Takes;
 
 /* An option that means different things to different commands has a row for each meaning. */
 typedef struct {

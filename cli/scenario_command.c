@@ -128,12 +128,15 @@ static bool run_until_interrupted(ScenarioCommand command, const Scenario *scena
 /* A doubt that has no range could hide any speed-up. */
 static bool passes_gate(const Results *results, double wanted) {
     const Run *last = curve_last(curve_from(results, 0));
-    double least = results->range.most > 0 ? fmin(results->range.least, last->speedup) : last->speedup;
+    double least =
+        results->range.most > 0 ? fmin(results->range.least, last->speedup) : last->speedup;
     if (results_doubt(results) && !(results->range.most > 0))
-        fprintf(stderr, "smpsim: the speed-up is not known, so it may be under --min-speedup %g\n", wanted);
+        fprintf(stderr, "smpsim: the speed-up is not known, so it may be under --min-speedup %g\n",
+                wanted);
     else if (least < wanted)
         fprintf(stderr, "smpsim: the speed-up on %u CPUs %s %.3gx, under --min-speedup %g\n",
-                last->cpus, last->speedup < wanted ? "is" : "may be", last->speedup < wanted ? last->speedup : least, wanted);
+                last->cpus, last->speedup < wanted ? "is" : "may be",
+                last->speedup < wanted ? last->speedup : least, wanted);
     else
         return true;
     return false;

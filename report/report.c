@@ -47,7 +47,8 @@ const Format *format_of_path(const char *path) {
 
 bool show_named(const char *name, Show *show, Error *error) {
     static const char *const names[] = {"summary",   "locks",  "sites",       "histograms",
-                                        "intervals", "advice", "explanation", "curve", "answer", NULL};
+                                        "intervals", "advice", "explanation", "curve",
+                                        "answer",    NULL};
     for (*show = 0; names[*show]; ++*show)
         if (strcasecmp(name, names[*show]) == 0)
             return true;

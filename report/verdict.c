@@ -82,9 +82,10 @@ static void put_most_waited_for(FILE *out, const Run *run) {
 
 void verdict_put_traffic(FILE *out, const Run *run) {
     if (limit_is(run->limit, LIMIT_MEMORY) && run->memory_bandwidth > 0)
-        fprintf(out, " On average it reads %s GB/s and writes %s, where the memory gives %s in all.",
-                figure(run->memory_traffic / 1e9, 9).text, figure(run->memory_written / 1e9, 9).text,
-                figure(run->memory_bandwidth / 1e9, 9).text);
+        fprintf(
+            out, " On average it reads %s GB/s and writes %s, where the memory gives %s in all.",
+            figure(run->memory_traffic / 1e9, 9).text, figure(run->memory_written / 1e9, 9).text,
+            figure(run->memory_bandwidth / 1e9, 9).text);
 }
 
 static void put_limit(FILE *out, const Results *results, const Run *run) {

@@ -12,9 +12,9 @@
     DO(theory);                                                                                    \
     DO(text);                                                                                      \
     DO(ahead);                                                                                     \
-    DO(traffic); \
-    DO(serial); \
-    DO(memory); \
+    DO(traffic);                                                                                   \
+    DO(serial);                                                                                    \
+    DO(memory);                                                                                    \
     DO(samples);                                                                                   \
     DO(sampled);                                                                                   \
     DO(openmp);                                                                                    \

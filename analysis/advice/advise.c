@@ -276,7 +276,8 @@ static const char *describe_other_limit(const Run *trial, Results *results) {
     if (run_has_limit(run) && !limit_is_row(run->limit)) {
         fputs(" The limit is ", prose.out);
         limit_put(prose.out, run);
-        fprintf(prose.out, ".%s", results_doubt(results) || results->serial_count > 0 ? "" : remedy_for(run->limit));
+        fprintf(prose.out, ".%s",
+                results_doubt(results) || results->serial_count > 0 ? "" : remedy_for(run->limit));
     }
     char *text = prose_close(&prose);
     const char *kept = text ? arena_format(&results->arena, "%s", text) : NULL;
@@ -292,7 +293,8 @@ static bool conclude_without_limit(Adviser *adviser, Results *results, const cha
     if (has_several && !(try_change(adviser, 0, NULL, (Change){.type = CHANGE_REMOVE}) &&
                          measure(adviser, first, 0)))
         return false;
-    if (first < adviser->outcomes.count && advice_is_worthwhile(&adviser->outcomes.items[first].advice))
+    if (first < adviser->outcomes.count &&
+        advice_is_worthwhile(&adviser->outcomes.items[first].advice))
         return conclude_with_joint_limit(adviser, adviser->outcomes.items[first].advice.gain,
                                          &results->arena, conclusion);
     adviser->outcomes.count = first;
@@ -328,7 +330,8 @@ static bool collect(Adviser *adviser, const char *conclusion, Results *results) 
     uint32_t cpus = adviser->trials.base.cpus;
     if (!list_changes(adviser, results))
         return false;
-    conclusion = conclusion ? conclusion : describe_other_limit(&trial_at(adviser, 0)->run, results);
+    conclusion =
+        conclusion ? conclusion : describe_other_limit(&trial_at(adviser, 0)->run, results);
     const char *lead = lead_of(results);
     results->conclusion = conclusion && lead ? arena_format(&results->arena, "On %u CPU%s, %s%s",
                                                             cpus, plural(cpus), conclusion, lead)
@@ -365,7 +368,8 @@ static bool search(Adviser *adviser, Results *results) {
 
 bool advise(const Scenario *scenario, SweepOptions options, AdviceDepth depth, Results *results,
             Error *error) {
-    Adviser adviser = {.effort = depth == ADVICE_QUICK ? (Effort){3, 1, false} : (Effort){16, 4, true}};
+    Adviser adviser = {.effort =
+                           depth == ADVICE_QUICK ? (Effort){3, 1, false} : (Effort){16, 4, true}};
     bool is_done = trials_init(&adviser.trials, scenario, options, &results->arena, error) &&
                    search(&adviser, results);
     trials_free(&adviser.trials);

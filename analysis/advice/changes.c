@@ -82,8 +82,11 @@ static const char *action_of(Change change, const LockSpec *lock, Arena *arena) 
         return arena_format(arena, "Do without %s", name);
     case CHANGE_PRIVATE:
         return lock && lock->is_falsely_shared
-                   ? arena_format(arena, "Pad %s, so that each thread's part has a cache line to itself", name)
-                   : arena_format(arena, "Give each thread its own %s, and combine them seldom", name);
+                   ? arena_format(arena,
+                                  "Pad %s, so that each thread's part has a cache line to itself",
+                                  name)
+                   : arena_format(arena, "Give each thread its own %s, and combine them seldom",
+                                  name);
     case CHANGE_HOLDS:
         return arena_format(arena, "Do half as much while holding %s", name);
     case CHANGE_SHARDS:
@@ -106,9 +109,12 @@ bool change_try(Trials *trials, const Model *from, const char *lock, Change chan
     if (!value || !key)
         return FAIL_NO_MEMORY(trials->error);
     uint32_t number = lock ? lock_index_number(&trials->index, lock) : 0;
+    assert(from->locks || !lock);
     const LockSpec *spec = lock ? &from->locks[number] : NULL;
-    *advice = (Advice){lock ? lock : EVERY_LOCK, arena_format(arena, "%s=%s", option, value),
-                       assumption_of(change, spec), arena_format(arena, "%s=%s", key, value),
+    *advice = (Advice){lock ? lock : EVERY_LOCK,
+                       arena_format(arena, "%s=%s", option, value),
+                       assumption_of(change, spec),
+                       arena_format(arena, "%s=%s", key, value),
                        .is_upper_bound = change.type == CHANGE_REMOVE,
                        spec && spec->is_line ? ADVICE_FOR_LINE : ADVICE_FOR_LOCK,
                        action_of(change, spec, arena)};

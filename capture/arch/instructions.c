@@ -99,9 +99,9 @@ static bool is_on_host(ZydisISAExt extension) {
     case ZYDIS_ISA_EXT_##name:                                                                     \
         return __builtin_cpu_supports(feature)
     switch (extension) {
-        HAS(BASE, "sse2");
-        HAS(LONGMODE, "sse2");
-        HAS(SSE, "sse2");
+    case ZYDIS_ISA_EXT_BASE:
+    case ZYDIS_ISA_EXT_LONGMODE:
+    case ZYDIS_ISA_EXT_SSE:
         HAS(SSE2, "sse2");
         HAS(SSE3, "sse3");
         HAS(SSSE3, "ssse3");
@@ -109,13 +109,13 @@ static bool is_on_host(ZydisISAExt extension) {
         HAS(AES, "aes");
         HAS(PCLMULQDQ, "pclmul");
         HAS(AVX, "avx");
+    case ZYDIS_ISA_EXT_F16C:
         HAS(AVX2, "avx2");
-        HAS(F16C, "avx2");
         HAS(FMA, "fma");
         HAS(BMI1, "bmi");
+    case ZYDIS_ISA_EXT_LZCNT:
+    case ZYDIS_ISA_EXT_MOVBE:
         HAS(BMI2, "bmi2");
-        HAS(LZCNT, "bmi2");
-        HAS(MOVBE, "bmi2");
     default:
         return false;
     }

@@ -149,7 +149,7 @@ static bool may_divide(const Registers *registers, const Instruction *instructio
 static bool run_on_bit(ThreadCopy *copy, const Instruction *instruction) {
     uint64_t *number = &copy->registers.general[instruction->operand];
     uint64_t whole = *number;
-    uint64_t in_word = whole % (8U * instruction->size);
+    uint64_t in_word = whole % (UINT64_C(8) * instruction->size);
     int64_t offset = (with_sign(whole, instruction->size) - (int64_t)in_word) / 8;
     if (!fetch_operand(copy, instruction->memory, (uint64_t)offset))
         return false;

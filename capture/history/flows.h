@@ -12,7 +12,8 @@ typedef struct {
 /* For lines that are used again after `size` bytes of others, which may be infinite. */
 void traffic_add(TrafficSum *sum, ReuseKind kind, double size, double bytes, double written);
 
-/* Returns the flow's number, from 1; or 0 if its traffic is too little to matter. With no `sharers`, it has those of the thread that it is in. */
+/* Returns the flow's number, from 1; or 0 if its traffic is too little to matter. With no
+ * `sharers`, it has those of the thread that it is in. */
 uint32_t history_add_flow(History *history, const TrafficSum *sum, const char *where,
                           uint32_t sharers);
 

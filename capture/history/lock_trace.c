@@ -20,8 +20,8 @@ typedef struct {
     size_t next_stretch;
     uint32_t thread;
     const uint32_t *sharers; /* by thread */
-    uint64_t work_done; /* in the history's unit */
-    double work_ns;     /* not yet written */
+    uint64_t work_done;      /* in the history's unit */
+    double work_ns;          /* not yet written */
 } LockTrace;
 
 /* Puts the work so far before the record. Whole nanoseconds store best, so the fraction goes to the

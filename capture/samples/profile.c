@@ -13,6 +13,7 @@ const SampledAccess *profile_accesses(const Profile *profile, uint32_t first, ui
 void profile_add(Profile *profile, uint32_t thread, uint64_t work, const ThreadSample *sample) {
     History *history = profile->history;
     if (sample->is_landmark) {
+        /* NOLINTNEXTLINE(bugprone-sizeof-expression): they are pointers */
         PUSH_OR_FAIL(history, profile->landmarks, sample);
         return;
     }

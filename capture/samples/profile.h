@@ -57,9 +57,11 @@ static inline double sample_ns(const PlacedSample *sample) {
     return sample->taken->user_ns + sample->taken->kernel_ns;
 }
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): it declares the name */
 #define FOR_EACH_SAMPLE(sample, profile)                                                           \
     for (const PlacedSample *sample = (profile)->samples.items;                                    \
          (sample) && (sample) < (profile)->samples.items + (profile)->samples.count; (sample)++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* The steps that follow, in their order. The first comes before the history is resolved, and the
  * others once its locks have their names. */

@@ -178,7 +178,8 @@ static void name_busiest(Labeller *labeller, const PlacedSample *first, const Pl
     for (const PlacedSample *sample = first; sample < end; sample++)
         if (sample->routine && ++counts[sample->routine] > counts[busiest])
             busiest = sample->routine;
-    if (counts[busiest] >= FEWEST_SAMPLES && 4 * counts[busiest] >= end - first)
+    if (busiest > 0 && labeller->labels.items && counts[busiest] >= FEWEST_SAMPLES &&
+        4L * counts[busiest] >= end - first)
         thread_at(history, first->thread)->busiest_routine = make_presentable(
             arena_format(&history->arena, "%s", labeller->labels.items[busiest - 1].function));
     for (const PlacedSample *sample = first; sample < end; sample++)

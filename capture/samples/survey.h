@@ -64,9 +64,11 @@ typedef struct {
     Location own_frame;
 } Survey;
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): it declares the name */
 #define FOR_EACH_BURST(burst, survey)                                                              \
     for (SeenBurst *burst = (survey)->bursts.items;                                                \
          (burst) && (burst) < (survey)->bursts.items + (survey)->bursts.count; (burst)++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 uint64_t place_in_sample(const ThreadSample *sample, uint64_t address);
 

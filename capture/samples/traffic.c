@@ -150,7 +150,8 @@ void measure_traffic(Profile *profile) {
     history->has_failed |= !meter.measures;
     if (meter.measures && meter.sharers)
         measure_samples(&meter);
-    for (size_t next = 0; meter.measures && next < profile->samples.count && !history->has_failed;)
+    for (size_t next = 0;
+         meter.movers.items && next < profile->samples.count && !history->has_failed;)
         next = give_flow(&meter, next);
     doubt_traffic(&meter);
     free(meter.measures);

@@ -54,7 +54,7 @@ static bool simulate(const Options *options, const Recording *recording, int *st
     ScenarioCommand command = {sweep_and_advise,
                                .allows_excerpts = true,
                                .usual_show = SHOW_ANSWER,
-.usual_stream = stderr,
+                               .usual_stream = stderr,
                                .keeps_partial_results = true,
                                .check = options->checks ? run_again(options, recording, status)
                                                         : (RealityCheck){0},

@@ -9,7 +9,7 @@
 #define APART __attribute__((noinline))
 
 enum { WORDS = 1 << 24, ROW = 4096, BLOCK = 4096, LINE_WORDS = 8, MOST_THREADS = 64 };
-enum { MATRIX_ROWS = 1 << 21, SIDE = 128, IN_A_ROW = 7 };
+enum { MATRIX_ROWS = 1 << 21, SIDE = 128, LAYER = SIDE * SIDE, IN_A_ROW = 7 };
 
 static double *from, *to;
 static int32_t *columns;
@@ -32,7 +32,8 @@ APART static void chase(long first, long end) {
     uint64_t line = 0;
     for (uint64_t step = 0; step < lines; step++)
         line = (line * 6364136223846793005U + 1 +
-                (uint64_t)from[(uint64_t)first + line * LINE_WORDS]) % lines;
+                (uint64_t)from[(uint64_t)first + line * LINE_WORDS]) %
+               lines;
     to[first] = (double)line;
 }
 
@@ -57,7 +58,7 @@ static const struct {
 
 /* A cube's points, each with its six neighbours. */
 static void set_up(long first, long end) {
-    static const long offsets[IN_A_ROW] = {-SIDE * SIDE, -SIDE, -1, 0, 1, SIDE, SIDE * SIDE};
+    static const long offsets[IN_A_ROW] = {-LAYER, -SIDE, -1, 0, 1, SIDE, LAYER};
     for (long i = first; i < end; i += 512)
         from[i] = to[i] = 0;
     for (long i = first; loop->sweep == sparse && i < end; i++)

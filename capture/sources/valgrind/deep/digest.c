@@ -4,8 +4,8 @@
 
 #include "capture/names/naming.h"
 #include "capture/sources/valgrind/deep/entries.h"
-#include "capture/sources/valgrind/deep/spans.h"
 #include "capture/sources/valgrind/deep/hot_code.h"
+#include "capture/sources/valgrind/deep/spans.h"
 #include "capture/sources/valgrind/deep/tables.h"
 
 /* A wait that follows so soon on meeting a held lock is for that lock. */
@@ -109,8 +109,8 @@ static void begin_span(Digester *digester) {
     span_add_traffic(span, &sum);
     uint32_t flow = history_add_flow(history, &sum, NULL, 0);
     if (flow)
-        history->flows.items[flow - 1].where =
-            site.module ? name_site(&digester->symbols, site) : "code that was compiled at run time";
+        history->flows.items[flow - 1].where = site.module ? name_site(&digester->symbols, site)
+                                                           : "code that was compiled at run time";
     PUSH_OR_FAIL(history, thread_at(history, digester->thread)->stretches,
                  (Stretch){(uint64_t)digester->all_work, .flow = flow});
     digester->next_span = span->next;

@@ -55,7 +55,8 @@ static void add_stalls(Speed *speed, const Census *census) {
     const DeepLog *log = census->verdicts.log;
     double cache_bytes = host_cache_bytes() > 0 ? host_cache_bytes() : USUAL_CACHE_BYTES;
     double stall_ns[MOST_MODULES] = {0};
-    for (const TrafficSpan *span = &log->spans[1]; span <= &log->spans[span_count_in(log)]; span++) {
+    for (const TrafficSpan *span = &log->spans[1]; span <= &log->spans[span_count_in(log)];
+         span++) {
         uint64_t module = log->sites[span->site].module;
         stall_ns[module] += span_stall_ns(span, speed->step_ns[module], cache_bytes);
     }

@@ -4,7 +4,12 @@
 
 #include <pub_tool_mallocfree.h>
 
-enum { MOST_CACHED = 1 << 22, SLOT_BITS = 23, SHORTEST_SPAN_STEPS = 4 << 20, SPANS_TO_DOUBLE = 2048 };
+enum {
+    MOST_CACHED = 1 << 22,
+    SLOT_BITS = 23,
+    SHORTEST_SPAN_STEPS = 4 << 20,
+    SPANS_TO_DOUBLE = 2048
+};
 
 /* A thread seldom keeps its CPU for longer. */
 enum { TURN_STEPS = 12 << 20 };
@@ -88,7 +93,7 @@ static UInt number_of(ULong line) {
 static Bool continues_stream(Addr code, ULong line) {
     static ULong last_lines[STREAM_SLOTS];
     ULong *last = &last_lines[code % STREAM_SLOTS];
-    Bool is_near = line - *last + STREAM_GAP_LINES <= 2 * STREAM_GAP_LINES;
+    Bool is_near = line - *last + STREAM_GAP_LINES <= 2ULL * STREAM_GAP_LINES;
     *last = line;
     return is_near;
 }
@@ -108,7 +113,10 @@ static void count_use(CachedLine *use, Addr code, Bool is_store) {
     Bool is_soon = use->waits == self->waits && self->steps - use->steps < TURN_STEPS;
     UInt level = use->owner ? use->ranks[is_own ? OF_THREAD : OF_PROCESS].level : FIRST_USE;
     if (level > 0)
-        count_miss(!is_own ? REUSE_SHARED : is_soon ? REUSE_SOON : REUSE_LATER, level, code, use->line);
+        count_miss(!is_own   ? REUSE_SHARED
+                   : is_soon ? REUSE_SOON
+                             : REUSE_LATER,
+                   level, code, use->line);
     use->is_dirty &= level == 0;
     self->span->written += is_store && !use->is_dirty;
     use->is_dirty |= is_store;

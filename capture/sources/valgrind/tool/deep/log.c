@@ -93,8 +93,8 @@ static Bool add_chunk(void) {
 }
 
 void log_append(Entry entry) {
-    self->waits += entry.type == ENTRY_WOKEN || entry.type == EVENT_WAIT_END ||
-                   entry.type == EVENT_BARRIER;
+    self->waits +=
+        entry.type == ENTRY_WOKEN || entry.type == EVENT_WAIT_END || entry.type == EVENT_BARRIER;
     if (!log_is_open())
         return;
     UInt count = self->record->entry_count;
