@@ -274,6 +274,8 @@ static bool make_stand_in(Instruction *instruction, const Decoded *decoded, cons
 }
 
 static bool only_clears(const Decoded *decoded) {
+    if (decoded->whole.operand_count_visible < 2)
+        return false;
     const ZydisDecodedOperand *last = &decoded->operands[decoded->whole.operand_count_visible - 1];
     return strstr(ZydisMnemonicGetString(decoded->whole.mnemonic), "xor") &&
            last->type == ZYDIS_OPERAND_TYPE_REGISTER && last[-1].type == last->type &&

@@ -48,8 +48,8 @@ START_TEST(under_a_lock_only_long_work_is_spread) {
     write_file(
         "t.trace",
         format("smpsim-trace 3\nthread a\nwork 1\nin f\n%sthread b\nacquire l\nrelease l\n", hold));
-    ASSERT_NEAR(results_of("t.trace --cpus 1,4 --set workload.spread=f")->runs[1].speedup,
-                (_i ? 4 : 1), 0.001);
+    ASSERT_NEAR(results_of("t.trace --cpus 4 --set workload.spread=f")->runs[0].throughput,
+                (_i ? 4 / 8e-3 : 1 / 8e-5), 0.001);
 }
 END_TEST
 

@@ -56,9 +56,10 @@ static void await_on_futex(atomic_uint *turn) {
         uint32_t flags, unused;
     } words[] = {{0, (uintptr_t)&never, 2 | FUTEX_PRIVATE_FLAG, 0},
                  {0, (uintptr_t)turn, 2 | FUTEX_PRIVATE_FLAG, 0}};
-    while (!atomic_exchange(turn, 0))
+    do { /* even if its turn has come, or there would be no call to record */
         if (syscall(CALL_FUTEX_WAITV, words, 2, 0, NULL, 0) < 0 && errno != EAGAIN)
             syscall(SYS_futex, turn, FUTEX_WAIT_PRIVATE, 0, NULL);
+    } while (!atomic_exchange(turn, 0));
 }
 
 static void poll_for(int file) {
