@@ -26,7 +26,8 @@ static void check_construct(const char *compiler, size_t which) {
     for (int tries = 0; tries < 3 && (!results || results->runs[1].speedup < 0.7 * speedup);
          tries++) {
         expect(0, format("smpsim record %s --as-cpus 8 -o t -- ./teams %s",
-                         which % 2 ? "" : "--one-cpu", CONSTRUCTS[which].behaviour));
+                         which % 2 && !CONSTRUCTS[which].is_locked ? "" : "--one-cpu",
+                         CONSTRUCTS[which].behaviour));
         results = results_of("t --cpus 1,8 --machine x86-48 --set machine.smt=1");
     }
     ck_assert_double_gt(results->runs[1].speedup, 0.7 * speedup);

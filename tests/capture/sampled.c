@@ -69,14 +69,11 @@ START_TEST(a_program_under_a_sanitizer_runs_and_is_doubted) {
 END_TEST
 
 void add_sampled_tests(TCase *tests) {
-#ifdef HAVE_LIBDW
-    if (decoding_obstacle())
+    if (!HAS_NAMES || decoding_obstacle())
         return;
     ADD_LOOP(what_is_shared_is_priced_and_named, COUNT_OF(LIMITED));
     ADD_LOOP(what_keeps_nobody_out_scales, COUNT_OF(SCALING));
     ADD_TEST(padding_an_array_is_one_change);
     ADD_TEST(spinning_at_a_barrier_is_no_work);
     ADD_TEST(a_program_under_a_sanitizer_runs_and_is_doubted);
-#endif
-    (void)tests;
 }

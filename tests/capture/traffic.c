@@ -52,12 +52,10 @@ END_TEST
 
 void add_traffic_tests(TCase *tests) {
     ADD_LOOP(addresses_that_rise_by_chance_are_no_stream, 2);
-#ifdef HAVE_LIBDW
-    if (!decoding_obstacle()) {
+    if (HAS_NAMES && !decoding_obstacle()) {
         ADD_TEST(a_plain_run_measures_a_stencil);
         ADD_TEST(a_loop_in_its_cache_has_no_traffic_to_speak_of);
     }
-#endif
     if (has_part("smpsim-tracer-amd64-linux"))
         ADD_LOOP(deep_counts_the_misses, COUNT_OF(DEEP_LOOPS));
 }

@@ -13,6 +13,12 @@
 #define ADD_TEST(test) tcase_add_test(tests, test)
 #define ADD_LOOP(test, count) tcase_add_loop_test(tests, test, 0, (int)(count))
 
+#ifdef HAVE_LIBDW
+#define HAS_NAMES true
+#else
+#define HAS_NAMES false
+#endif
+
 #define ASSERT_NEAR(actual, expected, share)                                                       \
     ck_assert_double_eq_tol(actual, expected, fabs((double)(expected) * (share)) + 1e-9)
 #define ASSERT_CONTAINS(text, part)                                                                \

@@ -98,6 +98,18 @@ typedef struct {
     uint32_t flags, unused;
 } WaitvEntry;
 
+/* For a call that did not sleep. The first stands in if none has changed. */
+static long find_changed(const WaitvEntry *list, unsigned count) {
+    int error_number = errno;
+    long changed = 0;
+    uint32_t value;
+    for (unsigned i = count; i-- > 0;)
+        if (read_own_memory(list[i].address, &value, sizeof value) && value != list[i].value)
+            changed = i;
+    errno = error_number;
+    return changed;
+}
+
 /* The call returns the place of the word that woke it. */
 static long wait_on_several(void *const *words, const void *caller) {
     const WaitvEntry *list = words[0];
@@ -106,9 +118,12 @@ static long wait_on_several(void *const *words, const void *caller) {
     uint32_t futex = futex_at(list->address, list->flags & FUTEX_PRIVATE_FLAG, caller);
     begin_wait(futex);
     long woken = pass_on(CALL_FUTEX_WAITV, words);
-    if (woken > 0 && preload_state() == STATE_RECORD) {
+    long place = woken < 0 && errno == EAGAIN && preload_state() == STATE_RECORD
+                     ? find_changed(list, (unsigned)(uintptr_t)words[1])
+                     : woken;
+    if (place > 0 && preload_state() == STATE_RECORD) {
         recorder_resume();
-        futex = futex_at(list[woken].address, list[woken].flags & FUTEX_PRIVATE_FLAG, caller);
+        futex = futex_at(list[place].address, list[place].flags & FUTEX_PRIVATE_FLAG, caller);
     }
     return end_wait(futex, woken);
 }
