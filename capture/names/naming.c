@@ -319,7 +319,7 @@ void warn_of_stripped_module(Warnings *warnings, const ProgramNames *names) {
     if (names->stripped_module)
         warnings_add(
             warnings,
-            "Some locks are named by address, since %s is stripped of its symbols. For names, "
+            "Some code is named by address, since %s is stripped of its symbols. For names, "
             "build it with -g, install its debug package (on Debian, the -dbgsym one), or set "
             "DEBUGINFOD_URLS to your distribution's server, and run this again.",
             file_name_of(names->stripped_module));

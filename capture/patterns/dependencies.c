@@ -146,8 +146,9 @@ static Moment *cause_on_condition(const Waking *waking, uint64_t began, const Ev
     return cause;
 }
 
-/* A process's signal stays pending, and so may have been sent before the wait began. */
-static Moment *cause_among_signals(const Waking *waking, const Event *wake) {
+/* A process's signal stays pending, and a futex's word stays changed, so either may have come
+ * before the wait began. */
+static Moment *pending_signal(const Waking *waking, const Event *wake) {
     Moment *end = first_moment_after(&waking->signals, wake->object, wake->time);
     bool is_pending = end != waking->signals.items && end[-1].event->object == wake->object &&
                       !waking->has_woken[end - 1 - waking->signals.items];
@@ -175,10 +176,12 @@ static void match_wake(History *history, Waking *waking, Moment wake) {
         return;
     }
     Moment *cause = object->type == OBJECT_SIGNALS
-                        ? cause_among_signals(waking, wake.event)
+                        ? NULL
                         : cause_on_condition(waking, beginning_of(history, wake), wake.event);
+    if (!cause && (object->type == OBJECT_SIGNALS || object->type == OBJECT_FUTEX))
+        cause = pending_signal(waking, wake.event);
     wake.event->detail = 0;
-    if (!cause)
+    if (!cause || (object->type == OBJECT_FUTEX && cause->thread == wake.thread))
         return;
     waking->has_woken[cause - waking->signals.items] = true;
     if (cause->event->flags & FLAG_OPENS_BARRIER)

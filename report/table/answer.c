@@ -74,8 +74,9 @@ static void put_serial_limit(FILE *out, const Run *run, const SerialRoutine *rou
     if (routine->is_uneven)
         fprintf(out, "the threads' uneven shares of %s", routine->name);
     else
-        fprintf(out, "the serial work of thread %s, mostly in %s",
-                run->limit.name ? run->limit.name : "(unknown)", routine->name);
+        fprintf(out, "the serial work of thread %s, %s %s",
+                run->limit.name ? run->limit.name : "(unknown)",
+                routine->gain >= 1.25 ? "mostly in" : "in many routines, led by", routine->name);
 }
 
 static void put_limit(FILE *out, const Results *results, Curve curve) {
@@ -155,7 +156,7 @@ static void put_timing(FILE *out, const Results *results, const SerialRoutine *r
     else if (is_first == is_last && is_first)
         fputs(", throughout the run", out);
     else
-        fprintf(out, ", between %.0f%% and %.0f%% of the run", 100 * routine->start / whole,
+        fprintf(out, ", from %.0f%% to %.0f%% of the way through", 100 * routine->start / whole,
                 fmin(100 * routine->end / whole, 100));
     fputc('.', out);
 }
