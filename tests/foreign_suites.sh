@@ -44,7 +44,8 @@ for case in xml.parse(sys.argv[1]).iter("testcase"):
 
 # The tests are built against the installed C library, so those that need its internals are left out.
 build_glibc() {
-    [ ! -d glibc/built ] || return 0
+    [ ! -e glibc/built/tst-mutex1 ] || return 0
+    rm -rf glibc
     mkdir -p glibc/{source,include,built}
     tar -xf /usr/src/glibc/glibc-*.tar.xz -C glibc/source --strip-components=1 --wildcards \
         '*/support/*' '*/nptl/*' '*/sysdeps/pthread/*' '*/include/*.h' '*/test-skeleton.c'
