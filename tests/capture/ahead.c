@@ -68,7 +68,8 @@ static void do_varied_work(unsigned round) {
     for (unsigned i = 0; i < COUNT_OF(texts); i++)
         snprintf(texts[i], sizeof *texts, "%g %d", sin(round + i) * exp(i), (int)sum / 7);
     qsort(texts, COUNT_OF(texts), sizeof *texts, compare_texts);
-    sum += crc32(0, (const Bytef *)texts, sizeof texts) + (unsigned long)strtod(texts[3], NULL);
+    sum += crc32(0, (const Bytef *)texts, sizeof texts) +
+           (unsigned long)fabs(fmod(strtod(texts[3], NULL), 1e6));
     free(strdup(texts[0]));
 }
 
