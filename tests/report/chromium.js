@@ -50,6 +50,12 @@ async function openTab(program) {
     await loaded;
   }
 
+  // A script's own history.back() may take its page away before it has replied.
+  async function back() {
+    const { currentIndex, entries } = await send("Page.getNavigationHistory");
+    await load("Page.navigateToHistoryEntry", { entryId: entries[currentIndex - 1].id });
+  }
+
   async function press(key) {
     const event = { key, windowsVirtualKeyCode: KEY_CODES[key] };
     await send("Input.dispatchKeyEvent", { ...event, type: "keyDown", text: key === "Enter" ? "\r" : undefined });
@@ -57,9 +63,8 @@ async function openTab(program) {
   }
 
   return {
-    complaints, send, run, press,
+    complaints, send, run, press, back,
     open: (file) => load("Page.navigate", { url: `file://${process.cwd()}/${file}` }),
-    back: () => load("Runtime.evaluate", { expression: "history.back()" }),
     type: (text) => send("Input.insertText", { text }),
     resize: (width) => send("Emulation.setDeviceMetricsOverride", { width, height: 900, deviceScaleFactor: 1, mobile: false }),
     close: () => call("Browser.close"),
