@@ -85,39 +85,42 @@ libsmpsim_a_SOURCES = \
   report/machine_file.c report/machine_file.h report/report.c report/report.h report/timeline.c \
   report/timeline.h report/verdict.c report/verdict.h report/html/html.c report/table/advice.c \
   report/table/analysis.c report/table/answer.c report/table/comparison.c report/table/details.c \
-  report/table/parts.h report/table/table.c capture/arch/clocks.h capture/arch/copied_memory.c \
-  capture/arch/copied_memory.h capture/arch/instructions.c capture/arch/instructions.h \
-  capture/arch/natively.c capture/arch/pipeline.c capture/arch/pipeline.h capture/arch/registers.c \
+  report/table/parts.h report/table/table.c capture/arch/clock_stub.c capture/arch/clock_stub.h \
+  capture/arch/clocks.h capture/arch/copied_memory.c capture/arch/copied_memory.h \
+  capture/arch/instructions.c capture/arch/instructions.h capture/arch/natively.c \
+  capture/arch/pipeline.c capture/arch/pipeline.h capture/arch/registers.c \
   capture/arch/registers.h capture/arch/sizes.h capture/arch/thread_copy.c \
-  capture/arch/thread_copy.h capture/ahead/burst.c capture/ahead/burst.h capture/ahead/deadline.c \
-  capture/ahead/deadline.h capture/ahead/lock_test.c capture/ahead/lock_test.h \
-  capture/ahead/sample.h capture/ahead/spins.c capture/ahead/spins.h capture/ahead/walks.c \
-  capture/ahead/walks.h capture/history/event.h capture/history/flows.c capture/history/flows.h \
-  capture/history/history.c capture/history/history.h capture/history/kernel_time.h \
-  capture/history/links.c capture/history/links.h capture/history/lock_trace.c \
-  capture/history/lock_trace.h capture/history/statements.c capture/history/statements.h \
-  capture/history/thinning.c capture/history/thinning.h capture/history/vote.h \
-  capture/history/warnings.c capture/history/warnings.h capture/history/weave.c \
-  capture/history/weave.h capture/launch/calibrate.c capture/launch/calibrate.h \
-  capture/launch/child.c capture/launch/child.h capture/launch/cost_loops.c \
-  capture/launch/cost_loops.h capture/launch/cpu_text.h capture/launch/executable.c \
-  capture/launch/executable.h capture/launch/host.c capture/launch/host.h \
-  capture/launch/kernel_files.c capture/launch/kernel_files.h capture/launch/locate.c \
-  capture/launch/locate.h capture/launch/memory_loops.c capture/launch/pretence.c \
-  capture/launch/pretence.h capture/launch/release.c capture/launch/release.h \
-  capture/launch/same_input.c capture/launch/same_input.h capture/names/callers.c \
-  capture/names/callers.h capture/names/debug_info.c capture/names/debug_info.h \
-  capture/names/naming.c capture/names/naming.h capture/names/places.h capture/names/ranges.c \
-  capture/names/ranges.h capture/names/skews.c capture/names/skews.h capture/names/symbols.c \
-  capture/names/symbols.h capture/patterns/channels.c capture/patterns/deadlines.c \
-  capture/patterns/dependencies.c capture/patterns/flag_locks.c capture/patterns/gatherings.c \
-  capture/patterns/holds.c capture/patterns/idling.c capture/patterns/passes.h \
-  capture/patterns/peer_waits.c capture/patterns/polling.c capture/patterns/pools.c \
-  capture/patterns/queues.c capture/patterns/refusals.c capture/patterns/resolve.c \
-  capture/patterns/resolve.h capture/patterns/rounds.c capture/patterns/sections.c \
-  capture/patterns/sections.h capture/patterns/semaphores.c capture/patterns/spins.c \
-  capture/patterns/teams.c capture/patterns/unexplained.c capture/patterns/users.c \
-  capture/samples/holds.c capture/samples/lines.c capture/samples/locks.c capture/samples/motion.c \
+  capture/arch/thread_copy.h capture/arch/traced.c capture/arch/traced.h capture/ahead/burst.c \
+  capture/ahead/burst.h capture/ahead/deadline.c capture/ahead/deadline.h \
+  capture/ahead/lock_test.c capture/ahead/lock_test.h capture/ahead/sample.h capture/ahead/spins.c \
+  capture/ahead/spins.h capture/ahead/walks.c capture/ahead/walks.h capture/history/event.h \
+  capture/history/flows.c capture/history/flows.h capture/history/history.c \
+  capture/history/history.h capture/history/kernel_time.h capture/history/links.c \
+  capture/history/links.h capture/history/lock_trace.c capture/history/lock_trace.h \
+  capture/history/statements.c capture/history/statements.h capture/history/thinning.c \
+  capture/history/thinning.h capture/history/vote.h capture/history/warnings.c \
+  capture/history/warnings.h capture/history/weave.c capture/history/weave.h \
+  capture/launch/calibrate.c capture/launch/calibrate.h capture/launch/child.c \
+  capture/launch/child.h capture/launch/cost_loops.c capture/launch/cost_loops.h \
+  capture/launch/cpu_text.h capture/launch/executable.c capture/launch/executable.h \
+  capture/launch/host.c capture/launch/host.h capture/launch/kernel_files.c \
+  capture/launch/kernel_files.h capture/launch/locate.c capture/launch/locate.h \
+  capture/launch/memory_loops.c capture/launch/pretence.c capture/launch/pretence.h \
+  capture/launch/release.c capture/launch/release.h capture/launch/same_input.c \
+  capture/launch/same_input.h capture/names/callers.c capture/names/callers.h \
+  capture/names/debug_info.c capture/names/debug_info.h capture/names/go_table.c \
+  capture/names/go_table.h capture/names/naming.c capture/names/naming.h capture/names/places.h \
+  capture/names/ranges.c capture/names/ranges.h capture/names/skews.c capture/names/skews.h \
+  capture/names/symbols.c capture/names/symbols.h capture/patterns/channels.c \
+  capture/patterns/deadlines.c capture/patterns/dependencies.c capture/patterns/flag_locks.c \
+  capture/patterns/gatherings.c capture/patterns/holds.c capture/patterns/idling.c \
+  capture/patterns/in_step.c capture/patterns/passes.h capture/patterns/peer_waits.c \
+  capture/patterns/polling.c capture/patterns/pools.c capture/patterns/queues.c \
+  capture/patterns/refusals.c capture/patterns/resolve.c capture/patterns/resolve.h \
+  capture/patterns/rounds.c capture/patterns/sections.c capture/patterns/sections.h \
+  capture/patterns/semaphores.c capture/patterns/spins.c capture/patterns/teams.c \
+  capture/patterns/unexplained.c capture/patterns/users.c capture/samples/holds.c \
+  capture/samples/lines.c capture/samples/locks.c capture/samples/motion.c \
   capture/samples/motion.h capture/samples/profile.c capture/samples/profile.h \
   capture/samples/routines.c capture/samples/rows.c capture/samples/sharing.c \
   capture/samples/stretches.c capture/samples/survey.h capture/samples/traffic.c \
@@ -138,19 +141,40 @@ libsmpsim_a_SOURCES = \
   capture/sources/qemu/naming.h capture/sources/qemu/routines.c capture/sources/qemu/run.h \
   capture/sources/qemu/sharing.c capture/sources/qemu/stream.c capture/sources/qemu/stream.h \
   capture/sources/qemu/symbols.c capture/sources/qemu/symbols.h capture/sources/qemu/types.c \
-  capture/sources/valgrind/launcher.c capture/sources/valgrind/launcher.h \
-  capture/sources/valgrind/deep/census.c capture/sources/valgrind/deep/census.h \
-  capture/sources/valgrind/deep/digest.c capture/sources/valgrind/deep/digest.h \
-  capture/sources/valgrind/deep/entries.h capture/sources/valgrind/deep/hot_code.c \
-  capture/sources/valgrind/deep/hot_code.h capture/sources/valgrind/deep/log.h \
-  capture/sources/valgrind/deep/session.c capture/sources/valgrind/deep/session.h \
-  capture/sources/valgrind/deep/spans.c capture/sources/valgrind/deep/spans.h \
-  capture/sources/valgrind/deep/speed.c capture/sources/valgrind/deep/speed.h \
-  capture/sources/valgrind/deep/tables.c capture/sources/valgrind/deep/tables.h \
-  capture/sources/valgrind/deep/verdicts.c capture/sources/valgrind/deep/verdicts.h \
-  capture/sources/valgrind/deep/walk.c capture/sources/valgrind/deep/walk.h \
-  capture/sources/valgrind/instructions/export.c capture/sources/valgrind/instructions/export.h \
-  capture/sources/valgrind/instructions/routines.c \
+  capture/sources/supervisor/call_table.c capture/sources/supervisor/call_table.h \
+  capture/sources/supervisor/calls.c capture/sources/supervisor/calls.h \
+  capture/sources/supervisor/clock.c capture/sources/supervisor/clock.h \
+  capture/sources/supervisor/code.c capture/sources/supervisor/code.h \
+  capture/sources/supervisor/connections.c capture/sources/supervisor/connections.h \
+  capture/sources/supervisor/events.c capture/sources/supervisor/events.h \
+  capture/sources/supervisor/holds.c capture/sources/supervisor/holds.h \
+  capture/sources/supervisor/implant.c capture/sources/supervisor/implant.h \
+  capture/sources/supervisor/jvm.c capture/sources/supervisor/jvm.h \
+  capture/sources/supervisor/pretend.c capture/sources/supervisor/pretend.h \
+  capture/sources/supervisor/reports.c capture/sources/supervisor/reports.h \
+  capture/sources/supervisor/runtimes.c capture/sources/supervisor/runtimes.h \
+  capture/sources/supervisor/sampler.c capture/sources/supervisor/sampler.h \
+  capture/sources/supervisor/spinners.c capture/sources/supervisor/spinners.h \
+  capture/sources/supervisor/stacks.c capture/sources/supervisor/stacks.h \
+  capture/sources/supervisor/start.c capture/sources/supervisor/start.h \
+  capture/sources/supervisor/state.h capture/sources/supervisor/supervisor.c \
+  capture/sources/supervisor/supervisor.h capture/sources/supervisor/threads.c \
+  capture/sources/supervisor/threads.h capture/sources/supervisor/timeouts.c \
+  capture/sources/supervisor/timeouts.h capture/sources/supervisor/turns.c \
+  capture/sources/supervisor/turns.h capture/sources/supervisor/wakes.c \
+  capture/sources/supervisor/wakes.h capture/sources/valgrind/launcher.c \
+  capture/sources/valgrind/launcher.h capture/sources/valgrind/deep/census.c \
+  capture/sources/valgrind/deep/census.h capture/sources/valgrind/deep/digest.c \
+  capture/sources/valgrind/deep/digest.h capture/sources/valgrind/deep/entries.h \
+  capture/sources/valgrind/deep/hot_code.c capture/sources/valgrind/deep/hot_code.h \
+  capture/sources/valgrind/deep/log.h capture/sources/valgrind/deep/session.c \
+  capture/sources/valgrind/deep/session.h capture/sources/valgrind/deep/spans.c \
+  capture/sources/valgrind/deep/spans.h capture/sources/valgrind/deep/speed.c \
+  capture/sources/valgrind/deep/speed.h capture/sources/valgrind/deep/tables.c \
+  capture/sources/valgrind/deep/tables.h capture/sources/valgrind/deep/verdicts.c \
+  capture/sources/valgrind/deep/verdicts.h capture/sources/valgrind/deep/walk.c \
+  capture/sources/valgrind/deep/walk.h capture/sources/valgrind/instructions/export.c \
+  capture/sources/valgrind/instructions/export.h capture/sources/valgrind/instructions/routines.c \
   capture/sources/valgrind/instructions/routines.h capture/sources/valgrind/instructions/tracing.c \
   capture/sources/valgrind/instructions/tracing.h \
   capture/sources/valgrind/instructions/transcript.c \

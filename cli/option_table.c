@@ -35,6 +35,8 @@ const Option ALL_OPTIONS[] = {
         "stop recording after this long; the command runs on", .limit = 1e6},
     {"deep", TAKES_NOTHING, IN(is_deep), FOR_RECORDINGS,
         .help = "find every lock and shared cache line, under valgrind"},
+    {"supervise", TAKES_NOTHING, IN(supervises), FOR_RECORDINGS,
+        .help = "schedule its threads from outside; the default for Go, Java and static programs"},
     {"rerun", TAKES_NOTHING, IN(reruns), FOR_RECORDINGS,
         .help = "with --deep: run the command once more, natively, to time its instructions"},
     {"kernel", TAKES_TEXT, IN(kernel), FOR_RECORDINGS, "IMAGE",

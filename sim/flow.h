@@ -34,3 +34,7 @@ typedef struct {
 
 /* The routine in which the kernel frees a process's memory. */
 #define EXIT_ROUTINE "the process's exit"
+
+/* These stand for all that a runtime does to that end. */
+#define COLLECTOR_ROUTINE "garbage collection"
+#define COMPILER_ROUTINE "compilation"

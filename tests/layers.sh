@@ -34,13 +34,14 @@ capture/launch sim capture/arch
 capture/history sim traces/formats capture/arch
 capture/ahead capture/arch capture/history/event.h
 capture/patterns capture/history
-capture/names sim capture/arch capture/history
+capture/names sim capture/launch/executable.h capture/arch capture/history
 capture/samples sim capture/arch capture/ahead capture/history capture/names
 capture/observation capture/launch capture/history capture/patterns capture/names capture/samples
 S capture/history/event.h
 S/preload sim results capture/arch capture/ahead capture/launch capture/history capture/names capture/samples capture/observation
 S/preload/library results/histogram.h capture capture/arch capture/ahead capture/launch/executable.h S S/preload/shared.h
 S/preload/library/openmp S/preload/library
+S/supervisor sim capture/arch capture/ahead capture/launch capture/history capture/names capture/samples capture/observation
 S/valgrind capture/launch
 S/valgrind/deep sim capture/arch capture/launch capture/history capture/names S/preload S/valgrind
 S/valgrind/tool
@@ -50,7 +51,7 @@ S/valgrind/instructions traces/formats capture capture/launch capture/history ca
 S/qemu sim traces/formats capture/arch capture/launch capture/history
 S/qemu/plugin S/qemu/log.h S/qemu/errand.h
 S/qemu/guest capture S/qemu/errand.h
-capture/recording capture/launch capture/history S/preload S/valgrind/deep
+capture/recording capture/launch capture/history S/preload S/supervisor S/valgrind/deep
 cli capture/recording results/formats traces cpu/simulate.h locks/kinds.h script/script.h script/presets.h analysis/sweep analysis/predict report capture/launch capture/history S/preload
 cli/commands sim results/formats results traces analysis analysis/theory analysis/advice analysis/predict report capture/launch S/preload S/valgrind/instructions S/qemu cli
 END

@@ -59,6 +59,11 @@ static const char *action_for(const RoutineUse *use, Arena *arena) {
     if (strcmp(name, EXIT_ROUTINE) == 0)
         return "Free the memory in the threads that used it, or use huge pages, to shorten the "
                "process's exit";
+    if (strcmp(name, COLLECTOR_ROUTINE) == 0)
+        return "Shorten the garbage collection: allocate less, allow a larger heap, or choose a "
+               "parallel collector";
+    if (strcmp(name, COMPILER_ROUTINE) == 0)
+        return "Shorten the compilation: run for longer, or leave the warm-up out with --delay";
     if (is_uneven(use))
         return arena_format(arena, "Even out the threads' shares of %s, as by smaller tasks", name);
     return arena_format(arena, "Share the work of %s out among the threads", name);

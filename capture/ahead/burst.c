@@ -16,19 +16,23 @@ typedef struct {
 } Recent;
 
 /* A lock's readers and writers may use one instruction, and differ only in what they add. */
-static uint64_t key_of_atomic(ThreadCopy *copy) {
+static uint64_t key_of_atomic(const Burst *burst, ThreadCopy *copy, bool *is_known_take) {
     CopyMark before;
     copy_mark(copy, &before);
     uint64_t change = copy_step(copy) == STEP_DONE ? copy->touch.after - copy->touch.before : 0;
+    *is_known_take = change != 0 && burst->has_taken_lock && burst->has_taken_lock(copy);
     copy_rewind(copy, &before);
     return scramble(copy->registers.pc + scramble(change));
 }
 
 static TestedAtomic *test_atomic(Burst *burst, ThreadCopy *copy, Recent *recent) {
-    uint64_t key = key_of_atomic(copy);
+    bool is_known_take;
+    uint64_t key = key_of_atomic(burst, copy, &is_known_take);
     TestedAtomic *atomic = &burst->atomics[key % TESTED_ATOMICS];
     if (atomic->key != key)
         *atomic = (TestedAtomic){.key = key};
+    if (is_known_take)
+        *atomic = (TestedAtomic){key, .locks = RESULTS_WANTED, .type = OBJECT_ADAPTIVE_MUTEX};
     if (atomic->locks + atomic->others >= RESULTS_WANTED || atomic->tries >= MOST_TRIES ||
         recent->tests >= MOST_TESTS_IN_BURST)
         return atomic;
@@ -42,34 +46,48 @@ static TestedAtomic *test_atomic(Burst *burst, ThreadCopy *copy, Recent *recent)
     return atomic;
 }
 
-static void follow_calls(Burst *burst, const Instruction *instruction) {
-    if (instruction->action == DO_CALL)
-        burst->calls[burst->depth++ % DEEPEST_CALLS] = instruction->pc + instruction->length;
-    else if (instruction->action == DO_RETURN && burst->depth > 0)
-        burst->depth--;
+/* NULL unless the copy has come to an atomic. */
+static const TestedAtomic *test_next(Burst *burst, ThreadCopy *copy, Recent *recent) {
+    MemoryOperand next = copy_peek(copy)->memory;
+    return next.size && next.is_atomic && next.base != SP ? test_atomic(burst, copy, recent) : NULL;
 }
 
-static uint64_t far_caller(const Burst *burst, uint64_t pc) {
-    for (uint32_t depth = burst->depth; depth > 0 && burst->depth - depth < DEEPEST_CALLS; depth--)
-        if (burst->calls[(depth - 1) % DEEPEST_CALLS] - pc + FAR_BYTES > 2 * FAR_BYTES)
-            return burst->calls[(depth - 1) % DEEPEST_CALLS];
-    return 0;
+static void follow_calls(Burst *burst, const ThreadCopy *copy) {
+    if (copy->last->action == DO_CALL) {
+        burst->entries[burst->depth % DEEPEST_CALLS] = copy->registers.pc;
+        burst->calls[burst->depth++ % DEEPEST_CALLS] = copy->last->pc + copy->last->length;
+    } else if (copy->last->action == DO_RETURN && burst->depth > 0) {
+        burst->depth--;
+    }
+}
+
+static void find_caller(const Burst *burst, const ThreadCopy *copy, SampledAccess *access) {
+    for (uint32_t depth = burst->depth; depth > 0 && burst->depth - depth < DEEPEST_CALLS; depth--) {
+        uint64_t caller = burst->calls[(depth - 1) % DEEPEST_CALLS];
+        if (burst->is_library ? burst->is_library(copy, caller - 1)
+                              : caller - access->pc + FAR_BYTES <= 2 * FAR_BYTES)
+            continue;
+        access->caller = caller;
+        access->entry = burst->is_library ? burst->entries[(depth - 1) % DEEPEST_CALLS] : 0;
+        return;
+    }
 }
 
 static void add_access(Burst *burst, const ThreadCopy *copy, const TestedAtomic *atomic) {
     Touch touch = copy->touch;
     bool changes = touch.after != touch.before;
     bool takes = atomic && changes && atomic->locks > atomic->others;
-    burst->accesses[burst->access_count++] = (SampledAccess){
+    SampledAccess *access = &burst->accesses[burst->access_count++];
+    *access = (SampledAccess){
         touch.address,
         copy->last->pc,
-        far_caller(burst, copy->last->pc),
-        burst->ns,
+        .ns = burst->ns,
         touch.size,
         touch.sort,
         takes ? (uint8_t)(atomic->type + 1) : 0,
         changes,
         .joins = atomic && touch.after > touch.before && atomic->others > atomic->locks};
+    find_caller(burst, copy, access);
     if (takes && atomic->type != OBJECT_TICKET_LOCK && burst->open_take.size == 0)
         burst->open_take = touch;
     else if (changes && touch.address == burst->open_take.address)
@@ -125,9 +143,7 @@ static bool run_once(Burst *burst, ThreadCopy *copy, Recent *recent) {
     pipeline_begin(&burst->pipeline, burst->atomic_ns / burst->cycle_ns);
     for (int step = 0; step < BURST_STEPS && burst->access_count < MOST_ACCESSES; step++) {
         uint64_t pc = copy->registers.pc;
-        const Instruction *next = copy_peek(copy);
-        bool is_atomic = next->memory.size && next->memory.is_atomic && next->memory.base != SP;
-        const TestedAtomic *atomic = is_atomic ? test_atomic(burst, copy, recent) : NULL;
+        const TestedAtomic *atomic = test_next(burst, copy, recent);
         StepEnd end = copy_step(copy);
         if (end == STEP_STUCK) {
             if (step == 0)
@@ -137,7 +153,7 @@ static bool run_once(Burst *burst, ThreadCopy *copy, Recent *recent) {
                                    : NO_CALL;
             return false;
         }
-        follow_calls(burst, copy->last);
+        follow_calls(burst, copy);
         odometer_note(&burst->odometer, &copy->registers);
         if (pc >= burst->own_code_start && pc < burst->own_code_end)
             continue;
@@ -168,6 +184,24 @@ void burst_run(Burst *burst, ThreadCopy *copy) {
     if (first.atomic.size && first.look.address != first.atomic.address)
         copy_set_word(copy, first.look, first.atomic.before);
     run_once(burst, copy, &later);
+}
+
+bool burst_run_to_take(Burst *burst, ThreadCopy *copy, int *steps) {
+    Recent recent = {.tests = 0};
+    burst->ns = 0;
+    burst->access_count = burst->depth = 0;
+    for (int sleeps = 0; sleeps < 2 && --*steps > 0;) {
+        const TestedAtomic *atomic = test_next(burst, copy, &recent);
+        StepEnd end = copy_step(copy);
+        if (end == STEP_STUCK)
+            return false;
+        sleeps += end == STEP_SLEPT;
+        if (atomic && atomic->locks > atomic->others && copy->touch.after != copy->touch.before) {
+            add_access(burst, copy, atomic);
+            return true;
+        }
+    }
+    return false;
 }
 
 bool burst_moves_data(Burst *burst) {

@@ -17,6 +17,10 @@ typedef struct {
     /* The caller sets these. */
     float cycle_ns, atomic_ns;
     uint64_t own_code_start, own_code_end; /* smpsim's, which is run but not counted */
+    /* These two are optional. The second is for an atomic that the copy has just run, and knows the
+     * locks that a test cannot find, since their holder may take them again. */
+    bool (*is_library)(const ThreadCopy *copy, uint64_t pc);
+    bool (*has_taken_lock)(const ThreadCopy *copy);
 
     float ns;
     int32_t next_call; /* at which it ended, or else NO_CALL */
@@ -27,12 +31,16 @@ typedef struct {
 
     Walks walks;
     uint32_t depth;
-    uint64_t calls[DEEPEST_CALLS];
+    uint64_t calls[DEEPEST_CALLS], entries[DEEPEST_CALLS];
     TestedAtomic atomics[TESTED_ATOMICS]; /* these two last from burst to burst */
     Pipeline pipeline;
 } Burst;
 
 void burst_run(Burst *burst, ThreadCopy *copy);
+
+/* Runs the copy on, through short sleeps too, until it has just taken a lock. That access is then
+ * the burst's only one. Returns false if it gets stuck, or has used up `*steps`. */
+bool burst_run_to_take(Burst *burst, ThreadCopy *copy, int *steps);
 
 /* Whether it has a stream, or scatters over many lines in a loop whose rounds can be counted. */
 bool burst_moves_data(Burst *burst);

@@ -3,22 +3,28 @@
 /* A goal is where a thread that did not have to wait gets to: the release, or just so far. */
 enum { STEPS_TO_GOAL = 24, STEPS_OF_A_WAIT = 2000, LOOKS_OF_A_SPIN = 16 };
 
+/* Another goroutine may come to the same code, but on its own stack. */
+static uint64_t place_of(const ThreadCopy *copy) {
+    return copy->registers.pc ^ copy->registers.general[SP] << 24;
+}
+
 /* Returns 0 if it has to wait as it is. */
 static uint64_t find_goal(ThreadCopy *copy, Touch atomic) {
     uint64_t last_look = 0;
     for (int step = 0, looks = 0; step < STEPS_TO_GOAL; step++) {
         uint64_t pc = copy->registers.pc;
+        uint64_t place = place_of(copy);
         StepEnd end = copy_step(copy);
         Touch touch = copy->touch;
         if (end == STEP_STUCK || (touch.size && touch.address == atomic.address &&
                                   touch.after != touch.before && touch.after == atomic.before))
-            return pc;
+            return place;
         looks += touch_may_be_shared(touch) && pc == last_look;
         last_look = touch_may_be_shared(touch) ? pc : last_look;
         if (step_waits(end) || (looks > 2 && touch.size && touch.address == atomic.address))
             return 0;
     }
-    return copy->registers.pc;
+    return place_of(copy);
 }
 
 static ObjectType type_of_spin(Touch atomic, Touch look) {
@@ -37,7 +43,7 @@ static LockTestResult watch_second_time(ThreadCopy *copy, Touch atomic, uint64_t
     int pauses = 0;
     int waits = 0;
     for (int step = 0; step < STEPS_OF_A_WAIT && waits < 2; step++) {
-        if (copy->registers.pc == goal && step > 0)
+        if (place_of(copy) == goal && step > 0)
             return TEST_SHOWS_NO_LOCK;
         StepEnd end = copy_step(copy);
         if (end == STEP_STUCK)

@@ -10,7 +10,8 @@ enum { MOST_ACCESSES = 1536, MOST_MAPPINGS = 24, MOST_STACK_WORDS = 128, MOST_HE
 /* One access of a burst, which is what the thread was about to do. */
 typedef struct {
     uint64_t address, pc;
-    uint64_t caller; /* the newest return address that is far from `pc`, or 0 */
+    uint64_t caller; /* the newest return address that may be the program's own, or 0 */
+    uint64_t entry;  /* of the routine that was called from there, if that is known */
     float ns;        /* from the start of the burst, if no access misses the cache */
     uint8_t size;
     uint8_t sort;     /* an AccessSort */
@@ -36,7 +37,7 @@ typedef struct {
 /* A hidden lock that some thread held. */
 typedef struct {
     uint64_t address;
-    bool was_slept_on; /* inside glibc */
+    bool was_waited_for; /* inside glibc, or by a thread that ran in step */
 } HeldLock;
 
 /* A stop just after a sample, and the few accesses that the thread was then about to make. */
@@ -54,9 +55,12 @@ typedef struct {
     float user_ns, kernel_ns; /* that it stands for */
     int32_t call;             /* that the thread had just made, or else NO_CALL or UNKNOWN_CALL */
     uint32_t rivals;          /* the threads that were sampled while it waited for the CPU */
+    uint32_t later_beside; /* in step: how many more samples were taken before its next turn */
     bool has_slept;           /* unseen, so that `rivals` may be too many */
     bool is_spinning;
     bool is_landmark;  /* it only has the stack of a thread that is about to wait */
+    bool is_unwound;   /* the values in `stack` are just its return addresses, innermost first */
+    bool is_cut_short; /* before the outermost of those */
     float burst_ns;    /* 0 if it has no burst */
     int32_t next_call; /* that the burst came to, or else NO_CALL */
     uint32_t first_access, access_count;

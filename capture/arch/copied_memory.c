@@ -4,8 +4,9 @@
 
 #include "base/random.h"
 
-void copied_memory_reset(CopiedMemory *memory, MemoryReader *read) {
+void copied_memory_reset(CopiedMemory *memory, MemoryReader *read, void *thread) {
     memory->read = read;
+    memory->thread = thread;
     memory->piece_count = memory->undo_count = 0;
     memset(memory->slots, 0, sizeof memory->slots);
 }
@@ -17,7 +18,7 @@ static uint8_t *copy_of(CopiedMemory *memory, uint64_t address) {
         if (memory->addresses[memory->slots[slot] - 1] == start)
             return memory->pieces[memory->slots[slot] - 1] + address % PIECE_BYTES;
     uint32_t number = memory->piece_count;
-    if (number == MOST_PIECES || !memory->read(start, memory->pieces[number], PIECE_BYTES))
+    if (number == MOST_PIECES || !memory->read(memory->thread, start, memory->pieces[number], PIECE_BYTES))
         return NULL;
     memory->addresses[number] = start;
     memory->slots[slot] = (uint16_t)++memory->piece_count;

@@ -9,7 +9,7 @@
 enum { PIECE_BYTES = 512, MOST_PIECES = 512, PIECE_SLOTS = 2048, MOST_UNDOS = 8192 };
 
 /* It must fail, and not fault, where there is nothing to read. */
-typedef bool MemoryReader(uint64_t address, void *bytes, size_t size);
+typedef bool MemoryReader(void *thread, uint64_t address, void *bytes, size_t size);
 
 typedef struct {
     uint8_t *place;
@@ -18,6 +18,7 @@ typedef struct {
 
 typedef struct {
     MemoryReader *read;
+    void *thread; /* for that */
     uint32_t piece_count, undo_count;
     uint16_t slots[PIECE_SLOTS]; /* a piece's number, plus one */
     uint64_t addresses[MOST_PIECES];
@@ -25,7 +26,7 @@ typedef struct {
     Undo undos[MOST_UNDOS];
 } CopiedMemory;
 
-void copied_memory_reset(CopiedMemory *memory, MemoryReader *read);
+void copied_memory_reset(CopiedMemory *memory, MemoryReader *read, void *thread);
 
 /* These fail where the thread has no memory, and once the copy is full. */
 bool copied_memory_read(CopiedMemory *memory, uint64_t address, void *bytes, size_t size);

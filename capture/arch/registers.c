@@ -5,9 +5,9 @@
 #ifdef __x86_64__
 
 /* Linux saves the upper halves of the vectors after the old part, and says there whether it has. */
-static void take_vectors(Registers *registers, const uint8_t *saved) {
-    enum { LOWER = 160, MAGIC = 464, IN_USE = 512, UPPER = 576, HALF = 16, UPPER_BIT = 1 << 2 };
-    bool has_upper = memcmp(saved + MAGIC, "SXPF", 4) == 0 && (saved[IN_USE] & UPPER_BIT);
+void registers_take_vectors(Registers *registers, const uint8_t *saved, bool is_extended) {
+    enum { LOWER = 160, IN_USE = 512, UPPER = 576, HALF = 16, UPPER_BIT = 1 << 2 };
+    bool has_upper = is_extended && (saved[IN_USE] & UPPER_BIT);
     for (size_t i = 0; i < VECTOR_REGISTERS; i++) {
         memcpy(registers->vectors[i], saved + LOWER + HALF * i, HALF);
         if (has_upper)
@@ -25,7 +25,9 @@ void registers_from_context(Registers *registers, const ucontext_t *context) {
                              .thread_base = (uintptr_t)__builtin_thread_pointer()};
     for (size_t i = 0; i < GENERAL_REGISTERS; i++)
         registers->general[i] = (uint64_t)saved[saved_as[i]];
-    take_vectors(registers, (const uint8_t *)context->uc_mcontext.fpregs);
+    enum { MAGIC_AT = 464 };
+    const uint8_t *vectors = (const uint8_t *)context->uc_mcontext.fpregs;
+    registers_take_vectors(registers, vectors, memcmp(vectors + MAGIC_AT, "SXPF", 4) == 0);
 }
 
 enum { CALL_BYTES = 2, LOAD_BYTES = 5, LOAD_NUMBER = 0xb8 };

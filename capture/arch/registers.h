@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 /* The general ones are numbered as x86-64's instructions number them. */
-enum { AX, CX, DX, BX, SP, BP, SI, DI, GENERAL_REGISTERS = 16, VECTOR_REGISTERS = 16 };
+enum { AX, CX, DX, BX, SP, BP, SI, DI, R14 = 14, R15, GENERAL_REGISTERS = 16, VECTOR_REGISTERS = 16 };
 
 /* As the tables for unwinding number them. */
 enum { DWARF_FRAME_POINTER = 6, DWARF_STACK_POINTER = 7 };
@@ -20,6 +20,9 @@ typedef struct {
 
 /* In the handler of a signal that stopped this thread. */
 void registers_from_context(Registers *registers, const ucontext_t *context);
+
+/* From the processor's own form of them, which may be followed by its extensions. */
+void registers_take_vectors(Registers *registers, const uint8_t *saved, bool is_extended);
 
 enum { NO_CALL = -1, UNKNOWN_CALL = -2, CODE_BEFORE_CALL = 48 };
 

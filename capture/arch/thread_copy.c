@@ -27,11 +27,11 @@ void copy_free(ThreadCopy *copy) {
     munmap(copy, sizeof *copy);
 }
 
-void copy_begin(ThreadCopy *copy, const Registers *registers, MemoryReader *read) {
+void copy_begin(ThreadCopy *copy, const Registers *registers, MemoryReader *read, void *thread) {
     copy->registers = *registers;
     copy->clock_skew_ns = 0;
     copy->run++;
-    copied_memory_reset(&copy->memory, read);
+    copied_memory_reset(&copy->memory, read, thread);
 }
 
 /* Code may have been replaced since the last run, as a compiler at run time does. */
@@ -66,7 +66,7 @@ uint64_t copy_argument(const ThreadCopy *copy, int place) {
     return copy->registers.general[place == 0 ? DI : SI];
 }
 
-bool copy_return(ThreadCopy *copy, uint64_t result) {
+static bool give_result(ThreadCopy *copy, uint64_t result) {
     copy->registers.general[AX] = result;
     return pop(copy, &copy->registers.pc);
 }
@@ -298,4 +298,12 @@ StepEnd copy_step(ThreadCopy *copy) {
                instruction->memory.size              ? first_word(copy)
                : instruction->operand != NO_REGISTER ? copy->registers.general[instruction->operand]
                                                      : instruction->constant);
+}
+
+bool copy_give_time(ThreadCopy *copy, uint64_t address, clockid_t clock, uint64_t unit_ns) {
+    uint64_t ns = clock_ns(clock) + copy->clock_skew_ns;
+    uint64_t parts[2] = {ns / 1000000000, ns % 1000000000 / (unit_ns ? unit_ns : 1)};
+    return (!address || copied_memory_write(&copy->memory, address, parts,
+                                            unit_ns ? sizeof parts : sizeof *parts)) &&
+           give_result(copy, unit_ns ? 0 : parts[0]);
 }

@@ -2,6 +2,8 @@
  * changed, and no system call is made. Nothing here allocates, so a signal handler may use it. */
 #pragma once
 
+#include <time.h>
+
 #include "capture/arch/copied_memory.h"
 #include "capture/arch/instructions.h"
 #include "capture/arch/sizes.h"
@@ -59,7 +61,7 @@ typedef struct {
 ThreadCopy *copy_new(void);
 void copy_free(ThreadCopy *copy);
 
-void copy_begin(ThreadCopy *copy, const Registers *registers, MemoryReader *read);
+void copy_begin(ThreadCopy *copy, const Registers *registers, MemoryReader *read, void *thread);
 
 /* The instruction that it is at, until the next call. */
 const Instruction *copy_peek(ThreadCopy *copy);
@@ -67,7 +69,8 @@ StepEnd copy_step(ThreadCopy *copy);
 
 /* For `read_clock`. */
 uint64_t copy_argument(const ThreadCopy *copy, int place);
-bool copy_return(ThreadCopy *copy, uint64_t result);
+/* Ends a routine that stores seconds, and a fraction in that unit; or, with 0, returns seconds. */
+bool copy_give_time(ThreadCopy *copy, uint64_t address, clockid_t clock, uint64_t unit_ns);
 
 static inline void copy_mark(const ThreadCopy *copy, CopyMark *mark) {
     mark->registers = copy->registers;

@@ -25,6 +25,7 @@ typedef struct {
     int32_t id;                  /* the kernel's, if it is known */
     const char *busiest_routine; /* or NULL */
     bool was_cut_off;            /* by an exit, a kill or the end of the recording */
+    bool keeps_house;            /* it is a runtime's own, and only wakes to look round */
     uint64_t exit_work;          /* the last of its work, in which the kernel ends its process */
     /* Resolving sets these. */
     bool is_spawned; /* another thread's events start it */
@@ -132,6 +133,8 @@ typedef struct {
 
     bool starts_late; /* the program was already running */
     bool is_deep;     /* its atomics, its spinning and its shared lines were all seen */
+    /* Its threads took turns by their own clocks, so each wait is one that many CPUs would see. */
+    bool is_in_step;
 
     double unit_ns; /* of work and time; 0 if the times only put the events in order */
     bool has_several_processes;

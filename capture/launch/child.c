@@ -7,7 +7,6 @@
 #include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -55,27 +54,12 @@ static int spawn_as_shell_would(pid_t *child, const posix_spawn_file_actions_t *
     return problem;
 }
 
-/* The first version of the kernel's struct, which glibc lacks. */
-typedef struct {
-    uint32_t size, policy;
-    uint64_t flags;
-    int32_t nice;
-    uint32_t priority;
-    uint64_t slice_ns, deadline_ns, period_ns;
-} Scheduling;
-
 /* Threads are sampled at the kernel's ticks. On a busy CPU, one whose turn begins at a tick and is
- * much shorter would never meet the next. Returns what to restore, or a size of 0. */
+ * much shorter would never meet the next. */
 static Scheduling lengthen_turns(void) {
-    Scheduling usual = {.size = sizeof usual};
     struct timespec tick;
     clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
-    if (syscall(SYS_sched_getattr, 0, &usual, sizeof usual, 0) != 0 || usual.policy != SCHED_OTHER)
-        return (Scheduling){0};
-    Scheduling longer = usual;
-    longer.slice_ns = (uint64_t)fmax(0.95 * (double)tick.tv_nsec, (double)usual.slice_ns);
-    syscall(SYS_sched_setattr, 0, &longer, 0);
-    return usual;
+    return host_set_turn((uint64_t)fmax(0.95 * (double)tick.tv_nsec, (double)host_scheduling().slice_ns));
 }
 
 /* A child inherits its parent's CPUs and turns, so ours are changed while it starts. */
@@ -103,8 +87,7 @@ bool child_start(Child *child, ChildOptions options, Error *error) {
                                        options.environment);
     sigpending(&child->early_signals);
     sched_setaffinity(0, sizeof all, &all);
-    if (usual.size > 0)
-        syscall(SYS_sched_setattr, 0, &usual, 0);
+    host_restore_turn(usual);
     if (input >= 0)
         close(input);
     posix_spawn_file_actions_destroy(&actions);
@@ -131,9 +114,8 @@ static void take_signal(Child *child, const siginfo_t *details) {
 }
 
 /* A signal from the terminal may have ended the command before smpsim has taken its own. */
-static void reap(Child *child) {
-    if (child->has_ended || wait4(child->id, &child->wait_status, WNOHANG, &child->usage) <= 0)
-        return;
+void child_note_end(Child *child, int wait_status) {
+    child->wait_status = wait_status;
     child->ended_ns = clock_ns(CLOCK_MONOTONIC);
     child->has_ended = true;
     sigset_t handled = handled_signals();
@@ -143,19 +125,29 @@ static void reap(Child *child) {
         same_input_end_run(child->input);
 }
 
+static void reap(Child *child) {
+    int status;
+    if (!child->has_ended && wait4(child->id, &status, WNOHANG, &child->usage) > 0)
+        child_note_end(child, status);
+}
+
 double child_age_ns(const Child *child) {
     return (double)(clock_ns(CLOCK_MONOTONIC) - child->began_ns);
 }
 
-bool child_wait(Child *child, double until_ns) {
+void child_await_signal(Child *child, double patience_ns) {
     sigset_t handled = handled_signals();
+    double ns = fmin(fmax(patience_ns, 0), 1e12);
+    siginfo_t details;
+    if (sigtimedwait(&handled, &details, &(struct timespec){(time_t)(ns / 1e9), (long)fmod(ns, 1e9)}) > 0)
+        take_signal(child, &details);
+}
+
+bool child_wait(Child *child, double until_ns) {
     for (reap(child); !child->has_ended; reap(child)) {
-        double left = fmin(until_ns - child_age_ns(child), 1e12);
-        struct timespec patience = {(time_t)(fmax(left, 0) / 1e9), (long)fmod(fmax(left, 0), 1e9)};
-        siginfo_t details;
-        if (sigtimedwait(&handled, &details, &patience) > 0)
-            take_signal(child, &details);
-        else if (left <= 0)
+        double left_ns = until_ns - child_age_ns(child);
+        child_await_signal(child, left_ns);
+        if (left_ns <= 0)
             return false;
     }
     return true;

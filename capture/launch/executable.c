@@ -104,11 +104,17 @@ static bool is_go(MappedFile file) {
     return file.bytes && memmem(file.bytes, size, "\4\0\0\0Go\0\0", 8);
 }
 
+/* The JDK's commands are tiny, and all call this. */
+static bool is_java(MappedFile file) {
+    size_t size = file.size < FIRST_PAGE_BYTES ? file.size : FIRST_PAGE_BYTES;
+    return file.bytes && memmem(file.bytes, size, "\0JLI_Launch", sizeof "\0JLI_Launch");
+}
+
 static Executable follow_scripts(const char *path, int scripts_left) {
     MappedFile file = map_file(path);
     char line[FIRST_LINE_BYTES + 1] = "";
     copy_from(file, 0, line, FIRST_LINE_BYTES);
-    Executable executable = {linkage_of(file), .is_go = is_go(file)};
+    Executable executable = {linkage_of(file), is_go(file), .is_java = is_java(file)};
     unmap_file(file);
     if (strncmp(line, "#!", 2) == 0 && scripts_left > 0) {
         char *interpreter = line + 2 + strspn(line + 2, " \t");
@@ -158,4 +164,54 @@ const char *executable_obstacle(Executable executable) {
         break;
     }
     return NULL;
+}
+
+bool executable_needs_supervisor(Executable executable) {
+    return executable.linkage != LINKED_FOR_OTHER_CPU &&
+           (executable.is_go || executable.is_java || executable.linkage == LINKED_STATICALLY ||
+            executable.linkage == LINKED_TO_MUSL || executable.linkage == LINKED_TO_OLD_GLIBC);
+}
+
+static bool names_sanitizer(const char *names, size_t size) {
+    static const char starts[][sizeof "__asan_init"] = {"__asan_init", "__tsan_init", "__lsan_init",
+                                                        "__msan_init"};
+    for (size_t i = 0; i < sizeof starts / sizeof *starts; i++)
+        if (memmem(names, size, starts[i], sizeof *starts))
+            return true;
+    return false;
+}
+
+bool is_built_with_sanitizer(const char *path) {
+    MappedFile file = map_file(path);
+    ElfW(Ehdr) header;
+    copy_from(file, 0, &header, sizeof header);
+    bool is_elf = memcmp(header.e_ident, ELFMAG, SELFMAG) == 0;
+    bool is_found = false;
+    for (size_t i = 0; is_elf && !is_found && i < header.e_shnum; i++) {
+        ElfW(Shdr) part;
+        copy_from(file, header.e_shoff + i * sizeof part, &part, sizeof part);
+        is_found = part.sh_type == SHT_STRTAB && part.sh_offset < file.size &&
+                   part.sh_size <= file.size - part.sh_offset &&
+                   names_sanitizer(file.bytes + part.sh_offset, part.sh_size);
+    }
+    unmap_file(file);
+    return is_found;
+}
+
+/* A library has no loader either, but needs other libraries, or has nowhere to start. */
+bool is_static_program(const char *bytes, size_t size) {
+    MappedFile file = {bytes, size};
+    ElfW(Ehdr) header;
+    copy_from(file, 0, &header, sizeof header);
+    for (size_t i = 0; i < header.e_phnum; i++) {
+        ElfW(Phdr) part;
+        copy_from(file, header.e_phoff + i * sizeof part, &part, sizeof part);
+        if (part.p_type == PT_INTERP)
+            return false;
+        ElfW(Dyn) first;
+        copy_from(file, part.p_offset, &first, sizeof first);
+        if (part.p_type == PT_DYNAMIC && first.d_tag == DT_NEEDED)
+            return false;
+    }
+    return header.e_entry != 0;
 }

@@ -16,7 +16,7 @@ typedef enum {
 
 typedef struct {
     Linkage linkage;
-    bool is_go, is_setuid, has_capabilities;
+    bool is_go, is_java, is_setuid, has_capabilities;
 } Executable;
 
 /* Looks on the PATH as a shell would. If it fails it sets errno, and `path` is the command. */
@@ -31,3 +31,12 @@ bool executable_refuses_library(Executable executable);
 /* Why the library cannot get into it, and what to do, as a sentence that starts with "is" or "has".
  * NULL if the file shows no reason. */
 const char *executable_obstacle(Executable executable);
+
+/* Whether the preloaded library would miss its locks and its waits. */
+bool executable_needs_supervisor(Executable executable);
+
+/* It reads much of the file. */
+bool is_built_with_sanitizer(const char *path);
+
+/* For the bytes of a whole file. */
+bool is_static_program(const char *bytes, size_t size);

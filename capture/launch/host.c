@@ -4,6 +4,8 @@
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "base/text.h"
 #include "capture/launch/kernel_files.h"
@@ -136,4 +138,23 @@ size_t choose_recording_cpu(const cpu_set_t *fast, uint32_t told_cpus) {
         if (CPU_ISSET(cpu, fast) && (chosen == CPU_SETSIZE || told_cpus == 0 || cpu < told_cpus))
             chosen = cpu;
     return chosen;
+}
+
+Scheduling host_scheduling(void) {
+    Scheduling usual = {.size = sizeof usual};
+    bool is_known = syscall(SYS_sched_getattr, 0, &usual, sizeof usual, 0) == 0;
+    return is_known && usual.policy == SCHED_OTHER ? usual : (Scheduling){0};
+}
+
+void host_restore_turn(Scheduling usual) {
+    if (usual.size > 0)
+        syscall(SYS_sched_setattr, 0, &usual, 0);
+}
+
+Scheduling host_set_turn(uint64_t ns) {
+    Scheduling usual = host_scheduling();
+    Scheduling wanted = usual;
+    wanted.slice_ns = ns;
+    host_restore_turn(wanted);
+    return usual;
 }

@@ -267,3 +267,18 @@ void pretence_remove(const char *folder) {
     if (*folder)
         nftw(folder, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
 }
+
+const char *pretence_stand_in(const char *path) {
+    static const struct {
+        const char *pattern, *stand_in;
+    } files[] = {{"/proc/cpuinfo", "/cpuinfo"},
+                 {"/sys/fs/cgroup*/cpu.max", "/cpu.max"},
+                 {"/sys/fs/cgroup*/cpu.cfs_quota_us", "/cpu.cfs_quota_us"},
+                 {"/sys/fs/cgroup*/cpuset.*cpus", "/cpu/online"},
+                 {"/sys/fs/cgroup*/cpuset.cpus.effective", "/cpu/online"}};
+    for (size_t i = 0; i < COUNT_OF(files); i++)
+        if (matches_pattern(files[i].pattern, path))
+            return files[i].stand_in;
+    bool is_copied = matches_pattern(SYSTEM "/cpu*", path) || matches_pattern(SYSTEM "/node*", path);
+    return is_copied && !strstr(path, "..") ? path + strlen(SYSTEM) : NULL;
+}

@@ -14,3 +14,6 @@ void pretence_make(uint32_t cpus, char *folder, size_t size);
 
 /* Does nothing for "". */
 void pretence_remove(const char *folder);
+
+/* Where in that folder the stand-in for a real path is; or NULL if it has none. */
+const char *pretence_stand_in(const char *path);

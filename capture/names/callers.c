@@ -33,7 +33,7 @@ static bool starts_threads(const char *name) {
 }
 
 bool is_library_code(Symbol symbol) {
-    if (starts_threads(symbol.name))
+    if (symbol.is_library || starts_threads(symbol.name))
         return true;
     if (symbol.file)
         return strncmp(symbol.file, "/usr/include/", strlen("/usr/include/")) == 0 ||

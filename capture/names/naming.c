@@ -30,6 +30,8 @@ static char *name_address(Symbols *symbols, Location location) {
 
 char *name_call(Symbols *symbols, Caller caller) {
     Symbol symbol = caller.symbol;
+    if (caller.location.module == LISTED_MODULE && symbol.line == 0)
+        return make_presentable(arena_format(symbols->arena, "%s", symbol.name));
     char *place =
         symbol.file ? arena_format(symbols->arena, "%s:%d", file_name_of(symbol.file), symbol.line)
                     : name_address(symbols, caller.location);

@@ -2,6 +2,13 @@
 
 #include <string.h>
 
+static const ListedPlace *listed_at(const Symbols *symbols, Location location) {
+    size_t number = location.offset / LISTED_BYTES;
+    return location.module == LISTED_MODULE && number < symbols->listed.count
+               ? &symbols->listed.items[number]
+               : NULL;
+}
+
 #ifdef HAVE_LIBDW
 
 #include <dlfcn.h>
@@ -13,7 +20,9 @@
 #endif
 
 #include "capture/arch/registers.h"
+#include "capture/launch/executable.h"
 #include "capture/names/debug_info.h"
+#include "capture/names/go_table.h"
 
 typedef struct {
     const char *name, *file;
@@ -24,7 +33,8 @@ struct ModuleIndex {
     Dwfl_Module *module; /* NULL if it cannot be read */
     AddressRanges ranges;
     ARRAY(ElfSymbol) symbols;
-    bool has_local_symbols, has_read_dwarf;
+    bool has_local_symbols, has_read_dwarf, is_static, is_go;
+    GoTable go;
     Dwarf_Addr bias;
     DebugInfo debug_info;
 };
@@ -55,18 +65,28 @@ static void index_symbols(ModuleIndex *index) {
     ranges_sort(&index->ranges);
 }
 
+static void read_headers(ModuleIndex *index) {
+    Elf *elf = dwfl_module_getelf(index->module, &(Dwarf_Addr){0});
+    size_t size = 0;
+    const char *bytes = elf ? elf_rawfile(elf, &size) : NULL;
+    index->is_go = bytes && go_table_open(&index->go, bytes, size);
+    index->is_static = bytes && is_static_program(bytes, size);
+}
+
 /* NULL if nothing can be known of it. */
 static ModuleIndex *open_module(Symbols *symbols, uint64_t number) {
     static const Dwfl_Callbacks callbacks = {.find_debuginfo = dwfl_standard_find_debuginfo,
                                              .section_address = dwfl_offline_section_address};
     ModuleIndex *index = symbols->indexes[number];
-    if (number > 0 && !index && (index = symbols->indexes[number] = calloc(1, sizeof *index)) &&
+    if (number > 0 && number != LISTED_MODULE && !index && (index = symbols->indexes[number] = calloc(1, sizeof *index)) &&
         (index->session = dwfl_begin(&callbacks))) {
         const char *path = symbols->paths[number].path;
         index->module = dwfl_report_elf(index->session, path, path, -1, 0, true);
         dwfl_report_end(index->session, NULL, NULL);
-        if (index->module)
+        if (index->module) {
             index_symbols(index);
+            read_headers(index);
+        }
     }
     return index && index->module ? index : NULL;
 }
@@ -118,14 +138,40 @@ static const char *readable(Symbols *symbols, const char *raw) {
     return name && *name ? name : NULL;
 }
 
-Symbol symbols_find_data(Symbols *symbols, Location location) {
+/* A static program has the C library inside it, under the names that this one's has, or under those
+ * that C reserves. */
+static bool is_c_library(const char *name) {
+    Dl_info found;
+    void *own = dlsym(RTLD_DEFAULT, name);
+    return (name[0] == '_' && name[1] != 'Z' && name[1] != 'R') ||
+           (own && dladdr(own, &found) && strstr(found.dli_fname, "/libc.so"));
+}
+
+static Symbol find_in_file(Symbols *symbols, Location location) {
     const ModuleIndex *index = open_module(symbols, location.module);
+    InlineChain chain;
+    if (index && index->is_go && go_table_find_call(&index->go, location.offset, &chain))
+        return chain.calls[chain.count - 1];
     const AddressRange *range = index ? ranges_find(&index->ranges, location.offset) : NULL;
     if (!range)
         return (Symbol){0};
     const ElfSymbol *symbol = &index->symbols.items[range->item];
-    return (Symbol){readable(symbols, symbol->name), location.offset - range->start,
-                    range->end - range->start, .file = symbol->file};
+    return (Symbol){index->is_go ? symbol->name : readable(symbols, symbol->name),
+                    location.offset - range->start, range->end - range->start, .file = symbol->file,
+                    .is_library = index->is_static && !index->is_go && is_c_library(symbol->name)};
+}
+
+uint64_t symbols_find_named(Symbols *symbols, uint64_t module, const char *name) {
+    const ModuleIndex *index = open_module(symbols, module);
+    for (size_t i = 0; index && i < index->ranges.count; i++)
+        if (strcmp(index->symbols.items[index->ranges.items[i].item].name, name) == 0)
+            return index->ranges.items[i].start;
+    return 0;
+}
+
+static bool has_library_inside(Symbols *symbols, uint64_t module) {
+    const ModuleIndex *index = open_module(symbols, module);
+    return index && (index->is_static || index->is_go);
 }
 
 static Dwarf_Word number_of(Dwarf_Die *die, unsigned name) {
@@ -155,9 +201,11 @@ static DebugUnit *unit_at(Symbols *symbols, Location location, uint64_t *address
 }
 
 /* Each inlined call names the function that it calls, and has the line in the one that calls it. */
-void symbols_find_call(Symbols *symbols, Location return_address, InlineChain *chain) {
-    Location call = {return_address.module, return_address.offset - 1};
-    const char *function = symbols_find_data(symbols, call).name;
+static void find_call_in_file(Symbols *symbols, Location call, InlineChain *chain) {
+    const ModuleIndex *index = open_module(symbols, call.module);
+    if (index && index->is_go && go_table_find_call(&index->go, call.offset, chain))
+        return;
+    Symbol function = find_in_file(symbols, call);
     uint64_t address;
     DebugUnit *unit = unit_at(symbols, call, &address);
     Dwarf_Line *line = unit ? dwarf_getsrc_die(&unit->root, address) : NULL;
@@ -175,7 +223,8 @@ void symbols_find_call(Symbols *symbols, Location return_address, InlineChain *c
         place.file = dwarf_filesrc(files, number_of(&inlined[depth], DW_AT_call_file), NULL, NULL);
         place.line = (int)number_of(&inlined[depth], DW_AT_call_line);
     }
-    place.name = function;
+    place.name = function.name;
+    place.is_library = function.is_library;
     chain->calls[chain->count++] = place;
 }
 
@@ -195,12 +244,15 @@ static FrameRule rule_of(Dwarf_Frame *frame) {
 
 FrameRule symbols_find_frame(Symbols *symbols, Location return_address) {
     const ModuleIndex *index = open_module(symbols, return_address.module);
+    FrameRule rule = {.is_known = false};
+    if (!index || (index->is_go && go_table_find_frame(&index->go, return_address.offset - 1, &rule)))
+        return rule;
     Dwarf_Addr bias;
-    Dwarf_CFI *table = index ? dwfl_module_eh_cfi(index->module, &bias) : NULL;
+    Dwarf_CFI *table = dwfl_module_eh_cfi(index->module, &bias);
     Dwarf_Frame *frame;
     if (!table || dwarf_cfi_addrframe(table, return_address.offset - 1 - bias, &frame) != 0)
-        return (FrameRule){.is_known = false};
-    FrameRule rule = rule_of(frame);
+        return rule;
+    rule = rule_of(frame);
     free(frame);
     return rule;
 }
@@ -246,10 +298,10 @@ uint64_t symbols_find_start(Symbols *symbols, Location return_address) {
 
 bool symbols_are_stripped(Symbols *symbols, uint64_t module) {
     const ModuleIndex *index = open_module(symbols, module);
-    return index && !index->has_local_symbols;
+    return index && !index->has_local_symbols && !index->is_go;
 }
 
-void symbols_free(Symbols *symbols) {
+static void close_files(Symbols *symbols) {
     for (size_t i = 0; i < MOST_MODULES; i++) {
         ModuleIndex *index = symbols->indexes[i];
         if (!index)
@@ -266,13 +318,23 @@ void symbols_free(Symbols *symbols) {
 
 #else
 
-Symbol symbols_find_data(Symbols *symbols, Location location) {
+static Symbol find_in_file(Symbols *symbols, Location location) {
     (void)symbols, (void)location;
     return (Symbol){0};
 }
 
-void symbols_find_call(Symbols *symbols, Location return_address, InlineChain *chain) {
-    *chain = (InlineChain){{symbols_find_data(symbols, return_address)}, .count = 1};
+uint64_t symbols_find_named(Symbols *symbols, uint64_t module, const char *name) {
+    (void)symbols, (void)module, (void)name;
+    return 0;
+}
+
+static bool has_library_inside(Symbols *symbols, uint64_t module) {
+    (void)symbols, (void)module;
+    return false;
+}
+
+static void find_call_in_file(Symbols *symbols, Location call, InlineChain *chain) {
+    *chain = (InlineChain){{find_in_file(symbols, call)}, .count = 1};
 }
 
 FrameRule symbols_find_frame(Symbols *symbols, Location return_address) {
@@ -290,8 +352,40 @@ bool symbols_are_stripped(Symbols *symbols, uint64_t module) {
     return false;
 }
 
-void symbols_free(Symbols *symbols) {
+static void close_files(Symbols *symbols) {
     (void)symbols;
 }
 
 #endif
+
+Symbol symbols_find_data(Symbols *symbols, Location location) {
+    const ListedPlace *listed = listed_at(symbols, location);
+    return listed ? listed->calls[listed->count - 1] : find_in_file(symbols, location);
+}
+
+void symbols_find_call(Symbols *symbols, Location return_address, InlineChain *chain) {
+    const ListedPlace *listed = listed_at(symbols, return_address);
+    if (!listed) {
+        return_address.offset--;
+        find_call_in_file(symbols, return_address, chain);
+        return;
+    }
+    chain->count = listed->count;
+    memcpy(chain->calls, listed->calls, listed->count * sizeof *listed->calls);
+}
+
+/* Java may compile the program's own method into one of its library's. */
+bool symbols_show_library(Symbols *symbols, Location return_address) {
+    const ListedPlace *listed = listed_at(symbols, return_address);
+    for (size_t i = 0; listed && i < listed->count; i++)
+        if (!listed->calls[i].is_library)
+            return false;
+    return_address.offset--;
+    return listed || (has_library_inside(symbols, return_address.module) &&
+                      find_in_file(symbols, return_address).is_library);
+}
+
+void symbols_free(Symbols *symbols) {
+    close_files(symbols);
+    free(symbols->listed.items);
+}

@@ -11,15 +11,25 @@ typedef struct {
     const char
         *file; /* of a call; or the one that a local symbol was compiled from. NULL if unknown */
     int line;
+    bool is_library; /* it is known to be the language's own */
 } Symbol;
 
 typedef struct ModuleIndex ModuleIndex;
+
+/* Code that no file holds, such as a Java method, is listed by the source that finds it. */
+enum { LISTED_MODULE = MOST_MODULES - 1, LISTED_BYTES = 16 };
+
+typedef struct {
+    const Symbol *calls; /* innermost first */
+    size_t count;
+} ListedPlace;
 
 typedef struct {
     const Module *paths;
     Arena *arena; /* for the results' texts */
     ModuleIndex *indexes[MOST_MODULES];
     void *cxx_library;
+    ARRAY(ListedPlace) listed; /* each takes so many bytes of that module */
 } Symbols;
 
 enum { MOST_INLINED = 24 };
@@ -32,6 +42,12 @@ typedef struct {
 
 Symbol symbols_find_data(Symbols *symbols, Location location);
 void symbols_find_call(Symbols *symbols, Location return_address, InlineChain *chain);
+
+/* The offset of a symbol that the module exports, or 0. */
+uint64_t symbols_find_named(Symbols *symbols, uint64_t module, const char *name);
+
+/* Whether the code is a language's own library, in a module that has the program's code too. */
+bool symbols_show_library(Symbols *symbols, Location return_address);
 
 /* How to get from a routine's frame to its caller's, at one place in its code. */
 typedef struct {

@@ -19,6 +19,13 @@ void observation_set_places(Observation *observation, ProgramPlaces places) {
     observation->profile.symbols.paths = places.modules;
 }
 
+bool observation_check_work(const Observation *observation, const char *command, Error *error) {
+    return observation->history.threads.count > 1 || observation->history.has_failed ||
+           FAIL(error, ERROR_INPUT,
+                "%s: nothing was recorded, since it did no work in the window; see that "
+                "--delay and --duration fall within its load", command);
+}
+
 /* Returns false if memory runs out. */
 static bool make_sense(Observation *observation, ProgramNames *names) {
     History *history = &observation->history;

@@ -19,6 +19,9 @@ void observation_init(Observation *observation, CostRange costs);
 /* For a source, once it has all its places. */
 void observation_set_places(Observation *observation, ProgramPlaces places);
 
+/* Fails if no thread did anything. */
+bool observation_check_work(const Observation *observation, const char *command, Error *error);
+
 /* Works out what the events and the samples mean, names them, and writes the trace. */
 bool observation_write(Observation *observation, FILE *out, Error *error);
 

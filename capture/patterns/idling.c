@@ -71,7 +71,7 @@ static void saturate(History *history, uint32_t thread, bool marks_requests) {
     }
 }
 
-static void resolve_server(History *history) {
+void resolve_server(History *history) {
     size_t requests = 0;
     size_t answers = 0;
     FOR_EACH_THREAD (thread, history) {

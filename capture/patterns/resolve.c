@@ -36,6 +36,12 @@ static void follow_chain(History *history, uint32_t thread, uint64_t chain, int 
     history->longest_chain = chain > history->longest_chain ? chain : history->longest_chain;
 }
 
+static void follow_chains(History *history) {
+    FOR_EACH_THREAD (thread, history)
+        if (!thread_at(history, thread)->is_spawned)
+            follow_chain(history, thread, 0, 0);
+}
+
 /* Works out what the program has built from its mutexes and conditions. */
 static void resolve_patterns(History *history) {
     CriticalSections sections = sections_find(history);
@@ -49,17 +55,11 @@ static void resolve_patterns(History *history) {
     measure_peer_waits(history, &sections);
     link_queues(history, &sections);
     resolve_refusals(history, &sections);
-    FOR_EACH_THREAD (thread, history)
-        if (!thread_at(history, thread)->is_spawned)
-            follow_chain(history, thread, 0, 0);
+    follow_chains(history);
     free(sections.items);
 }
 
-bool history_resolve(History *history) {
-    if (history->has_failed)
-        return false;
-    FOR_EACH_THREAD (thread, history)
-        resolve_starts(history, thread);
+static void resolve_all(History *history) {
     resolve_teams(history);
     resolve_channels(history);
     resolve_dependencies(history);
@@ -81,5 +81,26 @@ bool history_resolve(History *history) {
         resolve_deadlines(history);
         doubt_the_unexplained(history);
     }
+}
+
+/* The other patterns undo the accidents of one CPU's scheduler, and here there are none. */
+static void resolve_all_in_step(History *history) {
+    link_wakes_in_step(history);
+    resolve_server(history);
+    finish_links(history);
+    drop_idle_timeouts(history);
+    find_busy_threads(history);
+    follow_chains(history);
+}
+
+bool history_resolve(History *history) {
+    if (history->has_failed)
+        return false;
+    FOR_EACH_THREAD (thread, history)
+        resolve_starts(history, thread);
+    if (history->is_in_step)
+        resolve_all_in_step(history);
+    else
+        resolve_all(history);
     return !history->has_failed;
 }

@@ -1,9 +1,13 @@
 #include "capture/recording/record.h"
 
 #include <math.h>
+#include <pthread.h>
 
 #include "capture/launch/calibrate.h"
+#include "capture/launch/executable.h"
+#include "capture/launch/host.h"
 #include "capture/sources/preload/observe.h"
+#include "capture/sources/supervisor/supervisor.h"
 #include "capture/sources/valgrind/deep/session.h"
 
 static bool check_window(const Recording *recording, const Child *child, double recorded_ns,
@@ -25,7 +29,7 @@ static void begin_writing(const RecordRequest *request, const Recording *recordi
                           Calibration *calibration, Observation *observation) {
     request->on_writing(request->context, recording);
     calibrate_rounds(calibration, MOST_ROUNDS, QUICK_TRIALS, &(Error){0});
-    observation_init(observation, calibration_range(calibration));
+    observation->facts.costs = calibration_range(calibration);
 }
 
 static bool finish_writing(const RecordRequest *request, Recording *recording,
@@ -58,6 +62,7 @@ static bool record_with_library(const RecordRequest *request, DeepSession *deep,
     recording->end = child_end(&watch.child);
     recording->has_left_processes = window.left_running > 0;
     Observation observation;
+    observation_init(&observation, calibration_range(calibration));
     begin_writing(request, recording, calibration, &observation);
     bool is_observed = check_window(recording, &watch.child, window.recorded_ns, error);
     if (is_observed && deep)
@@ -83,13 +88,67 @@ static bool record_deeply(const RecordRequest *request, Calibration *calibration
     return is_done;
 }
 
+typedef struct {
+    const RecordRequest *request;
+    Calibration *calibration;
+    Recording *recording;
+    Observation observation;
+    Child child; /* as the window closed */
+    Error *error;
+    bool is_written;
+} Writing;
+
+static void *write_supervised(void *argument) {
+    Writing *writing = argument;
+    Observation *observation = &writing->observation;
+    begin_writing(writing->request, writing->recording, writing->calibration, observation);
+    bool is_observed =
+        check_window(writing->recording, &writing->child, observation->duration_ns, writing->error) &&
+        observation_check_work(observation, writing->request->command[0], writing->error);
+    writing->is_written = finish_writing(writing->request, writing->recording, observation, is_observed, writing->error);
+    return NULL;
+}
+
+/* A command that runs on needs its supervisor, so another thread writes its trace meanwhile. */
+static bool record_with_supervisor(const RecordRequest *request, Calibration *calibration,
+                                   Recording *recording, Error *error) {
+    Writing writing = {request, calibration, recording, .error = error};
+    observation_init(&writing.observation, calibration_range(calibration));
+    Supervision wanted = {request->command, request->told_cpus ? request->told_cpus : host_usable_cpu_count(),
+                          request->delay_ns, request->duration_ns, recording->input};
+    Supervisor *supervisor = supervisor_start(wanted, &writing.observation, error);
+    if (!supervisor) {
+        observation_free(&writing.observation);
+        return false;
+    }
+    supervisor_record(supervisor);
+    writing.child = *supervisor_child(supervisor);
+    recording->end = child_end(&writing.child);
+    recording->has_left_processes = supervisor_left_processes(supervisor);
+    pthread_t writer;
+    bool has_writer = !writing.child.has_ended && pthread_create(&writer, NULL, write_supervised, &writing) == 0;
+    supervisor_finish(supervisor);
+    if (has_writer)
+        pthread_join(writer, NULL);
+    else
+        write_supervised(&writing);
+    recording->end = child_end(supervisor_child(supervisor));
+    supervisor_free(supervisor);
+    return writing.is_written;
+}
+
+static bool is_for_supervisor(const RecordRequest *request) {
+    return request->supervises || (!request->is_deep && supervisor_exists() &&
+                                   executable_needs_supervisor(executable_of(request->command[0])));
+}
+
 /* A server may still be busy after its window, so it is calibrated for wholly beforehand. */
 bool record_command(const RecordRequest *request, Recording *recording, Error *error) {
     Calibration calibration = {.count = 0};
     if (!calibrate_rounds(&calibration, request->duration_ns > 0 ? MOST_ROUNDS : MOST_ROUNDS / 2,
                           QUICK_TRIALS, error))
         return false;
-    bool is_done = request->is_deep
+    bool is_done = is_for_supervisor(request) ? record_with_supervisor(request, &calibration, recording, error) : request->is_deep
                        ? record_deeply(request, &calibration, recording, error)
                        : record_with_library(request, NULL, &calibration, recording, error);
     recording_settle(recording);

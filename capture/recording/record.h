@@ -10,7 +10,7 @@ typedef struct {
     uint32_t told_cpus;           /* 0 to tell it the truth */
     double delay_ns, duration_ns; /* the second is 0 for all of the rest */
     double step_ns; /* of an instruction under the deep tracer; 0 if it is not known */
-    bool runs_on_one_cpu, is_deep;
+    bool runs_on_one_cpu, is_deep, supervises;
     /* These are told of the steps that follow the run. A command that outlives its window is
      * waited for after the second. */
     void (*on_writing)(void *context, const Recording *recording);

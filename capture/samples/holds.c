@@ -96,9 +96,11 @@ static void add_sample(Survey *survey, LongHolds *sum, const PlacedSample *sampl
     for (uint32_t i = 0; holds.takes > 0 && i < sample->access_count; i++)
         if (is_of_row(survey, &burst->seen[i], row) && burst->seen[i].role == ROLE_TAKES)
             PUSH_OR_FAIL(survey->history, sum->steps, step_of_take(survey, burst, i, 0));
+    const SeenLock *lock = &survey->locks.items[held];
     if (held && sum->takes == 0)
         PUSH_OR_FAIL(survey->history, sum->steps,
-                     (StrandStep){.object = survey->locks.items[held].object, EVENT_ACQUIRE});
+                     (StrandStep){.object = lock->object, EVENT_ACQUIRE,
+                                  lock->take ? name_access(survey, lock->sample, lock->take) : NULL});
 }
 
 static uint32_t routine_of(const Survey *survey, const PlacedSample *sample) {

@@ -3,7 +3,10 @@
  * On one CPU, a buffer that is handed from thread to thread looks much like one that they share.
  * It is shared for sure if another thread used it while one that was using it had merely lost the
  * CPU. Failing that, it takes a sign that no handing on would give: atomics, a static variable
- * with several writers, or threads that each keep to bytes of their own. */
+ * with several writers, or threads that each keep to bytes of their own.
+ *
+ * Threads that run in step give better evidence: one used the line while another stood still, just
+ * about to use it. Only that counts there, since a runtime moves work from thread to thread. */
 #include "capture/samples/survey.h"
 
 enum { SURE_WITNESSES = 2, FEWEST_NEIGHBOURS = 3 };
@@ -81,12 +84,33 @@ typedef struct {
     uint64_t used, used_by_several, written;
     uint32_t threads, writers, writes;
     uint32_t returns, witnesses; /* of a thread, after another; and those with no event between */
+    uint32_t meetings; /* of threads that ran in step */
+    const LineUse *standing, *standing_writer; /* of the uses so far, those that wait longest */
     bool is_atomic, has_coevals;
     Vote under;
 } LineEvidence;
 
 static bool lived_together(const HistoryThread *a, const HistoryThread *b) {
     return a->spawned_at < b->ended_at && b->spawned_at < a->ended_at;
+}
+
+static const ThreadSample *last_beside(const LineUse *use) {
+    return use->time + use->time->later_beside;
+}
+
+static uint32_t thread_of(const Survey *survey, const LineUse *use) {
+    return survey->bursts.items[use->burst].sample->thread;
+}
+
+static void note_meeting(const Survey *survey, LineEvidence *evidence, const LineUse *use) {
+    const LineUse *other = use->written ? evidence->standing : evidence->standing_writer;
+    evidence->meetings += other && use->time <= last_beside(other) &&
+                          thread_of(survey, other) != thread_of(survey, use);
+    if (!evidence->standing || last_beside(use) > last_beside(evidence->standing))
+        evidence->standing = use;
+    if (use->written && (!evidence->standing_writer ||
+                         last_beside(use) > last_beside(evidence->standing_writer)))
+        evidence->standing_writer = use;
 }
 
 static void add_evidence(LineSearch *search, LineEvidence *evidence, const LineUse *use) {
@@ -98,8 +122,10 @@ static void add_evidence(LineSearch *search, LineEvidence *evidence, const LineU
         if (evidence->threads++ > 0)
             evidence->has_coevals |= lived_together(
                 thread_at(survey->history, sample->thread),
-                thread_at(survey->history, survey->bursts.items[use[-1].burst].sample->thread));
+                thread_at(survey->history, thread_of(survey, use - 1)));
     }
+    if (survey->history->is_in_step)
+        note_meeting(survey, evidence, use);
     if (user->last && user->last + 1 < use) {
         const PlacedSample *last = survey->bursts.items[user->last->burst].sample;
         evidence->returns++;
@@ -130,6 +156,11 @@ static bool is_shared(const LineEvidence *evidence, bool is_static, bool is_owne
            (is_false && evidence->writers >= FEWEST_NEIGHBOURS);
 }
 
+static bool is_shared_in_step(const LineEvidence *evidence, bool is_static, bool is_owned) {
+    return evidence->meetings >= (is_owned || evidence->is_atomic ? 1 : SURE_WITNESSES) ||
+           (is_static && evidence->writers >= FEWEST_NEIGHBOURS);
+}
+
 static void judge_line(LineSearch *search, const LineUse *first, const LineUse *end) {
     Survey *survey = search->survey;
     LineEvidence evidence = {0};
@@ -137,7 +168,7 @@ static void judge_line(LineSearch *search, const LineUse *first, const LineUse *
         add_evidence(search, &evidence, use);
     bool is_owned =
         evidence.under.leader && 4 * vote_changes(evidence.under) <= evidence.under.count;
-    if (!is_shared(&evidence, first->is_static, is_owned))
+    if (!(survey->history->is_in_step ? is_shared_in_step : is_shared)(&evidence, first->is_static, is_owned))
         return;
     survey->history->has_failed |= number_map_add(&search->shared_lines, first->line) == NO_NUMBER;
     PUSH_OR_FAIL(survey->history, survey->lines,

@@ -122,7 +122,11 @@ static void note_take(LockSearch *search, const PlacedSample *sample, const Samp
     survey->history->has_failed |=
         number_map_add(&search->taking_places, place_in_sample(sample->taken, take->pc)) ==
         NO_NUMBER;
-    lock->proved_takes++;
+    if (lock->proved_takes++ == 0) {
+        lock->sample = sample->taken;
+        lock->address = take->address;
+        lock->take = take;
+    }
     lock->first_thread = lock->first_thread ? lock->first_thread : sample->thread;
     lock->is_shared |= number && !lock->recorded && lock->first_thread != sample->thread;
     lock->type = take->takes <= OBJECT_OWN_LOCK ? take->takes - 1 : OBJECT_MUTEX;
@@ -136,8 +140,8 @@ static void list_locks(LockSearch *search, const PlacedSample *sample) {
         HeldLock held = sample->taken->held[i];
         uint32_t number = add_lock(search, sample->taken, held.address);
         SeenLock *lock = &search->survey->locks.items[number];
-        lock->was_waited_for |= held.was_slept_on;
-        lock->is_shared |= number && !lock->recorded && held.was_slept_on;
+        lock->was_waited_for |= held.was_waited_for;
+        lock->is_shared |= number && !lock->recorded && held.was_waited_for;
     }
 }
 

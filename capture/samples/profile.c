@@ -56,7 +56,17 @@ static uint64_t stack_word(const ThreadSample *sample, uint64_t address) {
     return 0;
 }
 
+static void locate_frames(const ThreadSample *sample, CallStack *stack) {
+    for (stack->count = 0; stack->count < sample->stack_count && stack->count < DEEPEST_STACK;
+         stack->count++)
+        stack->frames[stack->count] = profile_locate(sample, sample->stack[stack->count].value);
+}
+
 void profile_unwind(Profile *profile, const ThreadSample *sample, CallStack *stack) {
+    if (sample->is_unwound && sample->stack_count > 0) {
+        locate_frames(sample, stack);
+        return;
+    }
     uint64_t stack_pointer = sample->stack_pointer;
     uint64_t frame_pointer = sample->frame_pointer;
     Location frame = profile_locate(sample, sample->pc + 1);
@@ -84,19 +94,20 @@ bool is_openmp_module(const Profile *profile, Location location) {
     return is_one_of(profile, location, (const char *[]){"libgomp*", "libomp*", "libiomp*", NULL});
 }
 
-bool is_system_module(const Profile *profile, Location location) {
+bool is_system_code(Profile *profile, Location location) {
     static const char *const patterns[] = {"libc.so*",    "libm.so*",    "libstdc++.so*",
                                            "libgcc_s*",   "libc++*.so*", "ld-*",
-                                           "linux-vdso*", "smpsim-*",    NULL};
-    return is_one_of(profile, location, patterns) || is_openmp_module(profile, location);
+                                           "linux-vdso*", "smpsim-*", "libjvm.so", "libjli.so",    NULL};
+    return is_one_of(profile, location, patterns) || is_openmp_module(profile, location) ||
+ symbols_show_library(&profile->symbols, location);
 }
 
 Location profile_own_frame(Profile *profile, const ThreadSample *sample) {
     CallStack stack = {{profile_locate(sample, sample->pc + 1)}, .count = 1};
-    if (is_system_module(profile, stack.frames[0]))
+    if (is_system_code(profile, stack.frames[0]))
         profile_unwind(profile, sample, &stack);
     for (size_t i = 0; i < stack.count; i++)
-        if (!is_system_module(profile, stack.frames[i]))
+        if (!is_system_code(profile, stack.frames[i]))
             return stack.frames[i];
     return stack.frames[0];
 }

@@ -46,7 +46,7 @@ void profile_unwind(Profile *profile, const ThreadSample *sample, CallStack *sta
 
 /* Whether it is the C library's, a language's own or smpsim's, which nobody goes there to change.
  */
-bool is_system_module(const Profile *profile, Location location);
+bool is_system_code(Profile *profile, Location location);
 
 bool is_openmp_module(const Profile *profile, Location location);
 

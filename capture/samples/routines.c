@@ -17,7 +17,7 @@ enum { MOST_CALLERS_NAMED = 4, FEWEST_SAMPLES = 3 };
 
 typedef struct {
     bool arranges, is_helper;
-    uint32_t user; /* the sort of thread that was first seen in it, plus one */
+    uint32_t user; /* the sort of thread that was last seen in it, plus one */
 } Function;
 
 typedef struct {
@@ -73,7 +73,7 @@ static FrameSpan expand(Labeller *labeller, Location location) {
     profile->history->has_failed |= number == NO_NUMBER;
     if (number == labeller->expansions.count) {
         InlineChain chain = {.count = 0};
-        if (location.module && !is_system_module(profile, location))
+        if (location.module && !is_system_code(profile, location))
             symbols_find_call(&profile->symbols, location, &chain);
         FrameSpan span = {(uint32_t)labeller->inlined.count, 0};
         for (const Symbol *call = chain.calls; call < chain.calls + chain.count; call++) {
@@ -117,8 +117,12 @@ static void survey_functions(Labeller *labeller) {
     for (size_t i = 0; i < profile->samples.count; i++) {
         const PlacedSample *sample = &profile->samples.items[i];
         FrameSpan stack = labeller->stacks[i] = add_stack(labeller, sample->taken);
-        uint32_t user = thread_at(profile->history, sample->thread)->routine + 1;
-        for (uint32_t k = 0; k < stack.count && !profile->history->has_failed; k++) {
+        if (stack.count == 0 || profile->history->has_failed)
+            continue;
+        uint32_t user = labeller->frames.items[stack.first + stack.count - 1].function + 1;
+        if (!sample->taken->is_unwound)
+            user = thread_at(profile->history, sample->thread)->routine + 1;
+        for (uint32_t k = 0; k < stack.count && !sample->taken->is_cut_short; k++) {
             Function *function = function_at(labeller, stack.first + k);
             function->arranges |= k + 1 == stack.count;
             function->is_helper |= function->user && function->user != user;
@@ -130,7 +134,7 @@ static void survey_functions(Labeller *labeller) {
 /* Returns its number, from 1. */
 static uint32_t label_stack(Labeller *labeller, FrameSpan stack) {
     uint32_t place = stack.first;
-    while (!function_at(labeller, place)->arranges)
+    while (place + 1 < stack.first + stack.count && !function_at(labeller, place)->arranges)
         place++;
     bool is_call = place > stack.first && function_at(labeller, place - 1)->is_helper;
     place -= place > stack.first && !is_call;

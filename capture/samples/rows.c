@@ -44,10 +44,10 @@ static const char *name_location(Survey *survey, Location location) {
 static Location own_location(Survey *survey, const ThreadSample *sample,
                              const SampledAccess *access) {
     Location location = profile_locate(sample, access->pc + 1);
-    if (!is_system_module(survey->profile, location))
+    if (!is_system_code(survey->profile, location))
         return location;
     Location caller = profile_locate(sample, access->caller);
-    if (caller.module && !is_system_module(survey->profile, caller))
+    if (caller.module && !is_system_code(survey->profile, caller))
         return caller;
     if (survey->unwound != sample)
         survey->own_frame = profile_own_frame(survey->profile, survey->unwound = sample);
@@ -62,7 +62,7 @@ const char *name_access(Survey *survey, const ThreadSample *sample, const Sample
 static const char *name_variable(Survey *survey, Location location) {
     Symbols *symbols = &survey->profile->symbols;
     Symbol variable = symbols_find_data(symbols, location);
-    bool is_strange = variable.name && is_system_module(survey->profile, location);
+    bool is_strange = variable.name && is_system_code(survey->profile, location);
     return is_strange
                ? arena_format(symbols->arena, "%s in %s", variable.name,
                               file_name_of(variable.file ? variable.file
@@ -74,12 +74,18 @@ static const char *name_by_use(Survey *survey, const ThreadSample *sample,
                                const SampledAccess *access, const char *verb) {
     Symbols *symbols = &survey->profile->symbols;
     Location location = profile_locate(sample, access->pc + 1);
-    if (!is_system_module(survey->profile, location))
+    if (!is_system_code(survey->profile, location))
         return arena_format(symbols->arena, "%s in %s", verb, name_location(survey, location));
-    const char *routine = symbols_find_data(symbols, location).name;
+    Location entry = profile_locate(sample, access->entry);
+    const char *routine = symbols_find_data(symbols, entry.module ? entry : location).name;
     return arena_format(symbols->arena, "%s in %s from %s", verb,
                         routine ? routine : file_name_of(symbols->paths[location.module].path),
                         name_access(survey, sample, access));
+}
+
+static size_t length_without_place(const char *name) {
+    const char *place = strstr(name, " (");
+    return place ? (size_t)(place - name) : strcspn(name, "+");
 }
 
 /* Memory with no name goes by the routine that writes it most, or else by its module. */
@@ -91,7 +97,7 @@ static uint32_t row_for(RowMaker *maker, const ThreadSample *sample, uint64_t ad
     const char *key = name;
     if (!name && access) {
         name = name_by_use(survey, sample, access, is_lock ? "locked" : "written");
-        key = name ? arena_text(arena, name, strcspn(name, "(+")) : NULL;
+        key = name ? arena_text(arena, name, length_without_place(name)) : NULL;
     } else if (!name) {
         key = name = "a hidden lock";
     }
@@ -127,7 +133,7 @@ static void assign_rows(RowMaker *maker) {
     for (SeenLock *lock = survey->locks.items + 1; lock < survey->locks.items + survey->locks.count;
          lock++)
         if (lock->was_waited_for && !lock->row && !lock->recorded)
-            lock->row = row_for(maker, lock->sample, lock->address, NULL, true);
+            lock->row = row_for(maker, lock->sample, lock->address, lock->take, true);
 }
 
 static void weigh_rows(RowMaker *maker) {

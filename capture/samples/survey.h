@@ -36,6 +36,7 @@ typedef struct {
     uint32_t holds, lines_moved; /* seen wholly or in part, and the shared lines in those */
     const ThreadSample *sample;  /* one that has it, and its address there */
     uint64_t address;
+    const SampledAccess *take; /* in that sample, or NULL */
     uint32_t row, object;
 } SeenLock;
 

@@ -37,7 +37,7 @@ bool record_program(const Options *options, Recording *recording, Error *error) 
                              .duration_ns = options->duration_ns,
                              .step_ns = options->step_ns,
                              .runs_on_one_cpu = options->runs_on_one_cpu,
-                             .is_deep = options->is_deep,
+                             .is_deep = options->is_deep, .supervises = options->supervises,
                              .on_writing = on_writing,
                              .on_written = on_written,
                              .context = &reporter};

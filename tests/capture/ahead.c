@@ -19,7 +19,8 @@ static struct {
     size_t count, next, matches, misses, steps;
 } stepping;
 
-static bool read_own(uint64_t address, void *bytes, size_t size) {
+static bool read_own(void *thread, uint64_t address, void *bytes, size_t size) {
+(void)thread;
     struct iovec theirs = {(void *)address, size}; /* NOLINT(performance-no-int-to-ptr) */
     return process_vm_readv(getpid(), &(struct iovec){bytes, size}, 1, &theirs, 1, 0) ==
            (ssize_t)size;
@@ -32,7 +33,7 @@ static bool are_same(const Registers *a, const Registers *b) {
 }
 
 static void foresee(const Registers *now) {
-    copy_begin(stepping.copy, now, read_own);
+    copy_begin(stepping.copy, now, read_own, NULL);
     stepping.count = stepping.next = 0;
     while (stepping.count < STEPS_AHEAD && copy_step(stepping.copy) == STEP_DONE)
         stepping.foreseen[stepping.count++] = stepping.copy->registers;

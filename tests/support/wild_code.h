@@ -19,7 +19,8 @@ enum { WILD_BYTES = 1 << 14, WILD_CODE_AT = 1 << 10 };
 /* It is real memory, so an instruction that escaped the copy would reach it. */
 static uint8_t wild_memory[WILD_BYTES];
 
-static inline bool read_wild_memory(uint64_t address, void *bytes, size_t size) {
+static inline bool read_wild_memory(void *thread, uint64_t address, void *bytes, size_t size) {
+(void)thread;
     uint64_t offset = address - (uintptr_t)wild_memory;
     if (offset >= WILD_BYTES || size > WILD_BYTES - offset)
         return false;
@@ -69,7 +70,7 @@ static inline uint32_t run_wild_code(const uint8_t *code, size_t size) {
     memcpy(before, wild_memory, WILD_BYTES);
     Registers registers = wild_registers();
     Spin spin;
-    copy_begin(copy, &registers, read_wild_memory);
+    copy_begin(copy, &registers, read_wild_memory, NULL);
     find_spin(copy, &spin);
     spins_for_lock(copy, &spin);
     find_ended_spin(copy, &spin);

@@ -26,11 +26,8 @@ bool observe_the_rest(Observation *observation, const Watch *watch, const Record
     const Shared *shared = watch->shared;
     History *history = &observation->history;
     Warnings *warnings = &observation->summary.warnings;
-    if (history->threads.count <= 1 && shared->image_count > 0 && !history->has_failed)
-        return FAIL(error, ERROR_INPUT,
-                    "%s: nothing was recorded, since it did no work in the window; see that "
-                    "--delay and --duration fall within its load",
-                    command);
+    if (shared->image_count > 0 && !observation_check_work(observation, command, error))
+        return false;
     observation_set_places(observation, places_in(shared));
     observation->duration_ns = window->recorded_ns;
     observation->facts.end = child_end(&watch->child);

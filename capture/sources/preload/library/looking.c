@@ -8,23 +8,20 @@
 
 static Lookout lookout;
 
-static bool give_time(ThreadCopy *copy, uint64_t address, clockid_t clock, uint64_t unit_ns) {
-    uint64_t ns = clock_ns(clock) + copy->clock_skew_ns;
-    uint64_t parts[2] = {ns / 1000000000, ns % 1000000000 / (unit_ns ? unit_ns : 1)};
-    return (!address || copied_memory_write(&copy->memory, address, parts,
-                                            unit_ns ? sizeof parts : sizeof *parts)) &&
-           copy_return(copy, unit_ns ? 0 : parts[0]);
-}
-
 /* The kernel's pages behind these routines cannot be copied. */
 static bool read_clock(ThreadCopy *copy) {
     uintptr_t pc = copy->registers.pc;
     if (pc == (uintptr_t)REAL(clock_gettime))
-        return give_time(copy, copy_argument(copy, 1), (clockid_t)copy_argument(copy, 0), 1);
+        return copy_give_time(copy, copy_argument(copy, 1), (clockid_t)copy_argument(copy, 0), 1);
     if (pc == (uintptr_t)REAL(gettimeofday))
-        return give_time(copy, copy_argument(copy, 0), CLOCK_REALTIME, 1000);
+        return copy_give_time(copy, copy_argument(copy, 0), CLOCK_REALTIME, 1000);
     return pc == (uintptr_t)REAL(time) &&
-           give_time(copy, copy_argument(copy, 0), CLOCK_REALTIME, 0);
+           copy_give_time(copy, copy_argument(copy, 0), CLOCK_REALTIME, 0);
+}
+
+static bool read_for_copy(void *thread, uint64_t address, void *bytes, size_t size) {
+    (void)thread;
+    return read_own_memory(address, bytes, size);
 }
 
 static bool make_lookout(void) {
@@ -60,7 +57,7 @@ Lookout *lookout_borrow(const Registers *registers) {
         shared->sampling_obstacle = OBSTACLE_REFUSED;
         return NULL;
     }
-    copy_begin(lookout.copy, registers, read_own_memory);
+    copy_begin(lookout.copy, registers, read_for_copy, NULL);
     return &lookout;
 }
 

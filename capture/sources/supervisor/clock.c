@@ -1,0 +1,60 @@
+#include "capture/sources/supervisor/clock.h"
+
+/* Less than a reading takes. So a loop that watches the clock sees it go at nearly the true rate,
+ * even in a thread that is behind the others. */
+enum { STEP_NS = 16 };
+
+uint64_t clock_told(const Supervisor *supervisor, const Thread *thread) {
+    const ToldClock *clock = &supervisor->clock;
+    if (!clock->lags)
+        return real_now();
+    uint64_t told = sooner_of(later_of(clock->shared->last_ns, thread->clock + clock->offset), real_now());
+    clock->shared->last_ns = later_of(clock->shared->last_ns, told);
+    return clock->shared->last_ns;
+}
+
+void clock_begin_lagging(Supervisor *supervisor) {
+    ToldClock *clock = &supervisor->clock;
+    if (!clock->shared || clock->must_be_true)
+        return;
+    clock->lags = true;
+    clock->shared->step_ns = STEP_NS;
+    clock->offset = real_now() - supervisor->now;
+}
+
+void clock_make_true(Supervisor *supervisor) {
+    ToldClock *clock = &supervisor->clock;
+    clock->must_be_true = true;
+    clock->lags = false;
+    if (clock->shared)
+        clock->shared->lag_ns = clock->shared->step_ns = 0;
+}
+
+/* Readings may have carried it beyond every thread. It goes on from there, and does not wait. */
+void clock_set_for(Supervisor *supervisor, const Thread *thread) {
+    ToldClock *clock = &supervisor->clock;
+    if (!clock->lags)
+        return;
+    clock->offset = later_of(clock->offset, time_until(clock->shared->last_ns, supervisor->latest));
+    clock->shared->lag_ns = time_until(real_now(), thread->clock + clock->offset);
+}
+
+void clock_reach(Supervisor *supervisor, uint64_t told) {
+    LaggingClock *shared = supervisor->clock.shared;
+    if (supervisor->clock.lags)
+        shared->last_ns = later_of(shared->last_ns, sooner_of(told, real_now()));
+}
+
+/* A runtime with no idle thread keeps its timers to itself. They must not be held back for long
+ * either, and cannot make it any busier. */
+void clock_note_load(Supervisor *supervisor, bool is_every_cpu_busy) {
+    ToldClock *clock = &supervisor->clock;
+    if (!is_every_cpu_busy || !clock->lags) {
+        clock->full_since = 0;
+    } else if (clock->full_since == 0) {
+        clock->full_since = real_now();
+    } else if (real_now() - clock->full_since > MOST_LATENESS_NS) {
+        clock->offset += MOST_LATENESS_NS - MOST_LATENESS_NS / supervisor->wanted.cpus;
+        clock->full_since = 0;
+    }
+}

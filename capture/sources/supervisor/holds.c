@@ -1,0 +1,144 @@
+#include "capture/sources/supervisor/holds.h"
+
+#include <sys/uio.h>
+
+#include "capture/sources/supervisor/sampler.h"
+
+/* After so long the others had better wait, as they really would. */
+enum { LONGEST_HOLD_NS = 50 * MILLISECOND, LONGEST_SHORT_HOLDS_NS = 2 * MILLISECOND };
+enum { LOOKS_TO_FORGET = 4096, BURSTS_TO_FORGET = 16, STEPS_OF_A_SHORT_HOLD = 400 };
+
+void holds_free(Holds *holds) {
+    if (holds)
+        number_map_free(&holds->releases);
+    free(holds);
+}
+
+/* A word may count its waiters or its readers too. A take from 0 does not show which bits those are,
+ * but a flag is small and an owner is large. */
+static void learn_mask(WatchedLock *lock, Touch take) {
+    const uint64_t low_byte = 0xff;
+    if (take.before != 0)
+        lock->mask = take.after & ~take.before;
+    else if (!lock->knows_mask)
+        lock->mask = take.after <= low_byte ? low_byte : ~low_byte;
+    lock->knows_mask |= take.before != 0;
+}
+
+bool holds_watch(Holds *holds, const Thread *thread, Touch take) {
+    if (take.size > sizeof take.after || !(take.after & ~take.before) || (take.before != 0 && take.size == 8 && (take.before & 1)))
+        return false;
+    WatchedLock *stalest = holds->locks;
+    for (WatchedLock *lock = holds->locks; lock < holds->locks + MOST_WATCHED; lock++) {
+        if (lock->image == thread->process->image && lock->address == take.address) {
+            learn_mask(lock, take);
+            return false;
+        }
+        stalest = !lock->image || (stalest->image && lock->last_seen < stalest->last_seen) ? lock : stalest;
+    }
+    *stalest = (WatchedLock){thread->process->image, take.address, .size = take.size, .is_held = true,
+                             .last_seen = time_until(holds->looks, LOOKS_TO_FORGET / 4)};
+    learn_mask(stalest, take);
+    return true;
+}
+
+static uint64_t key_of_code(const Thread *thread, uint64_t pc) {
+    return scramble(thread->process->image) + pc;
+}
+
+void holds_learn_from(Holds *holds, const Thread *thread, const Burst *burst) {
+    const SampledAccess *end = burst->accesses + burst->access_count;
+    holds->bursts_since_take++;
+    for (const SampledAccess *take = burst->accesses; take < end; take++) {
+        const SampledAccess *next = take + 1;
+        while (take->takes && next < end && !(next->address == take->address && next->changes))
+            next++;
+        if (take->takes && next < end && !next->takes) {
+            number_map_add(&holds->releases, key_of_code(thread, next->pc));
+            holds->bursts_since_take = 0;
+        }
+    }
+    if (burst->open_take.size > 0)
+        holds_watch(holds, thread, burst->open_take);
+}
+
+/* A goroutine takes its own locks along from thread to thread. */
+static uint64_t user_of(const Thread *thread) {
+    Registers registers;
+    return thread->process->is_go && traced_registers(thread->id, &registers) ? registers.general[R14] : (uint64_t)thread->id;
+}
+
+static void note_value(Holds *holds, WatchedLock *lock, const Thread *thread, uint64_t value) {
+    bool is_held = value & lock->mask;
+    if (is_held && !lock->is_held) {
+        uint64_t user = lock->is_shared ? 0 : user_of(thread);
+        lock->is_shared |= lock->first_user && lock->first_user != user;
+        lock->first_user = lock->first_user ? lock->first_user : user;
+        lock->holder = thread->id;
+        lock->last_seen = holds->looks;
+    }
+    lock->is_held = is_held;
+    lock->holder = is_held ? lock->holder : 0;
+    lock->image = holds->looks - lock->last_seen > LOOKS_TO_FORGET ? 0 : lock->image;
+}
+
+/* Reading stops at the first word that is no longer there. */
+void holds_look(Supervisor *supervisor, Thread *thread) {
+    Holds *holds = supervisor->holds;
+    WatchedLock *locks[MOST_WATCHED];
+    uint64_t values[MOST_WATCHED] = {0};
+    struct iovec own[MOST_WATCHED];
+    struct iovec theirs[MOST_WATCHED];
+    size_t count = 0;
+    for (WatchedLock *lock = holds->locks; lock < holds->locks + MOST_WATCHED; lock++) {
+        if (lock->image != thread->process->image || thread->state == THREAD_DEAD)
+            continue;
+        own[count] = (struct iovec){&values[count], lock->size};
+        theirs[count] = (struct iovec){(void *)lock->address, lock->size}; /* NOLINT(performance-no-int-to-ptr) */
+        locks[count++] = lock;
+    }
+    ssize_t left = count > 0 ? process_vm_readv(thread->id, own, count, theirs, count, 0) : 0;
+    holds->looks++;
+    for (size_t i = 0; i < count; i++) {
+        if ((left -= locks[i]->size) < 0) {
+            locks[i]->image = 0;
+            break;
+        }
+        note_value(holds, locks[i], thread, values[i]);
+    }
+}
+
+static bool is_holder(const WatchedLock *lock, const Thread *thread) {
+    return lock->image == thread->process->image && lock->holder == thread->id;
+}
+
+void holds_add_to_sample(const Holds *holds, const Thread *thread, ThreadSample *sample) {
+    for (const WatchedLock *lock = holds->locks; lock < holds->locks + MOST_WATCHED; lock++)
+        if (is_holder(lock, thread) && sample->held_count < MOST_HELD_WORDS)
+            sample->held[sample->held_count++] = (HeldLock){lock->address, lock->is_shared};
+}
+
+static bool is_about_to_release(Supervisor *supervisor, Thread *thread) {
+    ThreadCopy *copy = sampler_copy(supervisor, thread);
+    for (int step = 0; copy && step < STEPS_OF_A_SHORT_HOLD && copy_step(copy) < STEP_PAUSED; step++) {
+        if (!touch_may_be_shared(copy->touch) || copy->touch.after == copy->touch.before)
+            continue;
+        if (number_map_find(&supervisor->holds->releases, key_of_code(thread, copy->last->pc)) != NO_NUMBER)
+            return true;
+        if (copy->touch.sort == ACCESS_ATOMIC)
+            break;
+    }
+    return false;
+}
+
+bool holds_keep_turn(Supervisor *supervisor, Thread *thread, uint64_t held_ns) {
+    Holds *holds = supervisor->holds;
+    bool holds_one = false;
+    holds_look(supervisor, thread);
+    for (WatchedLock *lock = holds->locks; lock < holds->locks + MOST_WATCHED; lock++) {
+        lock->holder = is_holder(lock, thread) && held_ns > LONGEST_HOLD_NS ? 0 : lock->holder;
+        holds_one |= is_holder(lock, thread);
+    }
+    return holds_one || (thread->stop == AT_TICK && held_ns < LONGEST_SHORT_HOLDS_NS && holds->releases.keys.count > 0 &&
+                         holds->bursts_since_take < BURSTS_TO_FORGET && is_about_to_release(supervisor, thread));
+}

@@ -1,0 +1,56 @@
+#include "capture/sources/supervisor/runtimes.h"
+
+#include "base/text.h"
+#include "sim/flow.h"
+
+typedef struct {
+    const char *pattern;
+    RuntimeTask task;
+} TaskRule;
+
+static const TaskRule THREADS[] = {
+    {"GC Thread*", TASK_COLLECTING},  {"G1 *", TASK_COLLECTING},
+    {"VM Thread", TASK_COLLECTING},   {"ZWorker*", TASK_COLLECTING},
+    {"ZDriver*", TASK_COLLECTING},    {"Shenandoah*", TASK_COLLECTING},
+    {"C1 Compiler*", TASK_COMPILING}, {"C2 Compiler*", TASK_COMPILING},
+    {"JVMCI*", TASK_COMPILING},       {"VM Periodic*", TASK_WATCHING}};
+
+static const TaskRule ROUTINES[] = {{"runtime.gcBgMarkWorker*", TASK_COLLECTING},
+                                    {"runtime.gcAssistAlloc*", TASK_COLLECTING},
+                                    {"runtime.gcDrain*", TASK_COLLECTING},
+                                    {"runtime.gcStart*", TASK_COLLECTING},
+                                    {"runtime.gcMarkDone*", TASK_COLLECTING},
+                                    {"runtime.bgsweep", TASK_COLLECTING},
+                                    {"runtime.bgscavenge", TASK_COLLECTING},
+                                    {"runtime.sweepone", TASK_COLLECTING},
+                                    {"runtime.GC", TASK_COLLECTING},
+                                    {"runtime.findrunnable", TASK_SEARCHING},
+                                    {"runtime.findRunnable", TASK_SEARCHING},
+                                    {"runtime.procyield*", TASK_SEARCHING},
+                                    {"runtime.osyield", TASK_SEARCHING},
+                                    {"runtime.newproc*", TASK_STARTING},
+                                    {"runtime.sysmon", TASK_WATCHING},
+                                    {"TaskTerminator::*", TASK_SEARCHING},
+                                    {"ObjectMonitor::TrySpin", TASK_SEARCHING},
+                                    {"SpinPause", TASK_SEARCHING}};
+
+static RuntimeTask find_task(const TaskRule *rules, size_t count, const char *name) {
+    for (size_t i = 0; name && i < count; i++)
+        if (matches_pattern(rules[i].pattern, name))
+            return rules[i].task;
+    return TASK_NONE;
+}
+
+RuntimeTask runtime_task_of(const Thread *thread) {
+    return thread->process->jvm ? find_task(THREADS, COUNT_OF(THREADS), thread->name) : TASK_NONE;
+}
+
+RuntimeTask runtime_task_in(const char *routine) {
+    return find_task(ROUTINES, COUNT_OF(ROUTINES), routine);
+}
+
+const char *runtime_task_name(RuntimeTask task) {
+    return task == TASK_COLLECTING  ? COLLECTOR_ROUTINE
+           : task == TASK_COMPILING ? COMPILER_ROUTINE
+                                    : NULL;
+}
