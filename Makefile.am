@@ -150,6 +150,7 @@ libsmpsim_a_SOURCES = \
   capture/sources/supervisor/holds.c capture/sources/supervisor/holds.h \
   capture/sources/supervisor/implant.c capture/sources/supervisor/implant.h \
   capture/sources/supervisor/jvm.c capture/sources/supervisor/jvm.h \
+  capture/sources/supervisor/nudger.c capture/sources/supervisor/nudger.h \
   capture/sources/supervisor/pretend.c capture/sources/supervisor/pretend.h \
   capture/sources/supervisor/reports.c capture/sources/supervisor/reports.h \
   capture/sources/supervisor/runtimes.c capture/sources/supervisor/runtimes.h \

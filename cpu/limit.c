@@ -1,6 +1,9 @@
 #include "cpu/limit.h"
 
+#include <string.h>
+
 #include "cpu/replay.h"
+#include "cpu/routines.h"
 
 double limit_vacancy(const Simulation *sim) {
     const Vacancy *vacancy = &sim->vacancy;
@@ -202,6 +205,33 @@ static double paid_for_locks(const Simulation *sim) {
            fmax(sim->run->cpu_time[ACTIVITY_OVERHEAD] - wakes, 0);
 }
 
+/* A runtime may move serial work from thread to thread, so that only its routine stands out. NULL
+ * unless those that run nearly alone leave most of the CPUs' idle time. */
+static const char *lone_routine(const Simulation *sim) {
+    const Run *run = sim->run;
+    const RoutineUse *worst = NULL;
+    double lone = 0;
+    for (const RoutineUse *use = run->routines; use < run->routines + run->routine_count; use++) {
+        if (use->vacancy < (0.9 * sim->cpu_count - 1) * use->span || use->seconds > 1.5 * use->span)
+            continue;
+        lone += use->vacancy;
+        worst = !worst || use->vacancy > worst->vacancy ? use : worst;
+    }
+    return worst && 2 * lone > routines_seconds(sim, limit_vacancy(sim)) ? worst->routine.name
+                                                                         : NULL;
+}
+
+static Limit blame_running(const Simulation *sim, const CriticalPath *path) {
+    const Limit too_few = {.cause = LIMIT_CAUSES[LIMIT_TOO_FEW_THREADS]};
+    Limit limit = blame_thread(sim, LIMIT_THREAD, &path->runners);
+    if (has_too_few_threads(sim))
+        return too_few;
+    const char *routine = lone_routine(sim);
+    if (routine && (!limit.where || strncmp(routine, limit.where, strlen(limit.where)) != 0))
+        limit.where = routine;
+    return !routine && passes_through_many_threads(sim, path) ? too_few : limit;
+}
+
 /* From the weights of the three causes. */
 static Limit name_limit(const Simulation *sim, const CriticalPath *path, double running,
                         double locked, double blocked) {
@@ -210,9 +240,7 @@ static Limit name_limit(const Simulation *sim, const CriticalPath *path, double 
         return (Limit){LIMIT_CAUSES[row->sharing ? LIMIT_LINE : LIMIT_LOCK], .name = row->name};
     if (blocked > running)
         return blame_thread(sim, LIMIT_BLOCKING, &path->sleepers);
-    return has_too_few_threads(sim) || passes_through_many_threads(sim, path)
-               ? (Limit){.cause = LIMIT_CAUSES[LIMIT_TOO_FEW_THREADS]}
-               : blame_thread(sim, LIMIT_THREAD, &path->runners);
+    return blame_running(sim, path);
 }
 
 Limit limit_find(Simulation *sim) {

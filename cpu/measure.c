@@ -166,9 +166,9 @@ void measure_end(Simulation *sim) {
     }
     if (sim->model->weights)
         run->transactions = count_by_weight(sim);
-    run->limit = limit_find(sim);
     if (sim->routines)
         routines_collect(sim);
+    run->limit = limit_find(sim);
     if (!run_scale_up(run, sim->model->sample_factor))
         simulation_run_out_of_memory(sim);
     if (sim->observer)

@@ -24,7 +24,7 @@ bool routines_init(Simulation *sim) {
     return true;
 }
 
-static double seconds_in(const Simulation *sim, double ticks) {
+double routines_seconds(const Simulation *sim, double ticks) {
     return ticks / TICKS_PER_STEP * sim->model->sample_factor * sim->model->machine.step_ns / 1e9;
 }
 
@@ -35,12 +35,12 @@ static void change_count(Simulation *sim, const Thread *thread, int change) {
     RoutineUse *use = watch->use;
     double vacancy = limit_vacancy(sim);
     if (watch->inside > 0 && sim->now > watch->since) {
-        double seconds = seconds_in(sim, (double)(sim->now - watch->since));
-        use->start = use->seconds > 0 ? use->start : seconds_in(sim, (double)watch->since);
-        use->end = seconds_in(sim, (double)sim->now);
+        double seconds = routines_seconds(sim, (double)(sim->now - watch->since));
+        use->start = use->seconds > 0 ? use->start : routines_seconds(sim, (double)watch->since);
+        use->end = routines_seconds(sim, (double)sim->now);
         use->seconds += watch->inside * seconds;
         use->span += seconds;
-        use->vacancy += seconds_in(sim, vacancy - watch->vacancy_seen);
+        use->vacancy += routines_seconds(sim, vacancy - watch->vacancy_seen);
         use->most_threads = watch->inside > use->most_threads ? watch->inside : use->most_threads;
     }
     *watch = (RoutineWatch){use, watch->inside + (uint32_t)change, sim->now, vacancy};

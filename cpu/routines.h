@@ -30,3 +30,6 @@ void routines_enter(Simulation *sim, Thread *thread, uint32_t routine);
 void routines_note_switch(Simulation *sim, const Thread *leaving, const Thread *coming);
 
 void routines_collect(Simulation *sim);
+
+/* In the unit of a routine's use. */
+double routines_seconds(const Simulation *sim, double ticks);

@@ -1,7 +1,6 @@
 #include "capture/ahead/burst.h"
 
 #include "base/random.h"
-#include "capture/ahead/lock_test.h"
 
 enum { MOST_TESTS_IN_BURST = 4, RESULTS_WANTED = 3, MOST_TRIES = 64, STEPS_INTO_A_WAIT = 400 };
 
@@ -16,22 +15,24 @@ typedef struct {
 } Recent;
 
 /* A lock's readers and writers may use one instruction, and differ only in what they add. */
-static uint64_t key_of_atomic(const Burst *burst, ThreadCopy *copy, bool *is_known_take) {
+static uint64_t key_of_atomic(const Burst *burst, ThreadCopy *copy, LockTestResult *known) {
     CopyMark before;
     copy_mark(copy, &before);
     uint64_t change = copy_step(copy) == STEP_DONE ? copy->touch.after - copy->touch.before : 0;
-    *is_known_take = change != 0 && burst->has_taken_lock && burst->has_taken_lock(copy);
+    *known = change != 0 && burst->know_atomic ? burst->know_atomic(copy) : TEST_SHOWS_NOTHING;
     copy_rewind(copy, &before);
     return scramble(copy->registers.pc + scramble(change));
 }
 
 static TestedAtomic *test_atomic(Burst *burst, ThreadCopy *copy, Recent *recent) {
-    bool is_known_take;
-    uint64_t key = key_of_atomic(burst, copy, &is_known_take);
+    LockTestResult known;
+    uint64_t key = key_of_atomic(burst, copy, &known);
     TestedAtomic *atomic = &burst->atomics[key % TESTED_ATOMICS];
     if (atomic->key != key)
         *atomic = (TestedAtomic){.key = key};
-    if (is_known_take)
+    if (known == TEST_SHOWS_NO_LOCK)
+        *atomic = (TestedAtomic){key, .others = RESULTS_WANTED};
+    if (known == TEST_SHOWS_LOCK)
         *atomic = (TestedAtomic){key, .locks = RESULTS_WANTED, .type = OBJECT_ADAPTIVE_MUTEX};
     if (atomic->locks + atomic->others >= RESULTS_WANTED || atomic->tries >= MOST_TRIES ||
         recent->tests >= MOST_TESTS_IN_BURST)

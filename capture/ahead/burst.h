@@ -2,6 +2,7 @@
  * accesses show which lines the thread uses, how often, and which hidden locks it takes. */
 #pragma once
 
+#include "capture/ahead/lock_test.h"
 #include "capture/ahead/walks.h"
 #include "capture/arch/pipeline.h"
 
@@ -17,10 +18,10 @@ typedef struct {
     /* The caller sets these. */
     float cycle_ns, atomic_ns;
     uint64_t own_code_start, own_code_end; /* smpsim's, which is run but not counted */
-    /* These two are optional. The second is for an atomic that the copy has just run, and knows the
-     * locks that a test cannot find, since their holder may take them again. */
+    /* These two are optional. The second is for an atomic that the copy has just run. A test cannot
+     * find a lock that its holder may take again, and takes some changes of state for locks. */
     bool (*is_library)(const ThreadCopy *copy, uint64_t pc);
-    bool (*has_taken_lock)(const ThreadCopy *copy);
+    LockTestResult (*know_atomic)(const ThreadCopy *copy);
 
     float ns;
     int32_t next_call; /* at which it ended, or else NO_CALL */

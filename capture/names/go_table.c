@@ -14,7 +14,8 @@ enum { INLINED_VALUES = 2, INLINED_DATA = 3 };
 
 /* All reading goes through these three. What lies beyond the end is empty, or 0. */
 static GoBytes bytes_from(GoBytes whole, uint64_t offset) {
-    return offset < whole.size ? (GoBytes){whole.bytes + offset, whole.size - offset} : (GoBytes){0};
+    return offset < whole.size ? (GoBytes){whole.bytes + offset, whole.size - offset}
+                               : (GoBytes){0};
 }
 
 static uint64_t number_at(GoBytes whole, uint64_t offset, size_t size) {
@@ -50,8 +51,9 @@ typedef struct {
 } GoFunction;
 
 static GoFunction function_numbered(const GoTable *table, uint64_t number) {
-    return (GoFunction){bytes_from(table->functions, number_at(table->functions, 8 * number + 4, 4)),
-                        table->text + number_at(table->functions, 8 * number, 4)};
+    return (GoFunction){
+        bytes_from(table->functions, number_at(table->functions, 8 * number + 4, 4)),
+        table->text + number_at(table->functions, 8 * number, 4)};
 }
 
 static bool find_function(const GoTable *table, uint64_t address, GoFunction *function) {
@@ -80,7 +82,8 @@ static uint32_t next_number(GoBytes *rest) {
 }
 
 /* A table has pairs of a change to the value, and the bytes of code that have it. -1 if none. */
-static int32_t value_at(const GoTable *table, GoFunction function, uint64_t field, uint64_t address) {
+static int32_t value_at(const GoTable *table, GoFunction function, uint64_t field,
+                        uint64_t address) {
     uint64_t offset = number_at(function.record, field, 4);
     GoBytes rest = offset ? bytes_from(table->values, offset) : (GoBytes){0};
     uint32_t value = UINT32_MAX;
@@ -111,7 +114,8 @@ static Inlined inlined_at(const GoTable *table, GoFunction function, uint64_t ad
         return (Inlined){0};
     int32_t number = value_at(table, function, fixed + UINT64_C(4) * INLINED_VALUES, address);
     uint64_t tree = number_at(function.record, fixed + 4 * (tables + INLINED_DATA), 4);
-    uint64_t at = tree + (table->is_since_1_20 ? 16 * (uint64_t)number + 4 : 20 * (uint64_t)number + 12);
+    uint64_t at =
+        tree + (table->is_since_1_20 ? 16 * (uint64_t)number + 4 : 20 * (uint64_t)number + 12);
     uint64_t name = number < 0 ? 0 : number_at(table->inlining, at, 4);
     if (name == 0 || number_at(table->names, name - 1, 1) != 0)
         return (Inlined){0};
@@ -127,7 +131,7 @@ static const char *file_at(const GoTable *table, GoFunction function, uint64_t a
 
 /* With -trimpath there is no root, and only the packages that are most in the way are known. */
 static bool is_library(const GoTable *table, const char *name, const char *file) {
-    static const char *const packages[] = {"runtime.*", "runtime/*", "sync.*",    "sync/*",
+    static const char *const packages[] = {"runtime.*",  "runtime/*", "sync.*",   "sync/*",
                                            "internal/*", "syscall.*", "*.gowrap*"};
     for (size_t i = 0; name && i < COUNT_OF(packages); i++)
         if (matches_pattern(packages[i], name))
@@ -138,7 +142,8 @@ static bool is_library(const GoTable *table, const char *name, const char *file)
            strncmp(file + table->root.size, "cmd/", strlen("cmd/")) != 0;
 }
 
-static Symbol symbol_at(const GoTable *table, GoFunction function, uint64_t address, const char *name) {
+static Symbol symbol_at(const GoTable *table, GoFunction function, uint64_t address,
+                        const char *name) {
     const char *file = file_at(table, function, address);
     return (Symbol){name, .file = file, value_at(table, function, LINES, address),
                     is_library(table, name, file)};
@@ -149,8 +154,9 @@ bool go_table_find_call(const GoTable *table, uint64_t address, InlineChain *cha
     if (!find_function(table, address, &function))
         return false;
     chain->count = 0;
-    for (Inlined inner; chain->count + 1 < MOST_INLINED &&
-                        (inner = inlined_at(table, function, address)).name; address = inner.call)
+    for (Inlined inner;
+         chain->count + 1 < MOST_INLINED && (inner = inlined_at(table, function, address)).name;
+         address = inner.call)
         chain->calls[chain->count++] = symbol_at(table, function, address, inner.name);
     chain->calls[chain->count++] = symbol_at(
         table, function, address, text_at(table->names, number_at(function.record, NAME, 4)));
@@ -167,10 +173,10 @@ bool go_table_find_frame(const GoTable *table, uint64_t address, FrameRule *rule
     const char *name = text_at(table->names, number_at(function.record, NAME, 4));
     int64_t size = value_at(table, function, STACK, address);
     if (name && strcmp(name, "runtime.systemstack") == 0)
-        *rule = (FrameRule){true, true, LINKAGE_BYTES, -LINKAGE_BYTES};
+        *rule = (FrameRule){true, true, LINKAGE_BYTES, -LINKAGE_BYTES, true};
     else
         *rule = (FrameRule){size >= 0 && !(flags & (IS_OUTERMOST | CHANGES_STACKS)), false,
-                            size + 8, size > 0 ? -LINKAGE_BYTES : 0};
+                            size + 8, size > 0 ? -LINKAGE_BYTES : 0, !(flags & IS_OUTERMOST)};
     return true;
 }
 
@@ -203,7 +209,8 @@ static void find_inlining(GoTable *table, GoBytes module) {
 
 static void find_root(GoTable *table) {
     static const char file[] = "/runtime/proc.go";
-    const char *end = table->files.size ? memmem(table->files.bytes, table->files.size, file, sizeof file) : NULL;
+    const char *end =
+        table->files.size ? memmem(table->files.bytes, table->files.size, file, sizeof file) : NULL;
     const char *start = end;
     while (start && start > table->files.bytes && start[-1])
         start--;
@@ -214,14 +221,16 @@ static void find_root(GoTable *table) {
 static bool open_module(GoTable *table, GoBytes file, GoBytes module) {
     uint64_t address = number_at(module, 0, 8);
     uint64_t names = number_at(module, 8, 8) - address;
-    GoBytes header = names > HEADER_NAMES && names < 256 ? bytes_at_address(file, address) : (GoBytes){0};
+    GoBytes header =
+        names > HEADER_NAMES && names < 256 ? bytes_at_address(file, address) : (GoBytes){0};
     uint64_t magic = number_at(header, 0, 4);
     if ((magic != MAGIC_OF_1_18 && magic != MAGIC_OF_1_20) ||
         number_at(header, HEADER_NAMES, 8) != names)
         return false;
     *table = (GoTable){file, .text = number_at(module, MODULE_TEXT, 8),
                        (uint32_t)number_at(header, HEADER_FUNCTIONS, 4), magic == MAGIC_OF_1_20};
-    GoBytes *parts[] = {&table->names, &table->units, &table->files, &table->values, &table->functions};
+    GoBytes *parts[] = {&table->names, &table->units, &table->files, &table->values,
+                        &table->functions};
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         *parts[i] = bytes_from(header, number_at(header, HEADER_NAMES + 8 * i, 8));
     find_inlining(table, module);
@@ -235,7 +244,8 @@ bool go_table_open(GoTable *table, const char *bytes, size_t size) {
     for (uint64_t i = 0; find_segment(file, i, &segment); i++) {
         GoBytes data = bytes_from(file, segment.p_offset);
         bool is_data = segment.p_type == PT_LOAD && (segment.p_flags & PF_W);
-        for (uint64_t at = -segment.p_vaddr % 8; is_data && at < segment.p_filesz && at < data.size; at += 8)
+        for (uint64_t at = -segment.p_vaddr % 8; is_data && at < segment.p_filesz && at < data.size;
+             at += 8)
             if (open_module(table, file, bytes_from(data, at)))
                 return true;
     }

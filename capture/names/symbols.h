@@ -54,6 +54,7 @@ typedef struct {
     bool is_known, is_from_frame_pointer; /* or else from the stack pointer */
     int64_t size;                         /* from there to just after the return address */
     int64_t saved_frame_pointer;          /* from that point; 0 if it has not been changed */
+    bool has_lost_caller;                 /* it is not known, and yet there may be one */
 } FrameRule;
 
 FrameRule symbols_find_frame(Symbols *symbols, Location return_address);

@@ -10,14 +10,17 @@
 #include "capture/sources/supervisor/threads.h"
 
 /* No program has addresses here. */
-static const Mapping LISTED = {UINT64_C(0xfe) << 56, UINT64_C(0xff) << 56, 0, LISTED_MODULE, MAPS_MODULE};
+static const Mapping LISTED = {UINT64_C(0xfe) << 56, UINT64_C(0xff) << 56, 0, LISTED_MODULE,
+                               MAPS_MODULE};
 
 bool code_open(CodeIndex *index, Observation *observation) {
     static const Origin no_origin;
     static const Location no_site;
     History *history = &observation->history;
-    *index = (CodeIndex){history, &observation->profile, &observation->profile.symbols, ARENA_NEW(&history->arena, Module, MOST_MODULES), .module_count = 1};
-    observation_set_places(observation, (ProgramPlaces){index->modules, &no_origin, &no_site, 1, 1});
+    *index = (CodeIndex){history, &observation->profile, &observation->profile.symbols,
+                         ARENA_NEW(&history->arena, Module, MOST_MODULES), .module_count = 1};
+    observation_set_places(observation,
+                           (ProgramPlaces){index->modules, &no_origin, &no_site, 1, 1});
     return index->modules;
 }
 
@@ -34,7 +37,8 @@ static uint32_t module_named(CodeIndex *index, const char *path) {
     if (number == LISTED_MODULE)
         return 0;
     if (number == index->module_count)
-        snprintf(index->modules[index->module_count++].path, sizeof index->modules->path, "%s", path);
+        snprintf(index->modules[index->module_count++].path, sizeof index->modules->path, "%s",
+                 path);
     return number;
 }
 
@@ -42,8 +46,10 @@ static uint32_t module_named(CodeIndex *index, const char *path) {
 static bool measure_module(Thread *thread, Mapping *mapping) {
     Elf64_Ehdr header;
     Elf64_Phdr parts[32];
-    if (!thread_read(thread, mapping->start, &header, sizeof header) || memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 ||
-        header.e_phnum > COUNT_OF(parts) || !thread_read(thread, mapping->start + header.e_phoff, parts, header.e_phnum * sizeof *parts))
+    if (!thread_read(thread, mapping->start, &header, sizeof header) ||
+        memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_phnum > COUNT_OF(parts) ||
+        !thread_read(thread, mapping->start + header.e_phoff, parts,
+                     header.e_phnum * sizeof *parts))
         return false;
     uint64_t end = 0;
     mapping->place = UINT64_MAX;
@@ -62,7 +68,8 @@ static void note_runtime(CodeIndex *index, Thread *thread, const Mapping *module
     const char *path = index->modules[module->module].path;
     if (!process->jvm && strcmp(file_name_of(path), "libjvm.so") == 0) {
         process->jvm = jvm_open(index->symbols, thread, module);
-        process->has_new_mappings |= !process->jvm && process->threads == 1; /* it is still loading */
+        process->has_new_mappings |=
+            !process->jvm && process->threads == 1; /* it is still loading */
     }
     if (process->mappings.count == 1)
         process->is_go = executable_at(path).is_go;
@@ -80,7 +87,8 @@ static void add_range(CodeIndex *index, Thread *thread, char *line) {
     if (rights[1] == 'w' && rights[3] == 's') {
         mapping.place = scramble(file) / SMALLEST_PAGE_BYTES * SMALLEST_PAGE_BYTES + offset;
         mapping.sort = MAPS_SHARED;
-    } else if (offset != 0 || *path != '/' || !measure_module(thread, &mapping) || !(mapping.module = module_named(index, path))) {
+    } else if (offset != 0 || *path != '/' || !measure_module(thread, &mapping) ||
+               !(mapping.module = module_named(index, path))) {
         return;
     }
     PUSH_OR_FAIL(index->history, thread->process->mappings, mapping);
@@ -114,7 +122,9 @@ static const Mapping *mapping_at(const Process *process, uint64_t address) {
     }
     if (address >= LISTED.start && address < LISTED.end)
         return &LISTED;
-    return low > 0 && address < process->mappings.items[low - 1].end ? &process->mappings.items[low - 1] : NULL;
+    return low > 0 && address < process->mappings.items[low - 1].end
+               ? &process->mappings.items[low - 1]
+               : NULL;
 }
 
 void code_add_mapping(const Process *process, ThreadSample *sample, uint64_t address) {
@@ -125,10 +135,12 @@ void code_add_mapping(const Process *process, ThreadSample *sample, uint64_t add
 
 static uint64_t list_calls(CodeIndex *index, const Symbol *calls, size_t count) {
     Symbol *copy = ARENA_NEW(&index->history->arena, Symbol, count);
-    uint64_t address = LISTED.start + index->symbols->listed.count * LISTED_BYTES + LISTED_BYTES / 2;
+    uint64_t address =
+        LISTED.start + index->symbols->listed.count * LISTED_BYTES + LISTED_BYTES / 2;
     if ((index->history->has_failed |= !copy))
         return 0;
-    PUSH_OR_FAIL(index->history, index->symbols->listed, (ListedPlace){memcpy(copy, calls, count * sizeof *copy), count});
+    PUSH_OR_FAIL(index->history, index->symbols->listed,
+                 (ListedPlace){memcpy(copy, calls, count * sizeof *copy), count});
     return address;
 }
 
@@ -138,18 +150,33 @@ static CodePlace place_in_java(CodeIndex *index, Thread *thread, uint64_t addres
     if (code.sort == JAVA_NONE)
         return (CodePlace){address, .is_library = true};
     uint64_t listed = list_calls(index, code.chain.calls, code.chain.count);
-    return (CodePlace){listed, {code.frame_bytes > 0, false, code.frame_bytes, -16}, code.sort, .is_code = true,
-                       symbols_show_library(index->symbols, (Location){LISTED_MODULE, listed - LISTED.start})};
+    return (CodePlace){
+        listed,
+        {code.frame_bytes > 0, false, code.frame_bytes, .saved_frame_pointer = -16},
+        code.sort,
+        .is_code = true,
+        symbols_show_library(index->symbols, (Location){LISTED_MODULE, listed - LISTED.start})};
 }
 
 static CodePlace study_place(CodeIndex *index, Thread *thread, uint64_t address) {
     const Mapping *mapping = mapping_at(thread->process, address - 1);
     if (!mapping || !mapping->module)
-        return thread->process->jvm ? place_in_java(index, thread, address) : (CodePlace){address, .is_library = true};
+        return thread->process->jvm ? place_in_java(index, thread, address)
+                                    : (CodePlace){address, .is_library = true};
     Location location = {mapping->module, address - mapping->start + mapping->place};
-    Symbol routine = symbols_find_data(index->symbols, (Location){location.module, location.offset - 1});
-    return (CodePlace){address, symbols_find_frame(index->symbols, location), JAVA_NONE, runtime_task_in(routine.name), true,
-                       is_system_code(index->profile, location)};
+    InlineChain chain = {
+        {symbols_find_data(index->symbols, (Location){location.module, location.offset - 1})},
+        .count = 1};
+    if (thread->process->is_go)
+        symbols_find_call(index->symbols, location, &chain);
+    AtomicsSort atomics = ATOMICS_UNKNOWN;
+    for (size_t i = chain.count; i-- > 0 && atomics == ATOMICS_UNKNOWN;)
+        atomics = runtime_atomics_in(chain.calls[i].name);
+    Symbol routine = chain.calls[chain.count - 1];
+    return (CodePlace){address,   symbols_find_frame(index->symbols, location),
+                       JAVA_NONE, runtime_task_in(routine.name),
+                       true,      is_system_code(index->profile, location),
+                       atomics};
 }
 
 /* NULL if memory runs out. One that is new is known as 0. */
@@ -169,7 +196,8 @@ CodePlace code_at(CodeIndex *index, Thread *thread, uint64_t address) {
 }
 
 uint64_t code_of_method(CodeIndex *index, Thread *thread, uint64_t method, uint64_t bytecode) {
-    CodePlace *place = place_with_key(index, scramble(scramble(thread->process->image) + method) + bytecode);
+    CodePlace *place =
+        place_with_key(index, scramble(scramble(thread->process->image) + method) + bytecode);
     if (place && !place->known_as) {
         Symbol found = jvm_find_method(thread->process->jvm, thread, method, bytecode);
         place->known_as = found.name ? list_calls(index, &found, 1) : 0;

@@ -10,6 +10,7 @@ typedef struct {
     JavaSort java;
     RuntimeTask task;
     bool is_code, is_library;
+    AtomicsSort atomics;
 } CodePlace;
 
 typedef struct {

@@ -2,6 +2,7 @@
 
 #include <sys/uio.h>
 
+#include "capture/sources/supervisor/runtimes.h"
 #include "capture/sources/supervisor/sampler.h"
 
 /* After so long the others had better wait, as they really would. */
@@ -14,11 +15,13 @@ void holds_free(Holds *holds) {
     free(holds);
 }
 
-/* A word may count its waiters or its readers too. A take from 0 does not show which bits those are,
- * but a flag is small and an owner is large. */
-static void learn_mask(WatchedLock *lock, Touch take) {
+/* A word may count its waiters or its readers too. A take from 0 does not show which bits those
+ * are, but a flag is small and an owner is large. */
+static void learn_mask(WatchedLock *lock, const Thread *thread, Touch take) {
     const uint64_t low_byte = 0xff;
-    if (take.before != 0)
+    if (thread->process->is_go && take.size == sizeof(uint32_t) && (take.after & GO_MUTEX_LOCKED))
+        lock->mask = GO_MUTEX_LOCKED | GO_MUTEX_STARVES;
+    else if (take.before != 0)
         lock->mask = take.after & ~take.before;
     else if (!lock->knows_mask)
         lock->mask = take.after <= low_byte ? low_byte : ~low_byte;
@@ -26,19 +29,23 @@ static void learn_mask(WatchedLock *lock, Touch take) {
 }
 
 bool holds_watch(Holds *holds, const Thread *thread, Touch take) {
-    if (take.size > sizeof take.after || !(take.after & ~take.before) || (take.before != 0 && take.size == 8 && (take.before & 1)))
+    if (take.size > sizeof take.after || !(take.after & ~take.before) ||
+        (take.before != 0 && take.size == 8 && (take.before & 1)))
         return false;
     WatchedLock *stalest = holds->locks;
     for (WatchedLock *lock = holds->locks; lock < holds->locks + MOST_WATCHED; lock++) {
         if (lock->image == thread->process->image && lock->address == take.address) {
-            learn_mask(lock, take);
+            learn_mask(lock, thread, take);
             return false;
         }
-        stalest = !lock->image || (stalest->image && lock->last_seen < stalest->last_seen) ? lock : stalest;
+        stalest = !lock->image || (stalest->image && lock->last_seen < stalest->last_seen)
+                      ? lock
+                      : stalest;
     }
-    *stalest = (WatchedLock){thread->process->image, take.address, .size = take.size, .is_held = true,
-                             .last_seen = time_until(holds->looks, LOOKS_TO_FORGET / 4)};
-    learn_mask(stalest, take);
+    *stalest =
+        (WatchedLock){thread->process->image, take.address, .size = take.size, .is_held = true,
+                      .last_seen = time_until(holds->looks, LOOKS_TO_FORGET / 4)};
+    learn_mask(stalest, thread, take);
     return true;
 }
 
@@ -65,7 +72,9 @@ void holds_learn_from(Holds *holds, const Thread *thread, const Burst *burst) {
 /* A goroutine takes its own locks along from thread to thread. */
 static uint64_t user_of(const Thread *thread) {
     Registers registers;
-    return thread->process->is_go && traced_registers(thread->id, &registers) ? registers.general[R14] : (uint64_t)thread->id;
+    return thread->process->is_go && traced_registers(thread->id, &registers)
+               ? registers.general[R14]
+               : (uint64_t)thread->id;
 }
 
 static void note_value(Holds *holds, WatchedLock *lock, const Thread *thread, uint64_t value) {
@@ -94,7 +103,8 @@ void holds_look(Supervisor *supervisor, Thread *thread) {
         if (lock->image != thread->process->image || thread->state == THREAD_DEAD)
             continue;
         own[count] = (struct iovec){&values[count], lock->size};
-        theirs[count] = (struct iovec){(void *)lock->address, lock->size}; /* NOLINT(performance-no-int-to-ptr) */
+        theirs[count] = (struct iovec){(void *)lock->address,
+                                       lock->size}; /* NOLINT(performance-no-int-to-ptr) */
         locks[count++] = lock;
     }
     ssize_t left = count > 0 ? process_vm_readv(thread->id, own, count, theirs, count, 0) : 0;
@@ -120,10 +130,12 @@ void holds_add_to_sample(const Holds *holds, const Thread *thread, ThreadSample 
 
 static bool is_about_to_release(Supervisor *supervisor, Thread *thread) {
     ThreadCopy *copy = sampler_copy(supervisor, thread);
-    for (int step = 0; copy && step < STEPS_OF_A_SHORT_HOLD && copy_step(copy) < STEP_PAUSED; step++) {
+    for (int step = 0; copy && step < STEPS_OF_A_SHORT_HOLD && copy_step(copy) < STEP_PAUSED;
+         step++) {
         if (!touch_may_be_shared(copy->touch) || copy->touch.after == copy->touch.before)
             continue;
-        if (number_map_find(&supervisor->holds->releases, key_of_code(thread, copy->last->pc)) != NO_NUMBER)
+        if (number_map_find(&supervisor->holds->releases, key_of_code(thread, copy->last->pc)) !=
+            NO_NUMBER)
             return true;
         if (copy->touch.sort == ACCESS_ATOMIC)
             break;
@@ -137,8 +149,10 @@ bool holds_keep_turn(Supervisor *supervisor, Thread *thread, uint64_t held_ns) {
     holds_look(supervisor, thread);
     for (WatchedLock *lock = holds->locks; lock < holds->locks + MOST_WATCHED; lock++) {
         lock->holder = is_holder(lock, thread) && held_ns > LONGEST_HOLD_NS ? 0 : lock->holder;
-        holds_one |= is_holder(lock, thread);
+        holds_one |= is_holder(lock, thread) && lock->is_shared;
     }
-    return holds_one || (thread->stop == AT_TICK && held_ns < LONGEST_SHORT_HOLDS_NS && holds->releases.keys.count > 0 &&
-                         holds->bursts_since_take < BURSTS_TO_FORGET && is_about_to_release(supervisor, thread));
+    return holds_one ||
+           (thread->stop == AT_TICK && held_ns < LONGEST_SHORT_HOLDS_NS &&
+            holds->releases.keys.count > 0 && holds->bursts_since_take < BURSTS_TO_FORGET &&
+            is_about_to_release(supervisor, thread));
 }

@@ -49,6 +49,14 @@ RuntimeTask runtime_task_in(const char *routine) {
     return find_task(ROUTINES, COUNT_OF(ROUTINES), routine);
 }
 
+AtomicsSort runtime_atomics_in(const char *routine) {
+    if (!routine || matches_pattern("runtime.lock*", routine))
+        return ATOMICS_UNKNOWN;
+    if (matches_pattern("*sync.(*Mutex).*", routine))
+        return ATOMICS_OF_GO_MUTEX;
+    return matches_pattern("runtime.*", routine) ? ATOMICS_OF_NO_LOCK : ATOMICS_UNKNOWN;
+}
+
 const char *runtime_task_name(RuntimeTask task) {
     return task == TASK_COLLECTING  ? COLLECTOR_ROUTINE
            : task == TASK_COMPILING ? COMPILER_ROUTINE

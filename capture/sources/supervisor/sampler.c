@@ -13,7 +13,7 @@
 #include "capture/sources/supervisor/threads.h"
 
 /* Samples and bursts get half as frequent after each so many, so a long run stays small. */
-enum { PERIOD_NS = MILLISECOND, SAMPLES_TO_HALVE = 4096, BURSTS_TO_HALVE = 768 };
+enum { PERIOD_NS = 500 * MICROSECOND, SAMPLES_TO_HALVE = 4096, BURSTS_TO_HALVE = 768 };
 enum { SAMPLE_ROOM = 16 * SAMPLES_TO_HALVE, ACCESS_ROOM = 12 * BURSTS_TO_HALVE * MOST_ACCESSES };
 
 /* Of the program's own time, the most that bursts may take, and searches for contended locks. */
@@ -64,9 +64,14 @@ static bool is_library(const ThreadCopy *copy, uint64_t pc) {
     return place_of(copy, pc).is_library;
 }
 
-static bool has_taken_lock(const ThreadCopy *copy) {
-    Jvm *jvm = thread_of(copy)->process->jvm;
-    return jvm && place_of(copy, copy->last->pc).java && jvm_has_taken_monitor(jvm, copy);
+static LockTestResult know_atomic(const ThreadCopy *copy) {
+    CodePlace place = place_of(copy, copy->last->pc);
+    if (place.java && jvm_has_taken_monitor(thread_of(copy)->process->jvm, copy))
+        return TEST_SHOWS_LOCK;
+    if (place.atomics == ATOMICS_OF_GO_MUTEX &&
+        (copy->touch.after & ~copy->touch.before & GO_MUTEX_LOCKED))
+        return TEST_SHOWS_LOCK;
+    return place.atomics == ATOMICS_UNKNOWN ? TEST_SHOWS_NOTHING : TEST_SHOWS_NO_LOCK;
 }
 
 /* Only what is used of it takes any memory. */
@@ -94,7 +99,7 @@ Sampling *sampler_open(Observation *observation) {
     sampler->burst.cycle_ns = (float)calibrate_cycle_ns();
     sampler->burst.atomic_ns = (float)steps_from_ticks(observation->facts.costs.usual.atomic_cost);
     sampler->burst.is_library = is_library;
-    sampler->burst.has_taken_lock = has_taken_lock;
+    sampler->burst.know_atomic = know_atomic;
     sampler->burst_credit_ns = sampler->search_credit_ns = FIRST_CREDIT_NS;
     sampler->due_in_ns = PERIOD_NS / 2;
     sampler->ticks_since_spin = UINT16_MAX;
@@ -217,12 +222,16 @@ static void sample_code(Supervisor *supervisor, Thread *thread, double ns) {
     keep_sample(sampler, thread, sample);
 }
 
-void sampler_begin_turn(Supervisor *supervisor, Thread *thread) {
-    Sampling *sampler = supervisor->sampler;
+/* From here on, what its last burst was about to use may have been handed on. */
+static void note_moving_on(Sampling *sampler, Thread *thread) {
     ThreadSample *last = thread->last_sample;
     if (last)
         last->later_beside = sampler->sample_count - 1 - (uint32_t)(last - sampler->samples);
     thread->last_sample = sampler->following.sample = NULL;
+}
+
+void sampler_begin_turn(Supervisor *supervisor, Thread *thread) {
+    note_moving_on(supervisor->sampler, thread);
 }
 
 /* A thread that has slept for a lock tries for it again as soon as it wakes. */
@@ -230,7 +239,7 @@ static void search_for_locks(Supervisor *supervisor, Thread *thread) {
     Sampling *sampler = supervisor->sampler;
     uint64_t began_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     ThreadCopy *copy = sampler_copy(supervisor, thread);
-    for (int steps = BURST_STEPS; copy && burst_run_to_take(&sampler->burst, copy, &steps);) {
+    for (int steps = BURST_STEPS / 2; copy && burst_run_to_take(&sampler->burst, copy, &steps);) {
         RuntimeTask task;
         bool is_new = sampler->burst.accesses->takes != OBJECT_TICKET_LOCK + 1 &&
                       holds_watch(supervisor->holds, thread, copy->touch);
@@ -376,6 +385,7 @@ static bool may_be_landmark(const Sampling *sampler, const Thread *thread) {
 
 void sampler_before_call(Supervisor *supervisor, Thread *thread) {
     Sampling *sampler = supervisor->sampler;
+    note_moving_on(sampler, thread);
     thread->sleep_count += thread->call.traits->role == CALL_SLEEP;
     if (may_be_landmark(sampler, thread)) {
         uint64_t began_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
@@ -387,6 +397,11 @@ void sampler_before_call(Supervisor *supervisor, Thread *thread) {
 void sampler_after_call(Supervisor *supervisor, Thread *thread, uint64_t ns) {
     Sampling *sampler = supervisor->sampler;
     RuntimeTask task;
+    /* Go may be handing a lock to a goroutine that this thread will run, or take after a nap. */
+    thread->has_just_woken |=
+        thread->process->is_go &&
+        (thread->call.traits->role == CALL_FUTEX ||
+         (thread->call.traits->role == CALL_SLEEP && thread->timeout.ns < 60 * MICROSECOND));
     if ((sampler->due_in_ns -= (int64_t)ns) > 0 || ns == 0 || !sampler_copy(supervisor, thread))
         return;
     ThreadSample *sample = begin_sample(sampler, thread, &task);

@@ -12,6 +12,7 @@
 #include "capture/arch/clocks.h"
 #include "capture/launch/cpu_text.h"
 #include "capture/sources/supervisor/call_table.h"
+#include "capture/sources/supervisor/nudger.h"
 #include "capture/sources/supervisor/supervisor.h"
 
 #define NO_END (UINT64_MAX / 2)
@@ -134,6 +135,7 @@ struct Supervisor {
     cpu_set_t real_cpus;
     Sampling *sampler;
     Holds *holds;
+    Nudger nudger;
     ToldClock clock;
     Connections connections;
     Random random;

@@ -126,6 +126,7 @@ static void open_window(Supervisor *supervisor) {
     cpu_set_t one = host_best_cpus(1);
     stop_running_threads(supervisor);
     move_all_to(supervisor, &one);
+    nudger_start(&supervisor->nudger);
     supervisor->began_at = real_now();
     FOR_EACH_TRACED(thread, supervisor) {
         thread_kernel_state(thread);
@@ -182,6 +183,7 @@ static void close_window(Supervisor *supervisor) {
     add_doubts(supervisor);
     supervisor->is_in_step = false;
     clock_make_true(supervisor);
+    nudger_stop(&supervisor->nudger);
     move_all_to(supervisor, &supervisor->real_cpus);
 }
 

@@ -109,11 +109,13 @@ static void run_call(Supervisor *supervisor, Thread *thread) {
 static uint64_t run_until_stop(Supervisor *supervisor, Thread *thread, uint64_t tick_ns) {
     clock_set_for(supervisor, thread);
     uint64_t end = real_now() + tick_ns + supervisor->stop_toll_ns;
+    nudger_set(&supervisor->nudger, end + SHORTEST_TICK_NS * 2);
     begin_running(supervisor, thread);
     for (uint64_t now; thread->state == THREAD_RUNNING && (now = real_now()) < end;)
         reports_await(supervisor, end - now);
     if (thread->state == THREAD_RUNNING)
         reports_collect(supervisor);
+    nudger_set(&supervisor->nudger, 0);
     bool is_ticked = thread->state == THREAD_RUNNING;
     if (is_ticked) {
         thread->is_interrupted = true;
@@ -127,11 +129,8 @@ static uint64_t run_until_stop(Supervisor *supervisor, Thread *thread, uint64_t 
                       supervisor->stop_toll_ns * (is_ticked ? TOLLS_IN_A_TICK : 1));
 }
 
-static uint64_t choose_tick(Supervisor *supervisor, const Turn *turn) {
-    const Thread *thread = turn->thread;
-    uint64_t ns = time_until(turn->end, thread->clock);
-    if (ns == 0)
-        ns = random_below(&supervisor->random, TURN_NS / 2);
+static uint64_t choose_tick(Supervisor *supervisor, const Thread *thread, uint64_t left_ns) {
+    uint64_t ns = left_ns > 0 ? left_ns : random_below(&supervisor->random, TURN_NS / 2);
     if (thread->spinner.tick_ns)
         ns = sooner_of(ns, thread->spinner.tick_ns);
     return later_of(sampler_shorten_tick(supervisor->sampler, ns), SHORTEST_TICK_NS);
@@ -140,14 +139,16 @@ static uint64_t choose_tick(Supervisor *supervisor, const Turn *turn) {
 static void run_code(Supervisor *supervisor, Turn *turn) {
     Thread *thread = turn->thread;
     sampler_before_run(supervisor, thread);
-    uint64_t ns = run_until_stop(supervisor, thread, choose_tick(supervisor, turn));
-    turn->held_ns += thread->clock >= turn->end ? ns : 0;
+    uint64_t left_ns = turn->is_over ? 0 : time_until(turn->end, thread->clock);
+    uint64_t tick_ns = choose_tick(supervisor, thread, left_ns);
+    uint64_t ns = run_until_stop(supervisor, thread, tick_ns);
+    turn->held_ns += left_ns == 0 ? ns : 0;
     bool is_stopped = thread->state == THREAD_READY;
     bool yields = is_stopped && thread->stop == AT_ENTRY && thread->call.traits->role == CALL_YIELD;
     if (!is_stopped || (thread->stop == AT_ENTRY && !yields))
         spinners_note_call(supervisor, thread);
     advance(supervisor, thread, ns, sampler_after_run(supervisor, thread, ns, yields));
-    turn->is_over |= yields;
+    turn->is_over |= yields || (thread->stop == AT_TICK && 2 * tick_ns >= left_ns);
     wakes_release(supervisor, NULL);
 }
 
