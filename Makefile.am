@@ -49,46 +49,46 @@ libsmpsim_a_SOURCES = \
   traces/instructions/extractor.c traces/instructions/extractor.h traces/instructions/playback.c \
   traces/instructions/symbol_table.c traces/instructions/symbol_table.h sched/cpu_set.h \
   sched/scheduler.c sched/scheduler.h sched/task.h locks/adaptive.c locks/cna.c locks/crowd.c \
-  locks/crowd.h locks/fifo.c locks/fifo.h locks/futex.c locks/hybrid.c locks/kinds.c locks/kinds.h \
-  locks/lock.h locks/mcs.c locks/mcs.h locks/optimistic.c locks/optimistic.h locks/pi.c \
-  locks/race.c locks/race.h locks/rw.c locks/rw.h locks/rwlock.c locks/rwsem.c locks/rwspin.c \
-  locks/rwsuspend.c locks/spin.c locks/spinners.c locks/spinners.h locks/suspend.c locks/tas.c \
-  locks/ticket.c locks/ttas.c cpu/accesses.c cpu/accesses.h cpu/blocking.c cpu/blocking.h \
-  cpu/deadlock.c cpu/deadlock.h cpu/draw.c cpu/drift.c cpu/drift.h cpu/durations.c cpu/durations.h \
-  cpu/execute.c cpu/execute.h cpu/fairness.c cpu/fairness.h cpu/holds.c cpu/holds.h cpu/kernel.c \
-  cpu/kernel.h cpu/limit.c cpu/limit.h cpu/locking.c cpu/locking.h cpu/measure.c cpu/measure.h \
-  cpu/observe.c cpu/observe.h cpu/pace.c cpu/pace.h cpu/replay.c cpu/replay.h cpu/routines.c \
-  cpu/routines.h cpu/setup.c cpu/setup.h cpu/simulate.c cpu/simulate.h cpu/starvation.c \
-  cpu/starvation.h cpu/state.h cpu/turn.h cpu/watchdog.c cpu/watchdog.h script/context.c \
-  script/context.h script/experiment.c script/experiment.h script/fields.c script/fields.h \
-  script/keys.c script/keys.h script/layer.c script/layer.h script/link.c script/link.h \
-  script/machine_file.h script/machines.c script/machines.h script/nestings.c script/nestings.h \
-  script/pins.h script/presets.h script/programs.h script/run_length.c script/run_length.h \
-  script/script.h script/skews.c script/skews.h script/workload.c script/workload.h \
-  script/lua/assignment.c script/lua/assignment.h script/lua/compile.c script/lua/compile.h \
-  script/lua/layer_reader.c script/lua/layer_reader.h script/lua/load.c script/lua/machine_file.c \
-  script/lua/pins.c script/lua/programs.c script/lua/repeatable.c script/lua/repeatable.h \
-  script/lua/sandbox.c script/lua/sandbox.h script/lua/values.c script/lua/values.h \
-  script/lua/vocabulary.c script/lua/vocabulary.h analysis/callers.c analysis/callers.h \
-  analysis/compare.c analysis/compare.h analysis/lock_index.c analysis/lock_index.h \
-  analysis/trials.c analysis/trials.h analysis/advice/advise.c analysis/advice/advise.h \
-  analysis/advice/changes.c analysis/advice/changes.h analysis/advice/ranking.c \
-  analysis/advice/ranking.h analysis/advice/work.c analysis/advice/work.h \
-  analysis/predict/confidence.c analysis/predict/confidence.h analysis/predict/predict.c \
-  analysis/predict/predict.h analysis/predict/readings.c analysis/predict/readings.h \
-  analysis/sweep/fingerprint.c analysis/sweep/fingerprint.h analysis/sweep/jobs.c \
-  analysis/sweep/replications.c analysis/sweep/replications.h analysis/sweep/statistics.c \
-  analysis/sweep/statistics.h analysis/sweep/sweep.c analysis/sweep/sweep.h \
-  analysis/theory/analyze.c analysis/theory/analyze.h analysis/theory/explain.c \
-  analysis/theory/explain.h analysis/theory/profile.c analysis/theory/profile.h \
-  analysis/theory/queueing.c analysis/theory/queueing.h report/csv.c report/headline.c \
-  report/machine_file.c report/machine_file.h report/report.c report/report.h report/timeline.c \
-  report/timeline.h report/verdict.c report/verdict.h report/html/html.c report/table/advice.c \
-  report/table/analysis.c report/table/answer.c report/table/comparison.c report/table/details.c \
-  report/table/parts.h report/table/table.c capture/arch/clock_stub.c capture/arch/clock_stub.h \
-  capture/arch/clocks.h capture/arch/copied_memory.c capture/arch/copied_memory.h \
-  capture/arch/instructions.c capture/arch/instructions.h capture/arch/natively.c \
-  capture/arch/pipeline.c capture/arch/pipeline.h capture/arch/registers.c \
+  locks/crowd.h locks/fifo.c locks/fifo.h locks/futex.c locks/heir.c locks/hybrid.c locks/kinds.c \
+  locks/kinds.h locks/lock.h locks/mcs.c locks/mcs.h locks/optimistic.c locks/optimistic.h \
+  locks/pi.c locks/race.c locks/race.h locks/rw.c locks/rw.h locks/rwlock.c locks/rwsem.c \
+  locks/rwspin.c locks/rwsuspend.c locks/spin.c locks/spinners.c locks/spinners.h locks/suspend.c \
+  locks/tas.c locks/ticket.c locks/ttas.c cpu/accesses.c cpu/accesses.h cpu/blocking.c \
+  cpu/blocking.h cpu/deadlock.c cpu/deadlock.h cpu/draw.c cpu/drift.c cpu/drift.h cpu/durations.c \
+  cpu/durations.h cpu/execute.c cpu/execute.h cpu/fairness.c cpu/fairness.h cpu/holds.c \
+  cpu/holds.h cpu/kernel.c cpu/kernel.h cpu/limit.c cpu/limit.h cpu/locking.c cpu/locking.h \
+  cpu/measure.c cpu/measure.h cpu/observe.c cpu/observe.h cpu/pace.c cpu/pace.h cpu/replay.c \
+  cpu/replay.h cpu/routines.c cpu/routines.h cpu/setup.c cpu/setup.h cpu/simulate.c cpu/simulate.h \
+  cpu/starvation.c cpu/starvation.h cpu/state.h cpu/turn.h cpu/watchdog.c cpu/watchdog.h \
+  script/context.c script/context.h script/experiment.c script/experiment.h script/fields.c \
+  script/fields.h script/keys.c script/keys.h script/layer.c script/layer.h script/link.c \
+  script/link.h script/machine_file.h script/machines.c script/machines.h script/nestings.c \
+  script/nestings.h script/pins.h script/presets.h script/programs.h script/run_length.c \
+  script/run_length.h script/script.h script/skews.c script/skews.h script/workload.c \
+  script/workload.h script/lua/assignment.c script/lua/assignment.h script/lua/compile.c \
+  script/lua/compile.h script/lua/layer_reader.c script/lua/layer_reader.h script/lua/load.c \
+  script/lua/machine_file.c script/lua/pins.c script/lua/programs.c script/lua/repeatable.c \
+  script/lua/repeatable.h script/lua/sandbox.c script/lua/sandbox.h script/lua/values.c \
+  script/lua/values.h script/lua/vocabulary.c script/lua/vocabulary.h analysis/callers.c \
+  analysis/callers.h analysis/compare.c analysis/compare.h analysis/lock_index.c \
+  analysis/lock_index.h analysis/trials.c analysis/trials.h analysis/advice/advise.c \
+  analysis/advice/advise.h analysis/advice/changes.c analysis/advice/changes.h \
+  analysis/advice/ranking.c analysis/advice/ranking.h analysis/advice/work.c \
+  analysis/advice/work.h analysis/predict/confidence.c analysis/predict/confidence.h \
+  analysis/predict/predict.c analysis/predict/predict.h analysis/predict/readings.c \
+  analysis/predict/readings.h analysis/sweep/fingerprint.c analysis/sweep/fingerprint.h \
+  analysis/sweep/jobs.c analysis/sweep/replications.c analysis/sweep/replications.h \
+  analysis/sweep/statistics.c analysis/sweep/statistics.h analysis/sweep/sweep.c \
+  analysis/sweep/sweep.h analysis/theory/analyze.c analysis/theory/analyze.h \
+  analysis/theory/explain.c analysis/theory/explain.h analysis/theory/profile.c \
+  analysis/theory/profile.h analysis/theory/queueing.c analysis/theory/queueing.h report/csv.c \
+  report/headline.c report/machine_file.c report/machine_file.h report/report.c report/report.h \
+  report/timeline.c report/timeline.h report/verdict.c report/verdict.h report/html/html.c \
+  report/table/advice.c report/table/analysis.c report/table/answer.c report/table/comparison.c \
+  report/table/details.c report/table/parts.h report/table/table.c capture/arch/clock_stub.c \
+  capture/arch/clock_stub.h capture/arch/clocks.h capture/arch/copied_memory.c \
+  capture/arch/copied_memory.h capture/arch/instructions.c capture/arch/instructions.h \
+  capture/arch/natively.c capture/arch/pipeline.c capture/arch/pipeline.h capture/arch/registers.c \
   capture/arch/registers.h capture/arch/sizes.h capture/arch/thread_copy.c \
   capture/arch/thread_copy.h capture/arch/traced.c capture/arch/traced.h capture/ahead/burst.c \
   capture/ahead/burst.h capture/ahead/deadline.c capture/ahead/deadline.h \

@@ -33,7 +33,7 @@ static TestedAtomic *test_atomic(Burst *burst, ThreadCopy *copy, Recent *recent)
     if (known == TEST_SHOWS_NO_LOCK)
         *atomic = (TestedAtomic){key, .others = RESULTS_WANTED};
     if (known == TEST_SHOWS_LOCK)
-        *atomic = (TestedAtomic){key, .locks = RESULTS_WANTED, .type = OBJECT_ADAPTIVE_MUTEX};
+        *atomic = (TestedAtomic){key, .locks = RESULTS_WANTED, .type = OBJECT_HEIR_LOCK};
     if (atomic->locks + atomic->others >= RESULTS_WANTED || atomic->tries >= MOST_TRIES ||
         recent->tests >= MOST_TESTS_IN_BURST)
         return atomic;
@@ -57,6 +57,9 @@ static void follow_calls(Burst *burst, const ThreadCopy *copy) {
     if (copy->last->action == DO_CALL) {
         burst->entries[burst->depth % DEEPEST_CALLS] = copy->registers.pc;
         burst->calls[burst->depth++ % DEEPEST_CALLS] = copy->last->pc + copy->last->length;
+    } else if (copy->last->action == DO_JUMP && burst->depth > 0 &&
+               burst->entries[(burst->depth - 1) % DEEPEST_CALLS] == copy->last->pc) {
+        burst->entries[(burst->depth - 1) % DEEPEST_CALLS] = copy->registers.pc; /* a stub */
     } else if (copy->last->action == DO_RETURN && burst->depth > 0) {
         burst->depth--;
     }

@@ -18,6 +18,7 @@ typedef enum {
     OBJECT_QUEUE_LOCK,
     OBJECT_SPINNING_RWLOCK,
     OBJECT_RUNTIME_LOCK, /* OpenMP's, which spins if each thread has a CPU */
+    OBJECT_HEIR_LOCK, /* Go's or Java's */
     OBJECT_OWN_LOCK,     /* of the program's own making, and of no known kind */
     OBJECT_CONDITION,
     OBJECT_FUTEX,     /* a word that the program itself sleeps on */

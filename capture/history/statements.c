@@ -12,6 +12,8 @@ const char *kind_of_type(ObjectType type) {
     case OBJECT_MUTEX:
     case OBJECT_ADAPTIVE_MUTEX:
         return "futex";
+    case OBJECT_HEIR_LOCK:
+        return "heir";
     case OBJECT_PI_MUTEX:
         return "pi";
     case OBJECT_SPIN:
@@ -48,6 +50,9 @@ const char *kind_of_type(ObjectType type) {
  */
 enum { ADAPTIVE_SPIN_NS = 2000 };
 
+/* Go spins for 120 such instructions. */
+enum { HEIR_SPIN_NS = 4000 };
+
 /* A waiter that yields, with nothing else to run, looks again after one system call. */
 enum { YIELD_NS = 500 };
 
@@ -58,6 +63,8 @@ static Record option_of(const SyncObject *lock) {
     if (type == OBJECT_ADAPTIVE_MUTEX)
         return (Record){RECORD_SPIN, row,
                         .amount = lock->spin_ns ? lock->spin_ns : ADAPTIVE_SPIN_NS};
+    if (type == OBJECT_HEIR_LOCK)
+        return (Record){RECORD_SPIN, row, .amount = HEIR_SPIN_NS};
     if (type == OBJECT_YIELDING_LOCK)
         return (Record){RECORD_BACKOFF, row, .amount = YIELD_NS};
     if (type == OBJECT_LINE && lock->is_falsely_shared)

@@ -140,6 +140,7 @@ static void list_locks(LockSearch *search, const PlacedSample *sample) {
         HeldLock held = sample->taken->held[i];
         uint32_t number = add_lock(search, sample->taken, held.address);
         SeenLock *lock = &search->survey->locks.items[number];
+        lock->held_samples++;
         lock->was_waited_for |= held.was_waited_for;
         lock->is_shared |= number && !lock->recorded && held.was_waited_for;
     }

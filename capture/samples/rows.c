@@ -17,7 +17,7 @@ enum {
 };
 
 /* For choosing the rows to keep. */
-static const double USUAL_TRANSFER_NS = 100;
+static const double USUAL_TRANSFER_NS = 100, WEIGHT_OF_A_HOLD = 1;
 
 /* More than this would be fetched together, and not one by one. */
 static const double MOST_LINES_MOVED = 8;
@@ -153,7 +153,8 @@ static void weigh_rows(RowMaker *maker) {
          lock < survey->locks.items + survey->locks.count; lock++) {
         rows[lock->row].takes += lock->takes;
         rows[lock->row].whole_holds += lock->whole_holds;
-        rows[lock->row].weight += lock->was_waited_for ? (double)survey->bursts.count : 0;
+        rows[lock->row].weight +=
+            lock->was_waited_for ? WEIGHT_OF_A_HOLD * (lock->held_samples + 1) : 0;
     }
     rows[0].weight = 0;
 }

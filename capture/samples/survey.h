@@ -31,7 +31,7 @@ typedef struct {
     uint32_t first_thread;
     ObjectType type;
     bool is_shared, was_waited_for;
-    uint32_t proved_takes, joins;
+    uint32_t proved_takes, joins, held_samples;
     uint32_t takes, whole_holds; /* the second ended in the same burst */
     uint32_t holds, lines_moved; /* seen wholly or in part, and the shared lines in those */
     const ThreadSample *sample;  /* one that has it, and its address there */

@@ -20,6 +20,7 @@
 ---| "mcs" # Each waiter spins on its own line
 ---| "cna" # MCS that prefers the holder's socket
 ---| "futex" # glibc's mutex
+---| "heir" # Go's and Java's mutex
 ---| "adaptive" # Spins while the holder runs
 ---| "rwspin" # Readers share; waiters spin
 ---| "rwsuspend" # Readers share; waiters sleep, as in glibc up to 2.24

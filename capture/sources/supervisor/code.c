@@ -63,16 +63,20 @@ static bool measure_module(Thread *thread, Mapping *mapping) {
     return end > 0;
 }
 
-static void note_runtime(CodeIndex *index, Thread *thread, const Mapping *module) {
+/* The JVM has been loaded by the time it starts a thread. */
+static void find_runtime(CodeIndex *index, Thread *thread) {
     Process *process = thread->process;
-    const char *path = index->modules[module->module].path;
-    if (!process->jvm && strcmp(file_name_of(path), "libjvm.so") == 0) {
-        process->jvm = jvm_open(index->symbols, thread, module);
-        process->has_new_mappings |=
-            !process->jvm && process->threads == 1; /* it is still loading */
+    process->knows_runtime = process->threads > 1;
+    process->knows_language = true;
+    for (size_t i = 0; i < process->mappings.count; i++) {
+        const Mapping *module = &process->mappings.items[i];
+        const char *path = index->modules[module->module].path;
+        if (process->knows_runtime && strcmp(file_name_of(path), "libjvm.so") == 0)
+            process->jvm = jvm_open(index->symbols, thread, module);
     }
-    if (process->mappings.count == 1)
-        process->is_go = executable_at(path).is_go;
+    char program[32];
+    snprintf(program, sizeof program, "/proc/%d/exe", thread->id);
+    process->is_go = executable_at(program).is_go;
 }
 
 /* As in "400000-401000 r-xp 00000000 fd:01 1234   /bin/program". */
@@ -92,14 +96,10 @@ static void add_range(CodeIndex *index, Thread *thread, char *line) {
         return;
     }
     PUSH_OR_FAIL(index->history, thread->process->mappings, mapping);
-    if (mapping.module)
-        note_runtime(index, thread, &mapping);
 }
 
-void code_refresh(CodeIndex *index, Thread *thread) {
+static void read_mappings(CodeIndex *index, Thread *thread) {
     char line[2 * sizeof index->modules->path];
-    if (!thread->process->has_new_mappings)
-        return;
     snprintf(line, sizeof line, "/proc/%d/maps", thread->id);
     FILE *ranges = fopen(line, "re");
     thread->process->has_new_mappings = false;
@@ -109,6 +109,14 @@ void code_refresh(CodeIndex *index, Thread *thread) {
             add_range(index, thread, line);
     if (ranges)
         fclose(ranges);
+}
+
+void code_refresh(CodeIndex *index, Thread *thread) {
+    const Process *process = thread->process;
+    if (process->has_new_mappings)
+        read_mappings(index, thread);
+    if (!process->knows_language || (!process->knows_runtime && process->threads > 1))
+        find_runtime(index, thread);
 }
 
 static const Mapping *mapping_at(const Process *process, uint64_t address) {
@@ -155,7 +163,8 @@ static CodePlace place_in_java(CodeIndex *index, Thread *thread, uint64_t addres
         {code.frame_bytes > 0, false, code.frame_bytes, .saved_frame_pointer = -16},
         code.sort,
         .is_code = true,
-        symbols_show_library(index->symbols, (Location){LISTED_MODULE, listed - LISTED.start})};
+        symbols_show_library(index->symbols, (Location){LISTED_MODULE, listed - LISTED.start}),
+        .is_profiled = code.is_profiled};
 }
 
 static CodePlace study_place(CodeIndex *index, Thread *thread, uint64_t address) {
@@ -170,13 +179,16 @@ static CodePlace study_place(CodeIndex *index, Thread *thread, uint64_t address)
     if (thread->process->is_go)
         symbols_find_call(index->symbols, location, &chain);
     AtomicsSort atomics = ATOMICS_UNKNOWN;
-    for (size_t i = chain.count; i-- > 0 && atomics == ATOMICS_UNKNOWN;)
+    for (size_t i = 0; i < chain.count && atomics == ATOMICS_UNKNOWN; i++)
         atomics = runtime_atomics_in(chain.calls[i].name);
     Symbol routine = chain.calls[chain.count - 1];
-    return (CodePlace){address,   symbols_find_frame(index->symbols, location),
-                       JAVA_NONE, runtime_task_in(routine.name),
-                       true,      is_system_code(index->profile, location),
-                       atomics};
+    return (CodePlace){address,
+                       symbols_find_frame(index->symbols, location),
+                       JAVA_NONE,
+                       runtime_task_in(routine.name),
+                       true,
+                       is_system_code(index->profile, location),
+                       .atomics = atomics};
 }
 
 /* NULL if memory runs out. One that is new is known as 0. */

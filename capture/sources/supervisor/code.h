@@ -11,6 +11,7 @@ typedef struct {
     RuntimeTask task;
     bool is_code, is_library;
     AtomicsSort atomics;
+    bool is_profiled;
 } CodePlace;
 
 typedef struct {

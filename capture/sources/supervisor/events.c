@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "capture/names/naming.h"
+#include "capture/sources/supervisor/runtimes.h"
 #include "capture/sources/supervisor/threads.h"
 
 /* Threads whose names differ only in their numbers are taken to be alike. */
@@ -13,8 +14,9 @@ static void name_thread(History *history, const Thread *thread) {
         if (!isdigit((unsigned char)thread->name[from]))
             letters[to++] = thread->name[from];
     bool is_apart = thread->id == thread->process->id && !thread->process->is_go;
-    history_add_thread(history, thread->number,
-                       make_presentable(arena_format(&history->arena, "%s/%u", thread->name, thread->number)));
+    history_add_thread(
+        history, thread->number,
+        make_presentable(arena_format(&history->arena, "%s/%u", thread->name, thread->number)));
     if (!history->has_failed)
         thread_at(history, thread->number)->routine = (uint32_t)hash_text(letters) / 2 + is_apart;
 }
@@ -55,7 +57,9 @@ void events_link(Supervisor *supervisor, uint32_t cause, Thread *waiter, uint16_
     if (!cause || cause == waiter->number || !events_number(supervisor, waiter))
         return;
     Event signal = {.detail = ++supervisor->last_wake, .type = EVENT_SIGNAL};
-    Thread *living = supervisor->runner && supervisor->runner->number == cause ? supervisor->runner : supervisor->threads;
+    Thread *living = supervisor->runner && supervisor->runner->number == cause
+                         ? supervisor->runner
+                         : supervisor->threads;
     while (living && living->number != cause)
         living = living->next;
     if (living)
@@ -84,10 +88,13 @@ static void close_thread(Supervisor *supervisor, Thread *thread, bool was_cut_of
     events_add(supervisor, thread, (Event){.type = EVENT_WORK});
     name_thread(supervisor->history, thread);
     thread_at(supervisor->history, thread->number)->was_cut_off = was_cut_off;
+    thread_at(supervisor->history, thread->number)->keeps_house |=
+        runtime_task_of(thread) != TASK_NONE;
 }
 
 void events_end_thread(Supervisor *supervisor, Thread *thread) {
-    close_thread(supervisor, thread, !thread->call.is_active || thread->call.traits->role != CALL_EXIT);
+    close_thread(supervisor, thread,
+                 !thread->call.is_active || thread->call.traits->role != CALL_EXIT);
 }
 
 void events_cut_off(Supervisor *supervisor, Thread *thread) {

@@ -49,8 +49,22 @@ bool holds_watch(Holds *holds, const Thread *thread, Touch take) {
     return true;
 }
 
+bool holds_know_take(const Thread *thread, Touch touch) {
+    const Holds *holds = thread->supervisor->holds;
+    for (const WatchedLock *lock = holds->locks; lock < holds->locks + MOST_WATCHED; lock++)
+        if (lock->image == thread->process->image && lock->address == touch.address &&
+            lock->is_shared)
+            return touch.before == 0 && (touch.after & lock->mask);
+    return false;
+}
+
 static uint64_t key_of_code(const Thread *thread, uint64_t pc) {
     return scramble(thread->process->image) + pc;
+}
+
+void holds_learn_release(Holds *holds, const Thread *thread, uint64_t pc) {
+    number_map_add(&holds->releases, key_of_code(thread, pc));
+    holds->bursts_since_take = 0;
 }
 
 void holds_learn_from(Holds *holds, const Thread *thread, const Burst *burst) {
@@ -60,10 +74,8 @@ void holds_learn_from(Holds *holds, const Thread *thread, const Burst *burst) {
         const SampledAccess *next = take + 1;
         while (take->takes && next < end && !(next->address == take->address && next->changes))
             next++;
-        if (take->takes && next < end && !next->takes) {
-            number_map_add(&holds->releases, key_of_code(thread, next->pc));
-            holds->bursts_since_take = 0;
-        }
+        if (take->takes && next < end && !next->takes)
+            holds_learn_release(holds, thread, next->pc);
     }
     if (burst->open_take.size > 0)
         holds_watch(holds, thread, burst->open_take);

@@ -1,6 +1,6 @@
 /* Knows when a thread holds a lock. If its turn ended there, all the others would come to wait, for
- * far longer than on many CPUs. A long hold shows in its lock's word, and a short one by the release
- * that the thread is about to come to. */
+ * far longer than on many CPUs. A long hold shows in its lock's word, and a short one by the
+ * release that the thread is about to come to. */
 #pragma once
 
 #include "capture/ahead/burst.h"
@@ -9,7 +9,7 @@
 enum { MOST_WATCHED = 16 };
 
 typedef struct {
-    uint32_t image; /* 0 if this place is free */
+    uint32_t image;         /* 0 if this place is free */
     uint64_t address, mask; /* it is held if any of these bits is set */
     uint8_t size;
     bool is_held, knows_mask, is_shared;
@@ -29,6 +29,10 @@ void holds_free(Holds *holds);
 /* Returns whether the lock is a new one. */
 bool holds_watch(Holds *holds, const Thread *thread, Touch take);
 
+/* Whether the access takes a lock that is watched, and is known to be shared. */
+bool holds_know_take(const Thread *thread, Touch touch);
+
+void holds_learn_release(Holds *holds, const Thread *thread, uint64_t pc);
 void holds_learn_from(Holds *holds, const Thread *thread, const Burst *burst);
 
 /* Whatever has been taken since the last look is the thread's. */

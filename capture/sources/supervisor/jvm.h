@@ -14,6 +14,7 @@ typedef enum { JAVA_NONE, JAVA_COMPILED, JAVA_INTERPRETER, JAVA_STUB } JavaSort;
 typedef struct {
     JavaSort sort;
     int64_t frame_bytes; /* with the return address; 0 if it has no frame */
+    bool is_profiled;    /* it counts its calls and branches, until it has been compiled for good */
     InlineChain chain;
 } JavaCode;
 
@@ -27,3 +28,5 @@ Symbol jvm_find_method(Jvm *jvm, Thread *thread, uint64_t method, uint64_t bytec
 
 /* Whether the atomic that the copy has just run, in Java code, entered a synchronized block. */
 bool jvm_has_taken_monitor(Jvm *jvm, const ThreadCopy *copy);
+
+bool jvm_has_object_at(Jvm *jvm, Thread *thread, uint64_t address);

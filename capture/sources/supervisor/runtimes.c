@@ -9,11 +9,13 @@ typedef struct {
 } TaskRule;
 
 static const TaskRule THREADS[] = {
-    {"GC Thread*", TASK_COLLECTING},  {"G1 *", TASK_COLLECTING},
-    {"VM Thread", TASK_COLLECTING},   {"ZWorker*", TASK_COLLECTING},
-    {"ZDriver*", TASK_COLLECTING},    {"Shenandoah*", TASK_COLLECTING},
-    {"C1 Compiler*", TASK_COMPILING}, {"C2 Compiler*", TASK_COMPILING},
-    {"JVMCI*", TASK_COMPILING},       {"VM Periodic*", TASK_WATCHING}};
+    {"GC Thread*", TASK_COLLECTING},    {"G1 *", TASK_COLLECTING},
+    {"VM Thread", TASK_COLLECTING},     {"ZWorker*", TASK_COLLECTING},
+    {"ZDriver*", TASK_COLLECTING},      {"Shenandoah*", TASK_COLLECTING},
+    {"C1 Compiler*", TASK_COMPILING},   {"C2 Compiler*", TASK_COMPILING},
+    {"JVMCI*", TASK_COMPILING},         {"VM Periodic*", TASK_WATCHING},
+    {"Monitor Deflati", TASK_WATCHING}, {"Service Thread", TASK_WATCHING},
+    {"Sweeper thread", TASK_WATCHING},  {"Common-Cleaner", TASK_WATCHING}};
 
 static const TaskRule ROUTINES[] = {{"runtime.gcBgMarkWorker*", TASK_COLLECTING},
                                     {"runtime.gcAssistAlloc*", TASK_COLLECTING},
@@ -49,12 +51,20 @@ RuntimeTask runtime_task_in(const char *routine) {
     return find_task(ROUTINES, COUNT_OF(ROUTINES), routine);
 }
 
+/* The first match counts. */
+static const struct {
+    const char *pattern;
+    AtomicsSort sort;
+} ATOMICS[] = {
+    {"runtime.lock*", ATOMICS_UNKNOWN},        {"sync.(*RWMutex).RUnlock", ATOMICS_END_READING},
+    {"sync.(*RWMutex).*", ATOMICS_OF_NO_LOCK}, {"sync.(*WaitGroup).*", ATOMICS_OF_NO_LOCK},
+    {"*sync.(*Mutex).*", ATOMICS_OF_GO_MUTEX}, {"runtime.*", ATOMICS_OF_NO_LOCK}};
+
 AtomicsSort runtime_atomics_in(const char *routine) {
-    if (!routine || matches_pattern("runtime.lock*", routine))
-        return ATOMICS_UNKNOWN;
-    if (matches_pattern("*sync.(*Mutex).*", routine))
-        return ATOMICS_OF_GO_MUTEX;
-    return matches_pattern("runtime.*", routine) ? ATOMICS_OF_NO_LOCK : ATOMICS_UNKNOWN;
+    for (size_t i = 0; routine && i < COUNT_OF(ATOMICS); i++)
+        if (matches_pattern(ATOMICS[i].pattern, routine))
+            return ATOMICS[i].sort;
+    return ATOMICS_UNKNOWN;
 }
 
 const char *runtime_task_name(RuntimeTask task) {

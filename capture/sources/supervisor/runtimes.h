@@ -18,7 +18,7 @@ RuntimeTask runtime_task_of(const Thread *thread);
 RuntimeTask runtime_task_in(const char *routine);
 
 /* What a routine's name says of its atomics. */
-typedef enum { ATOMICS_UNKNOWN, ATOMICS_OF_NO_LOCK, ATOMICS_OF_GO_MUTEX } AtomicsSort;
+typedef enum { ATOMICS_UNKNOWN, ATOMICS_OF_NO_LOCK, ATOMICS_OF_GO_MUTEX, ATOMICS_END_READING } AtomicsSort;
 
 AtomicsSort runtime_atomics_in(const char *routine);
 

@@ -66,10 +66,14 @@ static bool is_library(const ThreadCopy *copy, uint64_t pc) {
 
 static LockTestResult know_atomic(const ThreadCopy *copy) {
     CodePlace place = place_of(copy, copy->last->pc);
+    if (place.atomics == ATOMICS_END_READING)
+        holds_learn_release(thread_of(copy)->supervisor->holds, thread_of(copy), copy->last->pc);
     if (place.java && jvm_has_taken_monitor(thread_of(copy)->process->jvm, copy))
         return TEST_SHOWS_LOCK;
     if (place.atomics == ATOMICS_OF_GO_MUTEX &&
         (copy->touch.after & ~copy->touch.before & GO_MUTEX_LOCKED))
+        return TEST_SHOWS_LOCK;
+    if (thread_of(copy)->process->jvm && holds_know_take(thread_of(copy), copy->touch))
         return TEST_SHOWS_LOCK;
     return place.atomics == ATOMICS_UNKNOWN ? TEST_SHOWS_NOTHING : TEST_SHOWS_NO_LOCK;
 }
@@ -157,19 +161,32 @@ static uint64_t translate(Sampling *sampler, ThreadSample *sample, uint64_t addr
     return known_as;
 }
 
-/* Returns where they are; they all fit unless `*count` is then 0. */
+/* Threads do contend for the JVM's counters, but only until it has compiled their code. That takes
+ * no longer for it, so a replay must not slow all the work that was done meanwhile. */
+static bool is_for_profiling(const ThreadCopy *copy, const SampledAccess *access) {
+    Thread *thread = thread_of(copy);
+    return thread->process->jvm && access->sort != ACCESS_ATOMIC &&
+           place_of(copy, access->pc).is_profiled &&
+           !jvm_has_object_at(thread->process->jvm, thread, access->address);
+}
+
+/* Returns where they are. */
 static uint32_t keep_accesses(Sampling *sampler, ThreadSample *sample, uint32_t *count) {
     const Burst *burst = &sampler->burst;
     uint32_t first = sampler->access_count;
-    *count = first + burst->access_count <= ACCESS_ROOM ? burst->access_count : 0;
-    for (uint32_t i = 0; i < *count; i++) {
+    for (uint32_t i = 0; i < burst->access_count && sampler->access_count < ACCESS_ROOM; i++) {
         SampledAccess access = burst->accesses[i];
+        if (is_for_profiling(sampler->copy, &access))
+            continue;
+        if (access.takes && place_of(sampler->copy, access.pc).java)
+            access.takes = OBJECT_HEIR_LOCK + 1;
         access.pc = translate(sampler, sample, access.pc + 1) - 1;
         access.caller = translate(sampler, sample, access.caller);
         access.entry = access.entry ? translate(sampler, sample, access.entry + 1) - 1 : 0;
         code_add_mapping(thread_of(sampler->copy)->process, sample, access.address);
         sampler->accesses[sampler->access_count++] = access;
     }
+    *count = sampler->access_count - first;
     return first;
 }
 
@@ -309,17 +326,21 @@ static void look_again(Supervisor *supervisor, Thread *thread, uint64_t ns) {
     sampler->burst_credit_ns -= 4.0 * (double)supervisor->stop_toll_ns;
 }
 
-/* A thread that does next to nothing between yields is waiting too. */
+/* A thread that does next to nothing between yields is waiting too. Go's own spins end in a moment.
+ */
 static uint64_t look_for_spin(Supervisor *supervisor, Thread *thread, uint64_t ns, bool yields) {
     Sampling *sampler = supervisor->sampler;
-    ThreadCopy *copy = sampler_copy(supervisor, thread);
+    bool is_idle_yield = yields && ns < 5 * MICROSECOND;
+    bool is_worth_a_look = !yields || (thread->spinner.sightings == 1 && !thread->process->is_go);
+    ThreadCopy *copy = is_worth_a_look ? sampler_copy(supervisor, thread) : NULL;
     Spin spin = {SPIN_NONE};
     if (copy && yields)
         copy->registers.general[AX] = 0;
-    if (copy)
+    if (copy && !(thread->process->is_go && place_of(copy, copy->registers.pc).is_library))
         find_spin(copy, &spin);
-    if (spin.verdict != SPIN_SURELY && yields && ns < 5 * MICROSECOND)
-        spin = (Spin){SPIN_SURELY, .word_count = 0};
+    if (spin.verdict != SPIN_SURELY && is_idle_yield)
+        spin =
+            thread->spinner.is_parked ? thread->spinner.spin : (Spin){SPIN_SURELY, .word_count = 0};
     sampler->ticks_since_spin =
         spin.verdict == SPIN_SURELY && !yields ? 0 : sampler->ticks_since_spin;
     thread->has_just_woken |= thread->spinner.is_parked && spin.verdict != SPIN_SURELY;

@@ -34,7 +34,7 @@ typedef struct {
     bool knows_ignored_signals, is_leaving;
     ARRAY(Mapping) mappings;
     bool has_new_mappings;
-    bool is_go;
+    bool knows_language, knows_runtime, is_go;
     Jvm *jvm;              /* or NULL */
     ARRAY(uint8_t) served; /* by descriptor: see connections.c */
 } Process;

@@ -13,11 +13,12 @@
 enum { STATUS_BYTES = 1 << 13 };
 
 Thread *thread_find(const Supervisor *supervisor, pid_t id) {
-    if (supervisor->runner && supervisor->runner->id == id && supervisor->runner->state != THREAD_DEAD)
+    if (supervisor->runner && supervisor->runner->id == id &&
+        supervisor->runner->state != THREAD_DEAD)
         return supervisor->runner;
-    FOR_EACH_TRACED (thread, supervisor)
-        if (thread->id == id && thread->state != THREAD_DEAD)
-            return thread;
+    FOR_EACH_TRACED(thread, supervisor)
+    if (thread->id == id && thread->state != THREAD_DEAD)
+        return thread;
     return NULL;
 }
 
@@ -34,9 +35,9 @@ static Process *process_of(const Supervisor *supervisor, pid_t thread) {
     char status[STATUS_BYTES];
     read_kernel_file(status, sizeof status, "/proc/%d/status", thread);
     pid_t id = (pid_t)status_field(status, "\nTgid:", 10);
-    FOR_EACH_TRACED (other, supervisor)
-        if (other->process->id == id && other->state != THREAD_DEAD)
-            return other->process;
+    FOR_EACH_TRACED(other, supervisor)
+    if (other->process->id == id && other->state != THREAD_DEAD)
+        return other->process;
     Process *process = calloc(1, sizeof *process);
     if (process)
         process->id = id;
@@ -51,8 +52,9 @@ Thread *thread_add(Supervisor *supervisor, pid_t id) {
         return NULL;
     }
     static const CallTraits no_call = {.role = CALL_QUIET};
-    *thread = (Thread){supervisor, supervisor->threads, id, process, THREAD_NEW, .state_file = -1,
-                       .time_file = -1, .call.traits = &no_call};
+    *thread =
+        (Thread){supervisor,      supervisor->threads,    id, process, THREAD_NEW, .state_file = -1,
+                 .time_file = -1, .call.traits = &no_call};
     for (uint32_t cpu = 0; cpu < supervisor->wanted.cpus; cpu++)
         affinity_add(&thread->cpus, cpu);
     process->threads++;
@@ -65,6 +67,7 @@ void process_begin_image(Supervisor *supervisor, Process *process, const Process
     process->vdso = parent ? parent->vdso : 0;
     process->is_leaving |= parent && parent->is_leaving;
     process->knows_ignored_signals = process->is_go = false;
+    process->knows_language = process->knows_runtime = false;
     process->has_new_mappings = true;
     process->mappings.count = process->served.count = 0;
     process->jvm = NULL;
@@ -101,7 +104,8 @@ void threads_free_dead(Supervisor *supervisor) {
 }
 
 /* The files stay open for speed, but must leave descriptors over under the usual limit. */
-static void read_own_file(const Thread *thread, int *file, const char *name, char *text, size_t size) {
+static void read_own_file(const Thread *thread, int *file, const char *name, char *text,
+                          size_t size) {
     enum { MOST_KEPT_OPEN = 700 };
     char path[64];
     int opened = *file;
@@ -138,12 +142,14 @@ uint64_t thread_take_cpu_ns(Thread *thread) {
 
 bool thread_read(void *thread, uint64_t address, void *bytes, size_t size) {
     struct iovec theirs = {(void *)address, size}; /* NOLINT(performance-no-int-to-ptr) */
-    return process_vm_readv(((Thread *)thread)->id, &(struct iovec){bytes, size}, 1, &theirs, 1, 0) == (ssize_t)size;
+    return process_vm_readv(((Thread *)thread)->id, &(struct iovec){bytes, size}, 1, &theirs, 1,
+                            0) == (ssize_t)size;
 }
 
 bool thread_write(const Thread *thread, uint64_t address, const void *bytes, size_t size) {
     struct iovec theirs = {(void *)address, size}; /* NOLINT(performance-no-int-to-ptr) */
-    return process_vm_writev(thread->id, &(struct iovec){(void *)bytes, size}, 1, &theirs, 1, 0) == (ssize_t)size;
+    return process_vm_writev(thread->id, &(struct iovec){(void *)bytes, size}, 1, &theirs, 1, 0) ==
+           (ssize_t)size;
 }
 
 void thread_read_text(Thread *thread, uint64_t address, char *text, size_t size) {
@@ -161,7 +167,8 @@ uint64_t thread_ignored_signals(const Thread *thread) {
     const uint64_t harmless = 1U << (SIGCHLD - 1) | 1U << (SIGURG - 1) | 1U << (SIGWINCH - 1);
     Process *process = thread->process;
     char status[STATUS_BYTES];
-    if (!process->knows_ignored_signals && read_kernel_file(status, sizeof status, "/proc/%d/status", thread->id))
+    if (!process->knows_ignored_signals &&
+        read_kernel_file(status, sizeof status, "/proc/%d/status", thread->id))
         process->ignored_signals = status_field(status, "\nSigIgn:", 16) |
                                    (harmless & ~status_field(status, "\nSigCgt:", 16));
     process->knows_ignored_signals = true;

@@ -51,12 +51,13 @@ static bool await_sleep(Supervisor *supervisor, Thread *thread) {
 /* A futex's call says how many it woke. They are nearly always those that sleep on its word. */
 static void settle_futex(Supervisor *supervisor, const Thread *caller) {
     const Call *call = &caller->call;
-    for (int is_thorough = 0; is_thorough <= 1; is_thorough++)
+    long missing = futexes_woken(&call->asked, call->result) - count_woken(supervisor);
+    for (int is_thorough = 0; is_thorough <= 1 && missing > 0; is_thorough++)
         FOR_EACH_TRACED (thread, supervisor)
-            if (thread->state == THREAD_AWAY && may_wake(caller, thread) &&
+            if (missing > 0 && thread->state == THREAD_AWAY && may_wake(caller, thread) &&
                 (is_thorough || thread->call.asked.arguments[0] == call->asked.arguments[0]) &&
-                count_woken(supervisor) < futexes_woken(&call->asked, call->result))
-                await_sleep(supervisor, thread);
+                await_sleep(supervisor, thread))
+                missing = futexes_woken(&call->asked, call->result) - count_woken(supervisor);
 }
 
 void wakes_settle(Supervisor *supervisor, const Thread *caller) {
