@@ -4,6 +4,7 @@
 
 #include "cpu/replay.h"
 #include "cpu/routines.h"
+#include "sim/flow.h"
 
 double limit_vacancy(const Simulation *sim) {
     const Vacancy *vacancy = &sim->vacancy;
@@ -211,14 +212,22 @@ static const char *lone_routine(const Simulation *sim) {
     const Run *run = sim->run;
     const RoutineUse *worst = NULL;
     double lone = 0;
+    double idle = routines_seconds(sim, limit_vacancy(sim));
     for (const RoutineUse *use = run->routines; use < run->routines + run->routine_count; use++) {
         if (use->vacancy < (0.9 * sim->cpu_count - 1) * use->span || use->seconds > 1.5 * use->span)
             continue;
         lone += use->vacancy;
         worst = !worst || use->vacancy > worst->vacancy ? use : worst;
     }
-    return worst && 2 * lone > routines_seconds(sim, limit_vacancy(sim)) ? worst->routine.name
-                                                                         : NULL;
+    return worst && 2 * lone > idle ? worst->routine.name : NULL;
+}
+
+/* Its pauses are too short for samples to show whole, so a third of the idle time is enough. */
+static bool is_held_back_by_collector(const Simulation *sim) {
+    for (size_t i = 0; i < sim->run->routine_count; i++)
+        if (strcmp(sim->run->routines[i].routine.name, COLLECTOR_ROUTINE) == 0)
+            return 3 * sim->run->routines[i].vacancy > routines_seconds(sim, limit_vacancy(sim));
+    return false;
 }
 
 static Limit blame_running(const Simulation *sim, const CriticalPath *path) {
@@ -238,6 +247,10 @@ static Limit name_limit(const Simulation *sim, const CriticalPath *path, double 
     const LockResult *row = costliest_row(sim);
     if (locked >= fmax(running, blocked) && row)
         return (Limit){LIMIT_CAUSES[row->sharing ? LIMIT_LINE : LIMIT_LOCK], .name = row->name};
+    if (is_held_back_by_collector(sim))
+        return (Limit){LIMIT_CAUSES[LIMIT_THREAD],
+                       blame_thread(sim, LIMIT_THREAD, &path->runners).name,
+                       .where = COLLECTOR_ROUTINE};
     if (blocked > running)
         return blame_thread(sim, LIMIT_BLOCKING, &path->sleepers);
     return blame_running(sim, path);

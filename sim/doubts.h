@@ -61,16 +61,13 @@ typedef struct {
         "threads would be in the kernel, while calls such as munmap and madvise interrupt every "  \
         "other CPU of the process",                                                                \
         TRY_OWN_STEP, .own_step = TRACE_THE_KERNEL)                                                \
-    ROW(DOUBT_RUNTIME, "runtime", MAY_BE_LOCKED, \
-        "threads run code that a runtime compiles as it goes, and that runtime may behave " \
-        "otherwise on more CPUs", \
-        TRY_OWN_STEP, .own_step = "run it again with --supervise") \
-    ROW(DOUBT_HURRIED, "hurried", MAY_BE_SERIAL, \
-        "work follows a timer or the outside world, which did not slow down as the program did", \
-        .next = TRY_MEASURING) \
-    ROW(DOUBT_LIGHT_LOAD, "light_load", MAY_NOT_WAIT, \
-        "the server's threads wait, perhaps only because its load could not keep them busy", \
-        TRY_OWN_STEP, .own_step = "give it more clients than CPUs, which do not pause") \
+    ROW(DOUBT_RUNTIME, "runtime", MAY_BE_LOCKED,                                                   \
+        "threads run code that a runtime compiles as it goes, and that runtime may behave "        \
+        "otherwise on more CPUs",                                                                  \
+        TRY_OWN_STEP, .own_step = "run it again with --supervise")                                 \
+    ROW(DOUBT_HURRIED, "hurried", MAY_BE_SERIAL,                                                   \
+        "work follows a timer or the outside world, which did not slow down as the program did",   \
+        .next = TRY_MEASURING)                                                                     \
     ROW(DOUBT_UNSEEN_WAITS, "unseen_waits", MAY_BE_SERIAL,                                         \
         "threads sleep or spin, and it is not known what they wait for", .next = TRY_DEEP)         \
     ROW(DOUBT_PEER_WAITS, "peer_waits", MAY_BE_SERIAL,                                             \

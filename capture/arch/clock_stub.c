@@ -25,6 +25,12 @@ __asm__(".pushsection .rodata\n"
         "   mov %rdi, %rax; xor %edx, %edx; mov $1000000000, %ecx; div %rcx\n"
         "   mov %rax, (%rsi); mov %rdx, 8(%rsi); xor %eax, %eax\n"
         "3: ret\n"
+        ".org 0b + 192\n"
+        "   endbr64\n"
+        "   mov 0b + 4120(%rip), %eax\n"
+        "   test %rdi, %rdi; jz 4f; mov %eax, (%rdi)\n"
+        "4: test %rsi, %rsi; jz 5f; movl $0, (%rsi)\n"
+        "5: xor %eax, %eax; ret\n"
         ".org 0b + 256\n"
         ".popsection\n");
 

@@ -1,6 +1,7 @@
 /* The code that stands for clock_gettime in a supervised program. It is copied to the start of a
  * page, with the kernel's own routine's address in that page's last word, and the next page begins
- * with a LaggingClock. Only the monotonic clocks lag. */
+ * with a LaggingClock. Only the monotonic clocks lag. The code for getcpu is here too, and gives
+ * the number that follows that clock. */
 #pragma once
 
 #include <stdint.h>
@@ -11,6 +12,6 @@ typedef struct {
     _Atomic uint64_t step_ns; /* by which each reading exceeds that, at the least */
 } LaggingClock;
 
-enum { CLOCK_STUB_BYTES = 256 };
+enum { CPU_STUB_AT = 192, CLOCK_STUB_BYTES = 256 };
 
 extern const uint8_t CLOCK_STUB[CLOCK_STUB_BYTES];

@@ -149,13 +149,14 @@ const char *executable_obstacle(Executable executable) {
                "them.";
     switch (executable.linkage) {
     case LINKED_STATICALLY:
-        return "is statically linked, so smpsim's library cannot be loaded into it. Link it "
-               "dynamically.";
+        return "is statically linked, so smpsim's library cannot be loaded into it. Use smpsim "
+               "predict --supervise.";
     case LINKED_TO_MUSL:
-        return "is built on musl, and smpsim's library needs glibc. Build it against glibc.";
+        return "is built on musl, and smpsim's library needs glibc. Use smpsim predict "
+               "--supervise.";
     case LINKED_TO_OLD_GLIBC:
-        return "has a C library of its own, and smpsim's library needs glibc 2.35 or later. Link "
-               "it to this system's.";
+        return "has a C library of its own, and smpsim's library needs glibc 2.35 or later. Use "
+               "smpsim predict --supervise.";
     case LINKED_FOR_OTHER_CPU:
         return "is a 32-bit program, or one for another processor, so smpsim's library cannot be "
                "loaded into it. Build it for this one.";

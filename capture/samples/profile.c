@@ -95,11 +95,12 @@ bool is_openmp_module(const Profile *profile, Location location) {
 }
 
 bool is_system_code(Profile *profile, Location location) {
-    static const char *const patterns[] = {"libc.so*",    "libm.so*",    "libstdc++.so*",
-                                           "libgcc_s*",   "libc++*.so*", "ld-*",
-                                           "linux-vdso*", "smpsim-*", "libjvm.so", "libjli.so",    NULL};
+    static const char *const patterns[] = {
+        "libc.so*",   "libm.so*",     "libstdc++.so*", "libgcc_s*", "libc++*.so*",
+        "ld-*",       "linux-vdso*",  "smpsim-*",      "libjvm.so", "libjli.so",
+        "libjava.so", "libjimage.so", "libnio.so",     NULL};
     return is_one_of(profile, location, patterns) || is_openmp_module(profile, location) ||
- symbols_show_library(&profile->symbols, location);
+           symbols_show_library(&profile->symbols, location);
 }
 
 Location profile_own_frame(Profile *profile, const ThreadSample *sample) {

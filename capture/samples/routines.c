@@ -137,7 +137,7 @@ static uint32_t label_stack(Labeller *labeller, FrameSpan stack) {
     while (place + 1 < stack.first + stack.count && !function_at(labeller, place)->arranges)
         place++;
     bool is_call = place > stack.first && function_at(labeller, place - 1)->is_helper;
-    place -= place > stack.first && !is_call;
+    place -= place > stack.first && !is_call && function_at(labeller, place)->arranges;
     const OwnFrame *frame = &labeller->frames.items[place];
     uint32_t line = is_call ? (uint32_t)frame->caller.symbol.line : 0;
     uint32_t number = number_map_add(&labeller->keys, key_of_pair(frame->function, line));

@@ -51,7 +51,7 @@ static Location own_location(Survey *survey, const ThreadSample *sample,
         return caller;
     if (survey->unwound != sample)
         survey->own_frame = profile_own_frame(survey->profile, survey->unwound = sample);
-    return survey->own_frame;
+    return is_system_code(survey->profile, survey->own_frame) ? location : survey->own_frame;
 }
 
 const char *name_access(Survey *survey, const ThreadSample *sample, const SampledAccess *access) {
@@ -74,7 +74,8 @@ static const char *name_by_use(Survey *survey, const ThreadSample *sample,
                                const SampledAccess *access, const char *verb) {
     Symbols *symbols = &survey->profile->symbols;
     Location location = profile_locate(sample, access->pc + 1);
-    if (!is_system_code(survey->profile, location))
+    if (!is_system_code(survey->profile, location) ||
+        is_system_code(survey->profile, own_location(survey, sample, access)))
         return arena_format(symbols->arena, "%s in %s", verb, name_location(survey, location));
     Location entry = profile_locate(sample, access->entry);
     const char *routine = symbols_find_data(symbols, entry.module ? entry : location).name;
@@ -110,6 +111,24 @@ static uint32_t row_for(RowMaker *maker, const ThreadSample *sample, uint64_t ad
 
 /* A lock that is only taken under one other, and so is never waited for, is just more of that one's
  * data. */
+static void assign_lock_rows(RowMaker *maker, bool needs_own_code) {
+    Survey *survey = maker->survey;
+    FOR_EACH_BURST (burst, survey) {
+        for (uint32_t i = 0; i < burst->sample->access_count; i++) {
+            const SeenAccess *seen = &burst->seen[i];
+            SeenLock *lock = &survey->locks.items[seen->lock];
+            uint32_t owner = survey->lines.items[seen->line].owner;
+            if (seen->role == ROLE_TAKES && !lock->row && !lock->recorded &&
+                (lock->was_waited_for || (seen->line && (!owner || owner == seen->lock))) &&
+                (!needs_own_code ||
+                 !is_system_code(survey->profile, own_location(survey, burst->sample->taken,
+                                                               &burst->sample->accesses[i]))))
+                lock->row = row_for(maker, burst->sample->taken, burst->sample->accesses[i].address,
+                                    &burst->sample->accesses[i], true);
+        }
+    }
+}
+
 static void assign_rows(RowMaker *maker) {
     Survey *survey = maker->survey;
     for (SharedLine *line = survey->lines.items + 1;
@@ -119,17 +138,8 @@ static void assign_rows(RowMaker *maker) {
         if (write && !line->owner && !line->lock)
             line->row = row_for(maker, line->burst->sample->taken, write->address, write, false);
     }
-    FOR_EACH_BURST (burst, survey) {
-        for (uint32_t i = 0; i < burst->sample->access_count; i++) {
-            const SeenAccess *seen = &burst->seen[i];
-            SeenLock *lock = &survey->locks.items[seen->lock];
-            uint32_t owner = survey->lines.items[seen->line].owner;
-            if (seen->role == ROLE_TAKES && !lock->row && !lock->recorded &&
-                (lock->was_waited_for || (seen->line && (!owner || owner == seen->lock))))
-                lock->row = row_for(maker, burst->sample->taken, burst->sample->accesses[i].address,
-                                    &burst->sample->accesses[i], true);
-        }
-    }
+    assign_lock_rows(maker, true);
+    assign_lock_rows(maker, false);
     for (SeenLock *lock = survey->locks.items + 1; lock < survey->locks.items + survey->locks.count;
          lock++)
         if (lock->was_waited_for && !lock->row && !lock->recorded)

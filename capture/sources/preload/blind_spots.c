@@ -31,8 +31,10 @@ static bool warn_of_unseen_command(Warnings *warnings, const char *command, cons
     const char *obstacle = executable_obstacle(executable);
     if (executable.is_go)
         warn_of_gap(warnings, shared,
-                    "This is a Go program, whose own locks do not go through the C library. Use "
-                    "Go's mutex profile, and describe its locks in a scenario.");
+                    "This is a Go program, whose own locks do not go through the C library. %s",
+                    shared->is_deep || shared->mode != WATCH_RECORD
+                        ? "Run it under plain smpsim predict."
+                        : "Use Go's mutex profile.");
     else if (obstacle)
         warn_of_gap(warnings, shared, "The program %s", obstacle);
     else if (!was_loaded)
@@ -60,6 +62,26 @@ static void warn_of_unseen_children(Warnings *warnings, const Shared *shared) {
                             " from its environment, as under env -i or sudo, or be held back by "
                             "ulimit -n or -v. Run that program under smpsim directly, and set any "
                             "LD_PRELOAD of your own in front of smpsim.");
+}
+
+/* The library may get into a Go or a Java program, but sees none of its locks. One that it does not
+ * get into at all matters only if it works, and then shows as missing time. */
+static void warn_of_runtimes(Warnings *warnings, const Shared *shared) {
+    uint32_t last = 0;
+    for (const Launch *launch = &shared->launches[1];
+         launch <= &shared->launches[shared->launch_count]; launch++) {
+        if (launch->state != LAUNCH_ARRIVED || !launch->program || launch->program == last)
+            continue;
+        const char *path = shared->modules[last = launch->program].path;
+        Executable executable = executable_of(path);
+        if (executable.is_go || executable.is_java) {
+            warnings_add_doubt(warnings,
+                               "it started %s, a %s program, whose locks and waits only the "
+                               "supervisor sees; run it again with --supervise.",
+                               file_name_of(path), executable.is_go ? "Go" : "Java");
+            return;
+        }
+    }
 }
 
 static void warn_of_real_cpus(Warnings *warnings, const Shared *shared) {
@@ -112,6 +134,8 @@ void warn_of_blind_spots(Warnings *warnings, const char *command, const Shared *
             warnings,
             "It ran one thread. If it can run more, give it the option for that, and a real load.");
     warn_of_unseen_children(warnings, shared);
+    if (shared->mode == WATCH_RECORD && !shared->is_deep)
+        warn_of_runtimes(warnings, shared);
     if (shared->mode == WATCH_RECORD)
         warn_of_real_cpus(warnings, shared);
     if (reason_for(shared->sampling_obstacle) &&

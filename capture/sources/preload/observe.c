@@ -17,7 +17,7 @@ void observe_logs(Observation *observation, Watch *watch, const RecordedWindow *
             &observation->summary.warnings,
             "%.0f%% of the CPU time is missing from the recording, which has %.3g s of "
             "the %.3g s that the kernel charged, since some processes or threads were not "
-            "recorded; run the program that does the work under smpsim directly.",
+            "recorded; run it again with --supervise, which follows Go and static programs too.",
             100 * missing_ns / expected_ns, recorded_ns / 1e9, expected_ns / 1e9);
 }
 

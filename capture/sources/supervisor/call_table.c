@@ -13,7 +13,8 @@
 enum { EPOLL_PWAIT2 = 441, FUTEX_WAITV = 449, FUTEX_WAKE2 = 454, FUTEX_WAIT2, FUTEX_REQUEUE2 };
 enum { LOCK_PI2 = 13 };
 
-#define ROW(name, ...) {SYS_##name, .role = __VA_ARGS__}
+#define ROW(name, ...)                                                                             \
+    { SYS_##name, .role = __VA_ARGS__ }
 
 /* The commonest come first. */
 static const CallTraits CALLS[] = {
@@ -87,6 +88,8 @@ static const CallTraits CALLS[] = {
     ROW(shmat, CALL_MAP),
     ROW(sched_getaffinity, CALL_GET_CPUS),
     ROW(sched_setaffinity, CALL_SET_CPUS),
+    ROW(getcpu, CALL_WHICH_CPU),
+    ROW(rseq, CALL_RSEQ),
     ROW(clock_gettime, CALL_READ_CLOCK),
     ROW(timerfd_create, CALL_TIMER),
     ROW(timer_create, CALL_TIMER),
@@ -138,7 +141,8 @@ static bool is_real_timer(const SystemCall *call) {
     int first = (int)call->arguments[0];
     int option = (int)call->arguments[2];
     if (call->number == SYS_setsockopt)
-        return (int)call->arguments[1] == SOL_SOCKET && (option == SO_RCVTIMEO || option == SO_SNDTIMEO);
+        return (int)call->arguments[1] == SOL_SOCKET &&
+               (option == SO_RCVTIMEO || option == SO_SNDTIMEO);
     if (call->number == SYS_timer_create)
         return first >= 0 && first != CLOCK_PROCESS_CPUTIME_ID && first != CLOCK_THREAD_CPUTIME_ID;
     return call->number != SYS_setitimer || first == ITIMER_REAL;
@@ -173,7 +177,8 @@ TimeoutBase call_timeout_base(const SystemCall *call) {
                    : BY_MONOTONIC_CLOCK;
     if (call->number == FUTEX_WAITV || call->number == FUTEX_WAIT2)
         return base_of_clock(arguments[call->number == FUTEX_WAITV ? 4 : 5]);
-    bool is_on_clock = call->number == SYS_clock_nanosleep &&
-                       ((arguments[1] & TIMER_ABSTIME) || base_of_clock(arguments[0]) == BY_OTHER_CLOCK);
+    bool is_on_clock =
+        call->number == SYS_clock_nanosleep &&
+        ((arguments[1] & TIMER_ABSTIME) || base_of_clock(arguments[0]) == BY_OTHER_CLOCK);
     return is_on_clock ? base_of_clock(arguments[0]) : FROM_NOW;
 }

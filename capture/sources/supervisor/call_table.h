@@ -25,6 +25,8 @@ typedef enum {
     CALL_MAP,
     CALL_GET_CPUS,
     CALL_SET_CPUS,
+    CALL_WHICH_CPU,
+    CALL_RSEQ,
     CALL_READ_CLOCK,
     CALL_TIMER, /* the kernel will keep time for the program, by the real clock */
     CALL_TRACE, /* the program may be about to trace itself */

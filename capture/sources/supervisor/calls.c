@@ -25,14 +25,16 @@ const char *tracing_obstacle(const char *path) {
                "tracer; run a copy without them, as the user that it needs";
     if (executable.linkage == LINKED_FOR_OTHER_CPU)
         return "is a 32-bit program, or one for another processor; build it for this one";
-    return is_built_with_sanitizer(path) ? "is built with a sanitizer, which may trace the program itself; record a plain build of it" : NULL;
+    return is_built_with_sanitizer(path) ? "is built with a sanitizer, which may trace the program "
+                                           "itself; record a plain build of it"
+                                         : NULL;
 }
 
 void let_go_of(Supervisor *supervisor, Process *process, const char *reason) {
     clock_make_true(supervisor);
     if (reason && supervisor->is_in_step && !supervisor->unwatched)
         supervisor->unwatched = arena_format(&supervisor->history->arena, "%s", reason);
-    FOR_EACH_TRACED (thread, supervisor) {
+    FOR_EACH_TRACED(thread, supervisor) {
         if (process && thread->process != process)
             continue;
         thread->process->is_leaving = true;
@@ -48,9 +50,11 @@ static void check_exec(Supervisor *supervisor, Thread *thread) {
     char path[PATH_MAX];
     thread_read_text(thread, call->asked.arguments[call->traits->argument], name, sizeof name);
     if (*name == '/' || folder == AT_FDCWD)
-        snprintf(path, sizeof path, "/proc/%d/%s/%s", thread->id, *name == '/' ? "root" : "cwd", name);
+        snprintf(path, sizeof path, "/proc/%d/%s/%s", thread->id, *name == '/' ? "root" : "cwd",
+                 name);
     else
-        snprintf(path, sizeof path, "/proc/%d/fd/%d%s%s", thread->id, folder, *name ? "/" : "", name);
+        snprintf(path, sizeof path, "/proc/%d/fd/%d%s%s", thread->id, folder, *name ? "/" : "",
+                 name);
     const char *obstacle = tracing_obstacle(path);
     if (!obstacle)
         return;
@@ -58,27 +62,30 @@ static void check_exec(Supervisor *supervisor, Thread *thread) {
     let_go_of(supervisor, thread->process, path);
 }
 
-/* A traced thread is woken even by the signals that it ignores, and its transfer would end short. */
+/* A traced thread is woken even by the signals that it ignores, and its transfer would end short.
+ */
 static void mask_ignored_signals(Thread *thread) {
     Call *call = &thread->call;
     if (ptrace(PTRACE_GETSIGMASK, thread->id, sizeof call->own_mask, &call->own_mask) != 0)
         return;
     uint64_t mask = call->own_mask | thread_ignored_signals(thread);
-    call->is_masked = mask != call->own_mask && ptrace(PTRACE_SETSIGMASK, thread->id, sizeof mask, &mask) == 0;
+    call->is_masked =
+        mask != call->own_mask && ptrace(PTRACE_SETSIGMASK, thread->id, sizeof mask, &mask) == 0;
 }
 
 /* A signal that is no longer ignored must reach the threads that have it masked. */
 static void note_new_handler(const Supervisor *supervisor, const Thread *thread) {
     uint64_t ignored = thread->process->ignored_signals;
     thread->process->knows_ignored_signals = false;
-    FOR_EACH_TRACED (other, supervisor)
-        if (other->process == thread->process && other->call.is_masked &&
-            other->state == THREAD_AWAY && (ignored & ~thread_ignored_signals(thread)))
-            thread_interrupt(other);
+    FOR_EACH_TRACED(other, supervisor)
+    if (other->process == thread->process && other->call.is_masked && other->state == THREAD_AWAY &&
+        (ignored & ~thread_ignored_signals(thread)))
+        thread_interrupt(other);
 }
 
 static bool is_transfer(CallRole role) {
-    return role == CALL_RECEIVE || role == CALL_SEND || role == CALL_TRANSFER || role == CALL_ACCEPT || role == CALL_CONNECT;
+    return role == CALL_RECEIVE || role == CALL_SEND || role == CALL_TRANSFER ||
+           role == CALL_ACCEPT || role == CALL_CONNECT;
 }
 
 static void begin_call(Supervisor *supervisor, Thread *thread) {
@@ -90,8 +97,7 @@ static void begin_call(Supervisor *supervisor, Thread *thread) {
         call->changed_argument = call->traits->argument + 1;
         traced_set_argument(thread->id, call->traits->argument, argument);
     }
-    call->is_answered = (role == CALL_GET_CPUS && pretend_get_cpus(supervisor, thread, &call->result)) ||
-                        (role == CALL_SET_CPUS && pretend_set_cpus(supervisor, thread, &call->result)) ||
+    call->is_answered = pretend_call(supervisor, thread, &call->result) ||
                         (role == CALL_YIELD && supervisor->is_in_step);
     if (call->is_answered)
         traced_skip_call(thread->id);
@@ -113,7 +119,8 @@ static void correct_clock_reading(Supervisor *supervisor, Thread *thread) {
         call->pc - thread->process->vdso < supervisor->implant->vdso_bytes)
         return;
     uint64_t told = clock_told(supervisor, thread);
-    thread_write(thread, call->asked.arguments[1], (uint64_t[]){told / SECOND, told % SECOND}, sizeof(struct timespec));
+    thread_write(thread, call->asked.arguments[1], (uint64_t[]){told / SECOND, told % SECOND},
+                 sizeof(struct timespec));
 }
 
 static void note_success(Supervisor *supervisor, Thread *thread) {
@@ -122,7 +129,8 @@ static void note_success(Supervisor *supervisor, Thread *thread) {
     if (role == CALL_SIGACTION && arguments[1])
         note_new_handler(supervisor, thread);
     else if (role == CALL_MAP)
-        thread->process->has_new_mappings |= (arguments[2] & PROT_EXEC) || (arguments[3] & MAP_TYPE) != MAP_PRIVATE;
+        thread->process->has_new_mappings |=
+            (arguments[2] & PROT_EXEC) || (arguments[3] & MAP_TYPE) != MAP_PRIVATE;
     else if (role == CALL_READ_CLOCK)
         correct_clock_reading(supervisor, thread);
     else if (role == CALL_EXEC && !implant_insert(supervisor, thread))
@@ -133,7 +141,8 @@ static void note_success(Supervisor *supervisor, Thread *thread) {
 static bool resume_if_interrupted(Thread *thread) {
     const Call *call = &thread->call;
     long result = call->result;
-    bool has_ended_early = result == -EINTR && (call->traits->role == CALL_POLL || is_transfer(call->traits->role));
+    bool has_ended_early =
+        result == -EINTR && (call->traits->role == CALL_POLL || is_transfer(call->traits->role));
     bool would_restart = result >= RESTART_FIRST && result <= RESTART_LAST;
     if (has_ended_early || (would_restart && thread->timeout.is_set && result != RESTART_ALWAYS))
         traced_set_result(thread->id, RESTART_UNLESS_HANDLED);
@@ -143,7 +152,8 @@ static bool resume_if_interrupted(Thread *thread) {
 static void put_back(Thread *thread) {
     Call *call = &thread->call;
     if (call->changed_argument)
-        traced_set_argument(thread->id, call->changed_argument - 1, call->asked.arguments[call->changed_argument - 1]);
+        traced_set_argument(thread->id, call->changed_argument - 1,
+                            call->asked.arguments[call->changed_argument - 1]);
     if (call->is_masked)
         ptrace(PTRACE_SETSIGMASK, thread->id, sizeof call->own_mask, &call->own_mask);
     call->is_masked = call->is_active = thread->waits_for_vfork = false;
@@ -172,8 +182,8 @@ static void end_call(Supervisor *supervisor, Thread *thread) {
 
 /* A process that has made itself unreadable keeps timeouts that cannot be mended. */
 static void check_readable(Supervisor *supervisor, Thread *thread) {
-    if (supervisor->clock.lags && thread->call.traits->form > IN_MILLISECONDS && !thread->timeout.is_set &&
-        thread->call.asked.arguments[thread->call.traits->argument] &&
+    if (supervisor->clock.lags && thread->call.traits->form > IN_MILLISECONDS &&
+        !thread->timeout.is_set && thread->call.asked.arguments[thread->call.traits->argument] &&
         !thread_read(thread, thread->process->implant, &(char){0}, 1))
         clock_make_true(supervisor);
 }
@@ -191,8 +201,12 @@ void calls_take_stop(Supervisor *supervisor, Thread *thread) {
         connections_note_call(supervisor, thread);
     } else if (stop.op == PTRACE_SYSCALL_INFO_ENTRY && !thread->process->is_leaving) {
         thread->stop = AT_ENTRY;
-        thread->timeout.is_repeated &= stop.instruction_pointer == call->pc && stop.stack_pointer == call->stack_pointer;
-        *call = (Call){{.number = (long)stop.entry.nr}, .pc = stop.instruction_pointer, stop.stack_pointer, .is_active = true};
+        thread->timeout.is_repeated &=
+            stop.instruction_pointer == call->pc && stop.stack_pointer == call->stack_pointer;
+        *call = (Call){{.number = (long)stop.entry.nr},
+                       .pc = stop.instruction_pointer,
+                       stop.stack_pointer,
+                       .is_active = true};
         for (size_t i = 0; i < CALL_ARGUMENTS; i++)
             call->asked.arguments[i] = stop.entry.args[i];
         call->traits = stop.arch == TRACED_ARCHITECTURE ? call_traits(&call->asked) : &foreign;

@@ -162,6 +162,7 @@ static CodePlace place_in_java(CodeIndex *index, Thread *thread, uint64_t addres
         listed,
         {code.frame_bytes > 0, false, code.frame_bytes, .saved_frame_pointer = -16},
         code.sort,
+        runtime_task_in(code.chain.calls[0].name),
         .is_code = true,
         symbols_show_library(index->symbols, (Location){LISTED_MODULE, listed - LISTED.start}),
         .is_profiled = code.is_profiled};
@@ -207,14 +208,15 @@ CodePlace code_at(CodeIndex *index, Thread *thread, uint64_t address) {
     return place ? *place : (CodePlace){0};
 }
 
-uint64_t code_of_method(CodeIndex *index, Thread *thread, uint64_t method, uint64_t bytecode) {
+CodePlace code_of_method(CodeIndex *index, Thread *thread, uint64_t method, uint64_t bytecode) {
     CodePlace *place =
         place_with_key(index, scramble(scramble(thread->process->image) + method) + bytecode);
     if (place && !place->known_as) {
         Symbol found = jvm_find_method(thread->process->jvm, thread, method, bytecode);
         place->known_as = found.name ? list_calls(index, &found, 1) : 0;
+        place->task = runtime_task_in(found.name);
     }
-    return place ? place->known_as : 0;
+    return place ? *place : (CodePlace){0};
 }
 
 uint64_t code_named(CodeIndex *index, const char *name) {

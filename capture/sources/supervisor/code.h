@@ -32,7 +32,7 @@ void code_refresh(CodeIndex *index, Thread *thread);
 
 /* Each address here is a return address, or one more than an instruction's. */
 CodePlace code_at(CodeIndex *index, Thread *thread, uint64_t address);
-uint64_t code_of_method(CodeIndex *index, Thread *thread, uint64_t method, uint64_t bytecode);
+CodePlace code_of_method(CodeIndex *index, Thread *thread, uint64_t method, uint64_t bytecode);
 uint64_t code_named(CodeIndex *index, const char *name);
 
 /* Gives the sample the mapping that the address is in, if there is one. */

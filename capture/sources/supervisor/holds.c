@@ -17,15 +17,22 @@ void holds_free(Holds *holds) {
 
 /* A word may count its waiters or its readers too. A take from 0 does not show which bits those
  * are, but a flag is small and an owner is large. */
-static void learn_mask(WatchedLock *lock, const Thread *thread, Touch take) {
+static void learn_take(WatchedLock *lock, const Thread *thread, Touch take) {
     const uint64_t low_byte = 0xff;
+    const uint64_t two_states = take.after < 4 ? 3 : 0; /* held, and held with sleepers */
     if (thread->process->is_go && take.size == sizeof(uint32_t) && (take.after & GO_MUTEX_LOCKED))
         lock->mask = GO_MUTEX_LOCKED | GO_MUTEX_STARVES;
     else if (take.before != 0)
         lock->mask = take.after & ~take.before;
     else if (!lock->knows_mask)
-        lock->mask = take.after <= low_byte ? low_byte : ~low_byte;
+        lock->mask = take.after <= low_byte ? take.after | two_states : ~low_byte;
     lock->knows_mask |= take.before != 0;
+    if (thread->process->is_go &&
+        (lock->mask & take.before & GO_MUTEX_STARVES)) { /* so it may never be seen free */
+        lock->is_held = lock->is_shared = true;
+        lock->holder = thread->id;
+        lock->last_seen = thread->supervisor->holds->looks;
+    }
 }
 
 bool holds_watch(Holds *holds, const Thread *thread, Touch take) {
@@ -35,7 +42,7 @@ bool holds_watch(Holds *holds, const Thread *thread, Touch take) {
     WatchedLock *stalest = holds->locks;
     for (WatchedLock *lock = holds->locks; lock < holds->locks + MOST_WATCHED; lock++) {
         if (lock->image == thread->process->image && lock->address == take.address) {
-            learn_mask(lock, thread, take);
+            learn_take(lock, thread, take);
             return false;
         }
         stalest = !lock->image || (stalest->image && lock->last_seen < stalest->last_seen)
@@ -45,7 +52,7 @@ bool holds_watch(Holds *holds, const Thread *thread, Touch take) {
     *stalest =
         (WatchedLock){thread->process->image, take.address, .size = take.size, .is_held = true,
                       .last_seen = time_until(holds->looks, LOOKS_TO_FORGET / 4)};
-    learn_mask(stalest, thread, take);
+    learn_take(stalest, thread, take);
     return true;
 }
 
@@ -89,14 +96,25 @@ static uint64_t user_of(const Thread *thread) {
                : (uint64_t)thread->id;
 }
 
+/* One look may find the runtime at work for the holder. */
+static void check_holder(WatchedLock *lock, const Thread *thread, uint64_t value) {
+    bool is_handed_on = lock->mask & value & GO_MUTEX_STARVES;
+    lock->looks_by_others =
+        is_handed_on || user_of(thread) == lock->user ? 0 : lock->looks_by_others + 1;
+    lock->holder = lock->looks_by_others > 1 ? 0 : lock->holder;
+}
+
 static void note_value(Holds *holds, WatchedLock *lock, const Thread *thread, uint64_t value) {
     bool is_held = value & lock->mask;
     if (is_held && !lock->is_held) {
-        uint64_t user = lock->is_shared ? 0 : user_of(thread);
-        lock->is_shared |= lock->first_user && lock->first_user != user;
-        lock->first_user = lock->first_user ? lock->first_user : user;
+        lock->user = user_of(thread);
+        lock->first_user = lock->first_user ? lock->first_user : lock->user;
+        lock->is_shared |= lock->first_user != lock->user;
         lock->holder = thread->id;
         lock->last_seen = holds->looks;
+        lock->looks_by_others = 0;
+    } else if (is_held && lock->holder == thread->id && thread->process->is_go) {
+        check_holder(lock, thread, value);
     }
     lock->is_held = is_held;
     lock->holder = is_held ? lock->holder : 0;

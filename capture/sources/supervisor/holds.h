@@ -14,7 +14,8 @@ typedef struct {
     uint8_t size;
     bool is_held, knows_mask, is_shared;
     pid_t holder; /* 0 if that is not known */
-    uint64_t first_user, last_seen;
+    uint64_t first_user, user, last_seen;
+    uint32_t looks_by_others; /* in a row, while its holder ran another goroutine */
 } WatchedLock;
 
 struct Holds {

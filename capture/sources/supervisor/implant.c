@@ -14,11 +14,15 @@
 #include "capture/launch/kernel_files.h"
 #include "capture/sources/supervisor/threads.h"
 
-static void study_symbols(Implant *implant, const char *vdso, const Elf64_Shdr *table, const char *names) {
+static void study_symbols(Implant *implant, const char *vdso, const Elf64_Shdr *table,
+                          const char *names) {
     const Elf64_Sym *symbols = (const void *)(vdso + table->sh_offset);
-    for (const Elf64_Sym *symbol = symbols; symbol < symbols + table->sh_size / sizeof *symbol; symbol++) {
+    for (const Elf64_Sym *symbol = symbols; symbol < symbols + table->sh_size / sizeof *symbol;
+         symbol++) {
         if (strcmp(names + symbol->st_name, "__vdso_gettimeofday") == 0)
             implant->day_routine = symbol->st_value;
+        if (strcmp(names + symbol->st_name, "__vdso_getcpu") == 0)
+            implant->cpu_symbol = (uint64_t)((const char *)&symbol->st_value - vdso);
         if (strcmp(names + symbol->st_name, "__vdso_clock_gettime") != 0)
             continue;
         implant->clock_routine = symbol->st_value;
@@ -27,17 +31,19 @@ static void study_symbols(Implant *implant, const char *vdso, const Elf64_Shdr *
 }
 
 static bool study_vdso(Implant *implant) {
-    const char *vdso = (const char *)getauxval(AT_SYSINFO_EHDR); /* NOLINT(performance-no-int-to-ptr) */
+    const char *vdso =
+        (const char *)getauxval(AT_SYSINFO_EHDR); /* NOLINT(performance-no-int-to-ptr) */
     const Elf64_Ehdr *header = (const void *)vdso;
     for (size_t i = 0; vdso && i < header->e_shnum; i++) {
         const Elf64_Shdr *sections = (const void *)(vdso + header->e_shoff);
         if (sections[i].sh_type == SHT_DYNSYM)
-            study_symbols(implant, vdso, &sections[i], vdso + sections[sections[i].sh_link].sh_offset);
+            study_symbols(implant, vdso, &sections[i],
+                          vdso + sections[sections[i].sh_link].sh_offset);
     }
     implant->vdso_bytes = vdso ? header->e_shoff : 0;
     const char *instruction = vdso ? find_call_instruction(vdso, implant->vdso_bytes) : NULL;
     implant->call_instruction = (uint64_t)(instruction - vdso);
-    return instruction && implant->clock_symbol;
+    return instruction && implant->clock_symbol && implant->cpu_symbol;
 }
 
 Implant *implant_new(void) {
@@ -48,7 +54,8 @@ Implant *implant_new(void) {
     implant->file = memfd_create("smpsim-clock", MFD_CLOEXEC);
     implant->pages = ftruncate(implant->file, sizeof *implant->pages) != 0
                          ? MAP_FAILED
-                         : mmap(NULL, sizeof *implant->pages, PROT_READ | PROT_WRITE, MAP_SHARED, implant->file, 0);
+                         : mmap(NULL, sizeof *implant->pages, PROT_READ | PROT_WRITE, MAP_SHARED,
+                                implant->file, 0);
     if (implant->pages == MAP_FAILED || !study_vdso(implant)) {
         implant_free(implant);
         return NULL;
@@ -134,9 +141,14 @@ static uint64_t map_pages(const Implant *implant, Injection *injection, uint64_t
     long file = inject(injection, (SystemCall){SYS_openat, {(uint64_t)AT_FDCWD, path_at, O_RDWR}});
     if (file < 0)
         return 0;
-    long address = inject(injection, (SystemCall){SYS_mmap, {0, sizeof(ImplantPages), PROT_READ | PROT_WRITE, MAP_SHARED, (uint64_t)file}});
+    long address = inject(injection, (SystemCall){SYS_mmap,
+                                                  {0, sizeof(ImplantPages), PROT_READ | PROT_WRITE,
+                                                   MAP_SHARED, (uint64_t)file}});
     if (address > 0)
-        address = inject(injection, (SystemCall){SYS_mmap, {(uint64_t)address, SMALLEST_PAGE_BYTES, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_FIXED, (uint64_t)file}});
+        address = inject(
+            injection, (SystemCall){SYS_mmap,
+                                    {(uint64_t)address, SMALLEST_PAGE_BYTES, PROT_READ | PROT_EXEC,
+                                     MAP_PRIVATE | MAP_FIXED, (uint64_t)file}});
     inject(injection, (SystemCall){SYS_close, {(uint64_t)file}});
     return address > 0 ? (uint64_t)address : 0;
 }
@@ -150,11 +162,15 @@ static uint64_t find_vdso(const Thread *thread) {
     return 0;
 }
 
-/* Every runtime finds the kernel's clock by its symbol, so only that has to change. */
-static bool redirect_clock(const Implant *implant, const Thread *thread) {
+/* Every runtime finds the kernel's routines by their symbols, so only those have to change. */
+static bool redirect_routines(const Implant *implant, const Thread *thread) {
     const Process *process = thread->process;
-    return ptrace(PTRACE_POKEDATA, thread->id, IN_IMPLANT(process, true_clock), process->vdso + implant->clock_routine) == 0 &&
-           ptrace(PTRACE_POKEDATA, thread->id, process->vdso + implant->clock_symbol, process->implant - process->vdso) == 0;
+    return ptrace(PTRACE_POKEDATA, thread->id, IN_IMPLANT(process, true_clock),
+                  process->vdso + implant->clock_routine) == 0 &&
+           ptrace(PTRACE_POKEDATA, thread->id, process->vdso + implant->clock_symbol,
+                  process->implant - process->vdso) == 0 &&
+           ptrace(PTRACE_POKEDATA, thread->id, process->vdso + implant->cpu_symbol,
+                  process->implant + CPU_STUB_AT - process->vdso) == 0;
 }
 
 bool implant_insert(Supervisor *supervisor, Thread *thread) {
@@ -178,5 +194,5 @@ bool implant_insert(Supervisor *supervisor, Thread *thread) {
     ptrace(PTRACE_SETSIGMASK, thread->id, sizeof own_mask, &own_mask);
     if (injection.was_told_to_stop)
         kill(process->id, SIGSTOP);
-    return process->implant && redirect_clock(implant, thread);
+    return process->implant && redirect_routines(implant, thread);
 }

@@ -13,6 +13,7 @@ typedef struct {
     uint8_t unused[SMALLEST_PAGE_BYTES - CLOCK_STUB_BYTES - 2 * sizeof(struct timespec) - 8];
     uint64_t true_clock;
     LaggingClock clock;
+    _Atomic uint32_t cpu; /* that the runner is told it is on */
     char paths[STAND_IN_PATHS][STAND_IN_PATH_BYTES];
 } ImplantPages;
 
@@ -21,7 +22,7 @@ struct Implant {
     ImplantPages *pages;
     uint32_t next_path;
     /* From the start of the kernel's vDSO, which is the same in every process. */
-    uint64_t clock_routine, day_routine, clock_symbol, call_instruction, vdso_bytes;
+    uint64_t clock_routine, day_routine, clock_symbol, cpu_symbol, call_instruction, vdso_bytes;
 };
 
 /* NULL if that cannot be done. */

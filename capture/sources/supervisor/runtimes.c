@@ -1,5 +1,7 @@
 #include "capture/sources/supervisor/runtimes.h"
 
+#include <string.h>
+
 #include "base/text.h"
 #include "sim/flow.h"
 
@@ -31,6 +33,10 @@ static const TaskRule ROUTINES[] = {{"runtime.gcBgMarkWorker*", TASK_COLLECTING}
                                     {"runtime.procyield*", TASK_SEARCHING},
                                     {"runtime.osyield", TASK_SEARCHING},
                                     {"runtime.newproc*", TASK_STARTING},
+                                    {"*sync.(*Mutex).unlockSlow", TASK_UNLOCKING},
+                                    {"Object.wait*", TASK_AWAITING},
+                                    {"Unsafe.park", TASK_AWAITING},
+                                    {"Thread.start0", TASK_STARTING},
                                     {"runtime.sysmon", TASK_WATCHING},
                                     {"TaskTerminator::*", TASK_SEARCHING},
                                     {"ObjectMonitor::TrySpin", TASK_SEARCHING},
@@ -45,6 +51,16 @@ static RuntimeTask find_task(const TaskRule *rules, size_t count, const char *na
 
 RuntimeTask runtime_task_of(const Thread *thread) {
     return thread->process->jvm ? find_task(THREADS, COUNT_OF(THREADS), thread->name) : TASK_NONE;
+}
+
+uint32_t runtime_count_like_compilers(const Thread *thread) {
+    uint32_t count = 1;
+    if (runtime_task_of(thread) != TASK_COMPILING)
+        return count;
+    FOR_EACH_TRACED(other, thread->supervisor)
+    count += other != thread && other->state == THREAD_READY && other->process == thread->process &&
+             strcmp(other->name, thread->name) == 0;
+    return count;
 }
 
 RuntimeTask runtime_task_in(const char *routine) {

@@ -8,17 +8,28 @@ typedef enum {
     TASK_COLLECTING,
     TASK_COMPILING,
     TASK_SEARCHING, /* for work, which it would not do on one CPU */
-    TASK_STARTING,  /* a goroutine */
+    TASK_STARTING,  /* a goroutine, or a Java thread */
+    TASK_UNLOCKING, /* a mutex for which a goroutine waits */
+    TASK_AWAITING,  /* other threads, by Java's own means */
     TASK_WATCHING,  /* over the other threads */
 } RuntimeTask;
 
 /* Java's threads say it by their names. */
 RuntimeTask runtime_task_of(const Thread *thread);
 
+/* Those that are at work beside it, and itself; or 1. A JVM on few CPUs has only one of each sort,
+ * and compiles that much less. */
+uint32_t runtime_count_like_compilers(const Thread *thread);
+
 RuntimeTask runtime_task_in(const char *routine);
 
 /* What a routine's name says of its atomics. */
-typedef enum { ATOMICS_UNKNOWN, ATOMICS_OF_NO_LOCK, ATOMICS_OF_GO_MUTEX, ATOMICS_END_READING } AtomicsSort;
+typedef enum {
+    ATOMICS_UNKNOWN,
+    ATOMICS_OF_NO_LOCK,
+    ATOMICS_OF_GO_MUTEX,
+    ATOMICS_END_READING
+} AtomicsSort;
 
 AtomicsSort runtime_atomics_in(const char *routine);
 

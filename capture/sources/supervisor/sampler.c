@@ -13,15 +13,22 @@
 #include "capture/sources/supervisor/threads.h"
 
 /* Samples and bursts get half as frequent after each so many, so a long run stays small. */
-enum { PERIOD_NS = 500 * MICROSECOND, SAMPLES_TO_HALVE = 4096, BURSTS_TO_HALVE = 768 };
-enum { SAMPLE_ROOM = 16 * SAMPLES_TO_HALVE, ACCESS_ROOM = 12 * BURSTS_TO_HALVE * MOST_ACCESSES };
+enum { PERIOD_NS = 500 * MICROSECOND, SAMPLES_TO_HALVE = 2560, BURSTS_TO_HALVE = 768 };
+enum { SAMPLE_ROOM = 20 * SAMPLES_TO_HALVE, ACCESS_ROOM = 12 * BURSTS_TO_HALVE * MOST_ACCESSES };
 
 /* Of the program's own time, the most that bursts may take, and searches for contended locks. */
 static const double BURSTS_SHARE = 0.2, SEARCHES_SHARE = 0.05;
-enum { FIRST_CREDIT_NS = 10 * MILLISECOND, MOST_LANDMARKS = 256, MOST_NAMED_LOCKS = 256 };
+enum {
+    FIRST_CREDIT_NS = 10 * MILLISECOND,
+    MOST_LANDMARKS = 256,
+    MOST_NAMED_LOCKS = 256,
+    SEARCHES_FOR_A_WAITER = 4
+};
 
 /* A tick cannot be aimed at a shorter run. */
 enum { SHORT_RUN_NS = 30 * MICROSECOND };
+
+enum { TICKS_TO_FORGET_SPIN = 64 };
 
 struct Sampling {
     Profile *profile;
@@ -34,7 +41,8 @@ struct Sampling {
     int64_t due_in_ns;
     double burst_credit_ns, search_credit_ns;
     uint32_t ticks_since_spin;
-    uint64_t searching_ns; /* that samples have shown, and that has yet to be taken off the work */
+    uint32_t searches_left; /* in a Go program, for the mutex that was last seen to have a waiter */
+    uint64_t searching_ns;  /* that samples have shown, and that has yet to be taken off the work */
     struct {
         ThreadSample *sample; /* or NULL */
         double delay_ns;
@@ -176,6 +184,8 @@ static uint32_t keep_accesses(Sampling *sampler, ThreadSample *sample, uint32_t 
     uint32_t first = sampler->access_count;
     for (uint32_t i = 0; i < burst->access_count && sampler->access_count < ACCESS_ROOM; i++) {
         SampledAccess access = burst->accesses[i];
+        if (sample->burst_ns > 0 && place_of(sampler->copy, access.pc).task == TASK_SEARCHING)
+            break;
         if (is_for_profiling(sampler->copy, &access))
             continue;
         if (access.takes && place_of(sampler->copy, access.pc).java)
@@ -197,8 +207,8 @@ static void add_burst(Supervisor *supervisor, Thread *thread, ThreadSample *samp
     uint64_t began_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     burst_run(burst, sampler->copy);
     holds_learn_from(supervisor->holds, thread, burst);
-    sample->first_access = keep_accesses(sampler, sample, &sample->access_count);
     sample->burst_ns = burst->ns;
+    sample->first_access = keep_accesses(sampler, sample, &sample->access_count);
     sample->next_call = burst->next_call;
     sampler->burst_count++;
     if (thread->stop == AT_TICK && burst_moves_data(burst)) {
@@ -256,9 +266,11 @@ static void search_for_locks(Supervisor *supervisor, Thread *thread) {
     Sampling *sampler = supervisor->sampler;
     uint64_t began_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     ThreadCopy *copy = sampler_copy(supervisor, thread);
+    sampler->searches_left -= sampler->searches_left > 0;
     for (int steps = BURST_STEPS / 2; copy && burst_run_to_take(&sampler->burst, copy, &steps);) {
         RuntimeTask task;
-        bool is_new = sampler->burst.accesses->takes != OBJECT_TICKET_LOCK + 1 &&
+        bool is_new = (!thread->process->is_go || copy->touch.before != 0) &&
+                      sampler->burst.accesses->takes != OBJECT_TICKET_LOCK + 1 &&
                       holds_watch(supervisor->holds, thread, copy->touch);
         ThreadSample *sample = is_new && sampler->named_locks < MOST_NAMED_LOCKS
                                    ? begin_sample(sampler, thread, &task)
@@ -295,7 +307,9 @@ static bool is_to_be_made_again(const Thread *thread) {
 void sampler_before_run(Supervisor *supervisor, Thread *thread) {
     if (is_to_be_made_again(thread))
         return;
-    if (thread->has_just_woken && supervisor->sampler->search_credit_ns > 0)
+    Sampling *sampler = supervisor->sampler;
+    if (thread->has_just_woken && sampler->search_credit_ns > 0 &&
+        (!thread->process->is_go || sampler->searches_left > 0))
         search_for_locks(supervisor, thread);
     if (thread->owed_ns > 0)
         pay_sample(supervisor, thread);
@@ -326,8 +340,18 @@ static void look_again(Supervisor *supervisor, Thread *thread, uint64_t ns) {
     sampler->burst_credit_ns -= 4.0 * (double)supervisor->stop_toll_ns;
 }
 
-/* A thread that does next to nothing between yields is waiting too. Go's own spins end in a moment.
- */
+/* A look is dear in a large program. A spinner stays in its frame, and Go's own spins end in a
+ * moment. */
+static bool may_spin(const Sampling *sampler, Thread *thread, const ThreadCopy *copy) {
+    enum { FRAME_BYTES = 256 };
+    uint64_t moved = copy->registers.general[SP] - thread->spinner.stack_pointer;
+    thread->spinner.stack_pointer = copy->registers.general[SP];
+    return (moved + FRAME_BYTES < 2 * FRAME_BYTES || thread->spinner.tick_ns ||
+            sampler->ticks_since_spin < TICKS_TO_FORGET_SPIN) &&
+           !(thread->process->is_go && place_of(copy, copy->registers.pc).is_library);
+}
+
+/* A thread that does next to nothing between yields is waiting too. */
 static uint64_t look_for_spin(Supervisor *supervisor, Thread *thread, uint64_t ns, bool yields) {
     Sampling *sampler = supervisor->sampler;
     bool is_idle_yield = yields && ns < 5 * MICROSECOND;
@@ -336,13 +360,13 @@ static uint64_t look_for_spin(Supervisor *supervisor, Thread *thread, uint64_t n
     Spin spin = {SPIN_NONE};
     if (copy && yields)
         copy->registers.general[AX] = 0;
-    if (copy && !(thread->process->is_go && place_of(copy, copy->registers.pc).is_library))
+    if (copy && may_spin(sampler, thread, copy))
         find_spin(copy, &spin);
     if (spin.verdict != SPIN_SURELY && is_idle_yield)
         spin =
             thread->spinner.is_parked ? thread->spinner.spin : (Spin){SPIN_SURELY, .word_count = 0};
-    sampler->ticks_since_spin =
-        spin.verdict == SPIN_SURELY && !yields ? 0 : sampler->ticks_since_spin;
+    if (spin.verdict == SPIN_SURELY && thread->spinner.sightings > 0 && !yields)
+        sampler->ticks_since_spin = 0;
     thread->has_just_woken |= thread->spinner.is_parked && spin.verdict != SPIN_SURELY;
     return spinners_note_look(supervisor, thread, &spin, ns);
 }
@@ -355,7 +379,7 @@ static uint64_t without_searching(Sampling *sampler, uint64_t ns) {
 }
 
 uint64_t sampler_after_run(Supervisor *supervisor, Thread *thread, uint64_t ns, bool yields) {
-    enum { TICKS_TO_FORGET_SPIN = 200, NEAR_NS = 10 * MICROSECOND };
+    enum { NEAR_NS = 10 * MICROSECOND };
     Sampling *sampler = supervisor->sampler;
     if (thread->state != THREAD_READY)
         return ns;
@@ -371,7 +395,7 @@ uint64_t sampler_after_run(Supervisor *supervisor, Thread *thread, uint64_t ns, 
         thread->owed_ns += draw_next_sample(supervisor);
     else if (is_due && thread->spinner.sightings == 0 && sampler_copy(supervisor, thread))
         sample_code(supervisor, thread, draw_next_sample(supervisor));
-    return without_searching(sampler, ns);
+    return without_searching(sampler, ns) / runtime_count_like_compilers(thread);
 }
 
 /* A routine arranges work if it starts threads or goroutines, or waits for them. */
@@ -383,7 +407,11 @@ static void add_landmark(Supervisor *supervisor, Thread *thread) {
     if (!sample || thread_at(supervisor->history, thread->number)->keeps_house)
         return;
     thread_at(supervisor->history, thread->number)->keeps_house = task == TASK_WATCHING;
-    if (task != (thread->process->is_go ? TASK_STARTING : TASK_NONE) || sample->is_cut_short)
+    sampler->searches_left =
+        task == TASK_UNLOCKING ? SEARCHES_FOR_A_WAITER : sampler->searches_left;
+    bool has_runtime = thread->process->is_go || thread->process->jvm;
+    if (sampler->landmark_count >= MOST_LANDMARKS || sample->is_cut_short ||
+        (has_runtime && task != TASK_STARTING && task != TASK_AWAITING))
         return;
     sample->is_landmark = true;
     sampler->landmark_count++;
@@ -397,11 +425,12 @@ static bool may_be_landmark(const Sampling *sampler, const Thread *thread) {
         return false;
     if (thread->sleep_count <= 2 && call->traits->role == CALL_SLEEP)
         return true;
-    if (sampler->landmark_count >= MOST_LANDMARKS || sampler->search_credit_ns <= 0)
+    if (sampler->search_credit_ns <= 0)
         return false;
-    return is_start ||
-           (call->traits->role == CALL_FUTEX && thread->since_wake_ns > 200 * MICROSECOND &&
-            is_futex_wait(&call->asked) != thread->process->is_go);
+    if (thread->process->is_go)
+        return is_start || (call->traits->role == CALL_FUTEX && !is_futex_wait(&call->asked));
+    return sampler->landmark_count < MOST_LANDMARKS &&
+           (is_start || (is_futex_wait(&call->asked) && thread->since_wake_ns > 200 * MICROSECOND));
 }
 
 void sampler_before_call(Supervisor *supervisor, Thread *thread) {

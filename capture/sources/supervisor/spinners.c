@@ -27,17 +27,19 @@ static void park(Supervisor *supervisor, Thread *thread, const Spin *spin) {
     }
     spinner->is_parked = true;
     spinner->spin = *spin;
-    spinner->patience_ns = spin->word_count ? sooner_of(2 * spinner->patience_ns, MOST_PATIENCE_NS) : 2 * FIRST_PATIENCE_NS;
+    spinner->patience_ns = spin->word_count ? sooner_of(2 * spinner->patience_ns, MOST_PATIENCE_NS)
+                                            : 2 * FIRST_PATIENCE_NS;
     thread->clock += spinner->patience_ns;
 }
 
 /* A spin began, on average, half-way through the run in which it was first seen. One whose end was
  * not seen is put down to whoever worked last. */
-uint64_t spinners_note_look(Supervisor *supervisor, Thread *thread, const Spin *spin, uint64_t ran_ns) {
+uint64_t spinners_note_look(Supervisor *supervisor, Thread *thread, const Spin *spin,
+                            uint64_t ran_ns) {
     Spinner *spinner = &thread->spinner;
     if (spin->verdict != SPIN_SURELY) {
         unpark(supervisor, thread, supervisor->last_worker);
-        spinner->tick_ns = spinner->tick_ns < LONGEST_SHORT_TICK_NS ? spinner->tick_ns * 5 / 4 : 0;
+        spinner->tick_ns = spinner->tick_ns < LONGEST_SHORT_TICK_NS ? spinner->tick_ns * 3 / 2 : 0;
         return ran_ns;
     }
     bool was_watched = spinner->tick_ns > 0;
@@ -57,7 +59,8 @@ void spinners_note_call(Supervisor *supervisor, Thread *thread) {
 static bool has_changed(Thread *thread, Touch *last, const Process **last_process) {
     const Spin *spin = &thread->spinner.spin;
     for (const Touch *word = spin->words; word < spin->words + spin->word_count; word++) {
-        if (word->address != last->address || word->size != last->size || thread->process != *last_process) {
+        if (word->address != last->address || word->size != last->size ||
+            thread->process != *last_process) {
             *last = (Touch){word->address, .size = word->size};
             *last_process = thread->process;
             thread_read(thread, word->address, &last->before, word->size);
@@ -74,7 +77,8 @@ void spinners_release(Supervisor *supervisor, Thread *runner) {
     supervisor->last_worker = events_number(supervisor, runner);
     Touch last = {0};
     const Process *last_process = NULL;
-    for (Thread *thread = supervisor->threads; thread && supervisor->parked > 0; thread = thread->next) {
+    for (Thread *thread = supervisor->threads; thread && supervisor->parked > 0;
+         thread = thread->next) {
         if (thread->spinner.is_parked && has_changed(thread, &last, &last_process)) {
             thread->clock = later_of(thread->spinner.since, runner->clock);
             unpark(supervisor, thread, supervisor->last_worker);

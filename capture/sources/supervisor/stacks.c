@@ -36,14 +36,15 @@ static void follow_rule(Unwinder *unwinder, FrameRule rule) {
 
 static bool leave_interpreted(Unwinder *unwinder) {
     uint64_t frame = unwinder->frame_pointer;
-    uint64_t method =
+    CodePlace method =
         code_of_method(unwinder->index, unwinder->thread, word_at(unwinder, frame, JAVA_METHOD),
                        word_at(unwinder, frame, JAVA_BYTECODE));
-    if (method)
-        unwinder->frames[unwinder->count - 1] = method;
+    if (method.known_as)
+        unwinder->frames[unwinder->count - 1] = method.known_as;
+    unwinder->task = unwinder->task ? unwinder->task : method.task;
     follow_rule(unwinder, (FrameRule){true, true, 16, .saved_frame_pointer = -16});
     unwinder->stack_pointer = word_at(unwinder, frame, JAVA_CALLERS_STACK);
-    return method;
+    return method.known_as;
 }
 
 /* Java does not say where its code has only part of its frame, as on the way in and out. */

@@ -63,7 +63,8 @@ typedef struct {
     bool is_parked;
     Spin spin;
     uint64_t since, patience_ns;
-    uint64_t tick_ns; /* it gets short ticks for a while after a spin; else 0 */
+    uint64_t stack_pointer; /* at the last look */
+    uint64_t tick_ns;       /* it gets short ticks for a while after a spin; else 0 */
 } Spinner;
 
 typedef enum {
@@ -97,6 +98,7 @@ typedef struct Thread {
     uint64_t cpu_ns;  /* that the kernel had charged it at the last look */
     uint64_t left_at; /* real: when it last went away */
     uint64_t unwritten_ns, since_wake_ns;
+    uint32_t serial; /* among all threads */
     uint32_t number; /* in the history, or 0 */
     bool is_new;     /* it has not had a turn */
     bool is_hurried, has_just_woken;
@@ -129,7 +131,7 @@ struct Supervisor {
     Observation *observation; /* NULL once the window has closed */
     History *history;
     Thread *threads;
-    uint32_t last_image, last_wake;
+    uint32_t last_image, last_serial, last_wake;
     Implant *implant;
     char pretence_folder[128];
     cpu_set_t real_cpus;

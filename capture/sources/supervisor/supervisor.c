@@ -2,6 +2,7 @@
 
 #include <sys/prctl.h>
 
+#include "base/layout.h"
 #include "capture/launch/host.h"
 #include "capture/launch/pretence.h"
 #include "capture/sources/supervisor/calls.h"
@@ -151,8 +152,18 @@ static void add_doubts(Supervisor *supervisor) {
         history_doubt(history,
                       (HistoryDoubt){DOUBT_HURRIED, .size = share_of_work(
                                                         history, (double)supervisor->hurried_ns)});
-    else if (clients < supervisor->wanted.cpus || idle > 0.25)
-        history_doubt(history, (HistoryDoubt){DOUBT_LIGHT_LOAD, .size = 1});
+    else if (idle > 0.5)
+        warnings_add_doubt(warnings,
+                           "its load left the server idle for %.0f%% of the time, so its threads "
+                           "seldom worked together; "
+                           "give it more clients than CPUs, which do not pause.",
+                           100 * idle);
+    else if (clients < supervisor->wanted.cpus)
+        warnings_add(warnings,
+                     "The load had only %u connection%s, which may not keep more CPUs than that "
+                     "busy. Give it "
+                     "more connections than CPUs.",
+                     clients, plural(clients));
     if (supervisor->unwatched)
         warnings_add_doubt(warnings, "a process ran unwatched, since %s.", supervisor->unwatched);
     if (supervisor->has_left_processes)

@@ -57,6 +57,7 @@ Thread *thread_add(Supervisor *supervisor, pid_t id) {
                  .time_file = -1, .call.traits = &no_call};
     for (uint32_t cpu = 0; cpu < supervisor->wanted.cpus; cpu++)
         affinity_add(&thread->cpus, cpu);
+    thread->serial = supervisor->last_serial++;
     process->threads++;
     return supervisor->threads = thread;
 }

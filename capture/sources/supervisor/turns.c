@@ -6,6 +6,7 @@
 #include "capture/sources/supervisor/clock.h"
 #include "capture/sources/supervisor/events.h"
 #include "capture/sources/supervisor/holds.h"
+#include "capture/sources/supervisor/pretend.h"
 #include "capture/sources/supervisor/reports.h"
 #include "capture/sources/supervisor/sampler.h"
 #include "capture/sources/supervisor/spinners.h"
@@ -108,6 +109,7 @@ static void run_call(Supervisor *supervisor, Thread *thread) {
 /* Returns the time for which it ran. */
 static uint64_t run_until_stop(Supervisor *supervisor, Thread *thread, uint64_t tick_ns) {
     clock_set_for(supervisor, thread);
+    pretend_cpu(supervisor, thread);
     uint64_t end = real_now() + tick_ns + supervisor->stop_toll_ns;
     nudger_set(&supervisor->nudger, end + SHORTEST_TICK_NS * 2);
     begin_running(supervisor, thread);
