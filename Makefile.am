@@ -144,8 +144,9 @@ libsmpsim_a_SOURCES = \
   capture/sources/supervisor/call_table.c capture/sources/supervisor/call_table.h \
   capture/sources/supervisor/calls.c capture/sources/supervisor/calls.h \
   capture/sources/supervisor/clock.c capture/sources/supervisor/clock.h \
-  capture/sources/supervisor/code.c capture/sources/supervisor/code.h \
-  capture/sources/supervisor/connections.c capture/sources/supervisor/connections.h \
+  capture/sources/supervisor/clues.c capture/sources/supervisor/code.c \
+  capture/sources/supervisor/code.h capture/sources/supervisor/connections.c \
+  capture/sources/supervisor/connections.h capture/sources/supervisor/copies.c \
   capture/sources/supervisor/events.c capture/sources/supervisor/events.h \
   capture/sources/supervisor/holds.c capture/sources/supervisor/holds.h \
   capture/sources/supervisor/implant.c capture/sources/supervisor/implant.h \
@@ -155,6 +156,7 @@ libsmpsim_a_SOURCES = \
   capture/sources/supervisor/reports.c capture/sources/supervisor/reports.h \
   capture/sources/supervisor/runtimes.c capture/sources/supervisor/runtimes.h \
   capture/sources/supervisor/sampler.c capture/sources/supervisor/sampler.h \
+  capture/sources/supervisor/samples.c capture/sources/supervisor/sampling.h \
   capture/sources/supervisor/spinners.c capture/sources/supervisor/spinners.h \
   capture/sources/supervisor/stacks.c capture/sources/supervisor/stacks.h \
   capture/sources/supervisor/start.c capture/sources/supervisor/start.h \
@@ -388,11 +390,13 @@ EXTRA_DIST = tests/reference.sh tests/reference tests/fixtures \
   tests/foreign_suites.sh tests/foreign_differences.txt tests/kernel.sh tests/manual.sh \
   tests/programs/behaviour.h tests/programs/failing_malloc.c tests/programs/fragile.c \
   tests/programs/fragile_library.c tests/programs/lives.c tests/programs/server.c \
+  tests/programs/in_step.c tests/programs/shapes.go tests/programs/Shapes.java \
+  bench/shared_data.go bench/server.go bench/Stream.java bench/supervisor.sh \
   tests/programs/modern.c tests/programs/own_malloc.c tests/programs/teams.c \
   tests/programs/without_perf.c \
   tests/programs/sharing.c tests/programs/subject.c tests/programs/sweeps.c tests/programs/waits.c \
   tests/fuzz/binary_trace.c tests/fuzz/fuzz.c tests/fuzz/fuzz.h tests/fuzz/kallsyms.c \
-  tests/fuzz/results.c tests/fuzz/run_ahead.c \
+  tests/fuzz/results.c tests/fuzz/run_ahead.c tests/fuzz/go_table.c \
   tests/fuzz/run.sh tests/fuzz/scenario.c tests/fuzz/text_trace.c \
   bench/memory.sh bench/memory-loop.lua \
   bench/accuracy.sh bench/advice.sh bench/closed-lock.lua bench/curves.sh bench/deep.sh \
@@ -418,14 +422,14 @@ tests_run_SOURCES = \
   tests/capture/deep.c tests/capture/endings.c tests/capture/harm.c tests/capture/history.c \
   tests/capture/kernel.c tests/capture/lives.c tests/capture/machine_seen.c tests/capture/openmp.c \
   tests/capture/patterns.c tests/capture/preload.c tests/capture/reruns.c tests/capture/sampled.c \
-  tests/capture/samples.c tests/capture/spins.c tests/capture/traffic.c tests/capture/valgrind.c \
-  tests/capture/waits.c tests/cli/command.c tests/cli/files.c tests/cli/help.c tests/cli/signals.c \
-  tests/cpu/deadlock.c tests/cpu/effects.c tests/cpu/holding.c tests/cpu/limits.c \
-  tests/cpu/lines.c tests/cpu/machines.c tests/cpu/memory.c tests/cpu/pools.c \
-  tests/cpu/properties.c tests/cpu/queueing.c tests/cpu/timing.c tests/locks/kinds.c tests/main.c \
-  tests/report/colour.c tests/report/reports.c tests/report/timeline.c tests/results/histogram.c \
-  tests/results/json.c tests/results/lock_stat.c tests/results/other_tools.c \
-  tests/results/shards.c tests/scenarios/study.c tests/sched/cpu_set.c \
+  tests/capture/samples.c tests/capture/spins.c tests/capture/supervisor.c tests/capture/traffic.c \
+  tests/capture/valgrind.c tests/capture/waits.c tests/cli/command.c tests/cli/files.c \
+  tests/cli/help.c tests/cli/signals.c tests/cpu/deadlock.c tests/cpu/effects.c \
+  tests/cpu/holding.c tests/cpu/limits.c tests/cpu/lines.c tests/cpu/machines.c tests/cpu/memory.c \
+  tests/cpu/pools.c tests/cpu/properties.c tests/cpu/queueing.c tests/cpu/timing.c \
+  tests/locks/kinds.c tests/main.c tests/report/colour.c tests/report/reports.c \
+  tests/report/timeline.c tests/results/histogram.c tests/results/json.c tests/results/lock_stat.c \
+  tests/results/other_tools.c tests/results/shards.c tests/scenarios/study.c tests/sched/cpu_set.c \
   tests/script/bad_scenarios.c tests/script/definitions.c tests/script/repeatable.c \
   tests/script/scenarios.c tests/script/settings.c tests/sim/distribution.c tests/sim/excerpts.c \
   tests/sim/queues.c tests/support/awkward.c tests/support/awkward.h tests/support/exclusion.c \
@@ -438,7 +442,7 @@ tests_run_CFLAGS = $(AM_CFLAGS) $(CHECK_CFLAGS)
 tests_run_LDADD = $(LDADD) $(CHECK_LIBS)
 check_DATA = tests/subject tests/static-subject tests/failing_malloc.so tests/fragile \
   tests/fragile.so tests/lives tests/split-lives tests/waits tests/server tests/sharing tests/sweeps \
-  tests/modern tests/own_malloc tests/without_perf
+  tests/modern tests/own_malloc tests/without_perf tests/in_step
 TESTS = tests/run tests/reference.sh tests/layers.sh tests/allocations.sh tests/manual.sh \
   tests/report/browser.sh tests/report/perfetto.sh
 AM_TESTS_ENVIRONMENT = export SMPSIM='$(abs_builddir)/smpsim' SMPSIM_SOURCE='$(abs_srcdir)' \
@@ -469,6 +473,9 @@ tests/lives tests/split-lives: tests/programs/lives.c tests/programs/behaviour.h
 tests/waits tests/server: tests/programs/waits.c tests/programs/server.c tests/programs/behaviour.h
 	$(AM_V_CCLD)$(MKDIR_P) tests && $(PLAIN_CC) -g -o $@ $(srcdir)/tests/programs/$(@F).c
 
+tests/in_step: tests/programs/in_step.c tests/programs/behaviour.h
+	$(AM_V_CCLD)$(MKDIR_P) tests && $(PLAIN_CC) -O2 -g -static -o $@ $(srcdir)/tests/programs/in_step.c
+
 tests/sweeps: tests/programs/sweeps.c
 	$(AM_V_CCLD)$(MKDIR_P) tests && $(PLAIN_CC) -O2 -g -o $@ $(srcdir)/tests/programs/sweeps.c
 
@@ -497,10 +504,10 @@ installcheck-local:
 	sh $(srcdir)/tests/installed.sh '$(DESTDIR)$(prefix)'
 
 # `make fuzz` builds again in fuzzing/, with clang and its sanitizers. FUZZERS chooses which run.
-FUZZERS = text_trace binary_trace results lock_stat scenario kallsyms run_ahead
+FUZZERS = text_trace binary_trace results lock_stat scenario kallsyms run_ahead go_table
 FUZZ_SECONDS = 600
 fuzz_programs = tests/fuzz/text_trace tests/fuzz/binary_trace tests/fuzz/results tests/fuzz/scenario \
-  tests/fuzz/kallsyms tests/fuzz/run_ahead
+  tests/fuzz/kallsyms tests/fuzz/run_ahead tests/fuzz/go_table
 
 $(fuzz_programs): libsmpsim.a tests/fuzz/fuzz.c $(fuzz_programs:=.c)
 	$(AM_V_CCLD)$(MKDIR_P) tests/fuzz && $(COMPILE) -fsanitize=fuzzer -o $@ $(srcdir)/$@.c \
@@ -520,7 +527,7 @@ $(FUZZERS:%=fuzz-%): fuzz-programs
 fuzz: $(FUZZERS:%=fuzz-%)
 
 distclean-local:
-	rm -rf fuzzing
+	rm -rf fuzzing tests/go-cache
 
 bench/lock_pairs: bench/lock_pairs.c
 	$(AM_V_CCLD)$(MKDIR_P) bench && $(PLAIN_CC) -o $@ $(srcdir)/bench/lock_pairs.c
@@ -579,6 +586,10 @@ predictions: all bench/sqlite_queries
 
 deep: all tests/sharing bench/sqlite_queries
 	bash $(srcdir)/bench/deep.sh ./smpsim tests/sharing bench/sqlite_queries
+
+.PHONY: supervisor
+supervisor: all
+	bash $(srcdir)/bench/supervisor.sh ./smpsim '$(DATA)'
 
 advice: all bench/sqlite_queries
 	bash $(srcdir)/bench/advice.sh ./smpsim bench/sqlite_queries

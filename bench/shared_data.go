@@ -1,5 +1,5 @@
-// Four ways for goroutines to share data, like those whose times on a Graviton2 are in
-// bench/data/go.csv. Usage: shared_data atomic|striped|reads|mixed|chan OPERATIONS
+// Ways for goroutines to share data, like those that docs/accuracy.md has measurements of.
+// Usage: shared_data atomic|striped|reads|mixed|chan OPERATIONS
 package main
 
 import (

@@ -207,19 +207,22 @@ static double paid_for_locks(const Simulation *sim) {
 }
 
 /* A runtime may move serial work from thread to thread, so that only its routine stands out. NULL
- * unless those that run nearly alone leave most of the CPUs' idle time. */
+ * unless those that run nearly alone leave most of the CPUs' idle time, and other work is parallel. */
 static const char *lone_routine(const Simulation *sim) {
     const Run *run = sim->run;
     const RoutineUse *worst = NULL;
     double lone = 0;
+    double lone_seconds = 0;
     double idle = routines_seconds(sim, limit_vacancy(sim));
     for (const RoutineUse *use = run->routines; use < run->routines + run->routine_count; use++) {
         if (use->vacancy < (0.9 * sim->cpu_count - 1) * use->span || use->seconds > 1.5 * use->span)
             continue;
         lone += use->vacancy;
+        lone_seconds += use->seconds;
         worst = !worst || use->vacancy > worst->vacancy ? use : worst;
     }
-    return worst && 2 * lone > idle ? worst->routine.name : NULL;
+    double work = routines_seconds(sim, run->cpu_time[ACTIVITY_WORK] * TICKS_PER_STEP);
+    return worst && 2 * lone > idle && lone_seconds < 0.7 * work ? worst->routine.name : NULL;
 }
 
 /* Its pauses are too short for samples to show whole, so a third of the idle time is enough. */

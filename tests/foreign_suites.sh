@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
-# Runs other projects' own tests alone, under `record` and under `monitor`, and lists each test whose
+# Runs other projects' own tests alone, and under `record` and `monitor` or the supervisor, and lists each test whose
 # outcome differs. It fails unless tests/foreign_differences.txt gives the reason for every one.
-# On Debian it needs libpython3.11-testsuite and glibc-source.
-# Usage: foreign_suites.sh SMPSIM FOLDER [python] [glibc]
+# On Debian it needs libpython3.11-testsuite, glibc-source and golang-go.
+# Usage: foreign_suites.sh SMPSIM FOLDER [python] [glibc] [go]
 # shellcheck disable=SC2317 # the suites are called by their names
 set -euo pipefail
 smpsim=$(realpath "$1")
@@ -10,14 +10,14 @@ known=$(realpath "$(dirname "$0")/foreign_differences.txt")
 mkdir -p "$2"
 cd "$2"
 shift 2
-[ $# -gt 0 ] || set -- python glibc
-modes=(alone record monitor)
+[ $# -gt 0 ] || set -- python glibc go
 
 in_mode() {
     local mode=$1 output=$PWD/$1-$BASHPID.out status=0
     shift
     case $mode in
     alone) "$@" ;;
+    supervised) "$smpsim" record --supervise --as-cpus 8 -o "$output" -- "$@" ;;
     *) "$smpsim" "$mode" -o "$output" -- "$@" ;;
     esac </dev/null || status=$?
     rm -f "$output"
@@ -86,8 +86,23 @@ run_glibc() {
     wait
 }
 
+# Each package's tests are one program, which runs in the folder of its sources.
+run_go() {
+    local mode=$1 package program
+    for package in sync time os/signal net/http; do
+        program=$PWD/go-${package//\//-}.test
+        [ -e "$program" ] || go test -c -o "$program" "$package"
+        in_mode "$mode" env -C "$(go env GOROOT)/src/$package" "$program" -test.v -test.short \
+            >"$mode-${program##*/}.log" 2>&1 || true
+        awk -v package="$package" '$1 == "---" { print package "." $3, $2 == "PASS:" ? "ok" : $2 }' \
+            "$mode-${program##*/}.log"
+    done
+}
+
 unexplained=0
 for suite in "$@"; do
+    modes=(alone record monitor)
+    [ "$suite" != go ] || modes=(alone supervised)
     for mode in "${modes[@]}"; do
         "run_$suite" "$mode" | sort >"$suite-$mode.outcomes"
         printf '%s, %s: %s of %s pass\n' "$suite" "$mode" \

@@ -16,6 +16,7 @@
     DO(serial);                                                                                    \
     DO(memory);                                                                                    \
     DO(samples);                                                                                   \
+    DO(supervisor); \
     DO(sampled);                                                                                   \
     DO(openmp);                                                                                    \
     DO(confidence);                                                                                \

@@ -74,7 +74,7 @@ START_TEST(a_musl_program_runs_and_gets_the_true_reason) {
     write_file("hello.c", "#include <stdio.h>\nint main(void) { puts(\"hello\"); }\n");
     write_file("script", "#!./hello\n");
     Shell result = expect(0, format("musl-gcc hello.c -o hello && chmod +x script && "
-                                    "smpsim record -o t -- %s",
+                                    "smpsim monitor -o t -- %s",
                                     WAYS_TO_MUSL[_i]));
     ck_assert_str_eq(result.out, "hello\n");
     ASSERT_CONTAINS(result.err, "is built on musl");
@@ -89,7 +89,7 @@ START_TEST(a_program_with_an_older_c_library_runs) {
     expect(0, "for file in $(ldd /bin/sh | grep -o '/[^ ]*'); do "
               "sed s/GLIBC_2.35/GLIBC_2.00/g \"$file\" >\"${file##*/}\"; done; chmod +x ld-*; "
               "cc old.c -Wl,-rpath,\"$PWD\",--dynamic-linker,\"$PWD\"/\"$(echo ld-*)\" -o old");
-    Shell result = expect(0, format("smpsim record -o t -- %s", WAYS_TO_OLD_GLIBC[_i]));
+    Shell result = expect(0, format("smpsim monitor -o t -- %s", WAYS_TO_OLD_GLIBC[_i]));
     ck_assert_str_eq(result.out, "hello\n");
     ASSERT_CONTAINS(result.err, "has a C library of its own");
 }

@@ -45,6 +45,11 @@ kallsyms)
 run_ahead)
     dd if="$smpsim" bs=256 skip=1024 count=200 2>/dev/null | split -b 256 - code
     ;;
+go_table)
+    echo 'package main; func main() {}' >../empty.go
+    go build -ldflags='-s -w' -o empty ../empty.go
+    longest=2000000
+    ;;
 scenario)
     cp "$source"/scenarios/*.lua .
     { printf -- '--cpus 1-3,8\n--set locks["a"].kind=mcs\n--set workload[1].threads=2\n--set run.interval=1ms\n'
@@ -52,4 +57,4 @@ scenario)
     ;;
 esac
 cd ..
-exec "$program" corpus -max_total_time="$seconds" -max_len=8192 -timeout=60 -rss_limit_mb=3000 -print_final_stats=1
+exec "$program" corpus -max_total_time="$seconds" -max_len="${longest:-8192}" -timeout=60 -rss_limit_mb=3000 -print_final_stats=1

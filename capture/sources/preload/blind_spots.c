@@ -31,10 +31,8 @@ static bool warn_of_unseen_command(Warnings *warnings, const char *command, cons
     const char *obstacle = executable_obstacle(executable);
     if (executable.is_go)
         warn_of_gap(warnings, shared,
-                    "This is a Go program, whose own locks do not go through the C library. %s",
-                    shared->is_deep || shared->mode != WATCH_RECORD
-                        ? "Run it under plain smpsim predict."
-                        : "Use Go's mutex profile.");
+                    "This is a Go program, whose own locks do not go through the C library. Use "
+                    "smpsim predict --supervise.");
     else if (obstacle)
         warn_of_gap(warnings, shared, "The program %s", obstacle);
     else if (!was_loaded)

@@ -30,6 +30,7 @@ static void learn_take(WatchedLock *lock, const Thread *thread, Touch take) {
     if (thread->process->is_go &&
         (lock->mask & take.before & GO_MUTEX_STARVES)) { /* so it may never be seen free */
         lock->is_held = lock->is_shared = true;
+        lock->own_releases += 2;
         lock->holder = thread->id;
         lock->last_seen = thread->supervisor->holds->looks;
     }
@@ -56,11 +57,15 @@ bool holds_watch(Holds *holds, const Thread *thread, Touch take) {
     return true;
 }
 
+/* A word that only counts signals may pass for a lock, but whoever sets it does not clear it. */
+static bool is_trusted(const WatchedLock *lock) {
+    return lock->is_shared && lock->own_releases > 4 * lock->other_releases + 1;
+}
+
 bool holds_know_take(const Thread *thread, Touch touch) {
     const Holds *holds = thread->supervisor->holds;
     for (const WatchedLock *lock = holds->locks; lock < holds->locks + MOST_WATCHED; lock++)
-        if (lock->image == thread->process->image && lock->address == touch.address &&
-            lock->is_shared)
+        if (lock->image == thread->process->image && lock->address == touch.address && is_trusted(lock))
             return touch.before == 0 && (touch.after & lock->mask);
     return false;
 }
@@ -115,6 +120,8 @@ static void note_value(Holds *holds, WatchedLock *lock, const Thread *thread, ui
         lock->looks_by_others = 0;
     } else if (is_held && lock->holder == thread->id && thread->process->is_go) {
         check_holder(lock, thread, value);
+    } else if (!is_held && lock->holder) {
+        ++*(lock->holder == thread->id ? &lock->own_releases : &lock->other_releases);
     }
     lock->is_held = is_held;
     lock->holder = is_held ? lock->holder : 0;
@@ -154,8 +161,8 @@ static bool is_holder(const WatchedLock *lock, const Thread *thread) {
 
 void holds_add_to_sample(const Holds *holds, const Thread *thread, ThreadSample *sample) {
     for (const WatchedLock *lock = holds->locks; lock < holds->locks + MOST_WATCHED; lock++)
-        if (is_holder(lock, thread) && sample->held_count < MOST_HELD_WORDS)
-            sample->held[sample->held_count++] = (HeldLock){lock->address, lock->is_shared};
+        if (is_holder(lock, thread) && is_trusted(lock) && sample->held_count < MOST_HELD_WORDS)
+            sample->held[sample->held_count++] = (HeldLock){lock->address, .was_waited_for = true};
 }
 
 static bool is_about_to_release(Supervisor *supervisor, Thread *thread) {
@@ -179,7 +186,7 @@ bool holds_keep_turn(Supervisor *supervisor, Thread *thread, uint64_t held_ns) {
     holds_look(supervisor, thread);
     for (WatchedLock *lock = holds->locks; lock < holds->locks + MOST_WATCHED; lock++) {
         lock->holder = is_holder(lock, thread) && held_ns > LONGEST_HOLD_NS ? 0 : lock->holder;
-        holds_one |= is_holder(lock, thread) && lock->is_shared;
+        holds_one |= is_holder(lock, thread) && is_trusted(lock);
     }
     return holds_one ||
            (thread->stop == AT_TICK && held_ns < LONGEST_SHORT_HOLDS_NS &&

@@ -15,6 +15,7 @@ typedef struct {
     bool is_held, knows_mask, is_shared;
     pid_t holder; /* 0 if that is not known */
     uint64_t first_user, user, last_seen;
+    uint32_t own_releases, other_releases;
     uint32_t looks_by_others; /* in a row, while its holder ran another goroutine */
 } WatchedLock;
 

@@ -32,6 +32,7 @@ HOT_INLINE _Atomic uint32_t *stamp_of(const volatile void *address, ObjectType t
     case OBJECT_FUTEX:
     case OBJECT_SIGNALS:
     case OBJECT_RUNTIME_LOCK:
+    case OBJECT_HEIR_LOCK:
     case OBJECT_OWN_LOCK:
     case OBJECT_TAS_LOCK:
     case OBJECT_YIELDING_LOCK:
