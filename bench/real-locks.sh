@@ -36,7 +36,7 @@ done
 awk '{ sum += log($1) } END { printf "Geometric mean: %.1f\n", exp(sum / NR) }' ratios
 
 printf '\nThe cost of an acquisition on 4,096 CPUs, over that on 410\n'
-for kind in spin suspend hybrid tas ttas ticket mcs cna futex adaptive rwspin rwsuspend rwlock rwsem pi; do
+for kind in spin suspend hybrid tas ttas ticket mcs cna futex heir adaptive rwspin rwsuspend rwlock rwsem pi; do
     rounds=$(for _ in 1 2 3; do echo "$(rate_of "$kind" 410 1000000) $(rate_of "$kind" 4096 1000000)"; done)
     # shellcheck disable=SC2016 # awk's expression
     printf '%-9s %5.1f\n' "$kind" "$(median_of '$1 / $2' <<<"$rounds")"

@@ -5,8 +5,8 @@
 
 #include "tests/support/support.h"
 
-#define RECORD "\"${SUBJECT%/*}/without_perf\" \"$SMPSIM\" record --as-cpus 8 -o t "
-#define IN_STEP "\"${SUBJECT%/*}/in_step\""
+#define RECORD "\"$(dirname \"$SUBJECT\")/without_perf\" \"$SMPSIM\" record --as-cpus 8 -o t "
+#define IN_STEP "\"$(dirname \"$SUBJECT\")/in_step\""
 
 typedef struct {
     const char *behaviour;
@@ -16,7 +16,7 @@ typedef struct {
 
 static void check_shape(const char *program, KnownAnswer shape) {
     expect(0, format(RECORD "-- %s %s", program, shape.behaviour));
-    const Results *results = results_of("advise t --machine x86-48 --set machine.smt=1 --cpus 1,8");
+    const Results *results = results_of("t --machine x86-48 --set machine.smt=1 --cpus 1,8");
     const Run *run = &results->runs[1];
     ck_assert_double_gt(run->speedup, shape.least);
     ck_assert_double_lt(run->speedup, shape.most);
@@ -46,10 +46,9 @@ static const KnownAnswer GO_SHAPES[] = {{"serial", 2.4, 4.2, "thread", "main.loa
 static bool build_go(void) {
     if (!has_program("go"))
         return false;
-    expect(
-        0,
-        format("GOCACHE=\"${SUBJECT%%/*}/go-cache\" GOPATH=\"$PWD\" go build -ldflags='-s -w' %s",
-               source_path("tests/programs/shapes.go")));
+    expect(0, format("GOCACHE=\"$(dirname \"$SUBJECT\")/go-cache\" GOPATH=\"$PWD\" go build "
+                     "-ldflags='-s -w' %s",
+                     source_path("tests/programs/shapes.go")));
     return true;
 }
 
