@@ -126,13 +126,16 @@ libsmpsim_a_SOURCES = \
   capture/samples/stretches.c capture/samples/survey.h capture/samples/traffic.c \
   capture/samples/unpriced.c capture/sources/deep_requests.h capture/sources/glibc_types.h \
   capture/sources/stamps.h capture/sources/preload/blind_spots.c \
-  capture/sources/preload/blind_spots.h capture/sources/preload/import.c \
-  capture/sources/preload/import.h capture/sources/preload/lane.h \
-  capture/sources/preload/monitor.c capture/sources/preload/monitor.h \
-  capture/sources/preload/observe.c capture/sources/preload/observe.h \
-  capture/sources/preload/outside.c capture/sources/preload/outside.h \
-  capture/sources/preload/rerun.c capture/sources/preload/rerun.h capture/sources/preload/shared.h \
+  capture/sources/preload/blind_spots.h capture/sources/preload/flood.c \
+  capture/sources/preload/flood.h capture/sources/preload/import.c \
+  capture/sources/preload/import.h capture/sources/preload/lane.h capture/sources/preload/logs.c \
+  capture/sources/preload/logs.h capture/sources/preload/monitor.c \
+  capture/sources/preload/monitor.h capture/sources/preload/observe.c \
+  capture/sources/preload/observe.h capture/sources/preload/outside.c \
+  capture/sources/preload/outside.h capture/sources/preload/rerun.c \
+  capture/sources/preload/rerun.h capture/sources/preload/shared.h \
   capture/sources/preload/shared_memory.c capture/sources/preload/shared_memory.h \
+  capture/sources/preload/thinner.c capture/sources/preload/thinner.h \
   capture/sources/preload/watch.c capture/sources/preload/watch.h capture/sources/preload/window.c \
   capture/sources/preload/window.h capture/sources/qemu/emulator.c capture/sources/qemu/emulator.h \
   capture/sources/qemu/errand.h capture/sources/qemu/export.c capture/sources/qemu/export.h \

@@ -31,7 +31,8 @@ curve() {
     "$smpsim" predict --machine graviton2 --cpus 1,2,4,8,16,32,64 -o results.csv -- ./shared_data "$2" "$3" 2>warnings
     printf '%-20s' "$1"
     paste <(awk -F, -v id="$1" '$1 == id { first = first ? first : $3; print first / $3 }' "$data/go.csv") \
-        <(column_of speedup results.csv) | awk 'NR > 1 { printf " %5.2f /%6.2f", $1, $2 } END { print "" }'
+        <(paste <(column_of cpus results.csv) <(column_of speedup results.csv) | uniq | cut -f 2) |
+        awk 'NR > 1 { printf " %5.2f /%6.2f", $1, $2 } END { print "" }'
 }
 
 [ -n "$data" ] || exit 0

@@ -19,8 +19,8 @@ HOT_INLINE Ticks share_of_cost(const Simulation *sim, const Thread *thread, Tick
         return cost;
     bool is_at_lock = thread->stage != STAGE_READY && thread->holds_end > thread->holds;
     const LockSpec *lock = is_at_lock ? thread->holds_end[-1].site->spec : NULL;
-    if (!lock || lock->is_unsampled)
-        return cost / sim->model->sample_factor;
+    if (!lock || lock->shortening > 1)
+        return cost / (lock ? lock->shortening : sim->model->sample_factor);
     return thread->stage == STAGE_ACQUIRING && thread->holds_end[-1].was_suspended
                ? time_outside(lock, cost)
                : cost;

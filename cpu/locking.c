@@ -19,9 +19,9 @@ HOT_INLINE Step do_drawn_work(Thread *thread) {
     return step_of(thread->working_as, thread->drawn_work);
 }
 
-HOT_INLINE Ticks cost_in_trace(const Simulation *sim, const Hold *hold, Ticks cost) {
+HOT_INLINE Ticks cost_in_trace(const Hold *hold, Ticks cost) {
     const LockSpec *spec = hold->site->spec;
-    return UNLIKELY(spec->is_unsampled) && cost != NEVER ? cost / sim->model->sample_factor
+    return UNLIKELY(spec->shortening > 1) && cost != NEVER ? cost / spec->shortening
                                                          : time_outside(spec, cost);
 }
 
@@ -42,7 +42,7 @@ HOT_INLINE Step finish_acquire(Simulation *sim, Cpu *cpu, Thread *thread) {
         thread_rescale_work(sim, thread);
     if (hold->site->lines && hold->lock) {
         thread->stage = STAGE_FETCHED;
-        Ticks fetching = cost_in_trace(sim, hold, fetch_data(sim, cpu, hold));
+        Ticks fetching = cost_in_trace(hold, fetch_data(sim, cpu, hold));
         return fetching > 0 ? step_of(ACTIVITY_OVERHEAD, fetching) : finish_op(thread);
     }
     return hold->is_plain ? do_drawn_work(thread) : finish_op(thread);
@@ -78,7 +78,7 @@ HOT_INLINE LockStep ask_algorithm(Simulation *sim, Cpu *cpu, Thread *thread, con
 HOT_INLINE Step advance(Simulation *sim, Cpu *cpu, Thread *thread, bool is_acquiring) {
     Hold *hold = thread->holds_end - 1;
     LockStep step = ask_algorithm(sim, cpu, thread, hold, is_acquiring);
-    Ticks duration = cost_in_trace(sim, hold, step.duration);
+    Ticks duration = cost_in_trace(hold, step.duration);
     if (step.action == LOCK_DONE && duration == 0)
         return is_acquiring ? finish_acquire(sim, cpu, thread) : finish_release(sim, thread);
     if (step.action == LOCK_SLEEP) {

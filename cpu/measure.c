@@ -169,7 +169,7 @@ void measure_end(Simulation *sim) {
     if (sim->routines)
         routines_collect(sim);
     run->limit = limit_find(sim);
-    if (!run_scale_up(run, sim->model->sample_factor))
+    if (!run_scale_up(run, sim->model))
         simulation_run_out_of_memory(sim);
     if (sim->observer)
         observe_measuring(sim, true);

@@ -66,7 +66,7 @@ static bool make_lock(Setup *setup, const LockSpec *spec, Site *template) {
     *template->row = (LockResult){.name = spec->name,
                                   .kind = spec->kind->name,
                                   .sharing = sharing_of(spec),
-                                  .is_unsampled = spec->is_unsampled,
+                                  .shortening = spec->shortening,
                                   .stands_for = (uint32_t)spec->stands_for,
                                   .nested_in = spec->nested_in};
     template->holds->histogram = &template->row->holds;
@@ -313,10 +313,7 @@ static void describe_run(Simulation *sim) {
 static const Model *choose_model(const Setup *setup) {
     Simulation *sim = setup->sim;
     const Model *whole = sim->experiment->model;
-    return excerpts_suit(whole, sim->experiment->cpus, lock_may_sleep) && !sim->observer
-               ? excerpt_draw(whole, lock_may_sleep, random_stream(setup->seed, STREAM_EXCERPT),
-                              &sim->arena)
-               : whole;
+    return sim->observer ? whole : excerpt_choose(whole, sim->experiment->cpus, lock_may_sleep, random_stream(setup->seed, STREAM_EXCERPT), &sim->arena);
 }
 
 bool setup_simulation(Simulation *sim, uint32_t replication) {

@@ -135,30 +135,33 @@ static bool split_holds(Run *run, size_t row) {
     return stretch_holds(lock, 1.0 / lock->stands_for);
 }
 
-bool run_scale_up(Run *run, uint32_t factor) {
-    for (size_t row = 0; row < run->lock_count; row++)
-        if (run->locks[row].stands_for > 1 && !split_holds(run, row))
-            return false;
-    if (factor == 1)
-        return true;
-    for (LockResult *lock = run->locks; lock < run->locks + run->lock_count; lock++) {
-        if (!lock->is_unsampled)
-            multiply_holds(lock, factor);
-        else if (!stretch_holds(lock, factor))
-            return false;
+/* Its holds were shortened by one part of the sample's factor, and thinned by the other. */
+static bool scale_up_lock(Run *run, size_t row, uint32_t factor) {
+    LockResult *lock = &run->locks[row];
+    uint32_t longer = lock->shortening > 1 ? lock->shortening : 1;
+    for (Interval *interval = run->intervals.items; interval && interval < run->intervals.items + run->intervals.count; interval++) {
+        scale_up_rows(&interval->locks[row], 1, factor / longer);
+        scale_up_times(&interval->locks[row].counters, longer);
     }
+    multiply_holds(lock, factor / longer);
+    return longer == 1 || stretch_holds(lock, longer);
+}
+
+bool run_scale_up(Run *run, const Model *model) {
+    uint32_t factor = model->sample_factor;
+    for (size_t row = 0; row < run->lock_count; row++)
+        if ((run->locks[row].stands_for > 1 && !split_holds(run, row)) ||
+            (factor > 1 && !scale_up_lock(run, row, factor)))
+            return false;
     for (size_t i = 0; i < run->intervals.count; i++) {
         Interval *interval = &run->intervals.items[i];
-        for (size_t row = 0; row < interval->lock_count; row++)
-            if (run->locks[row].is_unsampled)
-                scale_up_times(&interval->locks[row].counters, factor);
-            else
-                scale_up_rows(&interval->locks[row], 1, factor);
         interval->start *= factor;
         interval->elapsed *= factor;
+        interval->transactions = (uint64_t)((double)interval->transactions * model->commits_each + 0.5);
     }
-    uint64_t transactions = run->transactions;
-    fields_multiply_sums(RUN_FIELDS, run, factor);
+    uint64_t transactions = (uint64_t)((double)run->transactions * model->commits_each + 0.5);
+    if (factor > 1)
+        fields_multiply_sums(RUN_FIELDS, run, factor);
     run->transactions = transactions;
     return true;
 }

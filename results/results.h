@@ -73,7 +73,7 @@ typedef struct {
     NamedAmounts released_by; /* routines, with counts */
     NamedAmounts blocked_by;  /* where its holder took it, with counts of contentions */
     unsigned cautions;
-    bool is_unsampled;   /* while a sample is replayed: all its holds are there, each shortened */
+    uint32_t shortening; /* while a sample is replayed: as its LockSpec's */
     uint32_t stands_for; /* as its LockSpec has it, until the run is scaled up */
 
     Ratios ratios;
@@ -324,7 +324,7 @@ const LockResult *run_find_lock(const Run *run, const char *name);
 bool run_absorb(Run *into, Run *from);
 
 /* For a run of a sample: multiplies its times and counts, but not its transactions. */
-bool run_scale_up(Run *run, uint32_t factor);
+bool run_scale_up(Run *run, const Model *model);
 /* Puts the most waited-for locks and sites first, and drops sites that never tried. */
 void run_sort(Run *run);
 

@@ -1,6 +1,7 @@
 #include "script/experiment.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 #include "locks/kinds.h"
@@ -114,12 +115,11 @@ static void weigh_transactions(Script *script, Model *model) {
                         "ones, use --set workload.excerpts=false");
 }
 
-/* A sample or a kernel's trace is short already. Clones in roles have no one average. */
+/* A kernel's trace is short already. Clones in roles have no one average. */
 static void plan_short_cut(Script *script, Model *model) {
     const Group *group = model->groups;
     const Program *program = group->code.program;
-    if (model->group_count > 1 || !group->allows_excerpts || model->sample_factor > 1 ||
-        program->has_kernel)
+    if (model->group_count > 1 || !group->allows_excerpts || program->has_kernel)
         return;
     if (group_runs_once(group))
         plan_excerpts(script, model);
@@ -151,6 +151,7 @@ const Model *model_build(Script *script, const Layers *layers) {
     if (model->machine.step_ns != step_ns)
         groups = resolve_in_steps(script, layers, model, &of_groups);
     model->sample_factor = sample_factor_of(script, model);
+    model->commits_each = model->sample_factor > 1 ? fmax(groups->code.program->commits_each, 1) : 1;
     NamedValues of_locks = link_model(script, layers, model, groups);
     describe_model(script, model, of_groups, of_locks);
     plan_short_cut(script, model);

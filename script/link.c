@@ -186,7 +186,6 @@ static LockSpec specify_lock(Script *script, const LockFacts *facts, const Setti
         (facts->is_unpreempted && !options[LOCK_PREEMPT].place &&
          (!spec.kind->may_sleep || kind_named(script, &facts->default_kind)->may_sleep));
     spec.stands_for = facts->stands_for;
-    spec.is_unsampled = facts->is_unsampled;
     spec.backoff = ticks_from_steps(facts->default_backoff_ns / step_ns);
     spec.members = facts->members;
     spec.lines = facts->default_lines;
@@ -268,6 +267,7 @@ static NamedValues specify_locks(Linker *linker, const Layers *layers, Model *mo
     for (uint32_t i = 0; i < model->lock_count; i++) {
         gather_options(layers, &linker->facts[i], options);
         locks[i] = specify_lock(script, &linker->facts[i], options, model->machine.step_ns);
+        locks[i].shortening = linker->facts[i].is_unsampled ? model->sample_factor : 1;
         describe_lock(script, &locks[i], options, &described);
         instances += locks[i].members * locks[i].shards;
     }

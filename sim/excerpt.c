@@ -224,22 +224,37 @@ static Program *cut(const Program *whole, const ExcerptPlan *plan, Random random
 
 /* Slices shrink with the threads, so that these still share the CPUs evenly. Ending one under a
  * lock would put every other thread to sleep as often as in the whole, and at the whole cost. */
-const Model *excerpt_draw(const Model *whole, LockTest *may_sleep, Random random, Arena *arena) {
-    const ExcerptPlan *plan = whole->excerpt_plan;
-    Model *model = COPY_OF(arena, whole, 1);
-    Group *group = COPY_OF(arena, whole->groups, 1);
-    LockSpec *locks = COPY_OF(arena, whole->locks, whole->lock_count);
-    if (!model || !group || !locks)
-        return NULL;
-    for (uint32_t i = 0; i < whole->lock_count; i++) {
-        locks[i].is_unsampled = plan->is_anchored[i];
-        locks[i].defers_preemption |=
-            !plan->is_anchored[i] && !locks[i].has_one_user && may_sleep(&locks[i]);
-    }
+static void shorten_slices(Model *model, LockSpec *locks, LockTest *may_sleep) {
+    const double shortest_ns = 10e3; /* below this, moves between CPUs would cost too many lines */
+    for (LockSpec *lock = locks; lock < locks + model->lock_count; lock++)
+        lock->defers_preemption |= lock->shortening < model->sample_factor && !lock->has_one_user && may_sleep(lock);
+    double whole = (double)model->scheduler.quantum;
+    double shortest = (double)ticks_from_steps(shortest_ns / model->machine.step_ns);
+    model->scheduler.quantum = (Ticks)ceil(fmax(whole / model->sample_factor, fmin(shortest, whole)));
+}
+
+static bool draw_excerpt(Model *model, LockSpec *locks, Random random, Arena *arena) {
+    const ExcerptPlan *plan = model->excerpt_plan;
+    Group *group = COPY_OF(arena, model->groups, 1);
+    if (!group)
+        return false;
+    for (uint32_t i = 0; i < model->lock_count; i++)
+        locks[i].shortening *= plan->is_anchored[i] ? plan->factor : 1;
     model->groups = group;
-    model->locks = locks;
-    model->sample_factor = plan->factor;
-    model->scheduler.quantum = (whole->scheduler.quantum + plan->factor - 1) / plan->factor;
+    model->sample_factor *= plan->factor;
     group->code.program = cut(group->code.program, plan, random, arena);
-    return group->code.program ? model : NULL;
+    return group->code.program != NULL;
+}
+
+const Model *excerpt_choose(const Model *whole, uint32_t cpus, LockTest *may_sleep, Random random, Arena *arena) {
+    bool is_cut = excerpts_suit(whole, cpus, may_sleep);
+    if (!is_cut && !sample_has_short_slices(whole, cpus, may_sleep))
+        return whole;
+    Model *model = COPY_OF(arena, whole, 1);
+    LockSpec *locks = COPY_OF(arena, whole->locks, whole->lock_count);
+    if (!model || !locks || (is_cut && !draw_excerpt(model, locks, random, arena)))
+        return NULL;
+    model->locks = locks;
+    shorten_slices(model, locks, may_sleep);
+    return model;
 }

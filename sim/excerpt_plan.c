@@ -4,16 +4,16 @@
 #include <string.h>
 
 enum {
-    FEWEST_OPS = 60000, /* in an excerpt */
+    FEWEST_OPS = 40000, /* in an excerpt */
     MOST_OPS = 400000,
-    LEAST_FACTOR = 8, /* below it, three replications would save too little */
+    LEAST_FACTOR = 4, /* below it, three replications would save too little */
     FEWEST_BLOCK_OPS = 96,
     MOST_PIECE_OPS = 2000,
     RARE_HOLDS = 20, /* in an excerpt */
 };
 
 /* Longer excerpts are truer, and a longer recording can afford them. */
-static const double OPS_PER_SECOND_OF_WORK = 500000;
+static const double OPS_PER_SECOND_OF_WORK = 150000;
 
 /* Shares of an excerpt's work. One op may have this much, and is an outlier beyond that much. */
 static const double LONGEST_WORK = 0.02, USUAL_WORK = 0.0003;
@@ -161,7 +161,7 @@ static bool try_factor(Planner *planner, uint32_t factor) {
     planner->longest_work = (uint32_t)longest;
     planner->usual_work = (uint32_t)(longest * USUAL_WORK / LONGEST_WORK);
     for (uint32_t lock = 0; lock < planner->model->lock_count; lock++)
-        planner->is_anchored[lock] = planner->holds[lock] < (uint64_t)RARE_HOLDS * factor;
+        planner->is_anchored[lock] = planner->holds[lock] < (uint64_t)RARE_HOLDS * factor || planner->model->locks[lock].shortening > 1;
     do {
         divide(planner);
         if (planner->has_failed || !is_faithful_and_short(planner))
@@ -171,7 +171,8 @@ static bool try_factor(Planner *planner, uint32_t factor) {
 }
 
 static uint32_t choose_factor(const Planner *planner) {
-    double seconds = planner->work / TICKS_PER_STEP * planner->model->machine.step_ns / 1e9;
+    const Model *model = planner->model;
+    double seconds = planner->work / TICKS_PER_STEP * model->sample_factor * model->machine.step_ns / 1e9;
     double ops = fmin(fmax(OPS_PER_SECOND_OF_WORK * seconds, FEWEST_OPS), MOST_OPS);
     return (uint32_t)fmax((double)planner->op_count / ops, LEAST_FACTOR);
 }
@@ -230,13 +231,24 @@ bool excerpt_plan_make(const Model *model, Arena *arena, const ExcerptPlan **pla
     return !planner.has_failed;
 }
 
+static bool may_form_convoy(const LockSpec *lock, LockTest *may_sleep) {
+    return !may_sleep(lock) && !lock->is_line && !lock->has_one_user && !lock->is_removed &&
+           !lock->is_private && lock->shortening == 1;
+}
+
 bool excerpts_suit(const Model *model, uint32_t cpus, LockTest *may_sleep) {
     const ExcerptPlan *plan = model->excerpt_plan;
-    for (uint32_t i = 0; plan && plan->busy_threads > cpus && i < model->lock_count; i++) {
-        const LockSpec *lock = &model->locks[i];
-        if (!may_sleep(lock) && !lock->is_line && !lock->has_one_user && !lock->is_removed &&
-            !lock->is_private && !plan->is_anchored[i])
+    for (uint32_t i = 0; plan && plan->busy_threads > cpus && i < model->lock_count; i++)
+        if (may_form_convoy(&model->locks[i], may_sleep) && !plan->is_anchored[i])
             return false;
-    }
     return plan != NULL;
+}
+
+bool sample_has_short_slices(const Model *model, uint32_t cpus, LockTest *may_sleep) {
+    if (model->sample_factor == 1 || !group_runs_once(model->groups))
+        return false;
+    for (uint32_t i = 0; model_thread_count(model, cpus) > cpus && i < model->lock_count; i++)
+        if (may_form_convoy(&model->locks[i], may_sleep))
+            return false;
+    return true;
 }

@@ -48,3 +48,6 @@ typedef bool LockTest(const LockSpec *lock);
 /* Whether the model has a plan that holds on so many CPUs. None does if threads that spin must take
  * turns at the CPUs: in a convoy each acquisition costs a slice, and slices are shortened too. */
 bool excerpts_suit(const Model *model, uint32_t cpus, LockTest *may_sleep);
+
+/* Whether the model replays a sample whose slices may shrink with it, by the same rule. */
+bool sample_has_short_slices(const Model *model, uint32_t cpus, LockTest *may_sleep);

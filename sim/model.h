@@ -44,8 +44,9 @@ typedef struct {
     bool is_per_cpu; /* there is one for each CPU, and a wake-up takes that of the woken thread */
     /* A slice does not end while a thread holds or wants it, unless it has waited a whole one. */
     bool defers_preemption;
-    bool is_unsampled; /* a sample has all its holds, each shortened, so its costs shrink as they do
-                        */
+    /* Above 1, a sample has so many times its share of this lock's holds, each that much shorter.
+     * Its costs shrink likewise. */
+    uint32_t shortening;
     bool is_falsely_shared; /* a line whose threads use different bytes of it */
     bool spreads_evenly;    /* over its shards, whatever its skew */
 
@@ -134,6 +135,7 @@ typedef struct Model {
     const SiteSpec *sites;
     const char *const *signals;
     uint32_t group_count, lock_count, site_count, signal_count;
+    double commits_each; /* the transactions that a commit stands for; usually 1 */
     uint32_t sample_factor; /* its trace has one part in so many of each thread; usually 1 */
     const ExcerptPlan *excerpt_plan; /* if each replication is of an excerpt; else NULL */
     const Weights *weights; /* if its clones make short runs that count by these; else NULL */

@@ -67,6 +67,19 @@ static bool set_option(TraceBuilder *builder, const Record *record, const Source
     return true;
 }
 
+static bool set_commits_each(TraceBuilder *builder, const Record *record, const Source *source,
+                       Error *error) {
+    (void)source;
+    Program *program = builder->program;
+    if (record->amount < 1 || record->amount > UINT32_MAX)
+        return FAIL(error, ERROR_INPUT, "a commit must stand for 1 to %u transactions", UINT32_MAX);
+    bool differs = program->threads.count > 0 && fmax(program->commits_each, 1) != record->amount;
+    program->commits_each = record->amount;
+    return !differs || FAIL(error, ERROR_INPUT,
+                            "the commits before this line stand for another number of "
+                            "transactions, so they cannot be replayed together");
+}
+
 static bool set_sample(TraceBuilder *builder, const Record *record, const Source *source,
                        Error *error) {
     (void)source;
@@ -217,6 +230,7 @@ static Declarer *const DECLARERS[RECORD_END_OF_FILE] = {
     [RECORD_FALSE_SHARING] = set_option,
     [RECORD_UNPREEMPTED] = set_option,
     [RECORD_SAMPLE] = set_sample,
+    [RECORD_COMMITS_EACH] = set_commits_each,
     [RECORD_UNSAMPLED] = set_option,
     [RECORD_DEEP] = set_flag,
     [RECORD_PREFER] = set_preference,

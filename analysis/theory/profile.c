@@ -225,7 +225,7 @@ bool profile_trace(const Model *model, Arena *arena, Run *run) {
     bool is_done = run->locks && walk.by_site && walk.releases && walk.arrivals && walk.touched &&
                    walk.held && walk_program(&walk, arena);
     if (is_done)
-        run_scale_up(run, model->sample_factor);
+        run_scale_up(run, model);
     arena_free(&scratch);
     return is_done;
 }

@@ -6,7 +6,7 @@
 #include "capture/arch/sizes.h"
 
 void history_init(History *history) {
-    *history = (History){0};
+    *history = (History){.thinning = 1};
     history->has_failed = !ARRAY_PUSH(history->threads, (HistoryThread){0}) ||
                           !ARRAY_PUSH(history->objects, (SyncObject){0});
 }

@@ -137,6 +137,9 @@ typedef struct {
     bool is_in_step;
 
     double unit_ns; /* of work and time; 0 if the times only put the events in order */
+    /* Its flooded holds are one in so many, each stretched over the time of all. Usually 1. */
+    uint32_t thinning;
+    uint64_t merged_commits; /* into those that it has */
     bool has_several_processes;
     uint32_t threads_without_start, processes_without_start; /* that was seen */
 

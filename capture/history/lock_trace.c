@@ -227,6 +227,15 @@ static void put_memory(LockTrace *trace, const Machine *host) {
             put(trace, (Record){RECORD_MACHINE, figures[i].name, .amount = figures[i].amount});
 }
 
+static double commits_each(const History *history) {
+    double kept = 0;
+    const Event *event;
+    FOR_EACH_THREAD (thread, history)
+        FOR_EACH_EVENT (event, history, thread)
+            kept += event->type == EVENT_COMMIT;
+    return rounded(1 + (double)history->merged_commits / kept);
+}
+
 static void put_heading(LockTrace *trace) {
     const History *history = trace->out.history;
     put(trace, statement_of_command(trace->facts.end));
@@ -236,6 +245,8 @@ static void put_heading(LockTrace *trace) {
         put(trace, (Record){.type = RECORD_DEEP});
     if (trace->facts.sample_factor > 1)
         put(trace, (Record){RECORD_SAMPLE, .amount = trace->facts.sample_factor});
+    if (history->merged_commits > 0)
+        put(trace, (Record){RECORD_COMMITS_EACH, .amount = commits_each(history)});
     if (history->is_server)
         put(trace, (Record){.type = RECORD_SERVER});
     if (history->is_sampled)

@@ -5,3 +5,6 @@
 
 /* To follow history_resolve, which needs holds that are no part of the sample.  */
 void thin_sample(History *history);
+
+/* For a history whose flood was thinned, once its locks are named. */
+void find_unsampled_rows(History *history);

@@ -34,10 +34,12 @@ static bool make_sense(Observation *observation, ProgramNames *names) {
     mark_hidden_locks(profile);
     if (!history_resolve(history))
         return false;
-    if (observation->facts.sample_factor > 1)
+    if (history->is_deep && observation->facts.sample_factor > 1)
         thin_sample(history);
     if (!name_history(history, &observation->places, names))
         return false;
+    if (history->thinning > 1)
+        find_unsampled_rows(history);
     if (history->is_sampled) {
         find_sharing(profile);
         name_routines(profile);

@@ -12,7 +12,8 @@ void link_wakes_in_step(History *history) {
         FOR_EACH_EVENT (last, history, thread)
             count = last->type == EVENT_SIGNAL && last->detail >= count ? last->detail + 1 : count;
     Moment *signals = calloc(count + 1, sizeof *signals);
-    if ((history->has_failed |= !signals))
+    history->has_failed |= !signals;
+    if (!signals)
         return;
     Event *event;
     FOR_EACH_THREAD (thread, history)

@@ -52,7 +52,7 @@ static bool record_with_library(const RecordRequest *request, DeepSession *deep,
                            .told_cpus = request->told_cpus,
                            .runs_on_one_cpu = request->runs_on_one_cpu || deep,
                            .is_delayed = request->delay_ns > 0,
-                           .is_deep = deep,
+                           .is_for_one_answer = request->is_for_one_answer, .is_deep = deep,
                            .sampled_on = deep ? NULL : &host,
                            .input = recording->input};
     Watch watch;

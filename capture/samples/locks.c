@@ -275,9 +275,10 @@ void survey_locks(Survey *survey) {
             done = recorded.count = 0;
         follow_events(history, burst->sample, &done, &recorded);
         Held at_start = find_roles(&search, burst);
-        if (recorded.count > 0)
+        uint32_t under = recorded.count > 0 ? recorded.locks[0] : burst->sample->thinned_lock;
+        if (under)
             at_start = (Held){{add_lock(&search, burst->sample->taken,
-                                        history->objects.items[recorded.locks[0]].place)},
+                                        history->objects.items[under].place)},
                               1};
         find_holders(burst, at_start);
     }

@@ -245,7 +245,7 @@ static uint32_t choose_stands_for(const Survey *survey, const SampledRow *row) {
         steps += row->snippets[i].count * (row->is_lock ? 2 : 1);
         ns += row->snippets[i].ns;
     }
-    double ops = steps / ns * (double)history->work * history->unit_ns;
+    double ops = steps / ns * (double)history->work * history->unit_ns / history->thinning;
     double room = fmin(OPS_IN_A_ROW + events / EVENTS_PER_OP, MOST_OPS_IN_A_ROW);
     return (uint32_t)fmin(fmax(ceil(ops / room), 1), MOST_STANDS_FOR);
 }

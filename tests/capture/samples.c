@@ -26,7 +26,7 @@ static void sample_turns(BurstMaker *make_burst, bool hands_on) {
                                      .first_access = turn * MOST_IN_BURST};
         taken[turn].access_count =
             make_burst(accesses + taken[turn].first_access, thread, turn / THREADS);
-        profile_add(&profile, thread, 0, &taken[turn]);
+        profile_add(&profile, thread, 0, &taken[turn], 0);
         if (hands_on)
             add_event(thread, EVENT_SIGNAL, condition, 0, 0);
     }

@@ -23,7 +23,7 @@ static void check_shape(const char *program, KnownAnswer shape) {
     if (shape.cause)
         ck_assert_str_eq(run->limit.cause, shape.cause);
     if (shape.place)
-        ASSERT_CONTAINS(strcmp(shape.cause, "lock") == 0 ? run->limit.name : run->limit.where,
+        ASSERT_CONTAINS(strcmp(run->limit.cause, "lock") == 0 ? run->limit.name : run->limit.where,
                         shape.place);
 }
 

@@ -2,7 +2,6 @@
 
 #include <math.h>
 #include <string.h>
-#include <sys/mman.h>
 
 #include "capture/names/naming.h"
 
@@ -17,7 +16,6 @@ typedef struct {
 } LoggedThread;
 
 typedef struct {
-    uint64_t event_count; /* a thread that is still running may have added one by now */
     uint64_t unlogged_work, unlogged_wait_ns;
     uint32_t thread, image;
 } LaneSummary;
@@ -26,7 +24,8 @@ struct Importer {
     Shared *shared;
     const RecordedWindow *window;
     History *history;
-    Profile *profile; /* or NULL */
+    Profile *profile; /* or NULL, as the logs are then */
+    Logs *logs;
     LaneSummary *lanes;
     uint32_t lane_count;
     ARRAY(LoggedThread) threads; /* numbered as in the history */
@@ -39,17 +38,10 @@ struct Importer {
 
 typedef void EventVisitor(Importer *importer, Event event);
 
-/* With `frees`, the log's memory is given back as it is read. */
-static void visit_log(Importer *importer, uint32_t lane, EventVisitor *visit, bool frees) {
-    Shared *shared = importer->shared;
-    Chunk *chunk = &shared->chunks[shared->lanes[lane].first_chunk];
-    for (uint64_t done = 0; done < importer->lanes[lane].event_count; done++) {
-        if (done > 0 && done % CHUNK_EVENTS == 0) {
-            Chunk *full = chunk;
-            chunk = &shared->chunks[full->next];
-            madvise(full, sizeof *full, frees ? MADV_REMOVE : MADV_DONTNEED);
-        }
-        LogEntry entry = chunk->events[done % CHUNK_EVENTS];
+static void visit_log(Importer *importer, uint32_t lane, EventVisitor *visit) {
+    const Log *log = logs_of_lane(importer->logs, lane);
+    for (size_t i = 0; i < log->count; i++) {
+        LogEntry entry = log->items[i];
         visit(importer,
               (Event){entry.work, entry.object, entry.detail, entry.type, .flags = entry.flags});
     }
@@ -77,13 +69,13 @@ static void summarise_lane(Importer *importer, uint32_t number) {
     const Shared *shared = importer->shared;
     const Lane *lane = &shared->lanes[number];
     LaneSummary *summary = &importer->lanes[number];
-    *summary = (LaneSummary){lane->event_count, .thread = lane->thread, .image = lane->image};
+    *summary = (LaneSummary){.thread = lane->thread, .image = lane->image};
     if (shared->window == WINDOW_CLOSED && shared->lane_users[number] != LANE_FREE &&
         summary->thread <= shared->last_thread_in_window) {
         summary->unlogged_work = lane_unlogged_work(lane, shared->ns_per_tick);
         summary->unlogged_wait_ns = lane->unlogged_wait_ns;
     }
-    visit_log(importer, number, list_threads_in_log, false);
+    visit_log(importer, number, list_threads_in_log);
     if (summary->unlogged_work > 0)
         importer_list_thread(importer, summary->thread, summary->image, false);
 }
@@ -206,11 +198,11 @@ static void add_identity(Importer *importer, Event event) {
     add(importer, (Event){event.work, .type = EVENT_WORK, .time = event.time});
 }
 
-static void add_sample(const Importer *importer, Event entry) {
+static void add_sample(Importer *importer, Event entry) {
     const Shared *shared = importer->shared;
     profile_add(importer->profile, importer->current,
                 (uint64_t)(1e3 * entry.detail / shared->ns_per_tick),
-                &shared->samples[entry.object % MOST_SAMPLES]);
+                &shared->samples[entry.object % MOST_SAMPLES], entry.work ? importer_object(importer, entry.work % MOST_OBJECTS) : 0);
 }
 
 void importer_add(Importer *importer, Event event) {
@@ -234,6 +226,8 @@ void importer_add(Importer *importer, Event event) {
         add_reap(importer, event);
         return;
     }
+    if (event.type == EVENT_COMMIT && event.detail > 1)
+        importer->history->merged_commits += event.detail - 1;
     if (event.type == LOG_THREAD_END)
         event.type = EVENT_WORK;
     if (event.type == EVENT_RELEASE && may_be_foreign(importer, event))
@@ -292,10 +286,14 @@ static void import_all(Importer *importer) {
         return;
     for (uint32_t lane = 1; importer->shared->image_count > 1 && lane < importer->lane_count;
          lane++)
-        visit_log(importer, lane, note_join, false);
+        visit_log(importer, lane, note_join);
     for (uint32_t lane = 1; lane < importer->lane_count; lane++) {
         const LaneSummary *summary = &importer->lanes[lane];
-        visit_log(importer, lane, importer_add, true);
+        visit_log(importer, lane, importer_add);
+        importer->work += (double)importer->logs->lanes.items[lane].thinner.dropped_cost;
+        Log *log = logs_of_lane(importer->logs, lane);
+        free(log->items);
+        *log = (Log){0};
         add_work(importer, thread_numbered(importer, summary->thread),
                  (double)summary->unlogged_work);
         if (importer->current && summary->unlogged_wait_ns > 0)
@@ -327,11 +325,17 @@ void importer_free(Importer *importer) {
     number_map_free(&importer->numbers);
 }
 
-double import_logs(Shared *shared, const RecordedWindow *window, Profile *profile) {
+double import_logs(Logs *logs, const RecordedWindow *window, Profile *profile) {
+    Shared *shared = logs->shared;
+    logs_collect(logs, true);
+    profile->history->has_failed |= logs->has_failed;
+    profile->history->thinning = logs->flood.factor;
     Importer *importer = importer_new(shared, window, profile->history);
     if (!importer)
         return 0;
     importer->profile = profile;
+    importer->logs = logs;
+    importer->lane_count = (uint32_t)logs->lanes.count;
     profile->accesses = shared->accesses;
     profile->access_room = ACCESS_ROOM;
     profile->history->is_sampled = shared->sampling_obstacle == OBSTACLE_NONE;

@@ -6,7 +6,7 @@
 
 /* Work is in clock ticks. The window has closed, though the command may run on. Returns the CPU
  * time that the kernel charged, and that is neither in the history nor known to be no work. */
-double import_logs(Shared *shared, const RecordedWindow *window, Profile *profile);
+double import_logs(Logs *logs, const RecordedWindow *window, Profile *profile);
 
 /* Under the deep tracer the library keeps no log, but tells the tracer of its events, in its own
  * numbers. These add such events. All the threads are listed first, and then all the joins. */

@@ -22,7 +22,9 @@ enum {
     LOG_IDENTITY, /* object: the site of the thread's routine, or 0; detail: the kernel's id for it
                    */
     LOG_CLOCK,  /* object and detail: the two halves of the tick from which the next work counts */
-    LOG_SAMPLE, /* object: a sample; detail: the microseconds of work since the last event */
+    /* object: a sample; detail: the microseconds of work since the last event. In place of work, it
+     * has the shared lock that it fell under, if that hold has been thinned away. */
+    LOG_SAMPLE,
 };
 
 /* An Event, less what can be worked out later. */
@@ -30,6 +32,11 @@ typedef struct {
     uint32_t work, object, detail;
     uint8_t type, flags;
 } LogEntry;
+
+/* Once it has been thinned, a commit's detail is how many it stands for. */
+static inline uint32_t commits_in(LogEntry entry) {
+    return entry.type != EVENT_COMMIT ? 0 : entry.detail > 0 ? entry.detail : 1;
+}
 
 typedef struct {
     uint32_t blocked, on_futex, on_lock; /* of glibc's own, or the kernel's on the memory map */

@@ -8,8 +8,9 @@
 /* The kernel counts children's time in hundredths of a second, so less than that proves nothing. */
 void observe_logs(Observation *observation, Watch *watch, const RecordedWindow *window) {
     const Shared *shared = watch->shared;
-    observation->facts.work_ns = shared->ns_per_tick;
-    double missing_ns = import_logs(watch->shared, window, &observation->profile);
+    double missing_ns = import_logs(&watch->logs, window, &observation->profile);
+    observation->facts.sample_factor = observation->history.thinning;
+    observation->facts.work_ns = shared->ns_per_tick / observation->history.thinning;
     double recorded_ns = (double)observation->history.work * shared->ns_per_tick;
     double expected_ns = recorded_ns + missing_ns;
     if (shared->image_count > 0 && missing_ns > fmax(0.1 * expected_ns, 1e7))
@@ -38,7 +39,7 @@ bool observe_the_rest(Observation *observation, const Watch *watch, const Record
     if (shared->has_unseen_tasks)
         history_doubt(history, (HistoryDoubt){DOUBT_UNSEEN_TASKS, .size = 1});
     warn_of_blind_spots(warnings, command, shared, shared->commits > 0);
-    double recorded_ns = (double)history->work * observation->facts.work_ns;
+    double recorded_ns = (double)history->work * observation->facts.work_ns * history->thinning;
     if (window->left_running > 0 || window->later_ns > fmax(0.1 * recorded_ns, 5e7))
         warnings_add_doubt(warnings,
                            "the command left processes running, whose later work is not recorded; "

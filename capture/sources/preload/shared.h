@@ -27,6 +27,7 @@ enum {
     ACCESS_ROOM = 1 << 22,
     WATCHED_LOCKS = 32,
     CHUNK_EVENTS = 2047,
+    MOST_SPARE_CHUNKS = 1 << 16,
     SHARED_BUCKETS = 640, /* as in results/histogram.h, up to 18 minutes */
 };
 
@@ -141,6 +142,8 @@ typedef struct {
     atomic_bool is_confined;   /* to that one, as it is until the window closes */
     char pretence_folder[160]; /* see capture/launch/pretence.h; "" if there is none */
     uint32_t chunk_capacity;
+    bool has_given_room; /* the user has chosen that, so a flood is thinned only to fit it */
+    _Atomic uint64_t chunks_spared;
     uint64_t sampled_at_ns;
     double ns_per_tick;
     uint64_t clock_cost; /* ticks between two readings */
@@ -168,6 +171,9 @@ typedef struct {
     _Atomic uint32_t lane_count, image_count, launch_count, affinity_count, chunk_count,
         tally_count;
 
+    _Atomic uint64_t spares_taken;
+
+    _Atomic uint32_t spare_chunks[MOST_SPARE_CHUNKS]; /* a ring of those that smpsim has read */
     _Atomic uint32_t threads_on_cpu[MAX_CPUS]; /* that sched_getcpu has told so */
     _Atomic int32_t lane_users[MOST_LANES];    /* a thread's id, or one of the LANE_ values */
     Module modules[MOST_MODULES];
@@ -207,4 +213,30 @@ static inline uint32_t shared_claim(_Atomic uint32_t *count, uint32_t capacity) 
         if (atomic_compare_exchange_weak(count, &last, last + 1))
             return last + 1;
     return 0;
+}
+
+/* Ends the recording for all threads alike, since something is full. */
+static inline void shared_overflow(Shared *shared) {
+    if (atomic_compare_exchange_strong(&shared->window, &(WindowState){WINDOW_OPEN},
+                                       WINDOW_OVERFLOWED))
+        shared->lost_events++;
+}
+
+/* Only smpsim calls this. */
+static inline void shared_spare_chunk(Shared *shared, uint32_t chunk) {
+    if (shared->chunks_spared - shared->spares_taken >= MOST_SPARE_CHUNKS)
+        return;
+    shared->spare_chunks[shared->chunks_spared % MOST_SPARE_CHUNKS] = chunk;
+    shared->chunks_spared++;
+}
+
+/* 0 if there is none left. */
+static inline uint32_t shared_claim_chunk(Shared *shared) {
+    uint64_t taken = shared->spares_taken;
+    while (taken < shared->chunks_spared) {
+        uint32_t chunk = shared->spare_chunks[taken % MOST_SPARE_CHUNKS];
+        if (atomic_compare_exchange_weak(&shared->spares_taken, &taken, taken + 1))
+            return chunk;
+    }
+    return shared_claim(&shared->chunk_count, shared->chunk_capacity);
 }

@@ -132,6 +132,7 @@ bool shared_memory_make(SharedMemory *memory, WatchMode mode, uint32_t told_cpus
     shared->layout_size = sizeof(Shared);
     shared->mode = mode;
     shared->chunk_capacity = (uint32_t)chunks;
+    shared->has_given_room = getenv("SMPSIM_RECORD_MIB") != NULL;
     pretend_cpus(memory, told_cpus);
     describe_host(shared);
     return true;

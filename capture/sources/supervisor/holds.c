@@ -140,8 +140,8 @@ void holds_look(Supervisor *supervisor, Thread *thread) {
         if (lock->image != thread->process->image || thread->state == THREAD_DEAD)
             continue;
         own[count] = (struct iovec){&values[count], lock->size};
-        theirs[count] = (struct iovec){(void *)lock->address,
-                                       lock->size}; /* NOLINT(performance-no-int-to-ptr) */
+        /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+        theirs[count] = (struct iovec){(void *)lock->address, lock->size};
         locks[count++] = lock;
     }
     ssize_t left = count > 0 ? process_vm_readv(thread->id, own, count, theirs, count, 0) : 0;

@@ -42,7 +42,7 @@ static bool may_spin(const Sampling *sampler, Thread *thread, const ThreadCopy *
     enum { FRAME_BYTES = 256 };
     uint64_t moved = copy->registers.general[SP] - thread->spinner.stack_pointer;
     thread->spinner.stack_pointer = copy->registers.general[SP];
-    return (moved + FRAME_BYTES < 2 * FRAME_BYTES || thread->spinner.tick_ns ||
+    return (moved + FRAME_BYTES < (uint64_t)2 * FRAME_BYTES || thread->spinner.tick_ns ||
             sampler->ticks_since_spin < TICKS_TO_FORGET_SPIN) &&
            !(thread->process->is_go && place_of(copy, copy->registers.pc).is_library);
 }
@@ -50,7 +50,7 @@ static bool may_spin(const Sampling *sampler, Thread *thread, const ThreadCopy *
 /* A thread that does next to nothing between yields is waiting too. */
 static uint64_t look_for_spin(Supervisor *supervisor, Thread *thread, uint64_t ns, bool yields) {
     Sampling *sampler = supervisor->sampler;
-    bool is_idle_yield = yields && ns < 5 * MICROSECOND;
+    bool is_idle_yield = yields && ns < (uint64_t)5 * MICROSECOND;
     bool is_worth_a_look = !yields || (thread->spinner.sightings == 1 && !thread->process->is_go);
     ThreadCopy *copy = is_worth_a_look ? sampler_copy(supervisor, thread) : NULL;
     Spin spin = {SPIN_NONE};
@@ -112,7 +112,7 @@ void sampler_after_call(Supervisor *supervisor, Thread *thread, uint64_t ns) {
     thread->has_just_woken |=
         thread->process->is_go &&
         (thread->call.traits->role == CALL_FUTEX ||
-         (thread->call.traits->role == CALL_SLEEP && thread->timeout.ns < 60 * MICROSECOND));
+         (thread->call.traits->role == CALL_SLEEP && thread->timeout.ns < (uint64_t)60 * MICROSECOND));
     if ((sampler->due_in_ns -= (int64_t)ns) > 0 || ns == 0 || !sampler_copy(supervisor, thread))
         return;
     ThreadSample *sample = begin_sample(sampler, thread, &task);

@@ -20,7 +20,7 @@ ThreadSample *begin_sample(Sampling *sampler, Thread *thread, RuntimeTask *task)
 
 void keep_sample(Sampling *sampler, Thread *thread, const ThreadSample *sample) {
     sampler->sample_count++;
-    profile_add(sampler->profile, thread->number, thread->unwritten_ns, sample);
+    profile_add(sampler->profile, thread->number, thread->unwritten_ns, sample, 0);
 }
 
 static uint64_t translate(Sampling *sampler, ThreadSample *sample, uint64_t address) {
@@ -134,7 +134,7 @@ void look_again(Supervisor *supervisor, Thread *thread, uint64_t ns) {
     Sampling *sampler = supervisor->sampler;
     ThreadSample *sample = sampler->following.sample;
     sampler->following.sample = NULL;
-    if (thread->stop != AT_TICK || ns < 4 * MICROSECOND || !sampler_copy(supervisor, thread))
+    if (thread->stop != AT_TICK || ns < (uint64_t)4 * MICROSECOND || !sampler_copy(supervisor, thread))
         return;
     LaterLook *look = &sample->looks[sample->look_count++];
     look->ns = (float)ns;

@@ -28,7 +28,7 @@ static void park(Supervisor *supervisor, Thread *thread, const Spin *spin) {
     spinner->is_parked = true;
     spinner->spin = *spin;
     spinner->patience_ns = spin->word_count ? sooner_of(2 * spinner->patience_ns, MOST_PATIENCE_NS)
-                                            : 2 * FIRST_PATIENCE_NS;
+                                            : (uint64_t)2 * FIRST_PATIENCE_NS;
     thread->clock += spinner->patience_ns;
 }
 

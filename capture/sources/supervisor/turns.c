@@ -60,7 +60,7 @@ static uint64_t await_stop(Supervisor *supervisor, Thread *thread) {
 }
 
 static void note_disk(Supervisor *supervisor, Thread *thread, uint64_t ns) {
-    if (ns < 100 * MICROSECOND)
+    if (ns < (uint64_t)100 * MICROSECOND)
         return;
     thread->clock += ns;
     events_add(supervisor, thread,
@@ -111,7 +111,7 @@ static uint64_t run_until_stop(Supervisor *supervisor, Thread *thread, uint64_t 
     clock_set_for(supervisor, thread);
     pretend_cpu(supervisor, thread);
     uint64_t end = real_now() + tick_ns + supervisor->stop_toll_ns;
-    nudger_set(&supervisor->nudger, end + SHORTEST_TICK_NS * 2);
+    nudger_set(&supervisor->nudger, end + (uint64_t)2 * SHORTEST_TICK_NS);
     begin_running(supervisor, thread);
     for (uint64_t now; thread->state == THREAD_RUNNING && (now = real_now()) < end;)
         reports_await(supervisor, end - now);

@@ -126,7 +126,7 @@ void wakes_note_rest(Supervisor *supervisor, Thread *thread) {
 void wakes_note_turn(Supervisor *supervisor, Thread *runner, uint32_t working) {
     enum { MANY = 4 };
     supervisor->busiest = working > supervisor->busiest ? working : supervisor->busiest;
-    if (working > 1 || runner->since_wake_ns < 20 * MICROSECOND)
+    if (working > 1 || runner->since_wake_ns < (uint64_t)20 * MICROSECOND)
         return;
     for (size_t i = 0; i < supervisor->resting.count; i++)
         if (supervisor->resting.items[i].since > runner->clock)

@@ -8,18 +8,12 @@
 
 enum { PAGE_EVENTS = SMALLEST_PAGE_BYTES / sizeof(LogEntry) };
 
-void recorder_overflow(void) {
-    if (atomic_compare_exchange_strong(&shared->window, &(WindowState){WINDOW_OPEN},
-                                       WINDOW_OVERFLOWED))
-        shared->lost_events++;
-}
-
 /* The full one is unmapped, so that it adds nothing to the program's size, or to the cost of its
  * exit. */
 static bool add_chunk(Lane *lane) {
-    uint32_t number = shared_claim(&shared->chunk_count, shared->chunk_capacity);
+    uint32_t number = shared_claim_chunk(shared);
     if (number == 0) {
-        recorder_overflow();
+        shared_overflow(shared);
         return false;
     }
     *(lane->chunk ? &shared->chunks[lane->chunk].next : &lane->first_chunk) = number;

@@ -15,9 +15,6 @@ void recorder_end_thread(Lane *lane);
 
 void recorder_measure_own_cost(void);
 
-/* Ends the recording for all threads alike, since something is full. */
-void recorder_overflow(void);
-
 /* These bracket time that is not work: the library's own, or a call that waits or wakes, whose time
  * is the simulator's to work out. They do nothing unless the thread's state is STATE_RECORD. The
  * second returns the microseconds for which the thread was blocked meanwhile. */

@@ -24,7 +24,7 @@ static pthread_key_t thread_end;
 uint32_t thread_new_number(void) {
     uint32_t number = ++shared->thread_count;
     if (number - shared->threads_before_window >= MAX_THREADS && shared->mode == WATCH_RECORD)
-        recorder_overflow();
+        shared_overflow(shared);
     return number;
 }
 
