@@ -76,19 +76,20 @@ libsmpsim_a_SOURCES = \
   analysis/advice/ranking.c analysis/advice/ranking.h analysis/advice/work.c \
   analysis/advice/work.h analysis/predict/confidence.c analysis/predict/confidence.h \
   analysis/predict/predict.c analysis/predict/predict.h analysis/predict/readings.c \
-  analysis/predict/readings.h analysis/sweep/fingerprint.c analysis/sweep/fingerprint.h \
-  analysis/sweep/jobs.c analysis/sweep/replications.c analysis/sweep/replications.h \
-  analysis/sweep/statistics.c analysis/sweep/statistics.h analysis/sweep/sweep.c \
-  analysis/sweep/sweep.h analysis/theory/analyze.c analysis/theory/analyze.h \
-  analysis/theory/explain.c analysis/theory/explain.h analysis/theory/profile.c \
-  analysis/theory/profile.h analysis/theory/queueing.c analysis/theory/queueing.h report/csv.c \
-  report/headline.c report/machine_file.c report/machine_file.h report/report.c report/report.h \
-  report/timeline.c report/timeline.h report/verdict.c report/verdict.h report/html/html.c \
-  report/table/advice.c report/table/analysis.c report/table/answer.c report/table/comparison.c \
-  report/table/details.c report/table/parts.h report/table/table.c capture/arch/clock_stub.c \
-  capture/arch/clock_stub.h capture/arch/clocks.h capture/arch/copied_memory.c \
-  capture/arch/copied_memory.h capture/arch/instructions.c capture/arch/instructions.h \
-  capture/arch/natively.c capture/arch/pipeline.c capture/arch/pipeline.h capture/arch/registers.c \
+  analysis/predict/readings.h analysis/sweep/bends.c analysis/sweep/bends.h \
+  analysis/sweep/fingerprint.c analysis/sweep/fingerprint.h analysis/sweep/jobs.c \
+  analysis/sweep/replications.c analysis/sweep/replications.h analysis/sweep/statistics.c \
+  analysis/sweep/statistics.h analysis/sweep/sweep.c analysis/sweep/sweep.h \
+  analysis/theory/analyze.c analysis/theory/analyze.h analysis/theory/explain.c \
+  analysis/theory/explain.h analysis/theory/profile.c analysis/theory/profile.h \
+  analysis/theory/queueing.c analysis/theory/queueing.h report/csv.c report/headline.c \
+  report/machine_file.c report/machine_file.h report/report.c report/report.h report/timeline.c \
+  report/timeline.h report/verdict.c report/verdict.h report/html/html.c report/table/advice.c \
+  report/table/analysis.c report/table/answer.c report/table/comparison.c report/table/details.c \
+  report/table/parts.h report/table/table.c capture/arch/clock_stub.c capture/arch/clock_stub.h \
+  capture/arch/clocks.h capture/arch/copied_memory.c capture/arch/copied_memory.h \
+  capture/arch/instructions.c capture/arch/instructions.h capture/arch/natively.c \
+  capture/arch/pipeline.c capture/arch/pipeline.h capture/arch/registers.c \
   capture/arch/registers.h capture/arch/sizes.h capture/arch/thread_copy.c \
   capture/arch/thread_copy.h capture/arch/traced.c capture/arch/traced.h capture/ahead/burst.c \
   capture/ahead/burst.h capture/ahead/deadline.c capture/ahead/deadline.h \

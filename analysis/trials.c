@@ -63,7 +63,7 @@ bool trials_run(Trials *trials) {
     for (size_t i = 0; runs && i < count; i++)
         trials->items.items[trials->finished++].run = runs[i];
     free(runs);
-    return has_run && (!options.interrupt || !*options.interrupt ||
+    return has_run && (!sweep_is_interrupted(options) ||
                        FAIL(trials->error, ERROR_SYSTEM, "smpsim: interrupted"));
 }
 

@@ -9,6 +9,7 @@ typedef struct {
     bool (*make_results)(const Scenario *scenario, SweepOptions options, Results *results,
                          Error *error);
     bool needs_one_cpu_count, needs_interval, allows_excerpts;
+    bool follows_bends;         /* as in SweepOptions */
     bool keeps_partial_results; /* make_results heeds options.interrupt, which Ctrl-C sets */
     Show usual_show;
     FILE *usual_stream;

@@ -20,7 +20,7 @@ static bool is_alternative(const Model *model, const LockSpec *lock, const LockK
                kind != (lock->kind == &RWLOCK_LOCK ? &RWSUSPEND_LOCK : &RWLOCK_LOCK);
     if (is_ideal(kind) || is_ideal(lock->kind))
         return is_ideal(kind) && is_ideal(lock->kind);
-    return kind != &TAS_LOCK && kind != &TICKET_LOCK && kind != &PI_LOCK &&
+    return kind != &TAS_LOCK && kind != &TICKET_LOCK && kind != &PI_LOCK && kind != &HEIR_LOCK &&
            (kind != &CNA_LOCK || model->machine.sockets > 1);
 }
 

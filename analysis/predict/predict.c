@@ -10,16 +10,12 @@ static bool note_interruption(const Scenario *scenario, Results *results) {
                                                   "recording's doubts; let it run to its end.");
 }
 
-static bool is_interrupted(SweepOptions options) {
-    return options.interrupt && *options.interrupt;
-}
-
 bool sweep_and_judge(const Scenario *scenario, SweepOptions options, Results *results,
                      Error *error) {
     if (!sweep_run(scenario, options, results, error))
         return false;
     if ((!results->is_partial && judge_doubts(scenario, options, results, error)) ||
-        (is_interrupted(options) && note_interruption(scenario, results)))
+        (sweep_is_interrupted(options) && note_interruption(scenario, results)))
         return true;
     results_free(results);
     return false;
@@ -32,7 +28,7 @@ bool predict_from(const Scenario *scenario, SweepOptions options, void (*on_stag
     on_stage("Trying changes");
     if (results->is_partial || results_are_of_failure(results) ||
         advise(scenario, options, ADVICE_QUICK, results, error) ||
-        (is_interrupted(options) &&
+        (sweep_is_interrupted(options) &&
          results_warn(results, "The search for advice was interrupted.")))
         return true;
     results_free(results);

@@ -50,10 +50,6 @@ struct Pool {
     Error *error;
 };
 
-static bool is_interrupted(const Pool *pool) {
-    return pool->options.interrupt && atomic_load(pool->options.interrupt);
-}
-
 static void drop_first_waiting(Progress *progress) {
     Finished *first = progress->waiting;
     progress->waiting = first->next;
@@ -96,7 +92,7 @@ static bool hand_in(Pool *pool, size_t index, Finished *finished) {
 static void note_failure(Pool *pool, uint64_t turn, const Error *error) {
     const Experiment *experiment = &pool->experiments[turn >> 32];
     pool->progress[turn >> 32].has_failed = true;
-    if (turn > pool->failed_turn || is_interrupted(pool) ||
+    if (turn > pool->failed_turn || sweep_is_interrupted(pool->options) ||
         (pool->options.skips_failures && error->kind != ERROR_SYSTEM))
         return;
     pool->failed_turn = turn;
@@ -111,7 +107,7 @@ static void note_failure(Pool *pool, uint64_t turn, const Error *error) {
 }
 
 static uint64_t take_turn(Pool *pool) {
-    for (; pool->first_open < pool->count && !is_interrupted(pool); pool->first_open++) {
+    for (; pool->first_open < pool->count && !sweep_is_interrupted(pool->options); pool->first_open++) {
         Progress *progress = &pool->progress[pool->first_open];
         uint64_t turn = key_of_pair((uint32_t)pool->first_open, progress->started);
         if (turn > pool->failed_turn)
@@ -181,17 +177,23 @@ static void run_jobs(Pool *pool) {
         pthread_join(pool->jobs[running].thread, NULL);
 }
 
-static void run_all(Pool *pool) {
+static bool is_selected(const Pool *pool, size_t index) {
     SweepOptions options = pool->options;
+    if (options.is_chosen)
+        return options.is_chosen[index] && pool->runs[index].replications == 0;
+    return options.shard_count == 0 || index % options.shard_count == options.shard - 1;
+}
+
+static void run_all(Pool *pool) {
     for (size_t i = 0; i < pool->count; i++)
-        if (options.shard_count == 0 || i % options.shard_count == options.shard - 1)
+        if (is_selected(pool, i))
             pool->total += pool->progress[i].wanted =
                 replications_at_first(&pool->experiments[i].run);
     run_jobs(pool);
     for (size_t i = 0; i < pool->count; i++) {
         while (pool->progress[i].waiting)
             drop_first_waiting(&pool->progress[i]);
-        if (!pool->progress[i].is_complete)
+        if (pool->progress[i].wanted > 0 && !pool->progress[i].is_complete)
             run_free(&pool->runs[i]);
     }
 }

@@ -10,36 +10,40 @@ enum { BLOCK_ENTRIES = 96, MOST_PIECE_ENTRIES = 2000, DEEPEST = 16 };
 #define UNFINISHED SIZE_MAX
 
 typedef struct {
-    LogEntry acquisitions[DEEPEST];
+    const LogEntry *acquisitions[DEEPEST];
     size_t count;
 } Holds;
 
 /* Returns false if they nest too deeply, or if a release is of a lock that is not among them. */
-static inline bool follow(Holds *holds, LogEntry entry) {
-    if (entry.type == EVENT_ACQUIRE) {
+HOT_INLINE bool follow(Holds *holds, const LogEntry *entry) {
+    if (entry->type == EVENT_ACQUIRE) {
         if (holds->count == DEEPEST)
             return false;
         holds->acquisitions[holds->count++] = entry;
         return true;
     }
     size_t place = holds->count;
-    while (place > 0 && holds->acquisitions[place - 1].object != entry.object)
+    while (place > 0 && holds->acquisitions[place - 1]->object != entry->object)
         place--;
     if (place == 0)
         return false;
-    for (; place < holds->count; place++)
+    for (; UNLIKELY(place < holds->count); place++)
         holds->acquisitions[place - 1] = holds->acquisitions[place];
     holds->count--;
     return true;
 }
 
-static size_t stratum_of(const Holds *holds) {
-    return holds->count ? 1 + holds->acquisitions[holds->count - 1].detail % (STRATA - 1) : 0;
+HOT_INLINE size_t stratum_of(const Holds *holds) {
+    return holds->count ? 1 + holds->acquisitions[holds->count - 1]->detail % (STRATA - 1) : 0;
+}
+
+HOT_INLINE bool is_of_lock(const LogEntry *entry) {
+    return entry->type == EVENT_ACQUIRE || entry->type == EVENT_RELEASE;
 }
 
 /* It may be negative, since the cost is a mean. */
-static int64_t net_work(const Thinner *thinner, LogEntry entry) {
-    return entry.work > 0 ? (int64_t)entry.work - thinner->flood->event_cost : 0;
+HOT_INLINE int64_t net_work(const Thinner *thinner, const LogEntry *entry) {
+    return entry->work > 0 ? (int64_t)entry->work - thinner->flood->event_cost : 0;
 }
 
 static uint32_t factor_of(const Thinner *thinner) {
@@ -62,29 +66,29 @@ static void keep_after_work(Thinner *thinner, LogEntry entry, int64_t work) {
     keep(thinner, entry);
 }
 
-static void end_block(Thinner *thinner) {
+/* The nth block replaces the chosen one with a chance of 1 in n, which is fair to them all. */
+static void begin_block(Thinner *thinner) {
     Window *window = &thinner->window;
-    if (window->block_size > 0 && random_below(&thinner->random, ++window->blocks) == 0) {
-        Log spare = window->chosen;
-        window->chosen = window->block;
-        window->block = spare;
-    }
-    window->block.count = window->block_size = 0;
+    window->is_choosing = random_below(&thinner->random, ++window->blocks) == 0;
+    window->chosen.count = window->is_choosing ? 0 : window->chosen.count;
+    window->room_in_block = BLOCK_ENTRIES;
 }
 
 /* A window that has ended early keeps that much less of its block. */
 static void trim_chosen(Thinner *thinner) {
     Log *chosen = &thinner->window.chosen;
     double share = (double)thinner->window.blocks / factor_of(thinner);
-    size_t holds_left = (size_t)(share * (double)chosen->count / 2 + random_fraction(&thinner->random));
+    size_t holds_left =
+        (size_t)(share * (double)chosen->count / 2 + random_fraction(&thinner->random));
     Holds holds = {.count = 0};
     size_t count = 0;
     for (size_t i = 0; i < chosen->count; i++) {
-        LogEntry entry = chosen->items[i];
-        bool takes = entry.type == EVENT_ACQUIRE;
+        LogEntry *entry = &chosen->items[count];
+        *entry = chosen->items[i];
+        bool takes = entry->type == EVENT_ACQUIRE;
         if ((!takes || holds_left > 0) && follow(&holds, entry)) {
             holds_left -= takes;
-            chosen->items[count++] = entry;
+            count++;
         }
     }
     chosen->count = count;
@@ -96,7 +100,7 @@ static int64_t stretch_chosen(Thinner *thinner) {
     const Log *chosen = &thinner->window.chosen;
     double scales[STRATA] = {0};
     Holds holds = {.count = 0};
-    for (size_t i = 0; i < chosen->count; follow(&holds, chosen->items[i++]))
+    for (size_t i = 0; i < chosen->count; follow(&holds, &chosen->items[i++]))
         scales[stratum_of(&holds)] += chosen->items[i].work;
     double claims = 0;
     for (size_t i = 0; i < STRATA; i++) {
@@ -106,7 +110,7 @@ static int64_t stretch_chosen(Thinner *thinner) {
     }
     double share = fmax((double)thinner->window.work, 0) / fmax(claims, 1);
     int64_t given = 0;
-    for (size_t i = 0; i < chosen->count; follow(&holds, chosen->items[i++])) {
+    for (size_t i = 0; i < chosen->count; follow(&holds, &chosen->items[i++])) {
         LogEntry entry = chosen->items[i];
         int64_t work = (int64_t)(entry.work * scales[stratum_of(&holds)] * share);
         entry.flags |= entry.type == EVENT_ACQUIRE ? FLAG_THINNED : 0;
@@ -122,25 +126,27 @@ static void close_window(Thinner *thinner) {
     Window *window = &thinner->window;
     if (!window->is_open)
         return;
-    end_block(thinner);
     if (window->blocks < factor_of(thinner))
         trim_chosen(thinner);
     int64_t left = window->work - stretch_chosen(thinner);
     thinner->owed[0] -= left;
-    LogEntry last = {.detail = window->commits, .type = window->commits ? EVENT_COMMIT : EVENT_WORK};
+    LogEntry last = {.detail = window->commits,
+                     .type = window->commits ? EVENT_COMMIT : EVENT_WORK};
     if (window->commits > 0 || left + window->long_work > 0)
         keep_after_work(thinner, last, left + window->long_work);
     keep(thinner, (LogEntry){0, (uint32_t)(thinner->time >> 32), (uint32_t)thinner->time,
                              .type = LOG_CLOCK});
     window->chosen.count = 0;
-    *window = (Window){window->block, .chosen = window->chosen};
+    *window = (Window){.chosen = window->chosen};
 }
 
 static uint32_t first_shared_lock(const Thinner *thinner, const Holds *holds) {
-    for (const LogEntry *hold = holds->acquisitions; hold < holds->acquisitions + holds->count; hold++)
-        if (!(hold->flags & FLAG_SHARED) &&
-            flood_lock_of(thinner->flood, *hold)->user == SEVERAL_THREADS)
-            return hold->object;
+    for (size_t i = 0; i < holds->count; i++) {
+        LogEntry hold = *holds->acquisitions[i];
+        if (!(hold.flags & FLAG_SHARED) &&
+            flood_lock_of(thinner->flood, hold)->user == SEVERAL_THREADS)
+            return hold.object;
+    }
     return 0;
 }
 
@@ -153,74 +159,94 @@ static void keep_sample(Thinner *thinner, LogEntry sample, const Holds *holds) {
     keep(thinner, sample);
 }
 
-/* Returns the work that is to be shared out. */
-static int64_t add_work(Thinner *thinner, LogEntry entry, size_t stratum) {
+/* Up to `most` of it is to be shared out, and that is returned. */
+HOT_INLINE int64_t add_work(Thinner *thinner, const LogEntry *entry, size_t stratum, int64_t most) {
     int64_t work = net_work(thinner, entry);
-    int64_t most = thinner->flood->long_work;
-    if (entry.type == EVENT_WORK || (entry.type == EVENT_COMMIT && thinner->thins_again))
-        most = 0;
-    else if (thinner->thins_again || stratum > 0)
-        most = work;
-    thinner->dropped_cost += entry.work - work;
-    thinner->window.long_work += work > most ? work - most : 0;
-    work = work > most ? most : work;
+    thinner->dropped_cost += entry->work - work;
+    thinner->time += entry->work;
+    if (UNLIKELY(work > most)) {
+        thinner->window.long_work += work - most;
+        work = most;
+    }
     thinner->window.work += work;
     thinner->owed[stratum] += work;
-    thinner->time += entry.work;
     return work;
 }
 
-/* In a block, an entry's work is net, and never 0, since it serves as a weight. */
-static void add_piece(Thinner *thinner, const LogEntry *entries, size_t count) {
+/* Work that has been stretched is long already. */
+HOT_INLINE int64_t most_to_share(const Thinner *thinner, const Holds *holds) {
+    return thinner->thins_again || holds->count > 0 ? INT64_MAX : thinner->flood->long_work;
+}
+
+/* In the chosen block an entry's work is net, and never 0, since it serves as a weight. */
+HOT_INLINE void add_lock_entry(Thinner *thinner, const LogEntry *entry, Holds *holds) {
     Window *window = &thinner->window;
-    Holds holds = {.count = 0};
-    window->is_open = true;
-    for (const LogEntry *next = entries; next < entries + count; next++) {
-        LogEntry entry = *next;
-        if (entry.type == LOG_CLOCK) {
-            thinner->time = key_of_pair(entry.object, entry.detail);
-        } else if (entry.type == LOG_SAMPLE) {
-            keep_sample(thinner, entry, &holds);
-        } else if (entry.type == EVENT_ACQUIRE || entry.type == EVENT_RELEASE) {
-            int64_t work = add_work(thinner, entry, stratum_of(&holds));
-            entry.work = work > 0 ? (uint32_t)work : 1;
-            thinner->has_failed |= !ARRAY_PUSH(window->block, entry);
-            window->block_size++;
-            follow(&holds, entry);
-        } else {
-            add_work(thinner, entry, stratum_of(&holds));
-            window->commits += commits_in(entry);
-            window->block_size += entry.type == EVENT_COMMIT && !thinner->thins_again;
-        }
+    int64_t work = add_work(thinner, entry, stratum_of(holds), most_to_share(thinner, holds));
+    if (UNLIKELY(window->is_choosing))
+        thinner->has_failed |=
+            !ARRAY_PUSH(window->chosen, (LogEntry){work > 0 ? (uint32_t)work : 1, entry->object,
+                                                   entry->detail, entry->type, entry->flags});
+    window->room_in_block--;
+    follow(holds, entry);
+}
+
+/* A commit that has been thinned comes after its window's lump of work, and takes no room. */
+static void add_other_entry(Thinner *thinner, const LogEntry *entry, const Holds *holds) {
+    if (entry->type == LOG_CLOCK) {
+        thinner->time = key_of_pair(entry->object, entry->detail);
+    } else if (entry->type == LOG_SAMPLE) {
+        keep_sample(thinner, *entry, holds);
+    } else {
+        bool is_lump = entry->type == EVENT_WORK || thinner->thins_again;
+        add_work(thinner, entry, stratum_of(holds), is_lump ? 0 : most_to_share(thinner, holds));
+        thinner->window.commits += commits_in(*entry);
+        thinner->window.room_in_block -= !is_lump;
     }
-    if (window->block_size >= BLOCK_ENTRIES)
-        end_block(thinner);
-    if (window->blocks >= factor_of(thinner) || window->commits > UINT32_MAX / 2)
-        close_window(thinner);
 }
 
-static bool is_note(LogEntry entry) {
-    return entry.type == LOG_CLOCK || entry.type == LOG_SAMPLE || entry.type == EVENT_WORK;
+HOT_INLINE bool is_note(const LogEntry *entry) {
+    return entry->type == LOG_CLOCK || entry->type == LOG_SAMPLE || entry->type == EVENT_WORK;
 }
 
-static bool may_be_in_piece(const Thinner *thinner, LogEntry entry) {
-    if (entry.type != EVENT_ACQUIRE)
-        return entry.type == EVENT_RELEASE ? entry.flags == 0 : entry.type == EVENT_COMMIT || is_note(entry);
-    return thinner->thins_again ? entry.flags & FLAG_THINNED : flood_includes(thinner->flood, entry);
+/* A full window stays open for the notes that follow it, and its commit. */
+HOT_INLINE void add_piece(Thinner *thinner, const LogEntry *entries, size_t count) {
+    Window *window = &thinner->window;
+    bool takes_room = !is_note(entries) && !(thinner->thins_again && entries->type == EVENT_COMMIT);
+    if (UNLIKELY(window->room_in_block <= 0) && takes_room) {
+        if (window->blocks >= factor_of(thinner) || window->commits > UINT32_MAX / 2)
+            close_window(thinner);
+        begin_block(thinner);
+    }
+    window->is_open = true;
+    Holds holds;
+    holds.count = 0;
+    for (const LogEntry *entry = entries; entry < entries + count; entry++)
+        if (LIKELY(is_of_lock(entry)))
+            add_lock_entry(thinner, entry, &holds);
+        else
+            add_other_entry(thinner, entry, &holds);
+}
+
+HOT_INLINE bool may_be_in_piece(const Thinner *thinner, const LogEntry *entry) {
+    if (entry->type != EVENT_ACQUIRE)
+        return entry->type == EVENT_RELEASE ? entry->flags == 0
+                                            : entry->type == EVENT_COMMIT || is_note(entry);
+    return thinner->thins_again ? entry->flags & FLAG_THINNED
+                                : flood_includes(thinner->flood, *entry);
 }
 
 /* The number of entries in the piece that begins here. 0 if none does. */
-static size_t measure_piece(const Thinner *thinner, const LogEntry *entries, size_t count) {
-    if (is_note(*entries))
+HOT_INLINE size_t measure_piece(const Thinner *thinner, const LogEntry *entries, size_t count) {
+    if (is_note(entries))
         return thinner->window.is_open || thinner->thins_again;
-    Holds holds = {.count = 0};
-    int64_t held = 0;
+    Holds holds;
+    holds.count = 0;
+    int64_t work_left = thinner->thins_again ? INT64_MAX / 2 : thinner->flood->long_work;
     for (size_t i = 0; i < count; i++) {
-        LogEntry entry = entries[i];
-        held += holds.count > 0 && !thinner->thins_again ? net_work(thinner, entry) : 0;
-        if (i == MOST_PIECE_ENTRIES || held > thinner->flood->long_work ||
-            !may_be_in_piece(thinner, entry) ||
-            ((entry.type == EVENT_ACQUIRE || entry.type == EVENT_RELEASE) && !follow(&holds, entry)))
+        const LogEntry *entry = &entries[i];
+        work_left -= i > 0 ? net_work(thinner, entry) : 0;
+        if (i == MOST_PIECE_ENTRIES || work_left < 0 || !may_be_in_piece(thinner, entry) ||
+            (is_of_lock(entry) && !follow(&holds, entry)))
             return 0;
         if (holds.count == 0)
             return i + 1;
@@ -234,7 +260,7 @@ static void add_border(Thinner *thinner, LogEntry entry) {
         thinner->time = key_of_pair(entry.object, entry.detail);
     else if (entry.type != LOG_SAMPLE)
         thinner->time += entry.work;
-    thinner->borders += !is_note(entry);
+    thinner->borders += !is_note(&entry);
     keep(thinner, entry);
 }
 
@@ -257,7 +283,8 @@ size_t thinner_add(Thinner *thinner, const LogEntry *entries, size_t count, bool
 }
 
 void thinner_halve(Thinner *thinner) {
-    Thinner again = {thinner->flood, .thins_again = true, .random = {random_bits(&thinner->random)}};
+    Thinner again = {thinner->flood, .thins_again = true,
+                     .random = {random_bits(&thinner->random)}};
     thinner_add(&again, thinner->kept.items, thinner->kept.count, true);
     Log old = thinner->kept;
     thinner->kept = again.kept;
@@ -269,6 +296,5 @@ void thinner_halve(Thinner *thinner) {
 
 void thinner_free(Thinner *thinner) {
     free(thinner->kept.items);
-    free(thinner->window.block.items);
     free(thinner->window.chosen.items);
 }

@@ -14,8 +14,9 @@
 enum { STRATA = 32 };
 
 typedef struct {
-    Log block, chosen;
-    uint32_t block_size; /* its entries, and the commits between those */
+    Log chosen;
+    bool is_choosing;      /* the present block */
+    int32_t room_in_block; /* for entries of locks, and commits */
     uint32_t blocks, commits;
     int64_t work;      /* to be shared out */
     int64_t long_work; /* between holds, which stays in one lump */
