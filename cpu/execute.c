@@ -19,6 +19,53 @@ static void end_op_slowly(Simulation *sim, Cpu *cpu, Thread *thread) {
     kernel_poll(sim, cpu);
 }
 
+HOT_INLINE bool commit(Turn *turn, uint32_t flags, uint32_t next_work) {
+    Simulation *sim = turn->sim;
+    Thread *thread = turn->thread;
+    thread->commits++;
+    if (LIKELY(thread->only_entry)) {
+        thread->next_op = thread->only_entry;
+        if (LIKELY(--sim->commits_to_milestone > 0))
+            return true;
+    } else {
+        if ((flags & COMMIT_MOVES_ON) && replay_loops(thread))
+            replay_draw_transaction(sim, thread);
+        sim->commits_to_milestone -= flags & thread->counted_flags;
+        if (LIKELY(sim->commits_to_milestone > 0 && thread->counted_flags))
+            return true;
+    }
+    /* A background thread yields here too, so the watchdog sees one that loops in no time. */
+    if (turn_hand_out(turn)->commits_to_milestone == 0)
+        measure_milestone(sim);
+    cpu_proceed(sim, turn->cpu, thread->working_as, draw_work(sim, thread, next_work));
+    return turn_take_back(turn);
+}
+
+/* A commit may be counted a moment early, unless it could be the one that reaches a milestone. */
+HOT_INLINE bool may_run_ahead_of_time(const Turn *turn, Op op) {
+    return op.code == OP_WORK ||
+           (op.code == OP_COMMIT && turn->thread->counted_flags &&
+            turn->sim->commits_to_milestone > 2 * (uint64_t)turn->sim->cpu_count);
+}
+
+/* The CPU has run ahead to the end of its op. It may begin work then, but anything that other CPUs
+ * could notice waits for an event. */
+HOT_INLINE void end_op_ahead(Turn *turn) {
+    enum { MOST_OPS = 3 };
+    Thread *thread = turn->thread;
+    cpu_begin_ahead(turn->sim, turn->cpu, thread->working_as);
+    uint32_t value = thread->next_op[-1].value;
+    for (int i = 0; value == 0 && i < MOST_OPS && may_run_ahead_of_time(turn, *thread->next_op);
+         i++) {
+        Op op = *thread->next_op++;
+        value = op.value;
+        if (op.code == OP_COMMIT)
+            commit(turn, op.operand, op.value);
+    }
+    turn_proceed_ahead(turn, draw_work(turn->sim, thread, value));
+    turn->cpu->upcoming = *thread->next_op;
+}
+
 HOT_INLINE bool end_op(Turn *turn) {
     Cpu *cpu = turn->cpu;
     if (UNLIKELY(cpu->has_pending)) {
@@ -34,17 +81,24 @@ HOT_INLINE bool end_op(Turn *turn) {
 /* For what a lock's algorithm has asked for, once the turn has been handed out. */
 HOT_INLINE bool take_step(Turn *turn, Step step) {
     Cpu *cpu = turn->cpu;
-    if (step.activity == STEP_ENDS_OP)
-        return end_op(turn);
+    if (step.activity == STEP_ENDS_OP) {
+        if (UNLIKELY(cpu->ahead_until == turn->now))
+            return end_op(turn);
+        end_op_ahead(turn);
+        return false;
+    }
     if (UNLIKELY(step.activity == STEP_SLEEPS)) {
         kernel_block(turn->sim, cpu);
         return turn_take_back(turn);
     }
-    turn_set_activity(turn, cpu, (Activity)step.activity);
+    cpu_set_activity(cpu, cpu->ahead_until, (Activity)step.activity);
+    if (turn->is_observed)
+        observe_activity(turn->sim, cpu);
     cpu->upcoming.code = OP_UNKNOWN;
-    turn_replace(turn, step.duration == NEVER
-                           ? NO_EVENT
-                           : event_queue_postpone(&turn->events, turn->key, step.duration));
+    if (step.duration == NEVER)
+        turn_replace(turn, NO_EVENT);
+    else
+        turn_proceed_ahead(turn, step.duration);
     if (LIKELY(!cpu->has_pending && !cpu_changes_pace(turn->sim, cpu)))
         return false;
     if (turn->sim->has_slowdown)
@@ -115,28 +169,6 @@ HOT_INLINE bool release(Turn *turn) {
     return turn_take_back(turn);
 }
 
-HOT_INLINE bool commit(Turn *turn, uint32_t flags, uint32_t next_work) {
-    Simulation *sim = turn->sim;
-    Thread *thread = turn->thread;
-    thread->commits++;
-    if (LIKELY(thread->only_entry)) {
-        thread->next_op = thread->only_entry;
-        if (LIKELY(--sim->commits_to_milestone > 0))
-            return true;
-    } else {
-        if ((flags & COMMIT_MOVES_ON) && replay_loops(thread))
-            replay_draw_transaction(sim, thread);
-        sim->commits_to_milestone -= flags & thread->counted_flags;
-        if (LIKELY(sim->commits_to_milestone > 0 && thread->counted_flags))
-            return true;
-    }
-    /* A background thread yields here too, so the watchdog sees one that loops in no time. */
-    if (turn_hand_out(turn)->commits_to_milestone == 0)
-        measure_milestone(sim);
-    cpu_proceed(sim, turn->cpu, thread->working_as, draw_work(sim, thread, next_work));
-    return turn_take_back(turn);
-}
-
 HOT_INLINE bool work(Turn *turn, Op op, bool may_be_short) {
     if (op.value == 0)
         return true;
@@ -182,6 +214,7 @@ HOT_INLINE bool resume(Turn *turn) {
         return turn_take_back(turn);
     }
     Step step = {.activity = STEP_ENDS_OP};
+    turn->cpu->ahead_until = turn->now;
     if (thread->stage == STAGE_FETCHED)
         thread->stage = STAGE_READY;
     else

@@ -225,6 +225,7 @@ void kernel_continue(Simulation *sim, Cpu *cpu) {
 
 static void enter_kernel(Simulation *sim, Cpu *cpu) {
     cpu->running = cpu->kernel;
+    cpu->ahead_until = 0;
     cpu->has_pending = false; /* leaving the kernel sets it again */
     kernel_continue(sim, cpu);
 }

@@ -22,6 +22,21 @@ static void fail_for_lack_of_time(Simulation *sim) {
     simulation_stop(sim);
 }
 
+/* A CPU that has run ahead has booked stalls that are still to come, at its activity's expense. */
+static void total_times(const Cpu *cpu, Ticks now, Ticks spent[ACTIVITY_COUNT]) {
+    memcpy(spent, cpu->spent, sizeof cpu->spent);
+    Ticks ahead = cpu->ahead_until > now ? cpu->ahead_until - now : 0;
+    spent[cpu->activity] += now + ahead;
+    spent[ACTIVITY_OVERHEAD] -= ahead;
+    static const Activity order[] = {ACTIVITY_WORK, ACTIVITY_OVERHEAD, ACTIVITY_SPIN,
+                                     ACTIVITY_OVERHEAD, ACTIVITY_WORK};
+    for (size_t i = 0; i + 1 < COUNT_OF(order); i++) {
+        Ticks debt = spent[order[i]] < 0 ? spent[order[i]] : 0;
+        spent[order[i]] -= debt;
+        spent[order[i + 1]] += debt;
+    }
+}
+
 static void begin_interval(Simulation *sim) {
     Measurement *measurement = &sim->measurement;
     uint32_t factor = sim->model->sample_factor;
@@ -46,7 +61,9 @@ static void begin_measuring(Simulation *sim) {
         sim->sites[i].counted = (SiteCounts){0};
     for (Cpu *cpu = sim->cpus; cpu < sim->cpus + sim->cpu_count; cpu++) {
         memset(cpu->spent, 0, sizeof cpu->spent);
-        cpu->spent[cpu->activity] = -sim->now;
+        Ticks ahead = cpu->ahead_until > sim->now ? cpu->ahead_until - sim->now : 0;
+        cpu->spent[cpu->activity] = -(sim->now + ahead);
+        cpu->spent[ACTIVITY_OVERHEAD] += ahead;
     }
     for (uint32_t i = 0; i < sim->thread_count; i++)
         sim->threads[i].commits = 0;
@@ -159,8 +176,7 @@ void measure_end(Simulation *sim) {
 
     for (Cpu *cpu = sim->cpus; cpu < sim->cpus + sim->cpu_count; cpu++) {
         Ticks spent[ACTIVITY_COUNT];
-        memcpy(spent, cpu->spent, sizeof spent);
-        spent[cpu->activity] += sim->now;
+        total_times(cpu, sim->now, spent);
         for (size_t activity = 0; activity < ACTIVITY_COUNT; activity++)
             run->cpu_time[activity] += steps_from_ticks(spent[activity]);
     }

@@ -16,7 +16,8 @@ bool pace_init(Simulation *sim) {
                    domain_bandwidth(topology->machine),
                    ARENA_NEW(&sim->arena, Domain, topology->domain_count),
                    ARENA_NEW(&sim->arena, double, sim->cpu_count),
-                   .streams = ARENA_NEW(&sim->arena, Stream, flows)};
+                   .streams = ARENA_NEW(&sim->arena, Stream, flows),
+                   .has_only_siblings = pace->has_only_siblings};
     for (Cpu *cpu = sim->cpus; pace->domains && cpu < sim->cpus + sim->cpu_count; cpu++) {
         Domain *domain = &pace->domains[topology->places[cpu->number].domain];
         cpu->pace = (CpuPace){.domain = domain, .next_in_domain = domain->first_cpu};
@@ -91,16 +92,19 @@ static void set_slowdown(Simulation *sim, Cpu *cpu) {
 }
 
 static void take_pace(const Simulation *sim, const Cpu *cpu) {
+    if (cpu->running->slowdown == cpu->slowdown)
+        return;
     cpu->running->slowdown = cpu->slowdown;
     thread_rescale_work(sim, cpu->running);
 }
 
-static void stretch_work(Simulation *sim, Cpu *cpu) {
+HOT_INLINE void stretch_work(Simulation *sim, Cpu *cpu) {
     if (cpu->activity != ACTIVITY_WORK || cpu->slowdown == cpu->running->slowdown)
         return;
-    double left = (double)(event_queue_time_of(&sim->events, cpu->leaf) - sim->now);
+    Ticks from = cpu->ahead_until > sim->now ? cpu->ahead_until : sim->now;
+    double left = (double)(event_queue_time_of(&sim->events, cpu->leaf) - from);
     event_queue_set(&sim->events, cpu->leaf,
-                    sim->now + round_ticks(left * cpu->slowdown / cpu->running->slowdown));
+                    from + round_ticks(left * cpu->slowdown / cpu->running->slowdown));
     take_pace(sim, cpu);
 }
 
@@ -156,7 +160,17 @@ static bool update_common_factors(Simulation *sim) {
     return take_if_changed(&pace->crowding, crowding) || has_help_changed;
 }
 
-static void tell_others(Simulation *sim, Cpu *cpu) {
+/* A CPU's own pace depends on its siblings alone, so it stays. */
+HOT_INLINE void tell_siblings(Simulation *sim, Cpu *cpu) {
+    cpu->is_busy = activity_is_busy(cpu->activity);
+    double slowdown = sim->model->machine.smt_slowdown;
+    for (Cpu *sibling = cpu->sibling; sibling != cpu; sibling = sibling->sibling) {
+        sibling->slowdown = has_busy_sibling(sibling) ? slowdown : 1;
+        stretch_work(sim, sibling);
+    }
+}
+
+static void tell_all(Simulation *sim, Cpu *cpu) {
     if (!cpu_has_news(cpu))
         return;
     hear_from(sim, cpu);
@@ -174,6 +188,13 @@ static void tell_others(Simulation *sim, Cpu *cpu) {
     while (sibling != cpu);
     if (cpu->pace.domain->load != cpu->pace.domain->settled_load)
         settle_domain(sim, cpu->pace.domain, cpu);
+}
+
+HOT_INLINE void tell_others(Simulation *sim, Cpu *cpu) {
+    if (sim->pace.has_only_siblings)
+        tell_siblings(sim, cpu);
+    else
+        tell_all(sim, cpu);
 }
 
 void pace_update(Simulation *sim, Cpu *cpu) {

@@ -41,7 +41,8 @@ typedef struct {
     double *pulls; /* room for one for each CPU */
     Stream *streams;
     size_t stream_count;
-    double memory_stalls; /* in ticks */
+    double memory_stalls;   /* in ticks */
+    bool has_only_siblings; /* nothing else changes a CPU's pace */
 } Pace;
 
 /* For a simulation that has its CPUs, and then for each group. They return false or NULL if memory

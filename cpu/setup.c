@@ -42,7 +42,8 @@ static bool init_world(const Setup *setup, LockWorld *world) {
                          .cache.random = random_stream(setup->seed, STREAM_CACHE),
                          .on_cpus = ARENA_NEW(&sim->arena, Contender *, sim->cpu_count),
                          .owner = sim,
-                         .signal = locking_signal};
+                         .signal = locking_signal,
+                         .grant = locking_grant};
     return world->on_cpus && cache_init(&world->cache, world->machine, sim->cpu_count, &sim->arena);
 }
 
@@ -57,7 +58,11 @@ static bool give_own_world(const Setup *setup, Site *template, size_t crowded_lo
 
 static bool make_lock(Setup *setup, const LockSpec *spec, Site *template) {
     Simulation *sim = setup->sim;
-    *template = (Site){.spec = spec, .world = &sim->world, .shards = 1};
+    *template = (Site){.spec = spec,
+                       .world = &sim->world,
+                       .shards = 1,
+                       .acquire = spec->kind->acquire,
+                       spec->kind->release};
     if (spec->is_removed)
         return true;
     template->holds = &sim->durations[2 * sim->run->lock_count];
@@ -77,19 +82,24 @@ static bool make_lock(Setup *setup, const LockSpec *spec, Site *template) {
     template->shards = spec->is_per_cpu ? sim->cpu_count : (uint32_t)spec->shards;
     template->is_plain = is_plain(sim, spec);
     sim->has_plain_locks |= template->is_plain;
+    template->is_usual = !template->is_plain && spec->stands_for == 0 && spec->shortening == 1 &&
+                         spec->hold_scale == 1 && spec->hand_over == 0;
     template->is_simple = template->is_plain &&template->shards == 1;
     size_t count = (size_t)spec->members * template->shards;
     if (spec->stands_for > 0 && !give_own_world(setup, template, spec->kind->has_crowd ? count : 0))
         return false;
+    Line *lines = NULL;
     if ((spec->is_line || spec->lines > 0) &&
-        !(template->lines = cache_new_lines(&sim->world.cache, count, &sim->arena)))
+        !(lines = cache_new_lines(&sim->world.cache, count, &sim->arena)))
         return false;
-    if (spec->is_line)
+    if (spec->is_line) {
+        template->lines = lines;
         return true;
+    }
     setup->crowded_locks += spec->kind->has_crowd ? count : 0;
     template->locks = ARENA_NEW(&sim->arena, Lock, count);
     for (size_t i = 0; template->locks && i < count; i++)
-        lock_init(&template->locks[i], spec);
+        lock_init(&template->locks[i], spec, lines ? &lines[i] : NULL);
     return template->locks != NULL;
 }
 
@@ -220,11 +230,13 @@ static bool make_hardware(Setup *setup) {
     if (!sim->leaves || !init_world(setup, &sim->world))
         return false;
     Reading reading = sim->model->reading;
-    sim->has_slowdown = (sim->world.cache.topology.has_siblings && machine->smt_slowdown != 1) ||
-                        reading.serial_share > 0 || reading.locked_share > 0;
+    sim->is_step_by_step = sim->observer || sim->experiment->run.is_step_by_step;
+    sim->has_slowdown = reading.serial_share > 0 || reading.locked_share > 0;
     for (const Group *group = sim->model->groups;
          group < sim->model->groups + sim->model->group_count; group++)
         sim->has_slowdown |= group->code.program->flows.count > 0 || group->spread_routine;
+    sim->pace.has_only_siblings = !sim->has_slowdown;
+    sim->has_slowdown |= sim->world.cache.topology.has_siblings && machine->smt_slowdown != 1;
     sim->scales_costs = sim->model->sample_factor > 1;
     for (uint32_t i = 0; i < sim->cpu_count; i++) {
         uint32_t other = random_below(&sim->tie_random, i + 1);
@@ -313,7 +325,9 @@ static void describe_run(Simulation *sim) {
 static const Model *choose_model(const Setup *setup) {
     Simulation *sim = setup->sim;
     const Model *whole = sim->experiment->model;
-    return sim->observer ? whole : excerpt_choose(whole, sim->experiment->cpus, lock_may_sleep, random_stream(setup->seed, STREAM_EXCERPT), &sim->arena);
+    return sim->observer ? whole
+                         : excerpt_choose(whole, sim->experiment->cpus, lock_may_sleep,
+                                          random_stream(setup->seed, STREAM_EXCERPT), &sim->arena);
 }
 
 bool setup_simulation(Simulation *sim, uint32_t replication) {

@@ -35,12 +35,13 @@ typedef struct {
     uint32_t skew; /* in 2^-32: how often a request is for the hot key, which has the first shard */
     bool is_plain; /* a `spin` lock that costs and scales nothing, which the hot loop inlines */
     bool is_simple; /* it is plain, and has no shards */
+    bool is_usual;  /* it is neither plain nor private, and scales or adds nothing */
+    LockRoutine *acquire, *release;
     SiteCounts counted;
     Durations *holds, *waits; /* those of its lock's row in the results */
     uint64_t *by_thread;      /* how often each thread has taken its lock */
     NamedCounters *site_row;
-    Line
-        *lines; /* for each shard: the data that its lock guards, or the line that it is; or NULL */
+    Line *lines; /* for each shard, if it is a line; else NULL */
 } Site;
 
 struct Hold {
@@ -144,6 +145,8 @@ struct Cpu {
     bool has_pending;            /* one of the duties below is waiting to begin */
     Ticks spent[ACTIVITY_COUNT]; /* add the time now to get the current activity's total */
 
+    Ticks ahead_until; /* its activity begins then, if that is still to come: see locking.h */
+
     double slowdown; /* see pace.h */
     CpuPace pace;
     Cpu *sibling; /* the next in a ring of its core's CPUs */
@@ -178,7 +181,8 @@ typedef struct {
 
 struct Simulation {
     Ticks now;
-    Ticks pause_after; /* the hot loop returns before any later event */
+    Ticks pause_after;    /* the hot loop returns before any later event */
+    bool is_step_by_step; /* no CPU may run ahead */
     EventQueue events;
     /* In the order of the event queue's leaves, which is random: else neighbours, such as siblings,
      * would be next to each other in every tie, and stay so in a lock's queue for ever. */
@@ -336,8 +340,18 @@ HOT_INLINE bool cpu_has_news(const Cpu *cpu) {
 
 /* That, or they have changed its own. */
 HOT_INLINE bool cpu_changes_pace(const Simulation *sim, const Cpu *cpu) {
-    return sim->has_slowdown && (cpu_has_news(cpu) || (cpu->activity == ACTIVITY_WORK &&
-                                                       cpu->running->slowdown != cpu->slowdown));
+    if (!sim->has_slowdown)
+        return false;
+    bool has_news = sim->pace.has_only_siblings ? cpu->is_busy != activity_is_busy(cpu->activity)
+                                                : cpu_has_news(cpu);
+    return has_news || (cpu->activity == ACTIVITY_WORK && cpu->running->slowdown != cpu->slowdown);
+}
+
+/* For an activity whose length has yet to be drawn, and which begins at `ahead_until`. */
+HOT_INLINE void cpu_begin_ahead(Simulation *sim, Cpu *cpu, Activity activity) {
+    cpu_set_activity(cpu, cpu->ahead_until, activity);
+    if (UNLIKELY(cpu_changes_pace(sim, cpu)))
+        pace_prepare_work(sim, cpu);
 }
 
 /* Has the CPU spend a duration, which may be NEVER, before its next event. */

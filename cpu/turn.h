@@ -61,6 +61,12 @@ HOT_INLINE void turn_proceed(Turn *turn, Ticks duration, bool may_be_soon) {
         turn_insert(turn, turn->cpu, key);
 }
 
+/* The same for one that may have run ahead, once the turn has been handed out. */
+HOT_INLINE void turn_proceed_ahead(Turn *turn, Ticks duration) {
+    duration += turn->cpu->ahead_until - turn->now;
+    turn_replace(turn, event_queue_postpone(&turn->events, turn->key, duration));
+}
+
 /* Gives an event to a CPU that was spinning. */
 HOT_INLINE void turn_rouse(Turn *turn, Cpu *cpu, Thread *thread, Ticks duration) {
     uint64_t key = event_queue_key(&turn->events, cpu->leaf, turn->now + duration);

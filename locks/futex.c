@@ -34,15 +34,23 @@ static LockStep take(Lock *lock, Contender *self, uint32_t word) {
     return lock_done_after(0);
 }
 
-static LockStep mark_contended(LockWorld *world, Lock *lock, Contender *self) {
-    self->deadline = 0; /* it spins no more */
-    return lock_pause(self, LOCK_STALL, lock_write(world, lock, self).duration, PHASE_MARKED);
-}
-
 static LockStep call_wait(LockWorld *world, Lock *lock, Contender *self) {
     lock->word = CONTENDED;
     self->deadline = 0;
     return lock_pause(self, LOCK_SYSCALL, lock_syscall_time(world), PHASE_IN_WAIT_CALL);
+}
+
+static LockStep after_marking(LockWorld *world, Lock *lock, Contender *self) {
+    return lock->word == FREE ? take(lock, self, CONTENDED) : call_wait(world, lock, self);
+}
+
+static LockStep mark_contended(LockWorld *world, Lock *lock, Contender *self) {
+    self->deadline = 0; /* it spins no more */
+    bool is_settled = lock_is_settled(world, lock);
+    LockStep stall = lock_write(world, lock, self);
+    self->phase = PHASE_MARKED;
+    return lock_run_ahead(world, lock, stall, is_settled) ? after_marking(world, lock, self)
+                                                          : stall;
 }
 
 static LockStep spin_or_give_up(LockWorld *world, Lock *lock, Contender *self) {
@@ -55,12 +63,25 @@ static LockStep spin_or_give_up(LockWorld *world, Lock *lock, Contender *self) {
                                    : mark_contended(world, lock, self);
 }
 
+static LockStep after_first_try(LockWorld *world, Lock *lock, Contender *self) {
+    return lock->word == FREE ? take(lock, self, HELD) : spin_or_give_up(world, lock, self);
+}
+
+/* One that finds it held writes again, or spins, and so must wait for its event. */
+static LockStep try_first(LockWorld *world, Lock *lock, Contender *self) {
+    bool is_settled = lock_is_settled(world, lock) &&
+                      (lock->word == FREE || (lock->word == CONTENDED && lock->spec->spin == 0));
+    LockStep stall = lock_write(world, lock, self);
+    return lock_run_ahead(world, lock, stall, is_settled) ? after_first_try(world, lock, self)
+                                                          : stall;
+}
+
 static LockStep acquire(LockWorld *world, Lock *lock, Contender *self) {
+    if (self->phase == PHASE_START)
+        return try_first(world, lock, self);
     switch (self->phase) {
-    case PHASE_START:
-        return lock_write(world, lock, self);
     case PHASE_WRITTEN:
-        return lock->word == FREE ? take(lock, self, HELD) : spin_or_give_up(world, lock, self);
+        return after_first_try(world, lock, self);
     case PHASE_WAITING: /* it has spun in vain */
         spinners_stop_watching(world, self);
         return mark_contended(world, lock, self);
@@ -68,7 +89,7 @@ static LockStep acquire(LockWorld *world, Lock *lock, Contender *self) {
         return self->deadline > 0 ? lock_write(world, lock, self)
                                   : mark_contended(world, lock, self);
     case PHASE_MARKED:
-        return lock->word == FREE ? take(lock, self, CONTENDED) : call_wait(world, lock, self);
+        return after_marking(world, lock, self);
     case PHASE_IN_WAIT_CALL:
         return enter_bucket(world, lock, self, PHASE_IN_BUCKET);
     case PHASE_IN_BUCKET: /* the kernel's look at the word takes the line, as a write does */
@@ -84,8 +105,12 @@ static LockStep acquire(LockWorld *world, Lock *lock, Contender *self) {
 }
 
 static LockStep release(LockWorld *world, Lock *lock, Contender *self) {
-    if (self->phase == PHASE_START)
-        return lock_write(world, lock, self);
+    if (self->phase == PHASE_START) {
+        bool is_settled = lock_is_settled(world, lock);
+        LockStep stall = lock_write(world, lock, self);
+        if (!lock_run_ahead(world, lock, stall, is_settled))
+            return stall;
+    }
     if (self->phase == PHASE_IN_WAKE_CALL)
         return lock->sleepers.first || lock->bucket.written_at > world->cache.now
                    ? enter_bucket(world, lock, self, PHASE_WAKING)
@@ -97,7 +122,7 @@ static LockStep release(LockWorld *world, Lock *lock, Contender *self) {
     bool may_have_sleepers = lock->word == CONTENDED;
     lock->owner = NULL;
     lock->word = FREE;
-    Contender *spinner = spinners_any(world, lock);
+    Contender *spinner = lock->crowd ? spinners_any(world, lock) : NULL;
     if (spinner)
         lock_rouse(world, spinner, cache_reread(&world->cache, &lock->line, spinner->cpu, 0));
     if (!may_have_sleepers)

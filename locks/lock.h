@@ -41,13 +41,15 @@ typedef struct {
     uint32_t last_cpu; /* that released it, or NO_CPU; the CPU keeps this */
     const LockSpec *spec;
     Line line;
-    Crowd *crowd; /* NULL if nobody spins on the line */
+    Ticks undecided_until; /* the end of the last write to it that waits for its event */
+    Line *data;            /* that it guards, or NULL */
+    Crowd *crowd;          /* NULL if nobody spins on the line */
 
     /* Each algorithm uses what it needs of these. */
     WaitQueue sleepers;
     Contender *chosen;
     Line bucket;
-    Ticks linked_at;
+    Ticks granted_at;
     uint32_t word, readers, waiting_readers;
 
     Contender *stuck_reader; /* for the search for deadlocks */
@@ -74,6 +76,9 @@ typedef struct LockWorld {
     void *owner;         /* for `signal` */
     /* Lets a spinning contender go on after a delay, or wakes a sleeper at the caller's expense. */
     void (*signal)(struct LockWorld *world, Contender *contender, Ticks delay);
+    /* The same for a spinner that then has the lock, and needs no further call. */
+    void (*grant)(struct LockWorld *world, Contender *contender, Ticks delay);
+    Ticks horizon; /* up to which the caller may run ahead, by moving the cache's clock */
 } LockWorld;
 
 typedef LockStep LockRoutine(LockWorld *world, Lock *lock, Contender *self);
@@ -164,8 +169,19 @@ static inline void lock_rouse(LockWorld *world, Contender *contender, Ticks dela
     world->signal(world, contender, delay);
 }
 
-static inline void lock_init(Lock *lock, const LockSpec *spec) {
-    *lock = (Lock){.spec = spec, .last_cpu = NO_CPU, .line = UNUSED_LINE, .bucket = UNUSED_LINE};
+/* For a spinning heir that the lock has been reserved for. */
+static inline void lock_grant(LockWorld *world, Contender *heir, Ticks delay) {
+    heir->phase = PHASE_ROUSED;
+    world->grant(world, heir, delay);
+}
+
+static inline void lock_init(Lock *lock, const LockSpec *spec, Line *data) {
+    *lock = (Lock){.spec = spec,
+                   .last_cpu = NO_CPU,
+                   .line = UNUSED_LINE,
+                   .undecided_until = -1,
+                   data,
+                   .bucket = UNUSED_LINE};
     wait_queue_init(&lock->queue);
     wait_queue_init(&lock->sleepers);
 }

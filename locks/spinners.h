@@ -22,17 +22,35 @@ static inline Spinners spinners_crowd(const LockWorld *world, const Lock *lock,
 Contender *spinners_any(LockWorld *world, const Lock *lock);
 
 /* Writes the lock's line, while a crowd reads it. The contender is then in PHASE_WRITTEN. */
-static inline LockStep lock_write_in(LockWorld *world, Lock *lock, Contender *self,
-                                     Spinners readers) {
+HOT_INLINE LockStep lock_write_in(LockWorld *world, Lock *lock, Contender *self, Spinners readers) {
     Ticks delay = cache_write(&world->cache, &lock->line, self->cpu, readers);
+    if (delay > 0 && world->cache.now + delay > lock->undecided_until)
+        lock->undecided_until = world->cache.now + delay;
     return lock_pause(self, LOCK_STALL, delay, PHASE_WRITTEN);
 }
 
-static inline LockStep lock_write(LockWorld *world, Lock *lock, Contender *self) {
+/* Writes to a line take effect in the order of their requests. So one that is asked for now will
+ * find the lock as it is now, unless an earlier one has yet to have its effect, or a CPU that has
+ * the line may use it again out of turn. */
+HOT_INLINE bool lock_is_settled(const LockWorld *world, const Lock *lock) {
+    return lock->undecided_until < world->cache.now && lock->line.stayed_until <= world->cache.now;
+}
+
+/* For the stall of a write to a lock that was settled. Moves on to its end if it may, and says so.
+ * From there the algorithm must neither write the line again nor wake a sleeper. */
+HOT_INLINE bool lock_run_ahead(LockWorld *world, Lock *lock, LockStep stall, bool was_settled) {
+    if (UNLIKELY(!was_settled || world->cache.now + stall.duration > world->horizon))
+        return stall.duration == 0;
+    world->cache.now += stall.duration;
+    lock->undecided_until = -1;
+    return true;
+}
+
+HOT_INLINE LockStep lock_write(LockWorld *world, Lock *lock, Contender *self) {
     return lock_write_in(world, lock, self, spinners_crowd(world, lock, self));
 }
 
 /* For algorithms whose waiters leave the line alone. */
-static inline LockStep lock_write_unwatched(LockWorld *world, Lock *lock, Contender *self) {
+HOT_INLINE LockStep lock_write_unwatched(LockWorld *world, Lock *lock, Contender *self) {
     return lock_write_in(world, lock, self, (Spinners){0});
 }

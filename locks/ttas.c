@@ -11,16 +11,19 @@
 
 #include "locks/race.h"
 
-static Spinners part_of(Spinners crowd, double share) {
-    return (Spinners){crowd.cores * share,
-                      round_ticks((double)crowd.farthest * fmin(crowd.cores * share, 1)),
+HOT_INLINE Spinners part_of(Spinners crowd, double share) {
+    double cores = crowd.cores * share;
+    return (Spinners){cores,
+                      cores < 1 ? round_ticks((double)crowd.farthest * cores) : crowd.farthest,
                       round_ticks((double)crowd.transfers * share)};
 }
 
 /* Beyond this many, the reads of further spinners mostly overlap. */
 enum { SERIAL_READERS = 16 };
 
-static Spinners watchers(LockWorld *world, const Lock *lock, const Contender *self) {
+HOT_INLINE Spinners watchers(LockWorld *world, const Lock *lock, const Contender *self) {
+    if (!lock->crowd)
+        return (Spinners){0};
     Spinners crowd = spinners_crowd(world, lock, self);
     if (lock->spec->backoff > crowd.farthest)
         crowd = part_of(crowd, (double)crowd.farthest / (double)lock->spec->backoff);
@@ -88,8 +91,12 @@ static LockStep acquire(LockWorld *world, Lock *lock, Contender *self) {
     if (self->phase == PHASE_WRITTEN || (self->phase == PHASE_ROUSED && lock->owner))
         return race_try(world, lock, self);
     self->deadline = lock->word;
-    return self->phase == PHASE_START ? swap(world, lock, self)
-                                      : swap_after_reading(world, lock, self);
+    bool will_win =
+        lock_is_settled(world, lock) && !lock->owner && (!lock->chosen || lock->chosen == self);
+    LockStep stall = self->phase == PHASE_START ? swap(world, lock, self)
+                                                : swap_after_reading(world, lock, self);
+    return will_win && lock_run_ahead(world, lock, stall, true) ? race_try(world, lock, self)
+                                                                : stall;
 }
 
 static LockStep release(LockWorld *world, Lock *lock, Contender *self) {
@@ -97,7 +104,8 @@ static LockStep release(LockWorld *world, Lock *lock, Contender *self) {
     Ticks stall =
         cache_write_behind(&world->cache, &lock->line, self->cpu, watchers(world, lock, self));
     lock->owner = NULL;
-    race_start(world, lock, first_look);
+    if (lock->crowd)
+        race_start(world, lock, first_look);
     return lock_done_after(stall);
 }
 

@@ -2,10 +2,20 @@
 
 #include <string.h>
 
+static Ticks occupancy_of(const Cache *cache, Ticks transfers) {
+    return round_ticks((double)transfers * cache->topology.machine->transfer_occupancy);
+}
+
 bool cache_init(Cache *cache, const Machine *machine, uint32_t cpus, Arena *arena) {
     cache->stays = ARENA_NEW(arena, Stay, cpus);
     cache->copy_words = (cpus + 63) / 64;
-    return cache->stays && topology_init(&cache->topology, machine, cpus, arena);
+    cache->write_cost = machine->lock_cost / 2;
+    cache->line_stay = machine->line_stay;
+    if (!cache->stays || !topology_init(&cache->topology, machine, cpus, arena))
+        return false;
+    for (size_t i = 0; i < DISTANCES; i++)
+        cache->occupancies[i] = occupancy_of(cache, cache->topology.transfers[i]);
+    return true;
 }
 
 Line *cache_new_lines(const Cache *cache, size_t count, Arena *arena) {
@@ -27,7 +37,7 @@ static bool has_copy(const Line *line, uint32_t cpu) {
 }
 
 /* A line comes from whichever other CPU fetched it last. */
-static uint32_t source_for(const Line *line, uint32_t cpu) {
+HOT_INLINE uint32_t source_for(const Line *line, uint32_t cpu) {
     return line->reader != NO_CPU && line->reader != cpu ? line->reader : line->writer;
 }
 
@@ -38,32 +48,34 @@ static Ticks move_to_reader(const Cache *cache, Line *line, uint32_t cpu) {
     return transfer;
 }
 
-static Ticks move_to_writer(const Cache *cache, Line *line, uint32_t cpu) {
+HOT_INLINE Ticks move_to_writer(const Cache *cache, Line *line, uint32_t cpu) {
     Ticks transfer = topology_transfer(&cache->topology, source_for(line, cpu), cpu);
-    if (line->reader != NO_CPU)
+    if (UNLIKELY(line->reader != NO_CPU))
         memset(line->copies, 0, cache->copy_words * sizeof *line->copies);
     line->reader = NO_CPU;
     line->writer = cpu;
     return transfer;
 }
 
-Ticks cache_fetch(const Cache *cache, Line *line, uint32_t cpu, bool writes) {
+Ticks cache_fetch_shared(const Cache *cache, Line *line, uint32_t cpu, bool writes) {
     if (writes)
         return move_to_writer(cache, line, cpu);
     return has_copy(line, cpu) ? 0 : move_to_reader(cache, line, cpu);
 }
 
 /* Equal stays would lock threads into step. */
-static void begin_stay(Cache *cache, const Line *line, uint32_t cpu, Ticks from, bool may_write) {
-    Ticks length = cache->topology.machine->line_stay;
-    if (length > 0)
+HOT_INLINE void begin_stay(Cache *cache, Line *line, uint32_t cpu, Ticks from, bool may_write) {
+    Ticks length = cache->line_stay;
+    if (length > 0) {
         length = round_ticks(2 * random_fraction(&cache->random) * (double)length);
+        line->stayed_until = later(line->stayed_until, from + length);
+    }
     Stay *stay = &cache->stays[cpu];
     *stay = (Stay){line, from + length, from, may_write, stay->stores_done_at};
 }
 
 /* A line that lies unused for as long as a transfer takes has gone to whoever asked for it. */
-static bool has_stay(const Cache *cache, const Line *line, uint32_t cpu, bool writes) {
+HOT_INLINE bool has_stay(const Cache *cache, const Line *line, uint32_t cpu, bool writes) {
     const Stay *stay = &cache->stays[cpu];
     return stay->line == line && cache->now < stay->until && (stay->may_write || !writes) &&
            cache->now - stay->paid_until < cache->topology.machine->line_transfer;
@@ -82,16 +94,13 @@ static void use_stay(Cache *cache, Line *line, uint32_t cpu, Ticks cost) {
     stay->paid_until = end;
 }
 
-void cache_linger(Cache *cache, const Line *line, uint32_t cpu, Ticks most) {
+void cache_linger(Cache *cache, Line *line, uint32_t cpu, Ticks most) {
     Stay *stay = &cache->stays[cpu];
     Ticks length = round_ticks(random_fraction(&cache->random) * (double)most);
     if (stay->line != line || !stay->may_write || stay->until <= cache->now)
         *stay = (Stay){line, 0, line->written_at, true, stay->stores_done_at};
     stay->until = later(stay->until, stay->paid_until + length);
-}
-
-static Ticks occupancy_of(const Cache *cache, Ticks transfers) {
-    return round_ticks((double)transfers * cache->topology.machine->transfer_occupancy);
+    line->stayed_until = later(line->stayed_until, stay->until);
 }
 
 static Ticks reading_time(const Cache *cache, double cores) {
@@ -99,7 +108,7 @@ static Ticks reading_time(const Cache *cache, double cores) {
 }
 
 /* Joins the queue of writes, and returns how long from now this one ends. */
-static Ticks queue_write(Cache *cache, Line *line, uint32_t cpu, Spinners readers, Ticks cost) {
+HOT_INLINE Ticks queue_write(Cache *cache, Line *line, uint32_t cpu, Spinners readers, Ticks cost) {
     Ticks transfer = move_to_writer(cache, line, cpu);
     Ticks start = later(cache->now, line->read_until);
     if (cache->now >= line->written_at) { /* else this write queues before the spinners read */
@@ -114,10 +123,6 @@ static Ticks queue_write(Cache *cache, Line *line, uint32_t cpu, Spinners reader
     return delay;
 }
 
-Ticks cache_time_to_drain(const Cache *cache, uint32_t cpu) {
-    return later(cache->stays[cpu].stores_done_at - cache->now, 0);
-}
-
 /* The thread runs on past a store, until its buffer of them is full. Returns its stall. */
 static Ticks buffer_store(Cache *cache, uint32_t cpu, Ticks delay) {
     Ticks *done_at = &cache->stays[cpu].stores_done_at;
@@ -125,17 +130,19 @@ static Ticks buffer_store(Cache *cache, uint32_t cpu, Ticks delay) {
     return later(delay - cache->topology.machine->store_slack, 0);
 }
 
-Ticks cache_write(Cache *cache, Line *line, uint32_t cpu, Spinners readers) {
+Ticks cache_write_among(Cache *cache, Line *line, uint32_t cpu, double readers, Ticks farthest) {
     Ticks cost = cache_write_cost(cache);
     Ticks least = cache_time_to_drain(cache, cpu) + cost;
     if (!has_stay(cache, line, cpu, true))
-        return later(queue_write(cache, line, cpu, readers, cost), least);
+        return later(queue_write(cache, line, cpu, (Spinners){readers, .farthest = farthest}, cost),
+                     least);
     use_stay(cache, line, cpu, cost);
     return least;
 }
 
 Ticks cache_write_behind(Cache *cache, Line *line, uint32_t cpu, Spinners readers) {
     Ticks delay = cache_write(cache, line, cpu, readers);
+    line->stayed_until = later(line->stayed_until, cache->stays[cpu].until);
     return later(buffer_store(cache, cpu, delay), cache_write_cost(cache));
 }
 

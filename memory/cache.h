@@ -12,8 +12,9 @@
 #include "sim/topology.h"
 
 typedef struct {
-    Ticks written_at; /* when the last write in its queue ends */
-    Ticks read_until; /* when its last reader has its copy */
+    Ticks written_at;   /* when the last write in its queue ends */
+    Ticks read_until;   /* when its last reader has its copy */
+    Ticks stayed_until; /* when the last stay ends in which a CPU could use it again */
     /* A bit for each CPU that has read it since that write. NULL for a lock's word, whose readers
      * are only counted, as Spinners. */
     uint64_t *copies;
@@ -43,6 +44,7 @@ typedef struct {
     Topology topology;
     Stay *stays; /* by CPU */
     size_t copy_words;
+    Ticks write_cost, line_stay, occupancies[DISTANCES]; /* from the machine, at hand */
     Random random;
     Ticks now;
 } Cache;
@@ -64,15 +66,41 @@ Access cache_load(Cache *cache, Line *line, uint32_t cpu);
 
 /* For a line that a lock keeps others from, so that it has no queue. Returns the transfer's time.
  */
-Ticks cache_fetch(const Cache *cache, Line *line, uint32_t cpu, bool writes);
+Ticks cache_fetch_shared(const Cache *cache, Line *line, uint32_t cpu, bool writes);
+
+HOT_INLINE Ticks cache_fetch(const Cache *cache, Line *line, uint32_t cpu, bool writes) {
+    if (UNLIKELY(!writes || line->reader != NO_CPU))
+        return cache_fetch_shared(cache, line, cpu, writes);
+    Ticks transfer = topology_transfer(&cache->topology, line->writer, cpu);
+    line->writer = cpu;
+    return transfer;
+}
 
 /* The rest is for locks' words. Those that return a time say how long from now the CPU waits. */
 
 static inline Ticks cache_write_cost(const Cache *cache) {
-    return cache->topology.machine->lock_cost / 2;
+    return cache->write_cost;
 }
 
-Ticks cache_write(Cache *cache, Line *line, uint32_t cpu, Spinners readers);
+Ticks cache_write_among(Cache *cache, Line *line, uint32_t cpu, double readers, Ticks farthest);
+
+/* The commonest case, worked out here: nobody spins on the line, or lingers over it. */
+HOT_INLINE Ticks cache_write(Cache *cache, Line *line, uint32_t cpu, Spinners readers) {
+    Stay *stay = &cache->stays[cpu];
+    Ticks now = cache->now;
+    if (readers.cores > 0 ||
+        UNLIKELY(cache->line_stay > 0 || now < stay->until || now < stay->stores_done_at ||
+                 line->written_at - now > LONGEST_DURATION))
+        return cache_write_among(cache, line, cpu, readers.cores, readers.farthest);
+    size_t distance = topology_distance(&cache->topology, line->writer, cpu);
+    Ticks arrival = now + cache->topology.transfers[distance];
+    Ticks its_turn = line->written_at + cache->occupancies[distance];
+    line->written_at = (arrival > its_turn ? arrival : its_turn) + cache->write_cost;
+    line->writer = cpu;
+    *stay = (Stay){line, line->written_at, line->written_at, true, stay->stores_done_at};
+    return line->written_at - now;
+}
+
 /* The same by a plain store, which the thread runs on past. */
 Ticks cache_write_behind(Cache *cache, Line *line, uint32_t cpu, Spinners readers);
 /* A spinner's read after the last write, behind those of `readers_ahead` other cores. */
@@ -91,7 +119,7 @@ static inline void cache_hand_to(const Cache *cache, Line *line, uint32_t cpu, T
 }
 
 /* Lets the CPU that has just queued a write stay for up to `most` after that. */
-void cache_linger(Cache *cache, const Line *line, uint32_t cpu, Ticks most);
+void cache_linger(Cache *cache, Line *line, uint32_t cpu, Ticks most);
 bool cache_is_staying(const Cache *cache, const Line *line, uint32_t cpu);
 
 /* Queues writes that change nothing, such as failed attempts. */
@@ -100,4 +128,7 @@ static inline void cache_occupy(Line *line, Ticks duration) {
 }
 
 /* A locked instruction, or a release, waits for the plain stores before it. */
-Ticks cache_time_to_drain(const Cache *cache, uint32_t cpu);
+HOT_INLINE Ticks cache_time_to_drain(const Cache *cache, uint32_t cpu) {
+    Ticks left = cache->stays[cpu].stores_done_at - cache->now;
+    return left > 0 ? left : 0;
+}

@@ -104,8 +104,9 @@ typedef struct {
     uint64_t replications, seed;
     double precision; /* 0, or the widest interval wanted, as a share of the throughput */
     uint64_t max_replications;
-    double to_beat; /* a throughput. Unless it is 0, a run whose interval is below it stops */
-    Ticks interval; /* 0 for none */
+    double to_beat;       /* a throughput. Unless it is 0, a run whose interval is below it stops */
+    Ticks interval;       /* 0 for none */
+    bool is_step_by_step; /* no CPU runs ahead: the plain path, which tests hold the fast one to */
 } RunSpec;
 
 /* One thing that a result was made with, under its scenario key. */
@@ -135,7 +136,7 @@ typedef struct Model {
     const SiteSpec *sites;
     const char *const *signals;
     uint32_t group_count, lock_count, site_count, signal_count;
-    double commits_each; /* the transactions that a commit stands for; usually 1 */
+    double commits_each;    /* the transactions that a commit stands for; usually 1 */
     uint32_t sample_factor; /* its trace has one part in so many of each thread; usually 1 */
     const ExcerptPlan *excerpt_plan; /* if each replication is of an excerpt; else NULL */
     const Weights *weights; /* if its clones make short runs that count by these; else NULL */

@@ -40,10 +40,22 @@ static void count_places(Topology *topology, uint32_t cpus) {
     }
 }
 
+static uint64_t address_of(Place place, uint32_t cpu) {
+    const uint32_t parts[] = {place.socket, place.cluster, place.core, cpu};
+    uint64_t address = 0;
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        address = address << ADDRESS_BITS | parts[i] % (1U << ADDRESS_BITS);
+    return address << 1;
+}
+
 bool topology_init(Topology *topology, const Machine *machine, uint32_t cpus, Arena *arena) {
-    *topology = (Topology){.machine = machine, .places = ARENA_NEW(arena, Place, cpus)};
+    *topology = (Topology){.machine = machine,
+                           .places = ARENA_NEW(arena, Place, cpus),
+                           .addresses = ARENA_NEW(arena, uint64_t, cpus),
+                           {0, machine->sibling_transfer, machine->line_transfer,
+                            machine->cluster_transfer, machine->socket_transfer}};
     uint32_t *first_cpus = ARENA_NEW(arena, uint32_t, cpus); /* by core */
-    if (!topology->places || !first_cpus)
+    if (!topology->places || !topology->addresses || !first_cpus)
         return false;
     MachineSize size = machine_size_for(machine, cpus);
     for (uint32_t cpu = 0; cpu < cpus; cpu++) {
@@ -59,5 +71,7 @@ bool topology_init(Topology *topology, const Machine *machine, uint32_t cpus, Ar
         topology->has_siblings = true;
     }
     count_places(topology, cpus);
+    for (uint32_t cpu = 0; cpu < cpus; cpu++)
+        topology->addresses[cpu] = address_of(topology->places[cpu], cpu);
     return true;
 }
