@@ -420,18 +420,19 @@ CLEANFILES = bench/simgrid_lock bench/bare_loop smpsim-preload.so smpsim-tracer-
 if HAVE_CHECK
 check_PROGRAMS = tests/run
 tests_run_SOURCES = \
-  tests/analysis/advice.c tests/analysis/compare.c tests/analysis/confidence.c \
-  tests/analysis/serial.c tests/analysis/statistics.c tests/analysis/sweeps.c \
-  tests/analysis/theory.c tests/base/text.c tests/capture/ahead.c tests/capture/calibration.c \
-  tests/capture/deep.c tests/capture/endings.c tests/capture/harm.c tests/capture/history.c \
-  tests/capture/kernel.c tests/capture/lives.c tests/capture/machine_seen.c tests/capture/openmp.c \
-  tests/capture/patterns.c tests/capture/preload.c tests/capture/reruns.c tests/capture/sampled.c \
-  tests/capture/samples.c tests/capture/spins.c tests/capture/supervisor.c tests/capture/traffic.c \
+  tests/analysis/advice.c tests/analysis/bends.c tests/analysis/compare.c \
+  tests/analysis/confidence.c tests/analysis/serial.c tests/analysis/statistics.c \
+  tests/analysis/sweeps.c tests/analysis/theory.c tests/base/text.c tests/capture/ahead.c \
+  tests/capture/calibration.c tests/capture/deep.c tests/capture/endings.c tests/capture/flood.c \
+  tests/capture/harm.c tests/capture/history.c tests/capture/kernel.c tests/capture/lives.c \
+  tests/capture/machine_seen.c tests/capture/openmp.c tests/capture/patterns.c \
+  tests/capture/preload.c tests/capture/reruns.c tests/capture/sampled.c tests/capture/samples.c \
+  tests/capture/spins.c tests/capture/supervisor.c tests/capture/traffic.c \
   tests/capture/valgrind.c tests/capture/waits.c tests/cli/command.c tests/cli/files.c \
   tests/cli/help.c tests/cli/signals.c tests/cpu/deadlock.c tests/cpu/effects.c \
   tests/cpu/holding.c tests/cpu/limits.c tests/cpu/lines.c tests/cpu/machines.c tests/cpu/memory.c \
-  tests/cpu/pools.c tests/cpu/properties.c tests/cpu/queueing.c tests/cpu/timing.c \
-  tests/locks/kinds.c tests/main.c tests/report/colour.c tests/report/reports.c \
+  tests/cpu/pools.c tests/cpu/properties.c tests/cpu/queueing.c tests/cpu/running_ahead.c \
+  tests/cpu/timing.c tests/locks/kinds.c tests/main.c tests/report/colour.c tests/report/reports.c \
   tests/report/timeline.c tests/results/histogram.c tests/results/json.c tests/results/lock_stat.c \
   tests/results/other_tools.c tests/results/shards.c tests/scenarios/study.c tests/sched/cpu_set.c \
   tests/script/bad_scenarios.c tests/script/definitions.c tests/script/repeatable.c \

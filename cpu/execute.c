@@ -93,7 +93,7 @@ HOT_INLINE bool take_step(Turn *turn, Step step) {
     }
     cpu_set_activity(cpu, cpu->ahead_until, (Activity)step.activity);
     if (turn->is_observed)
-        observe_activity(turn->sim, cpu);
+        observe_activity(turn->sim, cpu, (Activity)step.activity, cpu->ahead_until);
     cpu->upcoming.code = OP_UNKNOWN;
     if (step.duration == NEVER)
         turn_replace(turn, NO_EVENT);

@@ -35,6 +35,8 @@ HOT_INLINE Ticks horizon_of(const Simulation *sim, const Cpu *cpu) {
 
 /* Books time that the CPU's present activity is to be without. */
 HOT_INLINE void pass_time(Visit *visit, Activity activity, Ticks duration) {
+    if (UNLIKELY(visit->sim->observer) && duration > 0)
+        observe_activity(visit->sim, visit->cpu, activity, visit->at);
     visit->cpu->spent[activity] += duration;
     visit->cpu->spent[visit->cpu->activity] -= duration;
     visit->at += duration;
@@ -101,11 +103,14 @@ HOT_INLINE Step finish_release(const Visit *visit) {
     return finish_op(visit);
 }
 
-/* What it costs a spinner to get the lock is more spinning. Any other cost is overhead. */
+/* What it costs a spinner to get the lock is more spinning. Any other cost is overhead. A waiter
+ * that may sleep is a spinner only while it spins. */
 HOT_INLINE Activity activity_of_stall(const Visit *visit) {
-    bool is_spinner = visit->is_acquiring && visit->thread->contender.has_contended &&
-                      !visit->hold->was_suspended;
-    return is_spinner ? ACTIVITY_SPIN : ACTIVITY_OVERHEAD;
+    if (!visit->is_acquiring || !visit->thread->contender.has_contended ||
+        visit->hold->was_suspended)
+        return ACTIVITY_OVERHEAD;
+    return visit->hold->site->may_sleep && visit->cpu->activity != ACTIVITY_SPIN ? ACTIVITY_OVERHEAD
+                                                                                 : ACTIVITY_SPIN;
 }
 
 /* Only in the simulation's own time may an algorithm run ahead. */

@@ -20,7 +20,7 @@ void observe_release(const Simulation *sim, const Cpu *cpu, const Hold *hold) {
     sim->observer->on_release(sim->observer->context, &observed);
 }
 
-void observe_activity(const Simulation *sim, const Cpu *cpu) {
+void observe_activity(const Simulation *sim, const Cpu *cpu, Activity activity, Ticks from) {
     static const char *const duties[] = {[DUTY_INTERRUPT] = "interrupt",
                                          [DUTY_WAKE_COST] = "wake",
                                          [DUTY_WAKE_PATH] = "wake",
@@ -28,11 +28,11 @@ void observe_activity(const Simulation *sim, const Cpu *cpu) {
                                          [DUTY_SWITCH] = "switch"};
     const Thread *thread = cpu->running;
     ObservedActivity observed = {
-        .time = sim->now,
+        .time = from,
         .cpu = cpu->number,
         .thread = thread ? thread->number : 0,
-        .lock = thread && cpu->activity == ACTIVITY_SPIN ? lock_of(sim, thread->holds_end - 1) : 0,
-        .activity = cpu->activity,
+        .lock = thread && activity == ACTIVITY_SPIN ? lock_of(sim, thread->holds_end - 1) : 0,
+        .activity = activity,
         .duty = thread == cpu->kernel ? duties[cpu->duty] : NULL,
     };
     if (sim->observer->on_activity)

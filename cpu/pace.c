@@ -67,7 +67,7 @@ static void count_traffic(Simulation *sim, Cpu *cpu) {
         ticks * (1 - (1 - stream->demand.crowded_out) / cpu->pace.memory_slowdown);
 }
 
-static bool has_busy_sibling(const Cpu *cpu) {
+HOT_INLINE bool has_busy_sibling(const Cpu *cpu) {
     for (const Cpu *other = cpu->sibling; other != cpu; other = other->sibling)
         if (other->is_busy)
             return true;
@@ -91,7 +91,7 @@ static void set_slowdown(Simulation *sim, Cpu *cpu) {
     cpu->slowdown = slowdown * own->memory_slowdown;
 }
 
-static void take_pace(const Simulation *sim, const Cpu *cpu) {
+HOT_INLINE void take_pace(const Simulation *sim, const Cpu *cpu) {
     if (cpu->running->slowdown == cpu->slowdown)
         return;
     cpu->running->slowdown = cpu->slowdown;

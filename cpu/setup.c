@@ -61,7 +61,8 @@ static bool make_lock(Setup *setup, const LockSpec *spec, Site *template) {
     *template = (Site){.spec = spec,
                        .world = &sim->world,
                        .shards = 1,
-                       .acquire = spec->kind->acquire,
+                       .may_sleep = spec->kind->may_sleep,
+                       spec->kind->acquire,
                        spec->kind->release};
     if (spec->is_removed)
         return true;
@@ -230,7 +231,7 @@ static bool make_hardware(Setup *setup) {
     if (!sim->leaves || !init_world(setup, &sim->world))
         return false;
     Reading reading = sim->model->reading;
-    sim->is_step_by_step = sim->observer || sim->experiment->run.is_step_by_step;
+    sim->is_step_by_step = sim->experiment->run.is_step_by_step;
     sim->has_slowdown = reading.serial_share > 0 || reading.locked_share > 0;
     for (const Group *group = sim->model->groups;
          group < sim->model->groups + sim->model->group_count; group++)
@@ -325,9 +326,10 @@ static void describe_run(Simulation *sim) {
 static const Model *choose_model(const Setup *setup) {
     Simulation *sim = setup->sim;
     const Model *whole = sim->experiment->model;
-    return sim->observer ? whole
-                         : excerpt_choose(whole, sim->experiment->cpus, lock_may_sleep,
-                                          random_stream(setup->seed, STREAM_EXCERPT), &sim->arena);
+    uint32_t cpus = sim->experiment->cpus;
+    return excerpts_suit(whole, cpus, lock_may_sleep) && !sim->observer
+               ? excerpt_draw(whole, lock_may_sleep, random_stream(setup->seed, STREAM_EXCERPT), &sim->arena)
+               : excerpt_of_all(whole, cpus, lock_may_sleep, &sim->arena);
 }
 
 bool setup_simulation(Simulation *sim, uint32_t replication) {

@@ -36,6 +36,7 @@ typedef struct {
     bool is_plain; /* a `spin` lock that costs and scales nothing, which the hot loop inlines */
     bool is_simple; /* it is plain, and has no shards */
     bool is_usual;  /* it is neither plain nor private, and scales or adds nothing */
+    bool may_sleep; /* these three are its kind's */
     LockRoutine *acquire, *release;
     SiteCounts counted;
     Durations *holds, *waits; /* those of its lock's row in the results */
@@ -350,6 +351,8 @@ HOT_INLINE bool cpu_changes_pace(const Simulation *sim, const Cpu *cpu) {
 /* For an activity whose length has yet to be drawn, and which begins at `ahead_until`. */
 HOT_INLINE void cpu_begin_ahead(Simulation *sim, Cpu *cpu, Activity activity) {
     cpu_set_activity(cpu, cpu->ahead_until, activity);
+    if (UNLIKELY(sim->observer))
+        observe_activity(sim, cpu, activity, cpu->ahead_until);
     if (UNLIKELY(cpu_changes_pace(sim, cpu)))
         pace_prepare_work(sim, cpu);
 }
@@ -358,7 +361,7 @@ HOT_INLINE void cpu_begin_ahead(Simulation *sim, Cpu *cpu, Activity activity) {
 HOT_INLINE void cpu_proceed(Simulation *sim, Cpu *cpu, Activity activity, Ticks duration) {
     cpu_set_activity(cpu, sim->now, activity);
     if (UNLIKELY(sim->observer))
-        observe_activity(sim, cpu);
+        observe_activity(sim, cpu, activity, sim->now);
     cpu->upcoming.code = OP_UNKNOWN;
     if (duration == NEVER)
         event_queue_clear(&sim->events, cpu->leaf);

@@ -96,5 +96,5 @@ HOT_INLINE bool turn_take_back(Turn *turn) {
 HOT_INLINE void turn_set_activity(Turn *turn, Cpu *cpu, Activity activity) {
     cpu_set_activity(cpu, turn->now, activity);
     if (turn->is_observed)
-        observe_activity(turn->sim, cpu);
+        observe_activity(turn->sim, cpu, activity, turn->now);
 }

@@ -12,7 +12,8 @@
 
 enum { FREE, HELD, CONTENDED };
 enum {
-    PHASE_MARKED = PHASE_OWN,
+    PHASE_MUST_MARK = PHASE_OWN,
+    PHASE_MARKED,
     PHASE_IN_WAIT_CALL,
     PHASE_IN_BUCKET,
     PHASE_CHECKED,
@@ -67,13 +68,29 @@ static LockStep after_first_try(LockWorld *world, Lock *lock, Contender *self) {
     return lock->word == FREE ? take(lock, self, HELD) : spin_or_give_up(world, lock, self);
 }
 
-/* One that finds it held writes again, or spins, and so must wait for its event. */
+/* For a write that is known to lead to another, which must wait for its own time. */
+static LockStep then_mark(Lock *lock, Contender *self, LockStep stall) {
+    lock_note_decided(lock);
+    self->phase = PHASE_MUST_MARK;
+    return stall;
+}
+
 static LockStep try_first(LockWorld *world, Lock *lock, Contender *self) {
-    bool is_settled = lock_is_settled(world, lock) &&
-                      (lock->word == FREE || (lock->word == CONTENDED && lock->spec->spin == 0));
+    bool is_settled = lock_is_settled(world, lock) && (lock->word == FREE || lock->spec->spin == 0);
     LockStep stall = lock_write(world, lock, self);
+    if (is_settled && lock->word == HELD && world->horizon >= 0)
+        return then_mark(lock, self, stall);
     return lock_run_ahead(world, lock, stall, is_settled) ? after_first_try(world, lock, self)
                                                           : stall;
+}
+
+/* The kernel's look at the word takes the line, as a write does. */
+static LockStep check_word(LockWorld *world, Lock *lock, Contender *self) {
+    bool will_return =
+        lock_is_settled(world, lock) && lock->word != CONTENDED && world->horizon >= 0;
+    LockStep stall =
+        lock_pause(self, LOCK_SYSCALL, lock_write(world, lock, self).duration, PHASE_CHECKED);
+    return will_return ? then_mark(lock, self, stall) : stall;
 }
 
 static LockStep acquire(LockWorld *world, Lock *lock, Contender *self) {
@@ -88,13 +105,15 @@ static LockStep acquire(LockWorld *world, Lock *lock, Contender *self) {
     case PHASE_ROUSED:
         return self->deadline > 0 ? lock_write(world, lock, self)
                                   : mark_contended(world, lock, self);
+    case PHASE_MUST_MARK:
+        self->has_contended = true;
+        return mark_contended(world, lock, self);
     case PHASE_MARKED:
         return after_marking(world, lock, self);
     case PHASE_IN_WAIT_CALL:
         return enter_bucket(world, lock, self, PHASE_IN_BUCKET);
-    case PHASE_IN_BUCKET: /* the kernel's look at the word takes the line, as a write does */
-        return lock_pause(self, LOCK_SYSCALL, lock_write(world, lock, self).duration,
-                          PHASE_CHECKED);
+    case PHASE_IN_BUCKET:
+        return check_word(world, lock, self);
     case PHASE_CHECKED:
         if (lock->word != CONTENDED)
             return mark_contended(world, lock, self);

@@ -12,8 +12,8 @@ void spinners_stop_watching(LockWorld *world, Contender *contender);
 void spinners_note_switch(LockWorld *world, Contender *contender);
 
 /* The spinners that are on a CPU, other than those on the viewer's own core. */
-static inline Spinners spinners_crowd(const LockWorld *world, const Lock *lock,
-                                      const Contender *viewer) {
+HOT_INLINE Spinners spinners_crowd(const LockWorld *world, const Lock *lock,
+                                   const Contender *viewer) {
     return lock->crowd ? crowd_seen_from(&world->cache.topology, lock->crowd, viewer->cpu)
                        : (Spinners){0};
 }
@@ -36,13 +36,18 @@ HOT_INLINE bool lock_is_settled(const LockWorld *world, const Lock *lock) {
     return lock->undecided_until < world->cache.now && lock->line.stayed_until <= world->cache.now;
 }
 
+/* For a write to a lock that was settled, whose outcome has been noted in the contender's phase. */
+HOT_INLINE void lock_note_decided(Lock *lock) {
+    lock->undecided_until = -1;
+}
+
 /* For the stall of a write to a lock that was settled. Moves on to its end if it may, and says so.
  * From there the algorithm must neither write the line again nor wake a sleeper. */
 HOT_INLINE bool lock_run_ahead(LockWorld *world, Lock *lock, LockStep stall, bool was_settled) {
     if (UNLIKELY(!was_settled || world->cache.now + stall.duration > world->horizon))
         return stall.duration == 0;
     world->cache.now += stall.duration;
-    lock->undecided_until = -1;
+    lock_note_decided(lock);
     return true;
 }
 

@@ -104,9 +104,11 @@ static void on_activity(void *context, const ObservedActivity *next) {
     if (last->activity == next->activity && last->thread == next->thread &&
         last->duty == next->duty && last->lock == next->lock)
         return;
-    if (is_in_window(timeline, next->time))
-        put_activity(timeline, last, next->time);
+    Ticks time = next->time > last->time ? next->time : last->time;
+    if (is_in_window(timeline, time))
+        put_activity(timeline, last, time);
     *last = *next;
+    last->time = time;
 }
 
 /* An arrow joins two slices, which here have no length. */

@@ -11,7 +11,8 @@ typedef struct {
     uint32_t acquired_on, released_on; /* CPUs; the first only if it had to wait */
 } ObservedHold;
 
-/* What a CPU does from a time on. It may be the same as before. */
+/* What a CPU does from a time on. It may be the same as before. An interrupt may come before
+ * the time of the last one, if the CPU had run ahead. */
 typedef struct {
     Ticks time;
     uint32_t cpu, thread;

@@ -228,33 +228,35 @@ static void shorten_slices(Model *model, LockSpec *locks, LockTest *may_sleep) {
     const double shortest_ns = 10e3; /* below this, moves between CPUs would cost too many lines */
     for (LockSpec *lock = locks; lock < locks + model->lock_count; lock++)
         lock->defers_preemption |= lock->shortening < model->sample_factor && !lock->has_one_user && may_sleep(lock);
+    model->locks = locks;
     double whole = (double)model->scheduler.quantum;
     double shortest = (double)ticks_from_steps(shortest_ns / model->machine.step_ns);
     model->scheduler.quantum = (Ticks)ceil(fmax(whole / model->sample_factor, fmin(shortest, whole)));
 }
 
-static bool draw_excerpt(Model *model, LockSpec *locks, Random random, Arena *arena) {
-    const ExcerptPlan *plan = model->excerpt_plan;
-    Group *group = COPY_OF(arena, model->groups, 1);
-    if (!group)
-        return false;
-    for (uint32_t i = 0; i < model->lock_count; i++)
+const Model *excerpt_draw(const Model *whole, LockTest *may_sleep, Random random, Arena *arena) {
+    const ExcerptPlan *plan = whole->excerpt_plan;
+    Model *model = COPY_OF(arena, whole, 1);
+    Group *group = COPY_OF(arena, whole->groups, 1);
+    LockSpec *locks = COPY_OF(arena, whole->locks, whole->lock_count);
+    if (!model || !group || !locks)
+        return NULL;
+    for (uint32_t i = 0; i < whole->lock_count; i++)
         locks[i].shortening *= plan->is_anchored[i] ? plan->factor : 1;
     model->groups = group;
     model->sample_factor *= plan->factor;
+    shorten_slices(model, locks, may_sleep);
     group->code.program = cut(group->code.program, plan, random, arena);
-    return group->code.program != NULL;
+    return group->code.program ? model : NULL;
 }
 
-const Model *excerpt_choose(const Model *whole, uint32_t cpus, LockTest *may_sleep, Random random, Arena *arena) {
-    bool is_cut = excerpts_suit(whole, cpus, may_sleep);
-    if (!is_cut && !sample_has_short_slices(whole, cpus, may_sleep))
+const Model *excerpt_of_all(const Model *whole, uint32_t cpus, LockTest *may_sleep, Arena *arena) {
+    if (!sample_has_short_slices(whole, cpus, may_sleep))
         return whole;
     Model *model = COPY_OF(arena, whole, 1);
     LockSpec *locks = COPY_OF(arena, whole->locks, whole->lock_count);
-    if (!model || !locks || (is_cut && !draw_excerpt(model, locks, random, arena)))
+    if (!model || !locks)
         return NULL;
-    model->locks = locks;
     shorten_slices(model, locks, may_sleep);
     return model;
 }

@@ -48,6 +48,9 @@
     DO(properties);                                                                                \
     DO(queueing);                                                                                  \
     DO(timing);                                                                                    \
+    DO(running_ahead); \
+    DO(flood); \
+    DO(bends); \
     DO(kinds);                                                                                     \
     DO(colour);                                                                                    \
     DO(reports);                                                                                   \
