@@ -46,6 +46,7 @@ static void watch_slice(Simulation *sim, Cpu *cpu) {
 
 static void begin_slice(Simulation *sim, Cpu *cpu) {
     cpu->slice_end = sim->now + sim->model->scheduler.quantum;
+    cpu->sleeps_before_slice = sim->sleeps;
     watch_slice(sim, cpu);
 }
 
@@ -294,6 +295,13 @@ static void limit_sparing(Simulation *sim, Cpu *cpu) {
     }
 }
 
+/* A sample's slices are short only so that its threads take turns. While they sleep on locks they
+ * do that anyway, and further switches would disturb them more than in the whole run. */
+static bool needs_no_turn(const Simulation *sim, const Cpu *cpu) {
+    return sim->sleeps > cpu->sleeps_before_slice && cpu->running == cpu->thread && cpu->thread &&
+           !cpu->must_dispatch && sim->now - cpu->thread->switched_at < sim->model->whole_quantum;
+}
+
 static void check_slice(Simulation *sim, Cpu *cpu) {
     cpu->has_slice_timer = false;
     if (cpu->slice_end <= sim->now || cpu->slice_end == NEVER)
@@ -302,6 +310,8 @@ static void check_slice(Simulation *sim, Cpu *cpu) {
         return;
     if (cpu->slice_end > sim->now) {
         watch_slice(sim, cpu);
+    } else if (needs_no_turn(sim, cpu)) {
+        begin_slice(sim, cpu);
     } else if (scheduler_has_task(&sim->scheduler, cpu->number)) {
         interrupt_to_dispatch(sim, cpu);
     } else { /* a free visit to the kernel, whose end starts the next slice */

@@ -158,6 +158,7 @@ HOT_INLINE Step advance(Visit visit) {
     }
     if (UNLIKELY(step.action == LOCK_SLEEP)) {
         visit.hold->was_suspended = visit.thread->is_asleep = true;
+        visit.sim->sleeps += visit.hold->site->spec->shortening == 1;
         return (Step){.activity = STEP_SLEEPS};
     }
     Activity activity = step.action == LOCK_SPIN      ? ACTIVITY_SPIN

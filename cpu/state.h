@@ -158,6 +158,7 @@ struct Cpu {
     bool must_dispatch;
     bool has_slice_timer;
     Ticks slice_end; /* NEVER if no slice has begun */
+    uint64_t sleeps_before_slice;
 };
 
 typedef enum { TIMER_IPI, TIMER_SLICE, TIMER_IO, TIMER_SLEEP } TimerKind;
@@ -202,6 +203,7 @@ struct Simulation {
     bool scales_costs;        /* its trace is a sample, or has ops that stand for many */
     bool has_switch_watchers; /* locks whose kinds have an on_switch */
     uint32_t next_io_cpu;
+    uint64_t sleeps; /* on locks whose holds have their true length */
     Pace pace;
     RoutineWatch *routines; /* NULL unless it replays a recording */
     Occupancy occupancy;

@@ -227,11 +227,14 @@ static Program *cut(const Program *whole, const ExcerptPlan *plan, Random random
 static void shorten_slices(Model *model, LockSpec *locks, LockTest *may_sleep) {
     const double shortest_ns = 10e3; /* below this, moves between CPUs would cost too many lines */
     for (LockSpec *lock = locks; lock < locks + model->lock_count; lock++)
-        lock->defers_preemption |= lock->shortening < model->sample_factor && !lock->has_one_user && may_sleep(lock);
+        lock->defers_preemption |=
+            lock->shortening < model->sample_factor && !lock->has_one_user && may_sleep(lock);
     model->locks = locks;
+    model->whole_quantum = model->scheduler.quantum;
     double whole = (double)model->scheduler.quantum;
     double shortest = (double)ticks_from_steps(shortest_ns / model->machine.step_ns);
-    model->scheduler.quantum = (Ticks)ceil(fmax(whole / model->sample_factor, fmin(shortest, whole)));
+    model->scheduler.quantum =
+        (Ticks)ceil(fmax(whole / model->sample_factor, fmin(shortest, whole)));
 }
 
 const Model *excerpt_draw(const Model *whole, LockTest *may_sleep, Random random, Arena *arena) {

@@ -136,6 +136,7 @@ typedef struct Model {
     const SiteSpec *sites;
     const char *const *signals;
     uint32_t group_count, lock_count, site_count, signal_count;
+    Ticks whole_quantum;    /* if a sample's is shorter; else 0 */
     double commits_each;    /* the transactions that a commit stands for; usually 1 */
     uint32_t sample_factor; /* its trace has one part in so many of each thread; usually 1 */
     const ExcerptPlan *excerpt_plan; /* if each replication is of an excerpt; else NULL */
