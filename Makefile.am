@@ -408,6 +408,7 @@ EXTRA_DIST = tests/reference.sh tests/reference tests/fixtures \
   bench/kernel-curves.sh \
   bench/nested-lock.lua bench/real-lock.lua \
   bench/predict-cost.sh bench/real-locks.sh bench/overhead.sh bench/predictions.sh bench/recording.sh bench/scale.sh bench/speed.sh \
+  bench/library_calls.c bench/stencil.c \
   bench/sqlite_queries.c bench/timing.sh bench/tracer.sh bench/workloads.sh bench/xeon-e5-2660.lua \
   bench/peers/bare_loop.c bench/peers/lock_model.h bench/peers/simgrid_lock.cpp \
   bench/peers/systemc_lock.cpp
@@ -415,6 +416,7 @@ CLEANFILES = bench/simgrid_lock bench/bare_loop smpsim-preload.so smpsim-tracer-
   smpsim-qemu.so smpsim-marks.so smpsim-guest \
   embedded_presets.c embedded_page.c \
   $(check_DATA) tests/*.dwo $(fuzz_programs) \
+  bench/library_calls bench/stencil bench/input \
   bench/systemc_lock bench/lock_pairs bench/sqlite_queries bench/transactions bench/system_calls
 
 if HAVE_CHECK
@@ -544,6 +546,15 @@ bench/transactions bench/system_calls: bench/transactions.c bench/system_calls.c
 bench/sqlite_queries: bench/sqlite_queries.c capture/smpsim.h
 	$(AM_V_CCLD)$(MKDIR_P) bench && $(PLAIN_CC) -o $@ $(srcdir)/bench/sqlite_queries.c -lsqlite3
 
+bench/library_calls: bench/library_calls.c
+	$(AM_V_CCLD)$(MKDIR_P) bench && $(PLAIN_CC) -o $@ $(srcdir)/bench/library_calls.c -ldl
+
+bench/stencil: bench/stencil.c
+	$(AM_V_CCLD)$(MKDIR_P) bench && $(PLAIN_CC) -fopenmp -o $@ $(srcdir)/bench/stencil.c
+
+bench/input:
+	$(AM_V_GEN)$(MKDIR_P) bench && tar -cf - /usr/include /usr/bin 2>/dev/null | head -c 64M >$@
+
 bench/systemc_lock bench/simgrid_lock: bench/peers/systemc_lock.cpp bench/peers/simgrid_lock.cpp \
     bench/peers/lock_model.h
 	@$(PKG_CONFIG) --exists systemc simgrid || { echo 'make bench needs SystemC and SimGrid' \
@@ -556,9 +567,12 @@ bench/bare_loop: bench/peers/bare_loop.c bench/peers/lock_model.h
 	  $(srcdir)/bench/peers/bare_loop.c -lm
 
 .PHONY: bench scale
-bench: smpsim bench/systemc_lock bench/simgrid_lock bench/bare_loop bench/sqlite_queries
+bench: all bench/systemc_lock bench/simgrid_lock bench/bare_loop bench/sqlite_queries \
+    bench/library_calls bench/stencil bench/input
 	bash $(srcdir)/bench/predict-cost.sh ./smpsim 'bench/sqlite_queries 32' \
-	  'bench/sqlite_queries 32 no-marks'
+	  'bench/sqlite_queries 32 no-marks' 'bench/library_calls openssl_digest 32' \
+	  'bench/library_calls openblas_small 32' 'pigz -p32 -c bench/input' \
+	  'xz -T32 -3 --block-size=1MiB -c bench/input' bench/stencil
 	bash $(srcdir)/bench/real-locks.sh ./smpsim bench
 	bash $(srcdir)/bench/speed.sh ./smpsim bench
 	bash $(srcdir)/bench/workloads.sh ./smpsim bench

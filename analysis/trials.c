@@ -34,6 +34,16 @@ Trial *trials_add(Trials *trials, const Model *from, const char *name) {
     return NULL;
 }
 
+bool trials_add_base(Trials *trials, const Results *results) {
+    Trial *base = trials_add(trials, trials->base.model, "base");
+    const Run *known = results->run_count > 0 ? curve_last(curve_from(results, 0)) : NULL;
+    if (base && known && known->cpus == trials->base.cpus) {
+        base->run = *known;
+        trials->finished = trials->borrowed = 1;
+    }
+    return base && trials_run(trials);
+}
+
 bool trial_note_setting(Trials *trials, Trial *trial, NamedValue setting) {
     NamedValues *settings = &trial->model->settings;
     if (settings->count >= trial->settings_room) {
@@ -68,7 +78,7 @@ bool trials_run(Trials *trials) {
 }
 
 void trials_free(Trials *trials) {
-    for (size_t i = 0; i < trials->items.count; i++)
+    for (size_t i = trials->borrowed; i < trials->items.count; i++)
         run_free(&trials->items.items[i].run);
     free(trials->items.items);
     free(trials->experiments.items);

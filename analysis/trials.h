@@ -21,7 +21,7 @@ typedef struct {
     LockIndex index;
     ARRAY(Experiment) experiments;
     ARRAY(Trial) items;
-    size_t finished;
+    size_t finished, borrowed;
     Arena *arena; /* which outlives the runs */
     Error *error;
 } Trials;
@@ -33,6 +33,9 @@ bool trials_init(Trials *trials, const Scenario *scenario, SweepOptions options,
 /* A copy of a model, to be changed before trials_run. It lasts until the next call. NULL on
  * failure, which a NULL name is too. */
 Trial *trials_add(Trials *trials, const Model *from, const char *name);
+
+/* Makes the first trial, with no change. It borrows the results' run for it, if they have one. */
+bool trials_add_base(Trials *trials, const Results *results);
 
 /* Notes a change among the trial's settings. Of two with one key, the later counts. */
 bool trial_note_setting(Trials *trials, Trial *trial, NamedValue setting);

@@ -47,16 +47,17 @@ compare_advice() {
     [ "$(first_advice_in "$scratch/short.txt")" = "$(first_advice_in "$scratch/whole.txt")" ] && echo same || echo other
 }
 
-printf '%-28s %15s %13s %13s %6s\n' "Medians of ${ROUNDS:=3} rounds" 'CPU time' 'Whole replay' Unthinned First
-printf '%-28s %7s %7s %6s %6s %6s %6s %6s\n' Program Seconds '/ own' mean most mean most advice
+printf '%-38s %15s %13s %13s %6s\n' "Medians of ${ROUNDS:=3} rounds" 'CPU time' 'Whole replay' Unthinned First
+printf '%-38s %7s %7s %6s %6s %6s %6s %6s\n' Program Seconds '/ own' mean most mean most advice
 for line in "${@:2}"; do
     read -ra command <<<"$line"
     rounds=$(for _ in $(seq "$ROUNDS"); do
         echo "$(cost_of taskset -c 0 "${command[@]}")" \
-            "$(cost_of "$smpsim" predict --keep "$scratch/trace" -o "$scratch/short.json" -- "${command[@]}")"
+            "$(cost_of "$smpsim" predict -- "${command[@]}")"
     done)
+    "$smpsim" predict --keep "$scratch/trace" -o "$scratch/short.json" -- "${command[@]}" >/dev/null 2>&1
     # shellcheck disable=SC2016 # these are awk's expressions
-    printf '%-28s %7.1f %7.1f %s %s %6s\n' "${line##*/}" "$(median_of '$4' <<<"$rounds")" \
+    printf '%-38s %7.1f %7.1f %s %s %6s\n' "${line//bench\//}" "$(median_of '$4' <<<"$rounds")" \
         "$(median_of '$4 / $1' <<<"$rounds")" "$(compare_with_own_trace)" \
         "$(compare_with_unthinned "${command[@]}")" "$(compare_advice)"
 done

@@ -351,7 +351,7 @@ static bool collect(Adviser *adviser, const char *conclusion, Results *results) 
 
 static bool search(Adviser *adviser, Results *results) {
     Trials *trials = &adviser->trials;
-    if (!trials_add(trials, trials->base.model, "base") || !trials_run(trials) ||
+    if (!trials_add_base(trials, results) ||
         !screen(adviser, 0, adviser->effort.suspects) || !try_remedies(adviser))
         return false;
     if (results->run_count == 0 && !results_add_notes_of(results, trials->scenario))

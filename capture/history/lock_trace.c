@@ -278,6 +278,8 @@ bool write_lock_trace(History *history, TraceFacts facts, FILE *out, CaptureSumm
     trace.weaver = (Weaver){&trace.out, steps_from_ticks(facts.costs.usual.atomic_cost),
                             .lock_ns = steps_from_ticks(facts.costs.usual.lock_cost)};
     trace_writer_open(&trace.writer, out, header_of_recording(TRACE_OF_LOCKS), true);
+    if (facts.is_temporary)
+        trace.writer.binary.compression = 0;
     put_heading(&trace);
     history->has_failed |= !statements_declare_locks(&trace.out);
     trace.sharers = count_sharers(history);

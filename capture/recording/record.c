@@ -30,6 +30,7 @@ static void begin_writing(const RecordRequest *request, const Recording *recordi
     request->on_writing(request->context, recording);
     calibrate_rounds(calibration, MOST_ROUNDS, QUICK_TRIALS, &(Error){0});
     observation->facts.costs = calibration_range(calibration);
+    observation->facts.is_temporary = request->is_temporary;
 }
 
 static bool finish_writing(const RecordRequest *request, Recording *recording,

@@ -53,6 +53,7 @@ typedef struct {
     Block *block;
     Names strings;
     LastAddresses last;
+    int compression; /* zlib's level */
 } BinaryWriter;
 
 /* These return false if memory runs out. Write errors are left on the stream. */

@@ -13,16 +13,16 @@ static void write_word(FILE *out, uint64_t word) {
 }
 
 bool binary_write_header(BinaryWriter *writer, FILE *out, TraceHeader header) {
-    *writer = (BinaryWriter){.block = calloc(1, sizeof(Block))};
+    *writer = (BinaryWriter){.block = calloc(1, sizeof(Block)), .compression = COMPRESSION_LEVEL};
     fputs(BINARY_MAGICS[header.kind], out);
     write_word(out, header.version);
     return writer->block != NULL;
 }
 
-static bool write_block(Block *block, FILE *out) {
+static bool write_block(Block *block, int compression, FILE *out) {
     uLongf packed_length = block->length > 0 ? sizeof block->packed : 0;
     if (block->length > 0 && compress2(block->packed, &packed_length, block->plain, block->length,
-                                       COMPRESSION_LEVEL) != Z_OK)
+                                       compression) != Z_OK)
         return false;
     block->checksum = (uint32_t)crc32(block->checksum, block->plain, (uInt)block->length);
     write_word(out, block->length);
@@ -102,10 +102,10 @@ static bool put_operand(BinaryWriter *writer, Operand operand, const Record *rec
 bool binary_write_record(BinaryWriter *writer, FILE *out, const Record *record) {
     Block *block = writer->block;
     bool is_last = record->type == RECORD_END_OF_FILE;
-    if (block->length > (is_last ? 0 : LARGEST_BLOCK - LARGEST_RECORD) && !write_block(block, out))
+    if (block->length > (is_last ? 0 : LARGEST_BLOCK - LARGEST_RECORD) && !write_block(block, writer->compression, out))
         return false;
     if (is_last)
-        return write_block(block, out);
+        return write_block(block, writer->compression, out);
     block->plain[block->length++] = (unsigned char)record->type;
     for (const char *operand = STATEMENTS[record->type].operands; *operand; operand++)
         if (!put_operand(writer, (Operand)*operand, record))
