@@ -3,7 +3,7 @@
 
 #include "capture/sources/preload/library/recorder.h"
 
-enum { PROBE_CALLS = 64, PROBE_ROUNDS = 15 };
+enum { PROBE_CALLS = 64, PROBE_ROUNDS = 61 };
 
 static uint32_t median(uint32_t values[PROBE_ROUNDS]) {
     for (size_t i = 1; i < PROBE_ROUNDS; i++) {

@@ -1,5 +1,6 @@
 #include "capture/sources/preload/library/recorder.h"
 
+#include <string.h>
 #include <sys/mman.h>
 
 #include "capture/sources/preload/library/parking.h"
@@ -23,8 +24,9 @@ static bool add_chunk(Lane *lane) {
     return true;
 }
 
-/* Page faults must not be taken for work, so pages are touched ahead: one for a thread with few
- * events so far, and else the rest of the chunk. One call is cheaper, but needs Linux 5.14. */
+/* Page faults must not be taken for work, and nor must fetching the lines of a chunk that smpsim
+ * has read on another CPU. So the room is written ahead: a page for a thread with few events so
+ * far, and else the rest of the chunk. One call maps that more cheaply, but needs Linux 5.14. */
 static bool make_room(Lane *lane) {
     size_t used = lane->event_count % CHUNK_EVENTS;
     if (used == 0 && !add_chunk(lane))
@@ -33,10 +35,9 @@ static bool make_room(Lane *lane) {
     size_t first = used / PAGE_EVENTS * PAGE_EVENTS;
     bool is_busy = lane->event_count - lane->first_event >= PAGE_EVENTS;
     size_t end = is_busy || first + PAGE_EVENTS > CHUNK_EVENTS ? CHUNK_EVENTS : first + PAGE_EVENTS;
-    if (!is_busy ||
-        madvise(events + first, (end - first) * sizeof(LogEntry), MADV_POPULATE_WRITE) != 0)
-        for (size_t i = used; i < end; i = (i / PAGE_EVENTS + 1) * PAGE_EVENTS)
-            ((volatile LogEntry *)events)[i].work = 0;
+    if (is_busy)
+        madvise(events + first, (end - first) * sizeof(LogEntry), MADV_POPULATE_WRITE);
+    memset(events + used, 0, (end - used) * sizeof(LogEntry));
     lane->next = events + used;
     lane->end = events + end;
     return true;
