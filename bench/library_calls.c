@@ -12,8 +12,9 @@ enum { DIGESTS = 576000, PRODUCTS = 1200000, ORDER = 16, MOST_THREADS = 256 };
 typedef const void *DigestFinder(void);
 typedef int Digest(const void *data, size_t size, unsigned char *out, unsigned *out_size,
                    const void *type, void *engine);
-typedef void Product(int layout, int half, int order, double scale, const double *matrix, int stride,
-                     const double *in, int in_stride, double old_scale, double *out, int out_stride);
+typedef void Product(int layout, int half, int order, double scale, const double *matrix,
+                     int stride, const double *in, int in_stride, double old_scale, double *out,
+                     int out_stride);
 
 static long threads;
 static const void *sha256;

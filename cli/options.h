@@ -19,8 +19,8 @@ typedef struct {
     uint64_t jobs, told_cpus, transactions, rounds;
     double delay_ns, duration_ns, interval_ns, step_ns, elapsed_ns;
     double least_speedup;
-    bool checks, reruns, is_deep, supervises, is_exact, runs_on_one_cpu, traces_instructions, skips_io_delay,
-        salvages;
+    bool checks, reruns, is_deep, supervises, is_exact, runs_on_one_cpu, traces_instructions,
+        skips_io_delay, salvages;
 } Options;
 
 /* A bit for each command, so that an option's row can say which of them take it. */

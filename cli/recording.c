@@ -18,8 +18,10 @@ static bool check_step(const Options *options, Error *error) {
 }
 
 static bool check_source(const Options *options, Error *error) {
-    return !options->supervises || !(options->is_deep || options->kernel || options->traces_instructions) ||
-           FAIL(error, ERROR_INPUT, "--supervise: it cannot go with --deep, --instructions or --kernel");
+    return !options->supervises ||
+           !(options->is_deep || options->kernel || options->traces_instructions) ||
+           FAIL(error, ERROR_INPUT,
+                "--supervise: it cannot go with --deep, --instructions or --kernel");
 }
 
 static bool check_reruns(const Options *options, Error *error) {
@@ -46,7 +48,8 @@ static bool prepare_reruns(Recording *recording, const Options *options, Error *
 bool recording_open(Recording *recording, const Options *options, const char *trace, Error *error) {
     *recording = (Recording){.input = NULL};
     snprintf(recording->trace, sizeof recording->trace, "%s", trace);
-    return check_source(options, error) && check_step(options, error) && output_check(trace, error) &&
+    return check_source(options, error) && check_step(options, error) &&
+           output_check(trace, error) &&
            (!(options->checks || options->reruns) || prepare_reruns(recording, options, error));
 }
 

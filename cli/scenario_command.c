@@ -144,7 +144,8 @@ static bool passes_gate(const Results *results, double wanted) {
 
 static bool run_scenario(ScenarioCommand command, const Options *options, const Scenario *scenario,
                          int *status, Error *error) {
-    SweepOptions sweep = {(uint32_t)options->jobs, .on_progress = progress_count, .follows_bends = command.follows_bends};
+    SweepOptions sweep = {(uint32_t)options->jobs, .on_progress = progress_count,
+                          .follows_bends = command.follows_bends};
     if (options->shard && !parse_shard(options->shard, &sweep, error))
         return false;
     progress_begin("Simulating");

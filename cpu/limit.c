@@ -207,7 +207,8 @@ static double paid_for_locks(const Simulation *sim) {
 }
 
 /* A runtime may move serial work from thread to thread, so that only its routine stands out. NULL
- * unless those that run nearly alone leave most of the CPUs' idle time, and other work is parallel. */
+ * unless those that run nearly alone leave most of the CPUs' idle time, and other work is parallel.
+ */
 static const char *lone_routine(const Simulation *sim) {
     const Run *run = sim->run;
     const RoutineUse *worst = NULL;

@@ -116,8 +116,8 @@ static void tell(Simulation *sim, Cpu *cpu, const Cpu *changer) {
 }
 
 static void settle_domain(Simulation *sim, Domain *domain, const Cpu *changer) {
-    double settled = 1 + pow(domain->settled_load, 3);
-    if (fabs(1 + pow(domain->load, 3) - settled) <= 3 * LEAST_MEMORY_CHANGE * settled)
+    double settled = 1 + cube(domain->settled_load);
+    if (fabs(1 + cube(domain->load) - settled) <= 3 * LEAST_MEMORY_CHANGE * settled)
         return;
     size_t count = 0;
     for (const Cpu *cpu = domain->first_cpu; cpu; cpu = cpu->pace.next_in_domain)

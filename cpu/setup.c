@@ -328,7 +328,8 @@ static const Model *choose_model(const Setup *setup) {
     const Model *whole = sim->experiment->model;
     uint32_t cpus = sim->experiment->cpus;
     return excerpts_suit(whole, cpus, lock_may_sleep) && !sim->observer
-               ? excerpt_draw(whole, lock_may_sleep, random_stream(setup->seed, STREAM_EXCERPT), &sim->arena)
+               ? excerpt_draw(whole, lock_may_sleep, random_stream(setup->seed, STREAM_EXCERPT),
+                              &sim->arena)
                : excerpt_of_all(whole, cpus, lock_may_sleep, &sim->arena);
 }
 

@@ -27,7 +27,8 @@ LockSpec lock_spec_default(const char *name, const LockKind *kind) {
                       .spin = ticks_from_steps(kind->default_spin_steps),
                       .members = 1,
                       .shards = 1,
-                      .hold_scale = 1, .shortening = 1,
+                      .hold_scale = 1,
+                      .shortening = 1,
                       .is_preemptible = true};
 }
 

@@ -14,7 +14,7 @@
     ROW(MCS_LOCK)                                                                                  \
     ROW(CNA_LOCK)                                                                                  \
     ROW(FUTEX_LOCK)                                                                                \
-    ROW(HEIR_LOCK) \
+    ROW(HEIR_LOCK)                                                                                 \
     ROW(ADAPTIVE_LOCK)                                                                             \
     ROW(RWSPIN_LOCK)                                                                               \
     ROW(RWSUSPEND_LOCK)                                                                            \

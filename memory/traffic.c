@@ -66,7 +66,7 @@ double domain_delay(const double *pulls, size_t count) {
     if (load == 0)
         return 0;
     double usual = squares / load;
-    double served = fmin(load / cbrt(1 + pow(load, 3) - pow(usual, 3)), 1);
+    double served = fmin(load / cbrt(1 + cube(load) - cube(usual)), 1);
     double delay = fmax((load / served - 1) / usual, 0); /* too little, unless they are alike */
     for (int round = 0; round < 20; round++) {
         double excess = -served;

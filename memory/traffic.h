@@ -29,3 +29,7 @@ double domain_bandwidth(const Machine *machine);
 /* Each pull is the share of a domain's bandwidth that one CPU would take if it were alone. Returns
  * the delay: a CPU's work then takes 1 + pull * delay times as long. */
 double domain_delay(const double *pulls, size_t count);
+
+static inline double cube(double number) {
+    return number * number * number;
+}

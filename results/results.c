@@ -139,7 +139,8 @@ static bool split_holds(Run *run, size_t row) {
 static bool scale_up_lock(Run *run, size_t row, uint32_t factor) {
     LockResult *lock = &run->locks[row];
     uint32_t longer = lock->shortening > 1 ? lock->shortening : 1;
-    for (Interval *interval = run->intervals.items; interval && interval < run->intervals.items + run->intervals.count; interval++) {
+    for (Interval *interval = run->intervals.items;
+         interval && interval < run->intervals.items + run->intervals.count; interval++) {
         scale_up_rows(&interval->locks[row], 1, factor / longer);
         scale_up_times(&interval->locks[row].counters, longer);
     }
@@ -157,7 +158,8 @@ bool run_scale_up(Run *run, const Model *model) {
         Interval *interval = &run->intervals.items[i];
         interval->start *= factor;
         interval->elapsed *= factor;
-        interval->transactions = (uint64_t)((double)interval->transactions * model->commits_each + 0.5);
+        interval->transactions =
+            (uint64_t)((double)interval->transactions * model->commits_each + 0.5);
     }
     uint64_t transactions = (uint64_t)((double)run->transactions * model->commits_each + 0.5);
     if (factor > 1)

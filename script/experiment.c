@@ -151,7 +151,8 @@ const Model *model_build(Script *script, const Layers *layers) {
     if (model->machine.step_ns != step_ns)
         groups = resolve_in_steps(script, layers, model, &of_groups);
     model->sample_factor = sample_factor_of(script, model);
-    model->commits_each = model->sample_factor > 1 ? fmax(groups->code.program->commits_each, 1) : 1;
+    model->commits_each =
+        model->sample_factor > 1 ? fmax(groups->code.program->commits_each, 1) : 1;
     NamedValues of_locks = link_model(script, layers, model, groups);
     describe_model(script, model, of_groups, of_locks);
     plan_short_cut(script, model);

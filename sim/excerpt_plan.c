@@ -161,7 +161,8 @@ static bool try_factor(Planner *planner, uint32_t factor) {
     planner->longest_work = (uint32_t)longest;
     planner->usual_work = (uint32_t)(longest * USUAL_WORK / LONGEST_WORK);
     for (uint32_t lock = 0; lock < planner->model->lock_count; lock++)
-        planner->is_anchored[lock] = planner->holds[lock] < (uint64_t)RARE_HOLDS * factor || planner->model->locks[lock].shortening > 1;
+        planner->is_anchored[lock] = planner->holds[lock] < (uint64_t)RARE_HOLDS * factor ||
+                                     planner->model->locks[lock].shortening > 1;
     do {
         divide(planner);
         if (planner->has_failed || !is_faithful_and_short(planner))
@@ -172,7 +173,8 @@ static bool try_factor(Planner *planner, uint32_t factor) {
 
 static uint32_t choose_factor(const Planner *planner) {
     const Model *model = planner->model;
-    double seconds = planner->work / TICKS_PER_STEP * model->sample_factor * model->machine.step_ns / 1e9;
+    double seconds =
+        planner->work / TICKS_PER_STEP * model->sample_factor * model->machine.step_ns / 1e9;
     double ops = fmin(fmax(OPS_PER_SECOND_OF_WORK * seconds, FEWEST_OPS), MOST_OPS);
     return (uint32_t)fmax((double)planner->op_count / ops, LEAST_FACTOR);
 }

@@ -97,7 +97,7 @@ typedef struct Program {
     CommandEnd command;                /* that was recorded */
     struct Program *paths[PATH_COUNT]; /* that were traced, or NULL. Each thread is one run */
     uint64_t commit_count;             /* of a trace */
-    double commits_each; /* the transactions that a commit stands for; 0 if it is just one */
+    double commits_each;    /* the transactions that a commit stands for; 0 if it is just one */
     uint32_t sample_factor; /* it has one part in so many of each thread; 0 if it has all */
     bool has_commits, has_dependencies;
     bool is_server;    /* its commits are requests, and its idle time was left out */

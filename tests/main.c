@@ -16,7 +16,7 @@
     DO(serial);                                                                                    \
     DO(memory);                                                                                    \
     DO(samples);                                                                                   \
-    DO(supervisor); \
+    DO(supervisor);                                                                                \
     DO(sampled);                                                                                   \
     DO(openmp);                                                                                    \
     DO(confidence);                                                                                \
@@ -48,9 +48,9 @@
     DO(properties);                                                                                \
     DO(queueing);                                                                                  \
     DO(timing);                                                                                    \
-    DO(running_ahead); \
-    DO(flood); \
-    DO(bends); \
+    DO(running_ahead);                                                                             \
+    DO(flood);                                                                                     \
+    DO(bends);                                                                                     \
     DO(kinds);                                                                                     \
     DO(colour);                                                                                    \
     DO(reports);                                                                                   \

@@ -68,7 +68,7 @@ static bool set_option(TraceBuilder *builder, const Record *record, const Source
 }
 
 static bool set_commits_each(TraceBuilder *builder, const Record *record, const Source *source,
-                       Error *error) {
+                             Error *error) {
     (void)source;
     Program *program = builder->program;
     if (record->amount < 1 || record->amount > UINT32_MAX)

@@ -351,8 +351,8 @@ static bool collect(Adviser *adviser, const char *conclusion, Results *results) 
 
 static bool search(Adviser *adviser, Results *results) {
     Trials *trials = &adviser->trials;
-    if (!trials_add_base(trials, results) ||
-        !screen(adviser, 0, adviser->effort.suspects) || !try_remedies(adviser))
+    if (!trials_add_base(trials, results) || !screen(adviser, 0, adviser->effort.suspects) ||
+        !try_remedies(adviser))
         return false;
     if (results->run_count == 0 && !results_add_notes_of(results, trials->scenario))
         return FAIL_NO_MEMORY(trials->error);

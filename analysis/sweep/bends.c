@@ -34,7 +34,8 @@ static bool leaves_much_open(const Run *before, const Run *from, const Run *to, 
     bool gains_limit = !run_has_limit(from) && run_has_limit(to);
     if (width(from, to) < log(FINEST_RATIO))
         return false;
-    return gains_limit || fmax(fabs(turn_before), fabs(turn_after)) * width(from, to) / 4 > TOLERANCE;
+    return gains_limit ||
+           fmax(fabs(turn_before), fabs(turn_after)) * width(from, to) / 4 > TOLERANCE;
 }
 
 static const Run *next_run(const Run *run, const Run *end) {
@@ -47,7 +48,8 @@ static const Run *next_run(const Run *run, const Run *end) {
 bool bends_choose_more(const Run *runs, size_t count, bool *is_chosen) {
     bool has_marked = false;
     const Run *before = NULL;
-    for (const Run *from = runs, *to; (to = next_run(from, runs + count)); before = from, from = to) {
+    for (const Run *from = runs, *to; (to = next_run(from, runs + count));
+         before = from, from = to) {
         if (to - from > 1 && leaves_much_open(before, from, to, next_run(to, runs + count)))
             has_marked = is_chosen[(from - runs + (to - runs)) / 2] = true;
     }

@@ -107,7 +107,8 @@ static void note_failure(Pool *pool, uint64_t turn, const Error *error) {
 }
 
 static uint64_t take_turn(Pool *pool) {
-    for (; pool->first_open < pool->count && !sweep_is_interrupted(pool->options); pool->first_open++) {
+    for (; pool->first_open < pool->count && !sweep_is_interrupted(pool->options);
+         pool->first_open++) {
         Progress *progress = &pool->progress[pool->first_open];
         uint64_t turn = key_of_pair((uint32_t)pool->first_open, progress->started);
         if (turn > pool->failed_turn)

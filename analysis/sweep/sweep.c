@@ -14,7 +14,8 @@ static void keep_complete_runs(Results *results) {
     results->run_count = kept;
 }
 
-static bool conclude(const Scenario *scenario, SweepOptions options, size_t planned, Results *results) {
+static bool conclude(const Scenario *scenario, SweepOptions options, size_t planned,
+                     Results *results) {
     if (options.shard_count > 0) {
         results->shard = (Shard){options.shard, options.shard_count, planned,
                                  .fingerprint = fingerprint_of(scenario)};
@@ -66,7 +67,8 @@ bool sweep_run(const Scenario *scenario, SweepOptions options, Results *results,
         results->run_count = count;
         is_done = options.follows_bends && is_dear(scenario)
                       ? follow_bends(scenario, options, results->runs, &count, error)
-                      : sweep_experiments(scenario->experiments.items, count, scenario->file, options, results->runs, error);
+                      : sweep_experiments(scenario->experiments.items, count, scenario->file,
+                                          options, results->runs, error);
     }
     is_done = is_done && (conclude(scenario, options, count, results) || FAIL_NO_MEMORY(error));
     if (!is_done)

@@ -13,9 +13,9 @@ typedef struct {
     /* Optional. Once it is set, the sweep ends with the runs that are complete, marked partial. */
     const atomic_bool *interrupt;
     uint32_t shard, shard_count; /* shards count from 1; both are 0 for the whole sweep */
-    bool follows_bends; /* a dear sweep may leave out the counts that its curve does not need */
+    bool follows_bends;    /* a dear sweep may leave out the counts that its curve does not need */
     const bool *is_chosen; /* optional, by experiment */
-    bool skips_failures;         /* a run that deadlocks or is refused has no replications */
+    bool skips_failures;   /* a run that deadlocks or is refused has no replications */
 } SweepOptions;
 
 static inline bool sweep_is_interrupted(SweepOptions options) {

@@ -66,7 +66,8 @@ static void follow_calls(Burst *burst, const ThreadCopy *copy) {
 }
 
 static void find_caller(const Burst *burst, const ThreadCopy *copy, SampledAccess *access) {
-    for (uint32_t depth = burst->depth; depth > 0 && burst->depth - depth < DEEPEST_CALLS; depth--) {
+    for (uint32_t depth = burst->depth; depth > 0 && burst->depth - depth < DEEPEST_CALLS;
+         depth--) {
         uint64_t caller = burst->calls[(depth - 1) % DEEPEST_CALLS];
         if (burst->is_library ? burst->is_library(copy, caller - 1)
                               : caller - access->pc + FAR_BYTES <= 2 * FAR_BYTES)

@@ -55,7 +55,7 @@ typedef struct {
     float user_ns, kernel_ns; /* that it stands for */
     int32_t call;             /* that the thread had just made, or else NO_CALL or UNKNOWN_CALL */
     uint32_t rivals;          /* the threads that were sampled while it waited for the CPU */
-    uint32_t later_beside; /* in step: how many more samples were taken before its next turn */
+    uint32_t later_beside;    /* in step: how many more samples were taken before its next turn */
     bool has_slept;           /* unseen, so that `rivals` may be too many */
     bool is_spinning;
     bool is_landmark;  /* it only has the stack of a thread that is about to wait */

@@ -38,10 +38,12 @@ static void go_round(ThreadCopy *copy, Loop *loop, Spin *spin) {
     copy_mark(copy, &start);
     *loop = (Loop){.steps = 0};
     spin->word_count = 0;
+    spin->yields = false;
     for (StepEnd end; !has_seen_enough(loop, spin) && (end = copy_step(copy)) < STEP_SLEPT;) {
         const Registers *registers = &copy->registers;
         loop->steps++;
         loop->waits += step_waits(end);
+        spin->yields |= end == STEP_YIELDED;
         loop->reads_clock |= end == STEP_READ_CLOCK;
         note_touch(loop, spin, copy->touch);
         if (registers->pc == start.registers.pc &&

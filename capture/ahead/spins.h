@@ -16,6 +16,7 @@ typedef enum {
 typedef struct {
     SpinVerdict verdict;
     uint32_t word_count; /* 0 if it looks in too many places, or changes things as it looks */
+    bool yields;
     Touch words[MOST_SPIN_WORDS];
 } Spin;
 

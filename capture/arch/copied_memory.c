@@ -18,7 +18,8 @@ static uint8_t *copy_of(CopiedMemory *memory, uint64_t address) {
         if (memory->addresses[memory->slots[slot] - 1] == start)
             return memory->pieces[memory->slots[slot] - 1] + address % PIECE_BYTES;
     uint32_t number = memory->piece_count;
-    if (number == MOST_PIECES || !memory->read(memory->thread, start, memory->pieces[number], PIECE_BYTES))
+    if (number == MOST_PIECES ||
+        !memory->read(memory->thread, start, memory->pieces[number], PIECE_BYTES))
         return NULL;
     memory->addresses[number] = start;
     memory->slots[slot] = (uint16_t)++memory->piece_count;

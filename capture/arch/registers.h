@@ -6,7 +6,20 @@
 #include <stdint.h>
 
 /* The general ones are numbered as x86-64's instructions number them. */
-enum { AX, CX, DX, BX, SP, BP, SI, DI, R14 = 14, R15, GENERAL_REGISTERS = 16, VECTOR_REGISTERS = 16 };
+enum {
+    AX,
+    CX,
+    DX,
+    BX,
+    SP,
+    BP,
+    SI,
+    DI,
+    R14 = 14,
+    R15,
+    GENERAL_REGISTERS = 16,
+    VECTOR_REGISTERS = 16
+};
 
 /* As the tables for unwinding number them. */
 enum { DWARF_FRAME_POINTER = 6, DWARF_STACK_POINTER = 7 };

@@ -22,7 +22,9 @@ bool traced_registers(pid_t thread, Registers *registers) {
         return false;
     *registers = (Registers){{r.rax, r.rcx, r.rdx, r.rbx, r.rsp, r.rbp, r.rsi, r.rdi, r.r8, r.r9,
                               r.r10, r.r11, r.r12, r.r13, r.r14, r.r15},
-                             r.eflags, r.rip, .thread_base = r.fs_base};
+                             r.eflags,
+                             r.rip,
+                             .thread_base = r.fs_base};
     uint8_t vectors[UP_TO_UPPER_HALVES] = {0};
     ptrace(PTRACE_GETREGSET, thread, NT_X86_XSTATE, &(struct iovec){vectors, sizeof vectors});
     registers_take_vectors(registers, vectors, true);

@@ -18,7 +18,7 @@ typedef enum {
     OBJECT_QUEUE_LOCK,
     OBJECT_SPINNING_RWLOCK,
     OBJECT_RUNTIME_LOCK, /* OpenMP's, which spins if each thread has a CPU */
-    OBJECT_HEIR_LOCK, /* Go's or Java's */
+    OBJECT_HEIR_LOCK,    /* Go's or Java's */
     OBJECT_OWN_LOCK,     /* of the program's own making, and of no known kind */
     OBJECT_CONDITION,
     OBJECT_FUTEX,     /* a word that the program itself sleeps on */
@@ -83,7 +83,7 @@ enum {
     FLAG_FOR_OUTSIDE = 1 << 2,   /* blocking for input from outside the program */
     FLAG_RETAKEN = 1 << 3,       /* an acquisition that is dropped if the release before it is */
     FLAG_ON_DISK = 1 << 4,       /* blocking */
-    FLAG_THINNED = 1 << 4, /* an acquisition that stands for those that were thinned away */
+    FLAG_THINNED = 1 << 4,       /* an acquisition that stands for those that were thinned away */
     FLAG_ON_TIMER = 1 << 5,
     FLAG_SERVES = 1 << 6,  /* the taking of a connection, or a transfer on one that was taken */
     FLAG_ANSWERS = 1 << 7, /* the first such send after a receive */

@@ -252,8 +252,11 @@ static void put_heading(LockTrace *trace) {
     if (history->is_sampled)
         put(trace, (Record){.type = RECORD_SAMPLED});
     statements_put_host(&trace->out, &trace->facts.costs);
-    put(trace, (Record){RECORD_MACHINE, "local_wake_cost",
-                        .amount = trace->facts.wakes_in_user_space ? 0 : steps_from_ticks(trace->facts.costs.usual.local_wake_cost)});
+    put(trace,
+        (Record){RECORD_MACHINE, "local_wake_cost",
+                 .amount = trace->facts.wakes_in_user_space
+                               ? 0
+                               : steps_from_ticks(trace->facts.costs.usual.local_wake_cost)});
     put_memory(trace, &trace->facts.costs.usual);
     put_doubts(trace);
 }

@@ -12,7 +12,7 @@ typedef struct {
     double event_cost;  /* of recording one, which each event's work includes */
     double work_ns;     /* what a unit of the history's work is in the trace */
     double sample_factor;
-    bool is_temporary; /* it is read once, at once, so it is not worth compressing */
+    bool is_temporary;        /* it is read once, at once, so it is not worth compressing */
     bool wakes_in_user_space; /* so that on one CPU, that costs next to nothing */
     double unseen_ns; /* the work of a program that has no threads, since it could not be watched */
 } TraceFacts;

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "base/compiler.h"
+
 /* A moment of a thread is like any of its bursts within so many. */
 enum { NEIGHBOURS = 4 };
 
@@ -33,14 +35,15 @@ static uint32_t draw_burst(Weaver *weaver, double at_ns) {
 }
 
 /* Equal snippets would lock threads into step. */
-static void draw_snippet(Weaver *weaver, size_t number, double at_ns) {
+HOT_INLINE void draw_snippet(Weaver *weaver, size_t number, double at_ns) {
     const Strand *strand = &weaver->out->history->strands.items[number];
-    weaver->cursors[number] =
-        (StrandCursor){&strand->snippets[draw_burst(weaver, fmin(at_ns, weaver->reached_ns))], 0,
-                       at_ns, strand->stands_for * (0.75 + random_fraction(&weaver->random) / 2)};
+    weaver->cursors[number] = (StrandCursor){
+        &strand->snippets[draw_burst(weaver,
+                                     at_ns < weaver->reached_ns ? at_ns : weaver->reached_ns)],
+        0, at_ns, strand->stands_for * (0.75 + random_fraction(&weaver->random) / 2)};
 }
 
-static double due_ns(const StrandCursor *cursor) {
+HOT_INLINE double due_ns(const StrandCursor *cursor) {
     const Snippet *snippet = cursor->snippet;
     double ns = cursor->next < snippet->count ? snippet->steps[cursor->next].ns : snippet->ns;
     return cursor->began_ns + cursor->stretch * ns;
@@ -102,7 +105,9 @@ static bool put_next(Weaver *weaver) {
     if (due_ns(cursor) > weaver->reached_ns || weaver->written_ns >= weaver->total_ns)
         return false;
     if (cursor->next == cursor->snippet->count) {
-        draw_snippet(weaver, first, due_ns(cursor));
+        do /* most of a rare row's snippets are empty */
+            draw_snippet(weaver, first, due_ns(cursor));
+        while (cursor->snippet->count == 0 && due_ns(cursor) <= weaver->reached_ns);
         return true;
     }
     work_until(weaver, due_ns(cursor));

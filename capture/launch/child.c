@@ -59,7 +59,8 @@ static int spawn_as_shell_would(pid_t *child, const posix_spawn_file_actions_t *
 static Scheduling lengthen_turns(void) {
     struct timespec tick;
     clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
-    return host_set_turn((uint64_t)fmax(0.95 * (double)tick.tv_nsec, (double)host_scheduling().slice_ns));
+    return host_set_turn(
+        (uint64_t)fmax(0.95 * (double)tick.tv_nsec, (double)host_scheduling().slice_ns));
 }
 
 /* A child inherits its parent's CPUs and turns, so ours are changed while it starts. */
@@ -139,7 +140,8 @@ void child_await_signal(Child *child, double patience_ns) {
     sigset_t handled = handled_signals();
     double ns = fmin(fmax(patience_ns, 0), 1e12);
     siginfo_t details;
-    if (sigtimedwait(&handled, &details, &(struct timespec){(time_t)(ns / 1e9), (long)fmod(ns, 1e9)}) > 0)
+    if (sigtimedwait(&handled, &details,
+                     &(struct timespec){(time_t)(ns / 1e9), (long)fmod(ns, 1e9)}) > 0)
         take_signal(child, &details);
 }
 

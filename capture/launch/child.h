@@ -37,8 +37,8 @@ double child_age_ns(const Child *child);
 /* Waits until it ends, and returns true; or until it has that age. */
 bool child_wait(Child *child, double until_ns);
 
-/* These two are for a source that waits for the command by itself. The first waits for a signal, and
- * passes that on if it is the command's. */
+/* These two are for a source that waits for the command by itself. The first waits for a signal,
+ * and passes that on if it is the command's. */
 void child_await_signal(Child *child, double patience_ns);
 void child_note_end(Child *child, int wait_status);
 

@@ -38,6 +38,7 @@ typedef struct {
 
 Scheduling host_scheduling(void);
 
-/* Asks for turns of that length on the CPU, which Linux grants from 6.12. Returns what to restore. */
+/* Asks for turns of that length on the CPU, which Linux grants from 6.12. Returns what to restore.
+ */
 Scheduling host_set_turn(uint64_t ns);
 void host_restore_turn(Scheduling usual);

@@ -279,6 +279,7 @@ const char *pretence_stand_in(const char *path) {
     for (size_t i = 0; i < COUNT_OF(files); i++)
         if (matches_pattern(files[i].pattern, path))
             return files[i].stand_in;
-    bool is_copied = matches_pattern(SYSTEM "/cpu*", path) || matches_pattern(SYSTEM "/node*", path);
+    bool is_copied =
+        matches_pattern(SYSTEM "/cpu*", path) || matches_pattern(SYSTEM "/node*", path);
     return is_copied && !strstr(path, "..") ? path + strlen(SYSTEM) : NULL;
 }

@@ -78,7 +78,8 @@ static ModuleIndex *open_module(Symbols *symbols, uint64_t number) {
     static const Dwfl_Callbacks callbacks = {.find_debuginfo = dwfl_standard_find_debuginfo,
                                              .section_address = dwfl_offline_section_address};
     ModuleIndex *index = symbols->indexes[number];
-    if (number > 0 && number != LISTED_MODULE && !index && (index = symbols->indexes[number] = calloc(1, sizeof *index)) &&
+    if (number > 0 && number != LISTED_MODULE && !index &&
+        (index = symbols->indexes[number] = calloc(1, sizeof *index)) &&
         (index->session = dwfl_begin(&callbacks))) {
         const char *path = symbols->paths[number].path;
         index->module = dwfl_report_elf(index->session, path, path, -1, 0, true);
@@ -245,7 +246,8 @@ static FrameRule rule_of(Dwarf_Frame *frame) {
 FrameRule symbols_find_frame(Symbols *symbols, Location return_address) {
     const ModuleIndex *index = open_module(symbols, return_address.module);
     FrameRule rule = {.is_known = false};
-    if (!index || (index->is_go && go_table_find_frame(&index->go, return_address.offset - 1, &rule)))
+    if (!index ||
+        (index->is_go && go_table_find_frame(&index->go, return_address.offset - 1, &rule)))
         return rule;
     Dwarf_Addr bias;
     Dwarf_CFI *table = dwfl_module_eh_cfi(index->module, &bias);

@@ -23,7 +23,8 @@ bool observation_check_work(const Observation *observation, const char *command,
     return observation->history.threads.count > 1 || observation->history.has_failed ||
            FAIL(error, ERROR_INPUT,
                 "%s: nothing was recorded, since it did no work in the window; see that "
-                "--delay and --duration fall within its load", command);
+                "--delay and --duration fall within its load",
+                command);
 }
 
 /* Returns false if memory runs out. */

@@ -53,7 +53,8 @@ static bool record_with_library(const RecordRequest *request, DeepSession *deep,
                            .told_cpus = request->told_cpus,
                            .runs_on_one_cpu = request->runs_on_one_cpu || deep,
                            .is_delayed = request->delay_ns > 0,
-                           .is_for_one_answer = request->is_for_one_answer, .is_deep = deep,
+                           .is_for_one_answer = request->is_for_one_answer,
+                           .is_deep = deep,
                            .sampled_on = deep ? NULL : &host,
                            .input = recording->input};
     Watch watch;
@@ -104,9 +105,11 @@ static void *write_supervised(void *argument) {
     Observation *observation = &writing->observation;
     begin_writing(writing->request, writing->recording, writing->calibration, observation);
     bool is_observed =
-        check_window(writing->recording, &writing->child, observation->duration_ns, writing->error) &&
+        check_window(writing->recording, &writing->child, observation->duration_ns,
+                     writing->error) &&
         observation_check_work(observation, writing->request->command[0], writing->error);
-    writing->is_written = finish_writing(writing->request, writing->recording, observation, is_observed, writing->error);
+    writing->is_written = finish_writing(writing->request, writing->recording, observation,
+                                         is_observed, writing->error);
     return NULL;
 }
 
@@ -115,7 +118,8 @@ static bool record_with_supervisor(const RecordRequest *request, Calibration *ca
                                    Recording *recording, Error *error) {
     Writing writing = {request, calibration, recording, .error = error};
     observation_init(&writing.observation, calibration_range(calibration));
-    Supervision wanted = {request->command, request->told_cpus ? request->told_cpus : host_usable_cpu_count(),
+    Supervision wanted = {request->command,
+                          request->told_cpus ? request->told_cpus : host_usable_cpu_count(),
                           request->delay_ns, request->duration_ns, recording->input};
     Supervisor *supervisor = supervisor_start(wanted, &writing.observation, error);
     if (!supervisor) {
@@ -127,7 +131,8 @@ static bool record_with_supervisor(const RecordRequest *request, Calibration *ca
     recording->end = child_end(&writing.child);
     recording->has_left_processes = supervisor_left_processes(supervisor);
     pthread_t writer;
-    bool has_writer = !writing.child.has_ended && pthread_create(&writer, NULL, write_supervised, &writing) == 0;
+    bool has_writer =
+        !writing.child.has_ended && pthread_create(&writer, NULL, write_supervised, &writing) == 0;
     supervisor_finish(supervisor);
     if (has_writer)
         pthread_join(writer, NULL);
@@ -149,9 +154,10 @@ bool record_command(const RecordRequest *request, Recording *recording, Error *e
     if (!calibrate_rounds(&calibration, request->duration_ns > 0 ? MOST_ROUNDS : MOST_ROUNDS / 2,
                           QUICK_TRIALS, error))
         return false;
-    bool is_done = is_for_supervisor(request) ? record_with_supervisor(request, &calibration, recording, error) : request->is_deep
-                       ? record_deeply(request, &calibration, recording, error)
-                       : record_with_library(request, NULL, &calibration, recording, error);
+    bool is_done =
+        is_for_supervisor(request) ? record_with_supervisor(request, &calibration, recording, error)
+        : request->is_deep         ? record_deeply(request, &calibration, recording, error)
+                           : record_with_library(request, NULL, &calibration, recording, error);
     recording_settle(recording);
     return is_done;
 }

@@ -11,7 +11,7 @@ typedef struct {
     double delay_ns, duration_ns; /* the second is 0 for all of the rest */
     double step_ns; /* of an instruction under the deep tracer; 0 if it is not known */
     bool runs_on_one_cpu, is_deep, supervises;
-    bool is_temporary; /* the trace is not to be kept */
+    bool is_temporary;      /* the trace is not to be kept */
     bool is_for_one_answer; /* so a flood of lock events is thinned sooner */
     /* These are told of the steps that follow the run. A command that outlives its window is
      * waited for after the second. */

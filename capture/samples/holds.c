@@ -98,9 +98,11 @@ static void add_sample(Survey *survey, LongHolds *sum, const PlacedSample *sampl
             PUSH_OR_FAIL(survey->history, sum->steps, step_of_take(survey, burst, i, 0));
     const SeenLock *lock = &survey->locks.items[held];
     if (held && sum->takes == 0)
-        PUSH_OR_FAIL(survey->history, sum->steps,
-                     (StrandStep){.object = lock->object, EVENT_ACQUIRE,
-                                  lock->take ? name_access(survey, lock->sample, lock->take) : NULL});
+        PUSH_OR_FAIL(
+            survey->history, sum->steps,
+            (StrandStep){.object = lock->object,
+                         EVENT_ACQUIRE,
+                         lock->take ? name_access(survey, lock->sample, lock->take) : NULL});
 }
 
 static uint32_t routine_of(const Survey *survey, const PlacedSample *sample) {

@@ -84,7 +84,7 @@ typedef struct {
     uint64_t used, used_by_several, written;
     uint32_t threads, writers, writes;
     uint32_t returns, witnesses; /* of a thread, after another; and those with no event between */
-    uint32_t meetings; /* of threads that ran in step */
+    uint32_t meetings;           /* of threads that ran in step */
     const LineUse *standing, *standing_writer; /* of the uses so far, those that wait longest */
     bool is_atomic, has_coevals;
     Vote under;
@@ -108,8 +108,8 @@ static void note_meeting(const Survey *survey, LineEvidence *evidence, const Lin
                           thread_of(survey, other) != thread_of(survey, use);
     if (!evidence->standing || last_beside(use) > last_beside(evidence->standing))
         evidence->standing = use;
-    if (use->written && (!evidence->standing_writer ||
-                         last_beside(use) > last_beside(evidence->standing_writer)))
+    if (use->written &&
+        (!evidence->standing_writer || last_beside(use) > last_beside(evidence->standing_writer)))
         evidence->standing_writer = use;
 }
 
@@ -120,9 +120,9 @@ static void add_evidence(LineSearch *search, LineEvidence *evidence, const LineU
     if (user->line != use->line || !user->last) {
         *user = (LineUser){use->line, .last = NULL};
         if (evidence->threads++ > 0)
-            evidence->has_coevals |= lived_together(
-                thread_at(survey->history, sample->thread),
-                thread_at(survey->history, thread_of(survey, use - 1)));
+            evidence->has_coevals |=
+                lived_together(thread_at(survey->history, sample->thread),
+                               thread_at(survey->history, thread_of(survey, use - 1)));
     }
     if (survey->history->is_in_step)
         note_meeting(survey, evidence, use);
@@ -168,7 +168,8 @@ static void judge_line(LineSearch *search, const LineUse *first, const LineUse *
         add_evidence(search, &evidence, use);
     bool is_owned =
         evidence.under.leader && 4 * vote_changes(evidence.under) <= evidence.under.count;
-    if (!(survey->history->is_in_step ? is_shared_in_step : is_shared)(&evidence, first->is_static, is_owned))
+    if (!(survey->history->is_in_step ? is_shared_in_step : is_shared)(&evidence, first->is_static,
+                                                                       is_owned))
         return;
     survey->history->has_failed |= number_map_add(&search->shared_lines, first->line) == NO_NUMBER;
     PUSH_OR_FAIL(survey->history, survey->lines,

@@ -277,9 +277,8 @@ void survey_locks(Survey *survey) {
         Held at_start = find_roles(&search, burst);
         uint32_t under = recorded.count > 0 ? recorded.locks[0] : burst->sample->thinned_lock;
         if (under)
-            at_start = (Held){{add_lock(&search, burst->sample->taken,
-                                        history->objects.items[under].place)},
-                              1};
+            at_start = (Held){
+                {add_lock(&search, burst->sample->taken, history->objects.items[under].place)}, 1};
         find_holders(burst, at_start);
     }
     free(search.recorded.items);

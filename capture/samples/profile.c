@@ -10,7 +10,8 @@ const SampledAccess *profile_accesses(const Profile *profile, uint32_t first, ui
                : NULL;
 }
 
-void profile_add(Profile *profile, uint32_t thread, uint64_t work, const ThreadSample *sample, uint32_t thinned_lock) {
+void profile_add(Profile *profile, uint32_t thread, uint64_t work, const ThreadSample *sample,
+                 uint32_t thinned_lock) {
     History *history = profile->history;
     if (sample->is_landmark) {
         /* NOLINTNEXTLINE(bugprone-sizeof-expression): they are pointers */
@@ -22,7 +23,8 @@ void profile_add(Profile *profile, uint32_t thread, uint64_t work, const ThreadS
         profile_accesses(profile, sample->first_access, sample->access_count);
     PUSH_OR_FAIL(history, profile->samples,
                  (PlacedSample){sample, thread, (uint32_t)own->events.count, own->work + work,
-                                accesses, .access_count = accesses ? sample->access_count : 0, thinned_lock});
+                                accesses, .access_count = accesses ? sample->access_count : 0,
+                                thinned_lock});
 }
 
 static int compare_samples(const void *left, const void *right) {

@@ -13,7 +13,7 @@ typedef struct {
     uint64_t at_work;
     const SampledAccess *accesses; /* of its burst */
     uint32_t access_count;
-    uint32_t thinned_lock; /* a shared one that it fell under, in a hold that is gone; or 0 */
+    uint32_t thinned_lock;  /* a shared one that it fell under, in a hold that is gone; or 0 */
     uint32_t routine, flow; /* as the history numbers them, once they are known */
 } PlacedSample;
 
@@ -34,7 +34,8 @@ typedef struct {
 } CallStack;
 
 /* The thread has just had the last of its events so far, and then so much work. */
-void profile_add(Profile *profile, uint32_t thread, uint64_t work, const ThreadSample *sample, uint32_t thinned_lock);
+void profile_add(Profile *profile, uint32_t thread, uint64_t work, const ThreadSample *sample,
+                 uint32_t thinned_lock);
 
 /* NULL if there are none such: the program could have written anything over a sample. */
 const SampledAccess *profile_accesses(const Profile *profile, uint32_t first, uint32_t count);

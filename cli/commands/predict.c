@@ -52,7 +52,8 @@ static bool simulate(const Options *options, const Recording *recording, int *st
     own.inputs = (Texts){(const char *[]){recording->trace}, .count = 1};
     own.keep = NULL; /* it is an input from here on */
     ScenarioCommand command = {sweep_and_advise,
-                               .allows_excerpts = true, .follows_bends = !options->cpus,
+                               .allows_excerpts = true,
+                               .follows_bends = !options->cpus,
                                .usual_show = SHOW_ANSWER,
                                .usual_stream = stderr,
                                .keeps_partial_results = true,

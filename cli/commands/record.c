@@ -37,8 +37,11 @@ bool record_program(const Options *options, Recording *recording, Error *error) 
                              .duration_ns = options->duration_ns,
                              .step_ns = options->step_ns,
                              .runs_on_one_cpu = options->runs_on_one_cpu,
-                             .is_deep = options->is_deep, .supervises = options->supervises,
-                             .is_temporary = options->command == &PREDICT_COMMAND && !options->keep, .is_for_one_answer = options->command == &PREDICT_COMMAND, .on_writing = on_writing,
+                             .is_deep = options->is_deep,
+                             .supervises = options->supervises,
+                             .is_temporary = options->command == &PREDICT_COMMAND && !options->keep,
+                             .is_for_one_answer = options->command == &PREDICT_COMMAND,
+                             .on_writing = on_writing,
                              .on_written = on_written,
                              .context = &reporter};
     bool is_done = record_command(&request, recording, error);

@@ -33,7 +33,8 @@ static void follow(double (*speedup)(double), Run *runs) {
     bends_choose_first(experiments, MOST_CPUS, is_chosen);
     do
         for (uint32_t i = 0; i < MOST_CPUS; i++)
-            runs[i] = (Run){.cpus = i + 1, .replications = is_chosen[i], .throughput = speedup(i + 1)};
+            runs[i] =
+                (Run){.cpus = i + 1, .replications = is_chosen[i], .throughput = speedup(i + 1)};
     while (bends_choose_more(runs, MOST_CPUS, is_chosen));
 }
 
@@ -45,9 +46,11 @@ START_TEST(a_few_counts_give_the_whole_curve) {
     for (const Run *run = runs + 1; run < runs + MOST_CPUS; run++) {
         if (run->replications == 0)
             continue;
-        double slope = log(run->throughput / last->throughput) / log((double)run->cpus / last->cpus);
+        double slope =
+            log(run->throughput / last->throughput) / log((double)run->cpus / last->cpus);
         for (const Run *between = last; between < run; between++)
-            ASSERT_NEAR(last->throughput * pow((double)between->cpus / last->cpus, slope), between->throughput, 0.1);
+            ASSERT_NEAR(last->throughput * pow((double)between->cpus / last->cpus, slope),
+                        between->throughput, 0.1);
         last = run;
         points++;
     }

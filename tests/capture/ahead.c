@@ -20,7 +20,7 @@ static struct {
 } stepping;
 
 static bool read_own(void *thread, uint64_t address, void *bytes, size_t size) {
-(void)thread;
+    (void)thread;
     struct iovec theirs = {(void *)address, size}; /* NOLINT(performance-no-int-to-ptr) */
     return process_vm_readv(getpid(), &(struct iovec){bytes, size}, 1, &theirs, 1, 0) ==
            (ssize_t)size;

@@ -124,6 +124,13 @@ START_TEST(what_pthreads_never_hears_of_is_the_limit) {
 }
 END_TEST
 
+START_TEST(only_a_time_that_ends_the_work_is_a_deadline) {
+    if (has_profile(record(_i ? "works_until_a_deadline" : "notes_its_longest_latency")))
+        ck_assert(contains(expect(0, "smpsim convert t | grep ^doubt || true").out, "fixed_time") ==
+                  _i);
+}
+END_TEST
+
 START_TEST(a_hot_key_gains_nothing_from_shards) {
     record("has_hot_key");
     double plain = results_of("t --cpus 4")->runs[0].throughput;
@@ -177,6 +184,7 @@ void add_waits_tests(TCase *tests) {
     ADD_TEST(more_cpus_than_threads_is_a_limit);
     ADD_LOOP(what_cannot_be_replayed_widens_the_range, COUNT_OF(DOUBTS));
     ADD_LOOP(what_pthreads_never_hears_of_is_the_limit, COUNT_OF(HIDDEN));
+    ADD_LOOP(only_a_time_that_ends_the_work_is_a_deadline, 2);
     ADD_TEST(a_hot_key_gains_nothing_from_shards);
     ADD_LOOP(a_server_is_replayed_as_saturated, COUNT_OF(SERVERS));
     ADD_TEST(a_check_runs_the_command_again);

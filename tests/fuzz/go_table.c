@@ -15,7 +15,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         go_table_find_frame(&table, table.text + offset, &rule);
         go_table_find_call(&table, table.text + offset, &chain);
         for (const Symbol *call = chain.calls; call < chain.calls + chain.count; call++)
-            if ((call->name && strlen(call->name) >= size) || (call->file && strlen(call->file) >= size))
+            if ((call->name && strlen(call->name) >= size) ||
+                (call->file && strlen(call->file) >= size))
                 abort();
     }
     return 0;

@@ -158,7 +158,8 @@ static void check_times(void) {
     for (int way = 0; way < 5; way++) {
         int64_t began[] = {now(CLOCK_MONOTONIC), now(CLOCK_REALTIME)};
         wait_five_ms(way);
-        REQUIRE(now(CLOCK_MONOTONIC) - began[0] >= 5L * MS && now(CLOCK_REALTIME) - began[1] >= 5L * MS);
+        REQUIRE(now(CLOCK_MONOTONIC) - began[0] >= 5L * MS &&
+                now(CLOCK_REALTIME) - began[1] >= 5L * MS);
         struct stat status;
         unlink("file");
         fstat(open("file", O_CREAT | O_WRONLY, 0600), &status);
@@ -242,8 +243,9 @@ static void sees_its_cpus(void) {
 
 int main(int count, char **words) {
     static const Behaviour list[] = {
-        BEHAVIOUR(has_phases), BEHAVIOUR(has_busy_lock), BEHAVIOUR(has_idle_lock), BEHAVIOUR(takes_turns),
-        BEHAVIOUR(sleeps), BEHAVIOUR(keeps_time), BEHAVIOUR(ignores_signals), BEHAVIOUR(handles_a_signal),
-        BEHAVIOUR(stops_a_child), BEHAVIOUR(execs_from_a_thread), BEHAVIOUR(sees_its_cpus), {0}};
+        BEHAVIOUR(has_phases),          BEHAVIOUR(has_busy_lock),    BEHAVIOUR(has_idle_lock),
+        BEHAVIOUR(takes_turns),         BEHAVIOUR(sleeps),           BEHAVIOUR(keeps_time),
+        BEHAVIOUR(ignores_signals),     BEHAVIOUR(handles_a_signal), BEHAVIOUR(stops_a_child),
+        BEHAVIOUR(execs_from_a_thread), BEHAVIOUR(sees_its_cpus),    {0}};
     return behave(list, count > 1 ? words[1] : NULL);
 }

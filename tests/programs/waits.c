@@ -438,6 +438,41 @@ static void has_lone_shard(void) {
     free(tables[1]);
 }
 
+static long wall_ns(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return time.tv_sec * 1000000000 + time.tv_nsec;
+}
+
+static void *work_for_300_ms(void *unused) {
+    for (long end = wall_ns() + 300000000; wall_ns() < end;)
+        work_ms(1);
+    return unused;
+}
+
+static void works_until_a_deadline(void) {
+    run_four(work_for_300_ms, NULL);
+}
+
+/* The last item is the slowest, so it passes the time that the thread has been comparing with. */
+static void *time_items(void *unused) {
+    volatile long longest = 0;
+    for (int item = 0; item < 5; item++) {
+        long began = wall_ns();
+        work_ms(item == 0 ? 20 : item < 4 ? 5 : 40);
+        long latency = wall_ns() - began;
+        if (latency > longest)
+            longest = latency;
+        for (volatile int left = 1000; left > 0;)
+            left--;
+    }
+    return unused;
+}
+
+static void notes_its_longest_latency(void) {
+    run_four(time_items, NULL);
+}
+
 int main(int argc, char **argv) {
     static const Behaviour behaviours[] = {BEHAVIOUR(queues_by_condition),
                                            BEHAVIOUR(queues_by_semaphore),
@@ -465,6 +500,8 @@ int main(int argc, char **argv) {
                                            BEHAVIOUR(stays_in_kernel),
                                            BEHAVIOUR(has_hot_key),
                                            BEHAVIOUR(has_lone_shard),
+                                           BEHAVIOUR(works_until_a_deadline),
+                                           BEHAVIOUR(notes_its_longest_latency),
                                            {0}};
     sem_init(&units, 0, 0);
     return behave(behaviours, argv[argc - 1]);

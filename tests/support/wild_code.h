@@ -20,7 +20,7 @@ enum { WILD_BYTES = 1 << 14, WILD_CODE_AT = 1 << 10 };
 static uint8_t wild_memory[WILD_BYTES];
 
 static inline bool read_wild_memory(void *thread, uint64_t address, void *bytes, size_t size) {
-(void)thread;
+    (void)thread;
     uint64_t offset = address - (uintptr_t)wild_memory;
     if (offset >= WILD_BYTES || size > WILD_BYTES - offset)
         return false;

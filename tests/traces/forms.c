@@ -56,8 +56,8 @@ static const char *const CONVERSION_LOSES_TRACES[] = {
     "tests/fixtures/recorded-v1.trace", "tests/fixtures/recorded-v2.trace",
     "tests/fixtures/pools-v2.trace",    "tests/fixtures/lines-v2.trace",
     "tests/fixtures/failed-v3.trace",   "tests/fixtures/memory-v3.trace",
-    "tests/fixtures/paths-v2.trace",    "traces/samples/nested.trace",
-    "traces/samples/sqlite.trace.gz"};
+    "tests/fixtures/sample-v3.trace",   "tests/fixtures/paths-v2.trace",
+    "traces/samples/nested.trace",      "traces/samples/sqlite.trace.gz"};
 
 START_TEST(conversion_loses_no_statement) {
     Shell result = shell(

@@ -21,8 +21,8 @@ bool binary_write_header(BinaryWriter *writer, FILE *out, TraceHeader header) {
 
 static bool write_block(Block *block, int compression, FILE *out) {
     uLongf packed_length = block->length > 0 ? sizeof block->packed : 0;
-    if (block->length > 0 && compress2(block->packed, &packed_length, block->plain, block->length,
-                                       compression) != Z_OK)
+    if (block->length > 0 &&
+        compress2(block->packed, &packed_length, block->plain, block->length, compression) != Z_OK)
         return false;
     block->checksum = (uint32_t)crc32(block->checksum, block->plain, (uInt)block->length);
     write_word(out, block->length);
@@ -102,7 +102,8 @@ static bool put_operand(BinaryWriter *writer, Operand operand, const Record *rec
 bool binary_write_record(BinaryWriter *writer, FILE *out, const Record *record) {
     Block *block = writer->block;
     bool is_last = record->type == RECORD_END_OF_FILE;
-    if (block->length > (is_last ? 0 : LARGEST_BLOCK - LARGEST_RECORD) && !write_block(block, writer->compression, out))
+    if (block->length > (is_last ? 0 : LARGEST_BLOCK - LARGEST_RECORD) &&
+        !write_block(block, writer->compression, out))
         return false;
     if (is_last)
         return write_block(block, writer->compression, out);

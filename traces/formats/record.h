@@ -151,8 +151,9 @@ typedef struct {
         .subject = ABOUT_THE_TRACE, .since = 3)                                                    \
     ROW(RECORD_SHARERS, 66, "sharers", "c", " COUNT", IN_LOCKS, .subject = ABOUT_THE_TRACE,        \
         .since = 3)                                                                                \
-    ROW(RECORD_IN, 67, "in", "no", " ROUTINE [CALLERS]", IN_LOCKS, .op = OP_ROUTINE, .since = 3) \
-    ROW(RECORD_COMMITS_EACH, 68, "commits_each", "t", " NUMBER", IN_LOCKS, .subject = ABOUT_THE_TRACE, .since = 3)
+    ROW(RECORD_IN, 67, "in", "no", " ROUTINE [CALLERS]", IN_LOCKS, .op = OP_ROUTINE, .since = 3)   \
+    ROW(RECORD_COMMITS_EACH, 68, "commits_each", "t", " NUMBER", IN_LOCKS,                         \
+        .subject = ABOUT_THE_TRACE, .since = 3)
 
 /* The end of a file comes as a record too, but is never stored. */
 #define NAME_STATEMENT(type, wire_number, ...) type = (wire_number),

@@ -10,9 +10,12 @@ enum { FLOOD_HOLDS = 512, EPOCH_ENTRIES = 1 << 17 };
 static const double LONG_WORK_NS = 100e3;
 
 bool flood_init(Flood *flood, const Object *objects, double ns_per_tick) {
-    *flood = (Flood){objects, calloc(MOST_OBJECTS, sizeof(FloodLock)),
+    *flood = (Flood){objects,
+                     calloc(MOST_OBJECTS, sizeof(FloodLock)),
                      calloc(MOST_SITES, sizeof(FloodSite)),
-                     ns_per_tick, .long_work = (uint32_t)(LONG_WORK_NS / ns_per_tick), .factor = 1};
+                     ns_per_tick,
+                     .long_work = (uint32_t)(LONG_WORK_NS / ns_per_tick),
+                     .factor = 1};
     return flood->locks && flood->sites;
 }
 

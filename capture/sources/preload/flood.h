@@ -25,8 +25,8 @@ typedef struct {
     uint32_t factor;                /* one part in so many is kept */
     uint32_t last_site;
     uint64_t epoch_entries;
-    uint64_t entries, work;  /* all that it has seen */
-    uint64_t flood_entries;  /* of those, commits and the two ends of each flooded hold */
+    uint64_t entries, work; /* all that it has seen */
+    uint64_t flood_entries; /* of those, commits and the two ends of each flooded hold */
 } Flood;
 
 /* What it knows of the log that it is reading. */

@@ -202,7 +202,8 @@ static void add_sample(Importer *importer, Event entry) {
     const Shared *shared = importer->shared;
     profile_add(importer->profile, importer->current,
                 (uint64_t)(1e3 * entry.detail / shared->ns_per_tick),
-                &shared->samples[entry.object % MOST_SAMPLES], entry.work ? importer_object(importer, entry.work % MOST_OBJECTS) : 0);
+                &shared->samples[entry.object % MOST_SAMPLES],
+                entry.work ? importer_object(importer, entry.work % MOST_OBJECTS) : 0);
 }
 
 void importer_add(Importer *importer, Event event) {

@@ -21,7 +21,7 @@ enum {
     LOG_REAP,     /* object: an image. Its flags are those of a join */
     LOG_IDENTITY, /* object: the site of the thread's routine, or 0; detail: the kernel's id for it
                    */
-    LOG_CLOCK,  /* object and detail: the two halves of the tick from which the next work counts */
+    LOG_CLOCK, /* object and detail: the two halves of the tick from which the next work counts */
     /* object: a sample; detail: the microseconds of work since the last event. In place of work, it
      * has the shared lock that it fell under, if that hold has been thinned away. */
     LOG_SAMPLE,

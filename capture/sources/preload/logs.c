@@ -125,7 +125,8 @@ void logs_collect(Logs *logs, bool is_last) {
 }
 
 void logs_free(Logs *logs) {
-    for (LaneLog *log = logs->lanes.items; log && log < logs->lanes.items + logs->lanes.count; log++) {
+    for (LaneLog *log = logs->lanes.items; log && log < logs->lanes.items + logs->lanes.count;
+         log++) {
         free(log->fresh.items);
         thinner_free(&log->thinner);
     }

@@ -174,8 +174,8 @@ typedef struct {
     _Atomic uint64_t spares_taken;
 
     _Atomic uint32_t spare_chunks[MOST_SPARE_CHUNKS]; /* a ring of those that smpsim has read */
-    _Atomic uint32_t threads_on_cpu[MAX_CPUS]; /* that sched_getcpu has told so */
-    _Atomic int32_t lane_users[MOST_LANES];    /* a thread's id, or one of the LANE_ values */
+    _Atomic uint32_t threads_on_cpu[MAX_CPUS];        /* that sched_getcpu has told so */
+    _Atomic int32_t lane_users[MOST_LANES]; /* a thread's id, or one of the LANE_ values */
     Module modules[MOST_MODULES];
     Location sites[MOST_SITES];
     Origin origins[MOST_ORIGINS];

@@ -91,7 +91,8 @@ static bool spawn_with_library(Watch *watch, WatchOptions options, Error *error)
     bool has_started = library && shared_memory_make(&watch->memory, options.mode,
                                                      options.told_cpus, !options.is_deep, error);
     if (has_started && options.mode == WATCH_RECORD && !options.is_deep)
-        has_started = logs_init(&watch->logs, watch->memory.shared, options.is_for_one_answer) || FAIL_NO_MEMORY(error);
+        has_started = logs_init(&watch->logs, watch->memory.shared, options.is_for_one_answer) ||
+                      FAIL_NO_MEMORY(error);
     if (has_started) {
         Shared *shared = watch->shared = watch->memory.shared;
         shared->window = options.is_delayed ? WINDOW_NOT_YET : WINDOW_OPEN;
@@ -131,7 +132,8 @@ bool watch_wait(Watch *watch, double until_ns) {
             return false;
         watch->next_sample_ns =
             now_ns + sample_now_and_then(watch->shared, now_ns - watch->window_began_ns);
-        if (watch->logs.shared && watch->shared->window == WINDOW_OPEN && watch->shared->event_cost > 0)
+        if (watch->logs.shared && watch->shared->window == WINDOW_OPEN &&
+            watch->shared->event_cost > 0)
             logs_collect(&watch->logs, false);
     }
     return true;

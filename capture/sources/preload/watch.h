@@ -12,7 +12,7 @@ typedef struct {
     uint32_t cpus;      /* that it may run on; 0 for all that we may */
     uint32_t told_cpus; /* 0 to tell it the truth */
     bool runs_on_one_cpu, times_every_hold, is_delayed, discards_output;
-    bool is_for_one_answer; /* as in Logs */
+    bool is_for_one_answer;    /* as in Logs */
     bool is_deep;              /* the command is valgrind, with the deep tracer */
     const Machine *sampled_on; /* this host, if the threads are to be sampled; else NULL */
     SameInput *input;          /* if it may be run again; else NULL */
@@ -22,7 +22,7 @@ typedef struct {
     Child child;
     SharedMemory memory;
     Shared *shared;                         /* in that memory */
-    Logs logs; /* its `shared` is NULL unless the library keeps logs */
+    Logs logs;                              /* its `shared` is NULL unless the library keeps logs */
     double window_began_ns, next_sample_ns; /* from its start */
 } Watch;
 

@@ -8,7 +8,8 @@ uint64_t clock_told(const Supervisor *supervisor, const Thread *thread) {
     const ToldClock *clock = &supervisor->clock;
     if (!clock->lags)
         return real_now();
-    uint64_t told = sooner_of(later_of(clock->shared->last_ns, thread->clock + clock->offset), real_now());
+    uint64_t told =
+        sooner_of(later_of(clock->shared->last_ns, thread->clock + clock->offset), real_now());
     clock->shared->last_ns = later_of(clock->shared->last_ns, told);
     return clock->shared->last_ns;
 }

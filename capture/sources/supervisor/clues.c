@@ -60,5 +60,6 @@ bool may_be_landmark(const Sampling *sampler, const Thread *thread) {
     if (thread->process->is_go)
         return is_start || (call->traits->role == CALL_FUTEX && !is_futex_wait(&call->asked));
     return sampler->landmark_count < MOST_LANDMARKS &&
-           (is_start || (is_futex_wait(&call->asked) && thread->since_wake_ns > (uint64_t)200 * MICROSECOND));
+           (is_start ||
+            (is_futex_wait(&call->asked) && thread->since_wake_ns > (uint64_t)200 * MICROSECOND));
 }

@@ -16,13 +16,15 @@ static uint64_t key_of_address(Thread *thread) {
     thread_read(thread, at, &start, offsetof(struct sockaddr_in, sin_addr));
     if (start.sin_family != AF_UNIX)
         return start.sin_family == AF_INET || start.sin_family == AF_INET6 ? start.sin_port : 0;
-    thread_read_text(thread, at + offsetof(struct sockaddr_un, sun_path) + 1, local.sun_path, sizeof local.sun_path);
+    thread_read_text(thread, at + offsetof(struct sockaddr_un, sun_path) + 1, local.sun_path,
+                     sizeof local.sun_path);
     return hash_text(local.sun_path);
 }
 
 static void note_accepted(Supervisor *supervisor, Process *process, size_t descriptor) {
     Connections *connections = &supervisor->connections;
-    while (descriptor < MOST_DESCRIPTORS && process->served.count <= descriptor && ARRAY_PUSH(process->served, NOT_SERVED))
+    while (descriptor < MOST_DESCRIPTORS && process->served.count <= descriptor &&
+           ARRAY_PUSH(process->served, NOT_SERVED))
         continue;
     if (descriptor >= process->served.count || connections->has_own_clients)
         return;
@@ -42,7 +44,8 @@ static void note_transfer(Supervisor *supervisor, Thread *thread, uint8_t *state
         events_add(supervisor, thread, (Event){.type = EVENT_RECEIVE, .flags = FLAG_SERVES});
     } else if (role == CALL_SEND && thread->call.result > 0 && *state == HAS_REQUEST) {
         *state = SERVED;
-        events_add(supervisor, thread, (Event){.type = EVENT_SEND, .flags = FLAG_SERVES | FLAG_ANSWERS});
+        events_add(supervisor, thread,
+                   (Event){.type = EVENT_SEND, .flags = FLAG_SERVES | FLAG_ANSWERS});
     }
 }
 
@@ -55,7 +58,8 @@ void connections_note_call(Supervisor *supervisor, Thread *thread) {
     if (role == CALL_NAMES_SOCKET && call->result == 0)
         number_map_add(&connections->listening, key_of_address(thread));
     else if (role == CALL_CONNECT && key_of_address(thread))
-        connections->has_own_clients |= number_map_find(&connections->listening, key_of_address(thread)) != NO_NUMBER;
+        connections->has_own_clients |=
+            number_map_find(&connections->listening, key_of_address(thread)) != NO_NUMBER;
     else if (role == CALL_ACCEPT && call->result >= 0)
         note_accepted(supervisor, process, (size_t)call->result);
     else if (descriptor < process->served.count && process->served.items[descriptor] != NOT_SERVED)

@@ -65,7 +65,8 @@ static bool is_trusted(const WatchedLock *lock) {
 bool holds_know_take(const Thread *thread, Touch touch) {
     const Holds *holds = thread->supervisor->holds;
     for (const WatchedLock *lock = holds->locks; lock < holds->locks + MOST_WATCHED; lock++)
-        if (lock->image == thread->process->image && lock->address == touch.address && is_trusted(lock))
+        if (lock->image == thread->process->image && lock->address == touch.address &&
+            is_trusted(lock))
             return touch.before == 0 && (touch.after & lock->mask);
     return false;
 }

@@ -21,7 +21,8 @@ void nudger_start(Nudger *nudger) {
 }
 
 void nudger_set(const Nudger *nudger, uint64_t from) {
-    struct itimerspec times = {{.tv_nsec = PERIOD_NS}, {(time_t)(from / 1000000000), (long)(from % 1000000000)}};
+    struct itimerspec times = {{.tv_nsec = PERIOD_NS},
+                               {(time_t)(from / 1000000000), (long)(from % 1000000000)}};
     timerfd_settime(nudger->timer, TFD_TIMER_ABSTIME, &times, NULL);
 }
 

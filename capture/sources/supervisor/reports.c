@@ -37,9 +37,9 @@ static void take_child(Supervisor *supervisor, Thread *parent, pid_t id) {
 static void take_death(Supervisor *supervisor, Thread *thread) {
     events_end_thread(supervisor, thread);
     thread->state = THREAD_DEAD;
-    FOR_EACH_TRACED (orphan, supervisor)
-        if (orphan->state == THREAD_NEW && thread->call.is_active)
-            orphan->state = THREAD_READY;
+    FOR_EACH_TRACED(orphan, supervisor)
+    if (orphan->state == THREAD_NEW && thread->call.is_active)
+        orphan->state = THREAD_READY;
 }
 
 /* Whichever thread makes an exec becomes the leader, and the old leader goes without a report. */
@@ -100,7 +100,9 @@ static pid_t next_to_report(Supervisor *supervisor) {
 bool reports_collect(Supervisor *supervisor) {
     bool has_any = false;
     int status;
-    for (pid_t id; (id = next_to_report(supervisor)) != 0 && (id = waitpid(id, &status, WNOHANG | __WALL)) > 0; has_any = true)
+    for (pid_t id; (id = next_to_report(supervisor)) != 0 &&
+                   (id = waitpid(id, &status, WNOHANG | __WALL)) > 0;
+         has_any = true)
         take_report(supervisor, id, status);
     return has_any;
 }
@@ -112,7 +114,9 @@ bool reports_await(Supervisor *supervisor, uint64_t patience_ns) {
 
 /* A call that has been changed must end first. */
 void thread_resume(Supervisor *supervisor, Thread *thread) {
-    bool is_changed = thread->call.is_active && (thread->call.changed_argument || thread->call.is_masked || thread->call.is_put_off || thread->call.is_answered);
+    bool is_changed =
+        thread->call.is_active && (thread->call.changed_argument || thread->call.is_masked ||
+                                   thread->call.is_put_off || thread->call.is_answered);
     long signal = thread->signal;
     thread->signal = 0;
     thread->state = THREAD_AWAY;

@@ -110,9 +110,9 @@ void sampler_after_call(Supervisor *supervisor, Thread *thread, uint64_t ns) {
     RuntimeTask task;
     /* Go may be handing a lock to a goroutine that this thread will run, or take after a nap. */
     thread->has_just_woken |=
-        thread->process->is_go &&
-        (thread->call.traits->role == CALL_FUTEX ||
-         (thread->call.traits->role == CALL_SLEEP && thread->timeout.ns < (uint64_t)60 * MICROSECOND));
+        thread->process->is_go && (thread->call.traits->role == CALL_FUTEX ||
+                                   (thread->call.traits->role == CALL_SLEEP &&
+                                    thread->timeout.ns < (uint64_t)60 * MICROSECOND));
     if ((sampler->due_in_ns -= (int64_t)ns) > 0 || ns == 0 || !sampler_copy(supervisor, thread))
         return;
     ThreadSample *sample = begin_sample(sampler, thread, &task);

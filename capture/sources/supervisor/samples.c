@@ -134,7 +134,8 @@ void look_again(Supervisor *supervisor, Thread *thread, uint64_t ns) {
     Sampling *sampler = supervisor->sampler;
     ThreadSample *sample = sampler->following.sample;
     sampler->following.sample = NULL;
-    if (thread->stop != AT_TICK || ns < (uint64_t)4 * MICROSECOND || !sampler_copy(supervisor, thread))
+    if (thread->stop != AT_TICK || ns < (uint64_t)4 * MICROSECOND ||
+        !sampler_copy(supervisor, thread))
         return;
     LaterLook *look = &sample->looks[sample->look_count++];
     look->ns = (float)ns;

@@ -1,12 +1,13 @@
-/* A thread that spins is waiting, and not at work. It is parked until a word that it watches changes,
- * and only runs now and then meanwhile, in case it gives up. */
+/* A thread that spins is waiting, and not at work. It is parked until a word that it watches
+ * changes, and only runs now and then meanwhile, in case it gives up. */
 #pragma once
 
 #include "capture/sources/supervisor/state.h"
 
 /* After a look at a stopped thread, which has just run for so long. Returns how much of that was
  * work. */
-uint64_t spinners_note_look(Supervisor *supervisor, Thread *thread, const Spin *spin, uint64_t ran_ns);
+uint64_t spinners_note_look(Supervisor *supervisor, Thread *thread, const Spin *spin,
+                            uint64_t ran_ns);
 
 /* For one that has run on into a call other than a yield. */
 void spinners_note_call(Supervisor *supervisor, Thread *thread);

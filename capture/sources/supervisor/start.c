@@ -18,13 +18,16 @@
 
 static bool check_command(const char *command, Error *error) {
     char path[PATH_MAX];
-    const char *obstacle = locate_command(command, path, sizeof path) ? tracing_obstacle(path) : NULL;
+    const char *obstacle =
+        locate_command(command, path, sizeof path) ? tracing_obstacle(path) : NULL;
     if (obstacle)
         return FAIL(error, ERROR_INPUT, REFUSAL "it %s", command, obstacle);
     if (!supervisor_exists())
-        return FAIL(error, ERROR_INPUT, REFUSAL "supervising needs x86-64, and a build with Zydis", command);
+        return FAIL(error, ERROR_INPUT, REFUSAL "supervising needs x86-64, and a build with Zydis",
+                    command);
     return access("/proc/self/schedstat", R_OK) == 0 ||
-           FAIL(error, ERROR_SYSTEM, REFUSAL "supervising needs /proc/PID/schedstat, which this system lacks", command);
+           FAIL(error, ERROR_SYSTEM,
+                REFUSAL "supervising needs /proc/PID/schedstat, which this system lacks", command);
 }
 
 /* It waits to be traced, and ends with the error's number if it cannot run the command. */
@@ -51,7 +54,8 @@ static bool run_to_exec(pid_t id, int *status) {
 
 static bool fail_to_start(const char *command, int status, Error *error) {
     int problem = WIFEXITED(status) ? WEXITSTATUS(status) : EINTR;
-    return FAIL(error, problem == ENOENT ? ERROR_NO_COMMAND : ERROR_CANNOT_RUN, "%s: cannot run it: %s", command, strerror(problem));
+    return FAIL(error, problem == ENOENT ? ERROR_NO_COMMAND : ERROR_CANNOT_RUN,
+                "%s: cannot run it: %s", command, strerror(problem));
 }
 
 static bool follow_exec(Supervisor *supervisor, Error *error) {
@@ -62,7 +66,9 @@ static bool follow_exec(Supervisor *supervisor, Error *error) {
     if (!thread) {
         kill(id, SIGKILL);
         waitpid(id, NULL, __WALL);
-        return is_known ? FAIL_NO_MEMORY(error) : FAIL(error, ERROR_SYSTEM, REFUSAL "supervising needs Linux 5.3 or later", supervisor->wanted.command[0]);
+        return is_known ? FAIL_NO_MEMORY(error)
+                        : FAIL(error, ERROR_SYSTEM, REFUSAL "supervising needs Linux 5.3 or later",
+                               supervisor->wanted.command[0]);
     }
     process_begin_image(supervisor, thread->process, NULL);
     thread->call = (Call){{.number = SYS_execve}, .is_active = true};
@@ -78,14 +84,16 @@ static bool trace_child(Supervisor *supervisor, int gate, Error *error) {
                          PTRACE_O_TRACEVFORK | PTRACE_O_TRACEEXEC | PTRACE_O_EXITKILL;
     Child *child = &supervisor->child;
     const char *command = supervisor->wanted.command[0];
-    int problem = ptrace(PTRACE_SEIZE, child->id, 0, options) == 0 && write(gate, "", 1) == 1 ? 0 : errno;
+    int problem =
+        ptrace(PTRACE_SEIZE, child->id, 0, options) == 0 && write(gate, "", 1) == 1 ? 0 : errno;
     close(gate);
     int status = 0;
     if (run_to_exec(child->id, &status))
         return follow_exec(supervisor, error);
     return problem ? FAIL(error, ERROR_SYSTEM,
                           REFUSAL "the system refuses ptrace: %s; run smpsim outside any debugger, "
-                                  "with kernel.yama.ptrace_scope at 1 or less", command, strerror(problem))
+                                  "with kernel.yama.ptrace_scope at 1 or less",
+                          command, strerror(problem))
                    : fail_to_start(command, status, error);
 }
 
@@ -111,5 +119,6 @@ bool start_traced(Supervisor *supervisor, Error *error) {
         return trace_child(supervisor, gate[1], error);
     if (has_gate)
         close(gate[1]);
-    return FAIL(error, ERROR_SYSTEM, "%s: cannot run it: %s", supervisor->wanted.command[0], strerror(problem));
+    return FAIL(error, ERROR_SYSTEM, "%s: cannot run it: %s", supervisor->wanted.command[0],
+                strerror(problem));
 }

@@ -1,4 +1,5 @@
-/* The threads and processes under the supervisor: their lists, their memory, and what /proc says. */
+/* The threads and processes under the supervisor: their lists, their memory, and what /proc says.
+ */
 #pragma once
 
 #include "capture/sources/supervisor/state.h"

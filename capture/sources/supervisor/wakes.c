@@ -18,30 +18,35 @@ static bool may_wake(const Thread *caller, const Thread *sleeper) {
     CallRole role = call->traits->role;
     if (call->asked.number == SYS_tgkill)
         return (pid_t)call->asked.arguments[1] == sleeper->id;
-    if (role == CALL_KILL || role == CALL_EXEC || caller->state == THREAD_DEAD || caller->is_in_job_stop)
+    if (role == CALL_KILL || role == CALL_EXEC || caller->state == THREAD_DEAD ||
+        caller->is_in_job_stop)
         return true;
     if (role == CALL_EXIT)
         return sleeps_on_futex(sleeper);
     if (role == CALL_FUTEX)
         return !is_futex_wait(&call->asked) && sleeps_on_futex(sleeper);
-    bool is_on_file = role == CALL_OTHER || role == CALL_CLOSE || role == CALL_POLL || role == CALL_ON_PATH || (role >= CALL_RECEIVE && role <= CALL_CONNECT);
+    bool is_on_file = role == CALL_OTHER || role == CALL_CLOSE || role == CALL_POLL ||
+                      role == CALL_ON_PATH || (role >= CALL_RECEIVE && role <= CALL_CONNECT);
     bool has_failed = !call->is_active && call->result == -EAGAIN;
-    return is_on_file && !has_failed && !sleeps_on_futex(sleeper) && sleeper->call.traits->role != CALL_SLEEP;
+    return is_on_file && !has_failed && !sleeps_on_futex(sleeper) &&
+           sleeper->call.traits->role != CALL_SLEEP;
 }
 
 static long count_woken(const Supervisor *supervisor) {
     long count = 0;
-    FOR_EACH_TRACED (thread, supervisor)
-        count += thread->state == THREAD_WOKEN;
+    FOR_EACH_TRACED(thread, supervisor)
+    count += thread->state == THREAD_WOKEN;
     return count;
 }
 
-/* Returns whether it had been woken. One that the host keeps from running is not waited for long. */
+/* Returns whether it had been woken. One that the host keeps from running is not waited for long.
+ */
 static bool await_sleep(Supervisor *supervisor, Thread *thread) {
     enum { PATIENCE_NS = 100 * MICROSECOND, LONGEST_NS = 200 * MILLISECOND };
     uint64_t end = 0;
     for (char state; thread->state == THREAD_AWAY && (end == 0 || real_now() < end) &&
-                     ((state = thread_kernel_state(thread)) == 'R' || (state == 't' && !thread->is_in_job_stop));) {
+                     ((state = thread_kernel_state(thread)) == 'R' ||
+                      (state == 't' && !thread->is_in_job_stop));) {
         end = end ? end : real_now() + LONGEST_NS;
         reports_await(supervisor, PATIENCE_NS);
     }
@@ -53,11 +58,11 @@ static void settle_futex(Supervisor *supervisor, const Thread *caller) {
     const Call *call = &caller->call;
     long missing = futexes_woken(&call->asked, call->result) - count_woken(supervisor);
     for (int is_thorough = 0; is_thorough <= 1 && missing > 0; is_thorough++)
-        FOR_EACH_TRACED (thread, supervisor)
-            if (missing > 0 && thread->state == THREAD_AWAY && may_wake(caller, thread) &&
-                (is_thorough || thread->call.asked.arguments[0] == call->asked.arguments[0]) &&
-                await_sleep(supervisor, thread))
-                missing = futexes_woken(&call->asked, call->result) - count_woken(supervisor);
+        FOR_EACH_TRACED(thread, supervisor)
+    if (missing > 0 && thread->state == THREAD_AWAY && may_wake(caller, thread) &&
+        (is_thorough || thread->call.asked.arguments[0] == call->asked.arguments[0]) &&
+        await_sleep(supervisor, thread))
+        missing = futexes_woken(&call->asked, call->result) - count_woken(supervisor);
 }
 
 void wakes_settle(Supervisor *supervisor, const Thread *caller) {
@@ -69,9 +74,10 @@ void wakes_settle(Supervisor *supervisor, const Thread *caller) {
     }
     for (bool has_moved = true; has_moved;) {
         has_moved = false;
-        FOR_EACH_TRACED (thread, supervisor)
-            if (thread->state == THREAD_AWAY && thread != caller && may_wake(caller, thread) && !thread->is_new)
-                has_moved |= await_sleep(supervisor, thread) && thread->state != THREAD_AWAY;
+        FOR_EACH_TRACED(thread, supervisor)
+        if (thread->state == THREAD_AWAY && thread != caller && may_wake(caller, thread) &&
+            !thread->is_new)
+            has_moved |= await_sleep(supervisor, thread) && thread->state != THREAD_AWAY;
     }
 }
 
@@ -99,14 +105,15 @@ static void release(Supervisor *supervisor, Thread *caller, Thread *thread) {
         thread->is_hurried = false;
         thread->has_just_woken = sleeps_on_futex(thread);
     } else {
-        add_absence(supervisor, thread, real_now() - thread->left_at, (Event){.type = EVENT_BLOCKED, .flags = FLAG_FOR_OUTSIDE});
+        add_absence(supervisor, thread, real_now() - thread->left_at,
+                    (Event){.type = EVENT_BLOCKED, .flags = FLAG_FOR_OUTSIDE});
     }
 }
 
 void wakes_release(Supervisor *supervisor, Thread *caller) {
-    FOR_EACH_TRACED (thread, supervisor)
-        if (thread->state == THREAD_WOKEN)
-            release(supervisor, caller, thread);
+    FOR_EACH_TRACED(thread, supervisor)
+    if (thread->state == THREAD_WOKEN)
+        release(supervisor, caller, thread);
 }
 
 void wakes_note_rest(Supervisor *supervisor, Thread *thread) {
@@ -122,7 +129,8 @@ void wakes_note_rest(Supervisor *supervisor, Thread *thread) {
 }
 
 /* Work is often joined by a counter, which only the last to finish reports. On fewer CPUs another
- * may be last. So when many have come to rest, and one goes on alone, it has waited for them all. */
+ * may be last. So when many have come to rest, and one goes on alone, it has waited for them all.
+ */
 void wakes_note_turn(Supervisor *supervisor, Thread *runner, uint32_t working) {
     enum { MANY = 4 };
     supervisor->busiest = working > supervisor->busiest ? working : supervisor->busiest;

@@ -236,8 +236,11 @@ static bool can_look(const SpinStop *stop, Lookout *lookout) {
                         : pc < lookout->burst->own_code_start || pc >= lookout->burst->own_code_end;
 }
 
+/* A loop that yields, and has no word to park on, is left to the yield's own wrapper. */
 static bool look_for_spin(SpinStop *stop, Lookout *lookout, bool may_have_ended) {
     find_spin(lookout->copy, &stop->spin);
+    if (stop->spin.yields && stop->spin.word_count == 0)
+        return false;
     if (!shared->runs_on_one_cpu)
         return stop->spin.verdict == SPIN_SURELY;
     if (stop->spin.verdict == SPIN_NONE && !stop->caller && may_have_ended) {
