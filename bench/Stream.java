@@ -7,6 +7,7 @@ public class Stream {
     }
 
     public static void main(String[] words) {
-        System.out.println(LongStream.range(2, 3_000_000).parallel().filter(Stream::isPrime).count());
+        long end = words.length > 0 ? Long.parseLong(words[0]) : 3_000_000;
+        System.out.println(LongStream.range(2, end).parallel().filter(Stream::isPrime).count());
     }
 }

@@ -23,7 +23,8 @@ cost() {
 
 printf '%-40s %8s %12s\n' "CPU time" Alone Supervised
 cost "Go, which computes" ./shared_data striped 150000000
-cost "Java, which computes" java Stream
+cost "Java, which computes" java Stream 16000000
+cost "The same, for a moment" java Stream
 cost "gofmt" gofmt -l "$(go env GOROOT)/src/net/"
 cost "find, which only makes system calls" find /usr/share -size +1G
 
