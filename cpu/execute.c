@@ -78,8 +78,7 @@ HOT_INLINE bool end_op(Turn *turn) {
     return !turn_take_back(turn);
 }
 
-/* For what a lock's algorithm has asked for, once the turn has been handed out. */
-HOT_INLINE bool take_step(Turn *turn, Step step) {
+HOT_INLINE bool take_step_here(Turn *turn, Step step) {
     Cpu *cpu = turn->cpu;
     if (step.activity == STEP_ENDS_OP) {
         if (UNLIKELY(cpu->ahead_until == turn->now))
@@ -105,6 +104,23 @@ HOT_INLINE bool take_step(Turn *turn, Step step) {
         pace_update(turn->sim, cpu);
     kernel_poll(turn->sim, cpu);
     return turn_take_back(turn);
+}
+
+__attribute__((noinline)) static bool take_step_apart(Simulation *sim, Cpu *cpu, uint64_t key,
+                                                      Step step) {
+    Turn turn = {sim,          sim->events, .outside_tree = NO_EVENT, .key = key, sim->now, cpu,
+                 cpu->running, true,        sim->observer != NULL};
+    return take_step_here(&turn, step);
+}
+
+/* For what a lock's algorithm has asked for, once the turn has been handed out. Among plain locks
+ * that is rare, and would crowd their loop's registers. */
+HOT_INLINE bool take_step(Turn *turn, Step step) {
+    if (!turn->has_plain_locks)
+        return take_step_here(turn, step);
+    bool goes_on = take_step_apart(turn->sim, turn->cpu, turn->key, step);
+    turn_take_back(turn);
+    return goes_on;
 }
 
 HOT_INLINE bool acquire(Turn *turn, Op op) {

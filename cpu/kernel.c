@@ -190,7 +190,7 @@ static void leave_kernel(Simulation *sim, Cpu *cpu) {
         thread->spins_on_event = false;
         if (sim->needs_slices && cpu->slice_end == NEVER)
             begin_slice(sim, cpu);
-        cpu_proceed(sim, cpu, thread->paused_in, thread->paused_with);
+        cpu_proceed(sim, cpu, (Activity)thread->paused_in, thread->paused_with);
     } else {
         scheduler_set_state(&sim->scheduler, cpu->number, CPU_IDLE);
         cpu_proceed(sim, cpu, ACTIVITY_IDLE, NEVER);

@@ -18,12 +18,14 @@ bool pace_init(Simulation *sim) {
                    ARENA_NEW(&sim->arena, double, sim->cpu_count),
                    .streams = ARENA_NEW(&sim->arena, Stream, flows),
                    .has_only_siblings = pace->has_only_siblings};
-    for (Cpu *cpu = sim->cpus; pace->domains && cpu < sim->cpus + sim->cpu_count; cpu++) {
+    CpuPace *paces = ARENA_NEW(&sim->arena, CpuPace, sim->cpu_count);
+    for (Cpu *cpu = sim->cpus; pace->domains && paces && cpu < sim->cpus + sim->cpu_count; cpu++) {
         Domain *domain = &pace->domains[topology->places[cpu->number].domain];
-        cpu->pace = (CpuPace){.domain = domain, .next_in_domain = domain->first_cpu};
+        cpu->pace = &paces[cpu->leaf];
+        *cpu->pace = (CpuPace){.domain = domain, .next_in_domain = domain->first_cpu};
         domain->first_cpu = cpu;
     }
-    return pace->domains && pace->pulls && pace->streams;
+    return pace->domains && paces && pace->pulls && pace->streams;
 }
 
 /* Clones each have the data of one recorded thread. */
@@ -55,16 +57,16 @@ bool pace_may_help(const Thread *thread) {
 
 static void count_traffic(Simulation *sim, Cpu *cpu) {
     Ticks work = cpu->spent[ACTIVITY_WORK] + (cpu->activity == ACTIVITY_WORK ? sim->now : 0);
-    double ticks = (double)(work - cpu->pace.counted_work);
-    cpu->pace.counted_work = work;
-    Stream *stream = cpu->pace.stream;
+    double ticks = (double)(work - cpu->pace->counted_work);
+    cpu->pace->counted_work = work;
+    Stream *stream = cpu->pace->stream;
     if (!stream)
         return;
     double done = ticks * sim->model->machine.core_speed / cpu->slowdown;
     stream->fetched += done * stream->demand.fetched;
     stream->written += done * stream->demand.written;
     sim->pace.memory_stalls +=
-        ticks * (1 - (1 - stream->demand.crowded_out) / cpu->pace.memory_slowdown);
+        ticks * (1 - (1 - stream->demand.crowded_out) / cpu->pace->memory_slowdown);
 }
 
 HOT_INLINE bool has_busy_sibling(const Cpu *cpu) {
@@ -76,7 +78,7 @@ HOT_INLINE bool has_busy_sibling(const Cpu *cpu) {
 
 static void set_slowdown(Simulation *sim, Cpu *cpu) {
     const Machine *machine = &sim->model->machine;
-    CpuPace *own = &cpu->pace;
+    CpuPace *own = cpu->pace;
     const Demand *demand = own->stream ? &own->stream->demand : NULL;
     count_traffic(sim, cpu);
     double slowdown = sim->pace.crowding * (has_busy_sibling(cpu) ? machine->smt_slowdown : 1) *
@@ -120,13 +122,13 @@ static void settle_domain(Simulation *sim, Domain *domain, const Cpu *changer) {
     if (fabs(1 + cube(domain->load) - settled) <= 3 * LEAST_MEMORY_CHANGE * settled)
         return;
     size_t count = 0;
-    for (const Cpu *cpu = domain->first_cpu; cpu; cpu = cpu->pace.next_in_domain)
-        if (cpu->pace.pull > 0)
-            sim->pace.pulls[count++] = cpu->pace.pull;
+    for (const Cpu *cpu = domain->first_cpu; cpu; cpu = cpu->pace->next_in_domain)
+        if (cpu->pace->pull > 0)
+            sim->pace.pulls[count++] = cpu->pace->pull;
     domain->delay = domain_delay(sim->pace.pulls, count);
     domain->settled_load = domain->load;
-    for (Cpu *cpu = domain->first_cpu; cpu; cpu = cpu->pace.next_in_domain)
-        if (cpu->pace.stream)
+    for (Cpu *cpu = domain->first_cpu; cpu; cpu = cpu->pace->next_in_domain)
+        if (cpu->pace->stream)
             tell(sim, cpu, changer);
 }
 
@@ -134,10 +136,10 @@ static void hear_from(Simulation *sim, Cpu *cpu) {
     Pace *pace = &sim->pace;
     count_traffic(sim, cpu);
     pace->busy_cpus += (uint32_t)(activity_is_busy(cpu->activity) - cpu->is_busy);
-    pace->helped_cpus += (uint32_t)(cpu_is_helped(cpu) - cpu->pace.is_helped);
+    pace->helped_cpus += (uint32_t)(cpu_is_helped(cpu) - cpu->pace->is_helped);
     cpu->is_busy = activity_is_busy(cpu->activity);
-    cpu->pace.is_helped = cpu_is_helped(cpu);
-    cpu->pace.stream = stream_of_cpu(cpu);
+    cpu->pace->is_helped = cpu_is_helped(cpu);
+    cpu->pace->stream = stream_of_cpu(cpu);
 }
 
 static bool take_if_changed(double *factor, double now) {
@@ -179,15 +181,15 @@ static void tell_all(Simulation *sim, Cpu *cpu) {
         for (Cpu *other = sim->cpus; other < end; other++)
             tell(sim, other, cpu);
         for (Cpu *other = sim->cpus; other < end; other++)
-            settle_domain(sim, other->pace.domain, cpu);
+            settle_domain(sim, other->pace->domain, cpu);
         return;
     }
     Cpu *sibling = cpu;
     do
         tell(sim, sibling = sibling->sibling, cpu);
     while (sibling != cpu);
-    if (cpu->pace.domain->load != cpu->pace.domain->settled_load)
-        settle_domain(sim, cpu->pace.domain, cpu);
+    if (cpu->pace->domain->load != cpu->pace->domain->settled_load)
+        settle_domain(sim, cpu->pace->domain, cpu);
 }
 
 HOT_INLINE void tell_others(Simulation *sim, Cpu *cpu) {
@@ -210,7 +212,7 @@ void pace_prepare_work(Simulation *sim, Cpu *cpu) {
 
 void pace_reset(Simulation *sim) {
     for (Cpu *cpu = sim->cpus; cpu < sim->cpus + sim->cpu_count; cpu++)
-        cpu->pace.counted_work = 0;
+        cpu->pace->counted_work = 0;
     for (size_t i = 0; i < sim->pace.stream_count; i++)
         sim->pace.streams[i].fetched = sim->pace.streams[i].written = 0;
     sim->pace.memory_stalls = 0;

@@ -85,7 +85,11 @@ struct Thread {
     uint8_t stage;
     uint8_t working_as;    /* the Activity of its work */
     uint8_t counted_flags; /* COMMIT_COUNTS, unless it is in the background */
+    uint8_t paused_in;     /* an Activity, beside `paused_with` */
     bool is_scaled;
+    bool is_asleep;      /* on a lock */
+    bool spins_on_event; /* from its wait until it runs again */
+    bool is_spread;      /* its routine is */
 
     Contender contender;
     Cpu *cpu;             /* where it runs, or last ran */
@@ -96,25 +100,20 @@ struct Thread {
     uint32_t entry_count; /* 0 unless it loops */
 
     const uint32_t *entries;
-    bool is_asleep;           /* on a lock */
-    bool spins_on_event;      /* from its wait until it runs again */
     double work_scale;        /* by the core's speed, its locks' scales and its slowdown */
     double slowdown;          /* its CPU's, as applied to its current step */
     Stream *stream, *streams; /* that of its work now, or NULL; and its group's */
-    uint32_t routine;
-    bool is_spread; /* that routine is */
+    uint32_t routine, number_in_group;
     Hold *holds;
     uint32_t *rounds, *rounds_end; /* a stack of the rounds that each open loop has left */
     Random shard_random;           /* apart, so that sharding a lock changes no other draw */
 
     Task task;
     Ticks paused_with; /* while it is not running: what is left of its step, or NEVER */
-    Activity paused_in;
     Signal *awaited;
     const Cpu *waking_cpu; /* the CPU that is about to make it runnable, if one is */
     const LinkedProgram *code;
-    const Group *group; /* NULL for a kernel thread */
-    uint32_t number_in_group;
+    const Group *group;            /* NULL for a kernel thread */
     uint32_t *next_items;          /* its group's: by pool, the first item that nobody has taken */
     const Op *after_pool;          /* while it does a pool's items: where its own ops go on */
     Ticks switched_at, last_burst; /* when it last came on or off a CPU, and for how long it ran */
@@ -149,7 +148,7 @@ struct Cpu {
     Ticks ahead_until; /* its activity begins then, if that is still to come: see locking.h */
 
     double slowdown; /* see pace.h */
-    CpuPace pace;
+    CpuPace *pace;
     Cpu *sibling; /* the next in a ring of its core's CPUs */
 
     Thread *thread, *kernel;
@@ -160,6 +159,11 @@ struct Cpu {
     Ticks slice_end; /* NEVER if no slice has begun */
     uint64_t sleeps_before_slice;
 };
+
+/* With an even number of cache lines each, their hot parts would crowd into a few of the host's
+ * cache sets. */
+_Static_assert(sizeof(void *) < 8 || (sizeof(Thread) / 64 % 2 == 1 && sizeof(Cpu) / 64 % 2 == 1),
+               "each has an odd number of cache lines");
 
 typedef enum { TIMER_IPI, TIMER_SLICE, TIMER_IO, TIMER_SLEEP } TimerKind;
 
@@ -338,7 +342,7 @@ HOT_INLINE bool cpu_is_helped(const Cpu *cpu) {
 /* Whether what it has begun to do changes other CPUs' pace. */
 HOT_INLINE bool cpu_has_news(const Cpu *cpu) {
     return cpu->is_busy != activity_is_busy(cpu->activity) ||
-           cpu->pace.stream != stream_of_cpu(cpu) || cpu->pace.is_helped != cpu_is_helped(cpu);
+           cpu->pace->stream != stream_of_cpu(cpu) || cpu->pace->is_helped != cpu_is_helped(cpu);
 }
 
 /* That, or they have changed its own. */
