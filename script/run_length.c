@@ -13,7 +13,7 @@ enum { EVENT_BUDGET = 800000 };
 enum { USUAL_MAX_REPLICATIONS = 1000 };
 
 /* Excerpts are drawn until the interval is this narrow, or they have cost as much as the whole. */
-static const double PRECISION_OF_EXCERPTS = 0.03;
+static const double PRECISION_OF_EXCERPTS = 0.02;
 
 /* A run that counts by weight is so many times shorter than a usual one. */
 enum { SHORTENING = 4, WEIGHED_REPLICATIONS = 6 };

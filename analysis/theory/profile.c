@@ -195,6 +195,7 @@ static bool walk_program(Walk *walk, Arena *arena) {
         run->locks[run->lock_count] = lock_result_unknown(spec->name, spec->kind->name);
         run->locks[run->lock_count].nested_in = spec->nested_in;
         run->locks[run->lock_count].stands_for = (uint32_t)spec->stands_for;
+        run->locks[run->lock_count].shortening = spec->shortening;
         run->locks[run->lock_count].sharing = sharing_of(spec);
     }
     for (size_t i = 0; i < program->ops.count; i++)

@@ -162,7 +162,21 @@ START_TEST(a_commit_may_stand_for_many) {
 }
 END_TEST
 
+START_TEST(only_thinned_locks_are_counted_up) {
+    write_file("t.trace", "smpsim-trace 3\nunit ns\nsample 8\nunsampled rare\nthread a\nacquire m\n"
+                          "work 30\nrelease m\nacquire rare\nwork 5\nrelease rare\n");
+    const Run *run =
+        results_of(_i ? "analyze t.trace" : "t.trace --cpus 1 --set workload.replay=recorded")
+            ->runs;
+    ck_assert_uint_eq(lock_of(run, "m")->counters.acquisitions, 8);
+    ck_assert_uint_eq(lock_of(run, "rare")->counters.acquisitions, 1);
+    ASSERT_NEAR(lock_of(run, "m")->counters.hold_total, 240, 1e-9);
+    ASSERT_NEAR(lock_of(run, "rare")->counters.hold_total, 40, 1e-9);
+}
+END_TEST
+
 void add_flood_tests(TCase *tests) {
+    ADD_LOOP(only_thinned_locks_are_counted_up, 2);
     ADD_TEST(a_predicted_flood_is_a_sample_of_the_whole_run);
     ADD_LOOP(a_commit_may_stand_for_many, 2);
     ADD_LOOP(work_and_commits_stay_exact_and_holds_in_proportion, COUNT_OF(ROUNDS_BETWEEN));
