@@ -23,7 +23,7 @@ compare_speedups() {
     "$smpsim" convert "$scratch/short.json" -o "$scratch/short.csv" 2>/dev/null
     speedups_in "$scratch/short.csv" >"$scratch/short"
     "$smpsim" "$scratch/trace" --cpus "$(cut -f 1 "$scratch/short" | paste -sd ,)" \
-        --set run.replications=3 -o "$scratch/whole.csv" 2>/dev/null
+        --set run.precision=0.015 --set run.max_replications=40 -o "$scratch/whole.csv" 2>/dev/null
     speedups_in "$scratch/whole.csv" | paste - "$scratch/short" |
         awk '{ off = 100 * ($4 / $2 - 1); off = off < 0 ? -off : off
             sum += off; most = off > most ? off : most } END { printf "%5.1f%% %7.1f%%", sum / NR, most }'
