@@ -370,7 +370,7 @@ manual = \
   docs/kernel.md docs/machines.md docs/memory.md \
   docs/model.md docs/monitor.md \
   docs/recording.md docs/report.png docs/results.md \
-  docs/scenarios.md docs/side-effects.md docs/speed.md \
+  docs/scenarios.md docs/side-effects.md docs/speed.md docs/supervisor.md \
   docs/study.md docs/traces.md docs/tutorial.md docs/visits.c \
   docs/waits.md
 
