@@ -41,6 +41,13 @@ START_TEST(all_work_is_kept_and_only_real_locks_hold_it_up) {
 }
 END_TEST
 
+/* The library measures its own cost as the program starts, in a scratch log. */
+START_TEST(signals_at_the_start_spoil_nothing) {
+    record(0, "", "starts_amid_signals");
+    ck_assert_double_ge(replay_saturated()->cpu_time[ACTIVITY_WORK], 4e6);
+}
+END_TEST
+
 START_TEST(a_thread_that_outlives_the_window_keeps_its_work) {
     record(137, "--duration 200ms", "is_killed");
     ck_assert_double_gt(replay_saturated()->cpu_time[ACTIVITY_WORK], 10e6);
@@ -164,7 +171,7 @@ END_TEST
 void add_lives_tests(TCase *tests) {
     ADD_LOOP(all_work_is_kept_and_only_real_locks_hold_it_up, COUNT_OF(TIMES));
     ADD_TEST(a_thread_that_outlives_the_window_keeps_its_work);
-
+    ADD_LOOP(signals_at_the_start_spoil_nothing, 8);
     ADD_TEST(a_thread_preempted_as_it_begins_a_pause_keeps_its_work);
     ADD_TEST(an_unrecorded_child_is_reported);
     ADD_TEST(a_timed_lock_that_fails_still_waits);

@@ -320,18 +320,41 @@ static void has_many_threads(void) {
     execlp("sh", "sh", "-c", "du -kL \"$SMPSIM_SHARED\"", NULL);
 }
 
+static void lock_briefly(int signal_number) {
+    static pthread_mutex_t lock;
+    (void)signal_number;
+    /* NOLINTBEGIN(bugprone-signal-handler,cert-sig30-c) */
+    pthread_mutex_lock(&lock);
+    pthread_mutex_unlock(&lock);
+    /* NOLINTEND(bugprone-signal-handler,cert-sig30-c) */
+}
+
+/* This runs before any library has started. */
+static void start_alarms(int argc, char **argv, char **environment) {
+    (void)environment;
+    if (strcmp(argv[argc - 1], "starts_amid_signals") != 0)
+        return;
+    signal(SIGALRM, lock_briefly);
+    ualarm(40, 40);
+}
+
+__attribute__((used, section(".preinit_array"))) static __typeof__(start_alarms) *const FIRST_CALL =
+    start_alarms;
+
+static void starts_amid_signals(void) {
+    ualarm(0, 0);
+    work_ms(5);
+}
+
 int main(int argc, char **argv) {
     static const Behaviour behaviours[] = {
-        BEHAVIOUR(pool_on_pipe),        BEHAVIOUR(pool_on_sockets),
-        BEHAVIOUR(pool_on_eventfd),     BEHAVIOUR(is_killed),
-        BEHAVIOUR(makes_many_locks),    BEHAVIOUR(reuses_an_address),
-        BEHAVIOUR(shares_by_name),      BEHAVIOUR(shares_by_file),
-        BEHAVIOUR(copies_by_fork),      BEHAVIOUR(locks_by_cpu),
-        BEHAVIOUR(times_out),           BEHAVIOUR(has_attributes),
-        BEHAVIOUR(uses_wrappers),       BEHAVIOUR(has_rust_names),
-        BEHAVIOUR(has_hot_member),      BEHAVIOUR(has_slow_member),
-        BEHAVIOUR(has_handler_in_wait), BEHAVIOUR(leaves_wait_early),
-        BEHAVIOUR(has_many_threads),    {0}};
+        BEHAVIOUR(pool_on_pipe),     BEHAVIOUR(pool_on_sockets),     BEHAVIOUR(pool_on_eventfd),
+        BEHAVIOUR(is_killed),        BEHAVIOUR(makes_many_locks),    BEHAVIOUR(reuses_an_address),
+        BEHAVIOUR(shares_by_name),   BEHAVIOUR(shares_by_file),      BEHAVIOUR(copies_by_fork),
+        BEHAVIOUR(locks_by_cpu),     BEHAVIOUR(times_out),           BEHAVIOUR(has_attributes),
+        BEHAVIOUR(uses_wrappers),    BEHAVIOUR(has_rust_names),      BEHAVIOUR(has_hot_member),
+        BEHAVIOUR(has_slow_member),  BEHAVIOUR(has_handler_in_wait), BEHAVIOUR(leaves_wait_early),
+        BEHAVIOUR(has_many_threads), BEHAVIOUR(starts_amid_signals), {0}};
     sem_init(&done, 0, 0);
     return behave(behaviours, argv[argc - 1]);
 }

@@ -1,5 +1,6 @@
 /* Measures what recording adds to the work that it records, so that this can be taken off again. */
 #include <pthread.h>
+#include <signal.h>
 
 #include "capture/sources/preload/library/recorder.h"
 
@@ -18,7 +19,7 @@ static uint32_t median(uint32_t values[PROBE_ROUNDS]) {
 
 /* Records bare calls into a scratch log, so that all the work that they show is cost. An event's
  * includes the lock itself, which the simulated machine charges again. */
-void recorder_measure_own_cost(void) {
+static void measure_in_scratch_lane(void) {
     static pthread_mutex_t probe;
     static LogEntry events[3 * PROBE_CALLS];
     static Lane scratch;
@@ -58,4 +59,12 @@ void recorder_measure_own_cost(void) {
     shared->pause_cost = median(pause_costs);
     shared->event_cost =
         median(event_costs) | 1; /* never 0, which says that it is not measured yet */
+}
+
+/* A tick or a handler would log in the scratch lane, which has no chunks to grow into. */
+void recorder_measure_own_cost(void) {
+    uint64_t mask = UINT64_MAX;
+    RAW_CALL(rt_sigprocmask, SIG_SETMASK, &mask, &mask, sizeof mask);
+    measure_in_scratch_lane();
+    RAW_CALL(rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof mask);
 }
