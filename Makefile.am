@@ -93,22 +93,23 @@ libsmpsim_a_SOURCES = \
   capture/arch/registers.h capture/arch/sizes.h capture/arch/thread_copy.c \
   capture/arch/thread_copy.h capture/arch/traced.c capture/arch/traced.h capture/ahead/burst.c \
   capture/ahead/burst.h capture/ahead/deadline.c capture/ahead/deadline.h \
-  capture/ahead/lock_test.c capture/ahead/lock_test.h capture/ahead/sample.h capture/ahead/spins.c \
-  capture/ahead/spins.h capture/ahead/walks.c capture/ahead/walks.h capture/history/event.h \
-  capture/history/flows.c capture/history/flows.h capture/history/history.c \
-  capture/history/history.h capture/history/kernel_time.h capture/history/links.c \
-  capture/history/links.h capture/history/lock_trace.c capture/history/lock_trace.h \
-  capture/history/statements.c capture/history/statements.h capture/history/thinning.c \
-  capture/history/thinning.h capture/history/vote.h capture/history/warnings.c \
-  capture/history/warnings.h capture/history/weave.c capture/history/weave.h \
-  capture/launch/calibrate.c capture/launch/calibrate.h capture/launch/child.c \
-  capture/launch/child.h capture/launch/cost_loops.c capture/launch/cost_loops.h \
-  capture/launch/cpu_text.h capture/launch/executable.c capture/launch/executable.h \
-  capture/launch/host.c capture/launch/host.h capture/launch/kernel_files.c \
-  capture/launch/kernel_files.h capture/launch/locate.c capture/launch/locate.h \
-  capture/launch/memory_loops.c capture/launch/pretence.c capture/launch/pretence.h \
-  capture/launch/release.c capture/launch/release.h capture/launch/same_input.c \
-  capture/launch/same_input.h capture/names/callers.c capture/names/callers.h \
+  capture/ahead/lock_test.c capture/ahead/lock_test.h capture/ahead/queue_test.c \
+  capture/ahead/queue_test.h capture/ahead/sample.h capture/ahead/spins.c capture/ahead/spins.h \
+  capture/ahead/walks.c capture/ahead/walks.h capture/history/event.h capture/history/flows.c \
+  capture/history/flows.h capture/history/history.c capture/history/history.h \
+  capture/history/kernel_time.h capture/history/links.c capture/history/links.h \
+  capture/history/lock_trace.c capture/history/lock_trace.h capture/history/statements.c \
+  capture/history/statements.h capture/history/thinning.c capture/history/thinning.h \
+  capture/history/vote.h capture/history/warnings.c capture/history/warnings.h \
+  capture/history/weave.c capture/history/weave.h capture/launch/calibrate.c \
+  capture/launch/calibrate.h capture/launch/child.c capture/launch/child.h \
+  capture/launch/cost_loops.c capture/launch/cost_loops.h capture/launch/cpu_text.h \
+  capture/launch/executable.c capture/launch/executable.h capture/launch/host.c \
+  capture/launch/host.h capture/launch/kernel_files.c capture/launch/kernel_files.h \
+  capture/launch/locate.c capture/launch/locate.h capture/launch/memory_loops.c \
+  capture/launch/pretence.c capture/launch/pretence.h capture/launch/release.c \
+  capture/launch/release.h capture/launch/same_input.c capture/launch/same_input.h \
+  capture/launch/timer_lead.c capture/names/callers.c capture/names/callers.h \
   capture/names/debug_info.c capture/names/debug_info.h capture/names/go_table.c \
   capture/names/go_table.h capture/names/naming.c capture/names/naming.h capture/names/places.h \
   capture/names/ranges.c capture/names/ranges.h capture/names/skews.c capture/names/skews.h \
@@ -205,10 +206,11 @@ PLAIN_CC = $(CC) -std=c11 -pthread -D_GNU_SOURCE -I$(srcdir) $(CPPFLAGS) -Wall -
   $(LDFLAGS) -fno-sanitize=all
 
 preload_sources = \
-  capture/ahead/burst.c capture/ahead/deadline.c capture/ahead/lock_test.c capture/ahead/spins.c \
-  capture/ahead/walks.c capture/arch/copied_memory.c capture/arch/instructions.c \
-  capture/arch/natively.c capture/arch/pipeline.c capture/arch/registers.c \
-  capture/arch/thread_copy.c capture/launch/executable.c capture/sources/preload/library/attach.c \
+  capture/ahead/burst.c capture/ahead/deadline.c capture/ahead/lock_test.c \
+  capture/ahead/queue_test.c capture/ahead/spins.c capture/ahead/walks.c \
+  capture/arch/copied_memory.c capture/arch/instructions.c capture/arch/natively.c \
+  capture/arch/pipeline.c capture/arch/registers.c capture/arch/thread_copy.c \
+  capture/launch/executable.c capture/sources/preload/library/attach.c \
   capture/sources/preload/library/channels.c capture/sources/preload/library/clock.c \
   capture/sources/preload/library/cpus.c capture/sources/preload/library/following.c \
   capture/sources/preload/library/launches.c capture/sources/preload/library/looking.c \
@@ -218,32 +220,33 @@ preload_sources = \
   capture/sources/preload/library/openmp/wrap_regions.c \
   capture/sources/preload/library/openmp/wrap_tasks.c capture/sources/preload/library/own_cost.c \
   capture/sources/preload/library/parking.c capture/sources/preload/library/places.c \
-  capture/sources/preload/library/pretended_files.c capture/sources/preload/library/ranges.c \
-  capture/sources/preload/library/real.c capture/sources/preload/library/recorder.c \
-  capture/sources/preload/library/rseq.c capture/sources/preload/library/samples.c \
-  capture/sources/preload/library/table.c capture/sources/preload/library/threads.c \
-  capture/sources/preload/library/ticks.c capture/sources/preload/library/tracer.c \
-  capture/sources/preload/library/unwind.c capture/sources/preload/library/words.c \
-  capture/sources/preload/library/wrap_blocking.c capture/sources/preload/library/wrap_clocks.c \
-  capture/sources/preload/library/wrap_files.c capture/sources/preload/library/wrap_forks.c \
-  capture/sources/preload/library/wrap_guards.c capture/sources/preload/library/wrap_locks.c \
-  capture/sources/preload/library/wrap_memory.c capture/sources/preload/library/wrap_processes.c \
-  capture/sources/preload/library/wrap_signals.c capture/sources/preload/library/wrap_syscall.c \
-  capture/sources/preload/library/wrap_threads.c capture/sources/preload/library/wrap_waits.c \
-  capture/sources/preload/library/wrap_yields.c
+  capture/sources/preload/library/pretended_files.c capture/sources/preload/library/queues.c \
+  capture/sources/preload/library/ranges.c capture/sources/preload/library/real.c \
+  capture/sources/preload/library/recorder.c capture/sources/preload/library/rseq.c \
+  capture/sources/preload/library/samples.c capture/sources/preload/library/table.c \
+  capture/sources/preload/library/threads.c capture/sources/preload/library/ticks.c \
+  capture/sources/preload/library/tracer.c capture/sources/preload/library/unwind.c \
+  capture/sources/preload/library/words.c capture/sources/preload/library/wrap_blocking.c \
+  capture/sources/preload/library/wrap_clocks.c capture/sources/preload/library/wrap_files.c \
+  capture/sources/preload/library/wrap_forks.c capture/sources/preload/library/wrap_guards.c \
+  capture/sources/preload/library/wrap_locks.c capture/sources/preload/library/wrap_memory.c \
+  capture/sources/preload/library/wrap_processes.c capture/sources/preload/library/wrap_signals.c \
+  capture/sources/preload/library/wrap_syscall.c capture/sources/preload/library/wrap_threads.c \
+  capture/sources/preload/library/wrap_waits.c capture/sources/preload/library/wrap_yields.c
 preload_headers = \
-  capture/ahead/burst.h capture/ahead/deadline.h capture/ahead/lock_test.h capture/ahead/sample.h \
-  capture/ahead/spins.h capture/ahead/walks.h capture/arch/clocks.h capture/arch/copied_memory.h \
-  capture/arch/instructions.h capture/arch/pipeline.h capture/arch/registers.h \
-  capture/arch/sizes.h capture/arch/thread_copy.h capture/sources/preload/library/calls.h \
-  capture/sources/preload/library/channels.h capture/sources/preload/library/clock.h \
-  capture/sources/preload/library/cpus.h capture/sources/preload/library/descriptors.h \
-  capture/sources/preload/library/following.h capture/sources/preload/library/launches.h \
-  capture/sources/preload/library/looking.h capture/sources/preload/library/monitor.h \
-  capture/sources/preload/library/objects.h capture/sources/preload/library/openmp/runtimes.h \
-  capture/sources/preload/library/openmp/teams.h capture/sources/preload/library/parking.h \
-  capture/sources/preload/library/places.h capture/sources/preload/library/preload.h \
-  capture/sources/preload/library/pretended_files.h capture/sources/preload/library/probes.h \
+  capture/ahead/burst.h capture/ahead/deadline.h capture/ahead/lock_test.h \
+  capture/ahead/queue_test.h capture/ahead/sample.h capture/ahead/spins.h capture/ahead/walks.h \
+  capture/arch/clocks.h capture/arch/copied_memory.h capture/arch/instructions.h \
+  capture/arch/pipeline.h capture/arch/registers.h capture/arch/sizes.h capture/arch/thread_copy.h \
+  capture/sources/preload/library/calls.h capture/sources/preload/library/channels.h \
+  capture/sources/preload/library/clock.h capture/sources/preload/library/cpus.h \
+  capture/sources/preload/library/descriptors.h capture/sources/preload/library/following.h \
+  capture/sources/preload/library/launches.h capture/sources/preload/library/looking.h \
+  capture/sources/preload/library/monitor.h capture/sources/preload/library/objects.h \
+  capture/sources/preload/library/openmp/runtimes.h capture/sources/preload/library/openmp/teams.h \
+  capture/sources/preload/library/parking.h capture/sources/preload/library/places.h \
+  capture/sources/preload/library/preload.h capture/sources/preload/library/pretended_files.h \
+  capture/sources/preload/library/probes.h capture/sources/preload/library/queues.h \
   capture/sources/preload/library/ranges.h capture/sources/preload/library/real.h \
   capture/sources/preload/library/recorder.h capture/sources/preload/library/rseq.h \
   capture/sources/preload/library/table.h capture/sources/preload/library/threads.h \

@@ -101,7 +101,7 @@ typedef struct {
         "the cost of that is not known",                                                           \
         .next = TRY_MEASURING)                                                                     \
     ROW(DOUBT_LONG_HOLDS, "long_holds", MAY_BE_LOCKED,                                             \
-        "a hidden lock is held, and the samples do not show by which thread", .next = TRY_DEEP)    \
+        "a hidden lock may be held, which the samples measure only roughly", .next = TRY_DEEP)     \
     ROW(DOUBT_WRITERS, "writers", MAY_BE_LOCKED, "writers may hold a hidden reader-writer lock",   \
         .next = TRY_DEEP)                                                                          \
     ROW(DOUBT_UNSEEN_TASKS, "unseen_tasks", MAY_BE_SERIAL,                                         \

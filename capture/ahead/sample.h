@@ -37,7 +37,8 @@ typedef struct {
 /* A hidden lock that some thread held. */
 typedef struct {
     uint64_t address;
-    bool was_waited_for; /* inside glibc, or by a thread that ran in step */
+    bool was_waited_for;
+    bool is_own; /* for sure: the sampled thread was seen to take it */
 } HeldLock;
 
 /* A stop just after a sample, and the few accesses that the thread was then about to make. */

@@ -111,6 +111,10 @@ static inline bool object_is_lock(ObjectType type) {
     return type <= OBJECT_OWN_LOCK;
 }
 
+static inline bool object_spins_in_order(ObjectType type) {
+    return type == OBJECT_TICKET_LOCK || type == OBJECT_QUEUE_LOCK;
+}
+
 static inline bool event_accesses_line(const Event *event) {
     return event->type >= EVENT_ATOMIC && event->type <= EVENT_READ;
 }

@@ -126,8 +126,7 @@ static void declare_row(const Statements *out, const SyncObject *lock) {
         put(out, (Record){RECORD_LINES, row, .amount = 1});
     bool spins = lock->type == OBJECT_SPIN ||
                  (lock->type >= OBJECT_TAS_LOCK && lock->type <= OBJECT_SPINNING_RWLOCK);
-    if (lock->type == OBJECT_RUNTIME_LOCK ||
-        (spins && (out->history->is_deep || lock->stands_for > 0)))
+    if ((spins && out->kind == TRACE_OF_LOCKS) || lock->type == OBJECT_RUNTIME_LOCK)
         put(out, (Record){RECORD_UNPREEMPTED, .name = row});
 }
 

@@ -69,10 +69,6 @@ Machine machine_for_loops(const LoopTimes *times) {
     return machine;
 }
 
-static int compare_doubles(const void *a, const void *b) {
-    return ORDER_OF(*(const double *)a, *(const double *)b);
-}
-
 /* Each loop's time is the one at that share of its sorted rounds. */
 static Machine machine_at(const Calibration *calibration, double share_for_lines, double share) {
     LoopTimes times = calibration->rounds[0];
@@ -80,7 +76,7 @@ static Machine machine_at(const Calibration *calibration, double share_for_lines
         double sorted[MOST_ROUNDS] = {0};
         for (size_t i = 0; i < calibration->count; i++)
             sorted[i] = calibration->rounds[i].ns[loop];
-        qsort(sorted, calibration->count, sizeof *sorted, compare_doubles);
+        sort_times(sorted, calibration->count);
         bool moves_line = loop < LOOP_ATOMIC || loop == LOOP_SHARED_ATOMIC;
         double place = (moves_line ? share_for_lines : share) * (double)(calibration->count - 1);
         times.ns[loop] = sorted[lround(place)];

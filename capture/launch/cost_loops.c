@@ -170,6 +170,10 @@ static int compare_doubles(const void *a, const void *b) {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
+void sort_times(double *ns, size_t count) {
+    qsort(ns, count, sizeof *ns, compare_doubles);
+}
+
 typedef struct {
     int trials, home;
     cpu_set_t
@@ -196,7 +200,7 @@ static Medians run_trials(Bench *bench, int partner_cpu, void (*ask)(Trial *, in
         ask(&trial, number);
     pthread_join(partner, NULL);
     for (size_t i = 0; i < 2; i++)
-        qsort(trial.ns[i], (size_t)trial.trials, sizeof(double), compare_doubles);
+        sort_times(trial.ns[i], (size_t)trial.trials);
     return (Medians){trial.ns[0][trial.trials / 2], trial.ns[1][trial.trials / 2]};
 }
 
@@ -308,6 +312,6 @@ double calibrate_page_fault_ns(void) {
         ns[round] = (now_ns() - began) / PAGES;
         munmap(pages, PAGES * page);
     }
-    qsort(ns, ROUNDS, sizeof *ns, compare_doubles);
+    sort_times(ns, ROUNDS);
     return ns[ROUNDS / 2];
 }

@@ -37,5 +37,10 @@ typedef struct {
 
 bool calibrate_rounds(Calibration *calibration, size_t rounds, int trials, Error *error);
 
+void sort_times(double *ns, size_t count);
+
 double calibrate_cycle_ns(void);
 double calibrate_page_fault_ns(void);
+
+/* How much of a timer's delay is gone before the signal handler that set it has returned. */
+double calibrate_timer_lead_ns(void);

@@ -1,8 +1,9 @@
 /* Works out how often a row of hidden locks is taken, and for how long it is held.
  *
  * Bursts show short holds whole. Most bursts show nothing of a long one, so each sample also notes
- * whether the lock is held. If so, the holder is one of the threads that were waiting for the CPU,
- * and each of those is sampled once before the holder can go on. So each counts for its share. */
+ * whether the lock is held. Unless the holder is known, it is one of the threads that were waiting
+ * for the CPU, and each of those is sampled once before the holder can go on. So each counts for
+ * its share. */
 #include <math.h>
 
 #include "capture/samples/survey.h"
@@ -37,12 +38,16 @@ static HoldsSeen holds_in(const Survey *survey, const SeenBurst *burst, uint32_t
 }
 
 /* The member that it found held, or 0. */
-static uint32_t held_in(const Survey *survey, const ThreadSample *sample, uint32_t row) {
+static uint32_t held_in(const Survey *survey, const ThreadSample *sample, uint32_t row,
+                        bool *is_own) {
     for (uint32_t i = 0; i < sample->held_count && i < MOST_HELD_WORDS; i++) {
         uint32_t lock =
             number_map_find(&survey->lock_places, place_in_sample(sample, sample->held[i].address));
-        if (lock != NO_NUMBER && survey->locks.items[lock].row == row)
+        if (lock != NO_NUMBER && survey->locks.items[lock].row == row &&
+            !(survey->spun_share > 0 && object_spins_in_order(survey->locks.items[lock].type))) {
+            *is_own = sample->held[i].is_own;
             return lock;
+        }
     }
     return 0;
 }
@@ -77,6 +82,7 @@ static void make_short_snippets(Survey *survey, SampledRow *row, uint32_t number
 /* What the threads of one routine do with the row. */
 typedef struct {
     double sampled_ns, held_ns, unsure_ns;
+    double held_samples; /* by their shares */
     double burst_ns, takes;
     ARRAY(StrandStep) steps; /* each take that was seen */
 } LongHolds;
@@ -84,11 +90,14 @@ typedef struct {
 static void add_sample(Survey *survey, LongHolds *sum, const PlacedSample *sample,
                        const SeenBurst *burst, uint32_t row) {
     HoldsSeen holds = burst ? holds_in(survey, burst, row) : (HoldsSeen){0};
-    uint32_t held = holds.shows_lock ? 0 : held_in(survey, sample->taken, row);
+    bool is_own = false;
+    uint32_t held = holds.shows_lock ? 0 : held_in(survey, sample->taken, row, &is_own);
     double share = holds.shows_lock ? holds.held_ns / sample->taken->burst_ns
+                   : is_own         ? 1
                    : held           ? 1.0 / (sample->taken->rivals + 1.0)
                                     : 0;
     sum->sampled_ns += sample_ns(sample);
+    sum->held_samples += share;
     sum->held_ns += share * sample_ns(sample);
     sum->unsure_ns += (held && sample->taken->has_slept ? 1 : share) * sample_ns(sample);
     sum->burst_ns += burst ? sample->taken->burst_ns * burst->stretch : 0;
@@ -107,6 +116,18 @@ static void add_sample(Survey *survey, LongHolds *sum, const PlacedSample *sampl
 
 static uint32_t routine_of(const Survey *survey, const PlacedSample *sample) {
     return thread_at(survey->history, sample->thread)->routine;
+}
+
+/* Few samples fall in holds, so their count is off by about its root. Nothing shows who holds a
+ * lock while others queue for it. */
+static double gloomy_held_ns(const Survey *survey, const LongHolds *sum, uint32_t row) {
+    double unsure_ns = sum->unsure_ns;
+    for (const SeenLock *lock = survey->locks.items;
+         lock < survey->locks.items + survey->locks.count; lock++)
+        if (lock->row == row && object_spins_in_order(lock->type) && sum->steps.count > 0)
+            unsure_ns = fmax(unsure_ns, survey->spun_share * sum->sampled_ns);
+    double error = sum->held_samples > 0 ? 1 / sqrt(fmax(sum->held_samples, 1)) : 0;
+    return fmin(fmax(unsure_ns, sum->held_ns * (1 + error)), sum->sampled_ns);
 }
 
 /* Each burst gives way to one whole round of a hold and a gap. Returns the gloomy time held. */
@@ -134,7 +155,7 @@ static double make_rounds(Survey *survey, SampledRow *row, uint32_t number, uint
         snippet->steps->hold_ns = (float)(round_ns * sum.held_ns / sum.sampled_ns);
     }
     free(sum.steps.items);
-    return sum.unsure_ns > sum.held_ns ? sum.unsure_ns : 0;
+    return gloomy_held_ns(survey, &sum, number);
 }
 
 static void make_long_snippets(Survey *survey, SampledRow *row, uint32_t number) {

@@ -255,12 +255,29 @@ static void follow_events(const History *history, const PlacedSample *sample, si
     }
 }
 
+/* Each time that a holder is preempted, the other threads come to spin. */
+static double find_spun_share(const Survey *survey) {
+    const History *history = survey->history;
+    double spins = 0;
+    FOR_EACH_THREAD (thread, history) {
+        const HistoryThread *own = thread_at(history, thread);
+        for (const Event *event = own->events.items; event < own->events.items + own->events.count;
+             event++)
+            spins += event->type == EVENT_WAIT_END &&
+                     object_of_event(history, event)->type == OBJECT_SPIN_WORD &&
+                     object_of_event(history, event)->is_priced;
+    }
+    double ticks = (double)survey->profile->samples.count;
+    return fmin(spins / fmax(ticks * (double)(history->threads.count - 1), 1), 1);
+}
+
 void survey_locks(Survey *survey) {
     History *history = survey->history;
     LockSearch search = {.survey = survey};
     history->has_failed |= number_map_add(&survey->lock_places, 0) == NO_NUMBER ||
                            !ARRAY_PUSH(survey->locks, (SeenLock){0});
     list_objects(&search);
+    survey->spun_share = find_spun_share(survey);
     FOR_EACH_SAMPLE (sample, survey->profile)
         if (!history->has_failed)
             list_locks(&search, sample);

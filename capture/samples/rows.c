@@ -272,6 +272,15 @@ static void add_strand(Survey *survey, SampledRow *row, uint32_t number) {
     PUSH_OR_FAIL(history, history->strands, strand);
 }
 
+/* Waits for a lock are left to its row, so without one nothing stands for them. */
+static void doubt_unpriced_spins(const Survey *survey) {
+    for (const SeenLock *lock = survey->locks.items;
+         lock < survey->locks.items + survey->locks.count; lock++)
+        if (lock->object)
+            return;
+    history_doubt(survey->history, (HistoryDoubt){DOUBT_LONG_HOLDS, .size = survey->spun_share});
+}
+
 void make_strands(Survey *survey) {
     History *history = survey->history;
     RowMaker maker = {.survey = survey};
@@ -293,6 +302,7 @@ void make_strands(Survey *survey) {
             break;
         add_strand(survey, heaviest, (uint32_t)(heaviest - maker.rows.items));
     }
+    doubt_unpriced_spins(survey);
     free(maker.rows.items);
     names_free(&maker.keys);
 }

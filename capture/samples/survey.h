@@ -58,6 +58,7 @@ typedef struct {
     ARRAY(SeenBurst) bursts; /* in the order of the profile */
     NumberMap lock_places;
     ARRAY(SeenLock) locks;
+    double spun_share; /* of the ticks that fell in a hidden lock's hold, by the spins for it */
     ARRAY(SharedLine) lines;
     NumberMap named_places; /* in the code, numbered like their names */
     ARRAY(const char *) place_names;

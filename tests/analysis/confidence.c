@@ -42,7 +42,7 @@ START_TEST(the_first_sentence_has_the_range_the_widest_doubt_and_its_step) {
     const char *sentence = expect(0, "smpsim t.trace --cpus 1,16 | tr '\\n' ' '").out;
     ck_assert_ptr_eq(strstr(sentence, "t: " CANNOT_TELL ": its speed-up on 16 CPUs lies"),
                      sentence);
-    ASSERT_CONTAINS(sentence, "and 16x, since for 50% of the time a hidden lock is held");
+    ASSERT_CONTAINS(sentence, "and 16x, since for 50% of the time a hidden lock may be held");
     ASSERT_CONTAINS(sentence, "(table_lock); run it again with --deep");
     ck_assert(!contains(sentence, "at most"));
 }

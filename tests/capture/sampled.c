@@ -23,6 +23,8 @@ static const struct {
     {"spin 8 80000 200 200", "lock", "own_word", NULL},
     {"yield 8 80000 200 200", "lock", "own_word", NULL},
     {"futex 8 80000 200 200", "lock", "own_word", NULL},
+    {"ticket 8 80000 200 200", "lock", "tickets", NULL},
+    {"queue 8 80000 200 200", "lock", "tail", NULL},
     {"forked 8 80000 200 200", "lock", "futex (sharing.c:", NULL},
 };
 
@@ -59,6 +61,26 @@ START_TEST(spinning_at_a_barrier_is_no_work) {
 }
 END_TEST
 
+/* A round takes some tens of microseconds, and a fifth of it is under the lock. */
+START_TEST(a_long_hold_of_a_spin_lock_is_given_to_its_holder) {
+    ASSERT_NEAR(predict("spin 8 2500 40000 10000")->runs[1].speedup, 5, 0.5);
+}
+END_TEST
+
+/* Stopping a thread often, to find its spins, adds nothing to its work. */
+START_TEST(short_phases_between_spins_keep_their_length) {
+    double alone = predict("padded 8 300 30000")->runs[1].cpu_time[ACTIVITY_WORK];
+    double spinning = predict("spinning_barrier 8 300 30000 0")->runs[1].cpu_time[ACTIVITY_WORK];
+    ASSERT_NEAR(spinning, alone, 0.5);
+}
+END_TEST
+
+/* A preempted holder would otherwise make one CPU several times slower, and eight seem better. */
+START_TEST(a_posix_spin_lock_is_judged_against_its_work) {
+    ASSERT_NEAR(predict("posix_spin 8 1000 10000 10000")->runs[1].speedup, 2, 0.2);
+}
+END_TEST
+
 START_TEST(a_program_under_a_sanitizer_runs_and_is_doubted) {
     if (shell(format("cc -fsanitize=undefined -D_GNU_SOURCE -pthread -I%s %s -o checked",
                      source_path(""), source_path("tests/programs/sharing.c")))
@@ -75,5 +97,8 @@ void add_sampled_tests(TCase *tests) {
     ADD_LOOP(what_keeps_nobody_out_scales, COUNT_OF(SCALING));
     ADD_TEST(padding_an_array_is_one_change);
     ADD_TEST(spinning_at_a_barrier_is_no_work);
+    ADD_TEST(a_long_hold_of_a_spin_lock_is_given_to_its_holder);
+    ADD_TEST(short_phases_between_spins_keep_their_length);
+    ADD_TEST(a_posix_spin_lock_is_judged_against_its_work);
     ADD_TEST(a_program_under_a_sanitizer_runs_and_is_doubted);
 }

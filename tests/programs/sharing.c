@@ -67,6 +67,14 @@ static void spin(void) {
     atomic_store_explicit(word, 0, memory_order_release);
 }
 
+static pthread_spinlock_t spin_lock;
+
+static void posix_spin(void) {
+    pthread_spin_lock(&spin_lock);
+    multiply(inside);
+    pthread_spin_unlock(&spin_lock);
+}
+
 static void yield(void) {
     while (atomic_exchange(word, 1))
         sched_yield();
@@ -129,7 +137,7 @@ static void readers(void) {
 }
 
 /* Thread 0 does `inside` more, and the rest wait for it. */
-static void barrier(void) {
+static void meet(bool yields) {
     static _Alignas(128) atomic_long arrivals, generation;
     multiply(self == 0 ? inside : 0);
     long current = generation;
@@ -138,7 +146,16 @@ static void barrier(void) {
         generation++;
     }
     while (generation == current)
-        sched_yield();
+        if (yields)
+            sched_yield();
+}
+
+static void barrier(void) {
+    meet(true);
+}
+
+static void spinning_barrier(void) {
+    meet(false);
 }
 
 static void random_number(void) {
@@ -150,11 +167,24 @@ static void allocation(void) {
     free(block);
 }
 
-static const Behaviour OPERATIONS[] = {
-    BEHAVIOUR(counter),       BEHAVIOUR(own_counter), BEHAVIOUR(neighbours), BEHAVIOUR(padded),
-    BEHAVIOUR(pin),           BEHAVIOUR(spin),        BEHAVIOUR(yield),      BEHAVIOUR(futex),
-    BEHAVIOUR(ticket),        BEHAVIOUR(queue),       BEHAVIOUR(readers),    BEHAVIOUR(barrier),
-    BEHAVIOUR(random_number), BEHAVIOUR(allocation),  {"forked", futex},     {0}};
+static const Behaviour OPERATIONS[] = {BEHAVIOUR(counter),
+                                       BEHAVIOUR(own_counter),
+                                       BEHAVIOUR(neighbours),
+                                       BEHAVIOUR(padded),
+                                       BEHAVIOUR(pin),
+                                       BEHAVIOUR(spin),
+                                       BEHAVIOUR(yield),
+                                       BEHAVIOUR(futex),
+                                       BEHAVIOUR(ticket),
+                                       BEHAVIOUR(queue),
+                                       BEHAVIOUR(readers),
+                                       BEHAVIOUR(barrier),
+                                       BEHAVIOUR(spinning_barrier),
+                                       BEHAVIOUR(posix_spin),
+                                       BEHAVIOUR(random_number),
+                                       BEHAVIOUR(allocation),
+                                       {"forked", futex},
+                                       {0}};
 
 static void *run_rounds(void *operation) {
     static atomic_long started;
@@ -185,6 +215,7 @@ static void run_threads(const Behaviour *operation) {
 }
 
 int main(int count, char **arguments) {
+    pthread_spin_init(&spin_lock, PTHREAD_PROCESS_PRIVATE);
     long *numbers[] = {&threads, &rounds, &outside, &inside};
     for (int i = 2; i < count && i < 6; i++)
         *numbers[i - 2] = strtol(arguments[i], NULL, 10);

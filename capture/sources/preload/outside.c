@@ -49,8 +49,8 @@ static void sample_blocking(Shared *shared, Lane *lane, int32_t id, uint64_t per
         arguments[i] = strtoull(next, &next, 16);
     bool is_on_lock = call == SYS_futex && is_on_glibc_lock(arguments);
     if (is_on_lock)
-        shared_watch_lock(
-            shared, (LockWord){arguments[0], lane->image, sizeof(int), true, .was_slept_on = true});
+        shared_watch_lock(shared, (LockWord){arguments[0], lane->image, sizeof(int), true,
+                                             .was_waited_for = true});
     lane->lock_samples += is_on_lock || is_about_memory(call);
     lane->futex_samples += call == SYS_futex && !is_on_lock;
     lane->unlogged_wait_ns += call == SYS_futex && !is_on_lock ? period_ns : 0;

@@ -54,7 +54,7 @@ typedef struct {
     uint32_t image;
     uint8_t size;
     bool is_free_at_zero; /* or else only then held */
-    bool was_slept_on;    /* inside glibc */
+    bool was_waited_for;
 } LockWord;
 
 typedef enum {
@@ -135,7 +135,7 @@ typedef struct {
     uint32_t stamp_check; /* random, to tell this run's stamps from a file's older ones */
     uint64_t pid_namespace;
     bool times_every_hold, runs_on_one_cpu, uses_perf_events, is_sampled;
-    float cycle_ns, atomic_ns;
+    float cycle_ns, atomic_ns, timer_lead_ns;
     bool is_deep;       /* the recording is made under the deep tracer */
     uint32_t told_cpus; /* 0 to tell the truth */
     cpu_set_t real_cpus, one_cpu;
@@ -202,7 +202,7 @@ static inline ProgramPlaces places_in(const Shared *shared) {
 /* It takes the place of any other with its hash. */
 static inline void shared_watch_lock(Shared *shared, LockWord lock) {
     LockWord *place = &shared->watched_locks[scramble(lock.address + lock.image) % WATCHED_LOCKS];
-    lock.was_slept_on |= place->address == lock.address && place->was_slept_on;
+    lock.was_waited_for |= place->address == lock.address && place->was_waited_for;
     *place = lock;
 }
 

@@ -1,6 +1,7 @@
 #include "capture/sources/preload/library/parking.h"
 
 #include "capture/sources/preload/library/following.h"
+#include "capture/sources/preload/library/queues.h"
 #include "capture/sources/preload/library/recorder.h"
 #include "capture/sources/preload/library/words.h"
 
@@ -55,7 +56,8 @@ static bool watch_words(Parked *parked) {
     return parked->count > 0;
 }
 
-/* If that cannot be tried, the thread had better go and look for itself. */
+/* A copy that changes things has left the spin, even if it soon comes back. If that cannot be
+ * tried, the thread had better go and look for itself. */
 static bool ends_spin(const Parked *parked, uint32_t which, uint64_t value) {
     const SpinStop *stop = parked->stop;
     Lookout *lookout = lookout_borrow(stop->registers);
@@ -66,7 +68,7 @@ static bool ends_spin(const Parked *parked, uint32_t which, uint64_t value) {
         copy_set_word(lookout->copy, stop->spin.words[which], value))
         find_spin(lookout->copy, &spin);
     lookout_return();
-    return spin.verdict == SPIN_NONE;
+    return spin.verdict == SPIN_NONE || spin.word_count == 0;
 }
 
 static void log_end(uint32_t word, uint64_t tick) {
@@ -114,10 +116,14 @@ static bool sleep_until_end(Parked *parked, uint64_t began) {
     }
 }
 
+/* Its word stays watched, which shows who takes it. */
 static void note_lock(const Parked *parked) {
+    enum { WATCH_NS = 1000000000 };
+    Touch word = parked->stop->spin.words[0];
+    word_watch(word.address, word.size, word.before, WATCH_NS);
     shared->objects[parked->words[0]->object].is_lock = true;
-    shared_watch_lock(shared, (LockWord){parked->words[0]->address, process.image,
-                                         parked->words[0]->size, .is_free_at_zero = true});
+    shared_watch_lock(
+        shared, (LockWord){word.address, process.image, word.size, true, .was_waited_for = true});
 }
 
 /* The way into and out of a signal's handler is no work of the program's. */
@@ -135,6 +141,11 @@ static void take_off_spinning(const SpinStop *stop, double work_ns) {
                   : state->delay_ns > 0 ? without_signal(state, work_ns) / 2
                                         : 0;
     recorder_take_off(work_ns - kept);
+}
+
+static double least_delay_ns(const SpinState *state) {
+    return state->stretch_ns < LEAST_DELAY_NS ? lesser(queues_delay_ns(), LEAST_DELAY_NS)
+                                              : LEAST_DELAY_NS;
 }
 
 /* While nobody else works, it is left to spin for longer and longer, in case it counts to a limit.
@@ -163,13 +174,15 @@ void parking_wait(const SpinStop *stop, double work_ns) {
                        whole_microseconds(ns_since(began) + (stop->caller ? 0 : work_ns)),
                        EVENT_UNSEEN_WAIT, FLAG_SPUN},
             clock_ticks());
+    else if (!stop->caller)
+        queues_note_turn(stop->registers, stop->spin.words[0]);
     bool is_alone = can_park && state->is_spinning && shared->progress == progress_before;
     state->stretch_ns = state->quiet_ns = 0;
     state->has_spun = !stop->caller; /* one that yields comes here by itself */
     this_thread.may_block = false;
     state->delay_ns = !state->has_spun ? 0
                       : is_alone       ? lesser(4 * state->delay_ns + LEAST_DELAY_NS, MOST_DELAY_NS)
-                                       : LEAST_DELAY_NS;
+                                       : least_delay_ns(state);
 }
 
 void parking_note_work(double work_ns) {
@@ -185,7 +198,7 @@ void parking_note_work(double work_ns) {
     state->quiet_ns += kept;
     state->has_spun = state->quiet_ns < QUIET_NS;
     double delay_ns =
-        state->stretch_ns / 4 > LEAST_DELAY_NS ? state->stretch_ns / 4 : LEAST_DELAY_NS;
+        state->stretch_ns / 4 > LEAST_DELAY_NS ? state->stretch_ns / 4 : least_delay_ns(state);
     state->delay_ns = state->has_spun && delay_ns < MOST_DELAY_NS ? delay_ns : 0;
 }
 

@@ -8,9 +8,11 @@
 #include "capture/sources/preload/library/following.h"
 #include "capture/sources/preload/library/parking.h"
 #include "capture/sources/preload/library/places.h"
+#include "capture/sources/preload/library/queues.h"
 #include "capture/sources/preload/library/ranges.h"
 #include "capture/sources/preload/library/recorder.h"
 #include "capture/sources/preload/library/threads.h"
+#include "capture/sources/preload/library/words.h"
 
 /* Samples and bursts get half as frequent after each so many, so a long run stays small. Bursts
  * come in runs, since it takes those that follow each other to show that a line is shared. */
@@ -86,16 +88,22 @@ static void add_stack(ThreadSample *sample, const Registers *registers) {
     }
 }
 
+/* A thread with fine ticks has too few rivals between its stops to tell by, but those stops show
+ * who took a lock. */
 static void add_held_locks(ThreadSample *sample) {
     for (size_t i = 0; i < WATCHED_LOCKS && sample->held_count < MOST_HELD_WORDS; i++) {
         LockWord lock = shared->watched_locks[i];
         uint64_t value = 0;
-        if (lock.image == process.image && lock.size <= sizeof value &&
-            read_own_memory(lock.address, &value, lock.size) &&
-            (value != 0) == lock.is_free_at_zero) {
-            sample->held[sample->held_count++] = (HeldLock){lock.address, lock.was_slept_on};
-            add_mapping(sample, lock.address);
-        }
+        if (lock.image != process.image || lock.size > sizeof value ||
+            !read_own_memory(lock.address, &value, lock.size) ||
+            (value != 0) != lock.is_free_at_zero)
+            continue;
+        uint32_t taker = this_thread.lane->spin.has_spun ? word_taker(lock.address) : 0;
+        bool is_own = &shared->lanes[taker] == this_thread.lane;
+        if (taker && !is_own)
+            continue;
+        sample->held[sample->held_count++] = (HeldLock){lock.address, lock.was_waited_for, is_own};
+        add_mapping(sample, lock.address);
     }
 }
 
@@ -195,6 +203,23 @@ static void look_again(const Registers *registers, uint64_t began_ns) {
     lookout_return();
 }
 
+/* Threads that have waited for one lock go on in the same phase. In a regular program the ticks
+ * would then miss all their holds, or hit them all. So each loses a random part of its turn. */
+static void shift_phase(const ThreadSample *sample) {
+    enum { LONGEST_SHIFT_NS = 400000 };
+    bool has_waited = false;
+    for (const LockWord *lock = shared->watched_locks; lock < shared->watched_locks + WATCHED_LOCKS;
+         lock++)
+        has_waited |= lock->image == process.image && lock->was_waited_for;
+    uint64_t most_ns = has_waited ? (uint64_t)sample->user_ns / 10 : 0;
+    most_ns = most_ns < LONGEST_SHIFT_NS ? most_ns : LONGEST_SHIFT_NS;
+    uint64_t began = clock_ticks();
+    uint64_t ns = scramble(began) % (most_ns + 1);
+    while ((double)(clock_ticks() - began) * shared->ns_per_tick < (double)ns)
+        continue;
+    shared->burst_credit_ns -= (int64_t)ns;
+}
+
 static void finish_sample(ThreadSample *sample, Lookout *lookout, const Registers *registers) {
     if (lookout)
         refresh_special_ranges();
@@ -204,6 +229,7 @@ static void finish_sample(ThreadSample *sample, Lookout *lookout, const Register
     shared->burst_credit_ns += (int64_t)(BURSTS_SHARE * (sample->user_ns + sample->kernel_ns));
     if (lookout && is_due_a_burst(sample))
         add_burst(sample, lookout);
+    shift_phase(sample);
 }
 
 /* For a run that is only timed. */
@@ -276,6 +302,8 @@ static void handle_recorded_stop(Lane *lane, StopCause cause, const Registers *r
         parking_wait(&stop, work_ns);
     else if (cause != STOP_AT_YIELD && (has_looked || !lane->spin.word))
         parking_note_work(work_ns);
+    if (has_looked && !is_waiting && shared->runs_on_one_cpu)
+        queues_keep_out(registers);
 }
 
 static void stop_recorded(Lane *lane, StopCause cause, const Registers *registers) {
@@ -309,8 +337,7 @@ static void stop_recorded(Lane *lane, StopCause cause, const Registers *register
         add_landmark(registers);
     else if (!only_follows)
         handle_recorded_stop(lane, cause, registers, work_ns, sample, was_displaced);
-    if (cause != STOP_FINE_TICK || lane->spin.stretch_ns == 0)
-        take_tick_times(lane); /* those were smpsim's */
+    take_tick_times(lane); /* those were smpsim's */
     busy_end(busy);
     recorder_resume();
     if (lane->following.sample)

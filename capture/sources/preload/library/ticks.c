@@ -272,7 +272,7 @@ void fine_tick_set(uint64_t delay_ns) {
         own_ticker->fine_timer = make_timer(CLOCK_MONOTONIC, STOP_FINE_TICK);
     this_thread.has_fine_tick = true;
     this_thread.fine_delay_ns = (uint32_t)delay_ns;
-    set_timer(own_ticker->fine_timer, delay_ns, 0);
+    set_timer(own_ticker->fine_timer, delay_ns + (uint64_t)shared->timer_lead_ns, 0);
 }
 
 void fine_tick_call_off(void) {

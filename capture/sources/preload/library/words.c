@@ -12,6 +12,8 @@ static uint32_t word_count;
 static _Atomic uint32_t notice_count;
 
 void words_forget(void) {
+    for (WatchedWord *word = words; word < words + word_count; word++)
+        word->sleepers = 0;
     word_count = 0;
 }
 
@@ -36,6 +38,7 @@ WatchedWord *word_watch(uint64_t address, uint8_t size, uint64_t value, double f
         word->address = address;
         word->size = size;
         word->value = value;
+        word->taker = 0;
         word->object = object_with_key(process_key(KEY_SPIN_WORD, address), OBJECT_SPIN_WORD);
         shared->objects[word->object].address = address;
     }
@@ -43,6 +46,24 @@ WatchedWord *word_watch(uint64_t address, uint8_t size, uint64_t value, double f
         word->wanted_until = until;
     process.is_at_words = false;
     return word;
+}
+
+/* NULL if it is not being watched. */
+static const WatchedWord *word_at(uint64_t address) {
+    for (const WatchedWord *word = words; word < words + word_count; word++)
+        if (word->address == address)
+            return word->wanted_until >= clock_ticks() ? word : NULL;
+    return NULL;
+}
+
+uint32_t word_taker(uint64_t address) {
+    const WatchedWord *word = word_at(address);
+    return word && word->value != 0 ? word->taker : 0;
+}
+
+bool word_has_sleepers(uint64_t address) {
+    const WatchedWord *word = word_at(address);
+    return word && word->sleepers > 0;
 }
 
 static uint32_t bit_of(const WatchedWord *word) {
@@ -55,6 +76,7 @@ static uint32_t look_at(WatchedWord *word) {
     if (!read_own_memory(word->address, &value, word->size) || value == word->value)
         return 0;
     uint64_t now = clock_ticks();
+    word->taker = word->value == 0 ? shared->last_runner : word->taker;
     word->value = value;
     word->changes[word->change_count++ % KEPT_CHANGES] = (WordChange){value, now};
     Lane *changer = &shared->lanes[shared->last_runner % MOST_LANES];
@@ -83,9 +105,13 @@ uint32_t words_notice_count(void) {
 
 void words_sleep(WatchedWord *const *watched, uint32_t count, uint32_t notice, uint64_t ns) {
     uint32_t bits = 0;
-    for (uint32_t i = 0; i < count; i++)
+    for (uint32_t i = 0; i < count; i++) {
         bits |= bit_of(watched[i]);
+        watched[i]->sleepers++;
+    }
     uint64_t end_ns = clock_ns(CLOCK_MONOTONIC) + ns;
     struct timespec end = {(time_t)(end_ns / 1000000000), (long)(end_ns % 1000000000)};
     RAW_CALL(futex, &notice_count, FUTEX_WAIT_BITSET_PRIVATE, notice, &end, NULL, bits);
+    for (uint32_t i = 0; i < count; i++)
+        watched[i]->sleepers--;
 }

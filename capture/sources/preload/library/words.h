@@ -15,12 +15,19 @@ typedef struct {
 typedef struct {
     uint64_t address, value, wanted_until;
     uint32_t object, change_count;
+    uint32_t taker; /* the lane whose thread last changed it from 0, or 0 if that was not seen */
+    _Atomic uint32_t sleepers;
     uint8_t size;
     WordChange changes[KEPT_CHANGES]; /* a ring */
 } WatchedWord;
 
 /* Returns NULL if it cannot be watched just now. */
 WatchedWord *word_watch(uint64_t address, uint8_t size, uint64_t value, double for_ns);
+
+/* Of a lock that is held: the lane of its holder, or 0 if that is not known. */
+uint32_t word_taker(uint64_t address);
+
+bool word_has_sleepers(uint64_t address);
 
 /* For a forked child. */
 void words_forget(void);

@@ -168,8 +168,18 @@ EXPORTED int mtx_init(mtx_t *mutex, int type) {
                       (Sighting){mutex, OBJECT_MUTEX, .caller = CALLER});
 }
 
+/* On one CPU, spinning would only keep the holder from running. */
+static int await_spin_lock(pthread_spinlock_t *lock) {
+    while (known_state() == STATE_RECORD && shared->is_confined && !shared->is_deep) {
+        if (REAL(pthread_spin_trylock)(lock) == 0)
+            return 0;
+        REAL(sched_yield)();
+    }
+    return REAL(pthread_spin_lock)(lock);
+}
+
 EXPORTED int pthread_spin_lock(pthread_spinlock_t *lock) {
-    TRY_THEN_WAIT(SPIN(0), REAL(pthread_spin_trylock)(lock), REAL(pthread_spin_lock)(lock));
+    TRY_THEN_WAIT(SPIN(0), REAL(pthread_spin_trylock)(lock), await_spin_lock(lock));
 }
 
 EXPORTED int pthread_spin_trylock(pthread_spinlock_t *lock) {

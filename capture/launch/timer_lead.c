@@ -1,0 +1,56 @@
+/* A signal handler sets a timer and returns. On a virtual machine that takes several microseconds,
+ * which a short delay has to allow for, or the thread would get nowhere between its signals. */
+#include <math.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "capture/arch/clocks.h"
+#include "capture/launch/cost_loops.h"
+
+enum { SIGNALS = 21, DELAY_NS = 30000 };
+
+static timer_t timer;
+static volatile sig_atomic_t signal_count;
+
+static void set_timer_again(int number) {
+    (void)number;
+    if (++signal_count <= SIGNALS)
+        timer_settime(timer, 0, &(struct itimerspec){.it_value.tv_nsec = DELAY_NS}, NULL);
+}
+
+/* For how long the thread runs between two signals; 0 once they are over. */
+static double run_until_signal(void) {
+    sig_atomic_t seen = signal_count;
+    uint64_t first = clock_ns(CLOCK_MONOTONIC);
+    uint64_t last = first;
+    for (uint64_t now = first; signal_count == seen && seen <= SIGNALS;
+         now = clock_ns(CLOCK_MONOTONIC))
+        last = now;
+    return (double)(last - first);
+}
+
+double calibrate_timer_lead_ns(void) {
+    struct sigevent event = {
+        .sigev_signo = SIGRTMIN, .sigev_notify = SIGEV_THREAD_ID, ._sigev_un._tid = gettid()};
+    if (timer_create(CLOCK_MONOTONIC, &event, &timer) != 0)
+        return 0;
+    struct sigaction old_action;
+    sigaction(SIGRTMIN, &(struct sigaction){.sa_handler = set_timer_again}, &old_action);
+    sigset_t own;
+    sigset_t old_mask;
+    sigemptyset(&own);
+    sigaddset(&own, SIGRTMIN);
+    pthread_sigmask(SIG_UNBLOCK, &own, &old_mask);
+
+    double ran_ns[SIGNALS];
+    signal_count = 0;
+    set_timer_again(0);
+    for (size_t i = 0; i < SIGNALS; i++)
+        ran_ns[i] = run_until_signal();
+
+    timer_delete(timer);
+    pthread_sigmask(SIG_SETMASK, &old_mask, NULL);
+    sigaction(SIGRTMIN, &old_action, NULL);
+    sort_times(ran_ns, SIGNALS);
+    return fmax(DELAY_NS - ran_ns[SIGNALS / 2], 0);
+}
