@@ -7,13 +7,17 @@
 
 /* A fine tick comes after a quarter of the work since the last wait, so the end of that work is
  * known to an eighth. Below the least, the thread would not get to run at all. */
-static const double LEAST_DELAY_NS = 6e3, MOST_DELAY_NS = 3e6, LONGEST_SIGNAL_NS = 20e3;
+static const double LEAST_DELAY_NS = 4e3, MOST_DELAY_NS = 3e6, LONGEST_SIGNAL_NS = 20e3;
 
 /* After this much work without a spin, a thread gets no more fine ticks. */
 static const double QUIET_NS = 30e6;
 
 /* The program's own signals wait meanwhile, and a spin may have a limit that it counts up to. */
 static const double LONGEST_PARKING_NS = 12e6, FIRST_NAP_NS = 1e6;
+
+/* The last thread that was found spinning: its start routine, and when. */
+static _Atomic uint32_t spinner_routine;
+static _Atomic uint64_t spinner_tick;
 
 static double lesser(double a, double b) {
     return a < b ? a : b;
@@ -126,10 +130,12 @@ static void note_lock(const Parked *parked) {
         shared, (LockWord){word.address, process.image, word.size, true, .was_waited_for = true});
 }
 
-/* The way into and out of a signal's handler is no work of the program's. */
-static double without_signal(const SpinState *state, double work_ns) {
-    double excess = state->delay_ns > 0 ? work_ns - state->delay_ns : 0;
-    return work_ns - (excess > 0 ? lesser(excess, LONGEST_SIGNAL_NS) : 0);
+double parking_take_off_signal(double work_ns) {
+    double delay_ns = this_thread.lane->spin.delay_ns;
+    double signal_ns =
+        delay_ns > 0 && work_ns > delay_ns ? lesser(work_ns - delay_ns, LONGEST_SIGNAL_NS) : 0;
+    recorder_take_off(signal_ns);
+    return work_ns - signal_ns;
 }
 
 /* The spin began somewhere since the last tick. A thread's first is taken to have filled that time,
@@ -138,7 +144,7 @@ static void take_off_spinning(const SpinStop *stop, double work_ns) {
     const SpinState *state = &this_thread.lane->spin;
     double kept = state->is_spinning    ? 0
                   : stop->caller        ? work_ns
-                  : state->delay_ns > 0 ? without_signal(state, work_ns) / 2
+                  : state->delay_ns > 0 ? work_ns / 2
                                         : 0;
     recorder_take_off(work_ns - kept);
 }
@@ -153,6 +159,7 @@ static double least_delay_ns(const SpinState *state) {
 void parking_wait(const SpinStop *stop, double work_ns) {
     SpinState *state = &this_thread.lane->spin;
     take_off_spinning(stop, work_ns);
+    recorder_log_changes();
     following_end();
     uint64_t began = clock_ticks();
     uint32_t progress_before = shared->progress;
@@ -179,6 +186,10 @@ void parking_wait(const SpinStop *stop, double work_ns) {
     bool is_alone = can_park && state->is_spinning && shared->progress == progress_before;
     state->stretch_ns = state->quiet_ns = 0;
     state->has_spun = !stop->caller; /* one that yields comes here by itself */
+    if (state->has_spun) {
+        spinner_routine = this_thread.lane->routine_site;
+        spinner_tick = clock_ticks();
+    }
     this_thread.may_block = false;
     state->delay_ns = !state->has_spun ? 0
                       : is_alone       ? lesser(4 * state->delay_ns + LEAST_DELAY_NS, MOST_DELAY_NS)
@@ -192,14 +203,18 @@ void parking_note_work(double work_ns) {
     state->is_spinning = false;
     if (!state->has_spun)
         return;
-    double kept = without_signal(state, work_ns);
-    recorder_take_off(work_ns - kept);
-    state->stretch_ns += kept > state->delay_ns ? kept : state->delay_ns;
-    state->quiet_ns += kept;
+    state->stretch_ns += work_ns > state->delay_ns ? work_ns : state->delay_ns;
+    state->quiet_ns += work_ns;
     state->has_spun = state->quiet_ns < QUIET_NS;
     double delay_ns =
         state->stretch_ns / 4 > LEAST_DELAY_NS ? state->stretch_ns / 4 : least_delay_ns(state);
     state->delay_ns = state->has_spun && delay_ns < MOST_DELAY_NS ? delay_ns : 0;
+}
+
+/* Its first spin would otherwise last until a tick, which may miss it. */
+static bool is_likely_to_spin(const Lane *lane) {
+    return !lane->spin.has_spun && lane->spin.quiet_ns == 0 && lane->routine_site != 0 &&
+           lane->routine_site == spinner_routine && ns_since(spinner_tick) < QUIET_NS;
 }
 
 void parking_resume(bool has_waited) {
@@ -211,7 +226,7 @@ void parking_resume(bool has_waited) {
     lane->resumed_at = clock_ticks();
     lane->samples_at_resume = shared->work_sample_count;
     SpinState *state = &lane->spin;
-    if (has_waited && state->has_spun)
+    if ((has_waited && state->has_spun) || is_likely_to_spin(lane))
         *state = (SpinState){LEAST_DELAY_NS, .quiet_ns = state->quiet_ns, .has_spun = true};
     this_thread.may_block &= !has_waited;
     if (has_waited)

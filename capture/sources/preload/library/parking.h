@@ -18,6 +18,9 @@ typedef struct {
     bool is_for_lock, has_ended;
 } SpinStop;
 
+/* The way into and out of a fine tick's handler is no work of the program's. Returns what is. */
+double parking_take_off_signal(double work_ns);
+
 /* These two are for a thread that is paused and busy. `work_ns` is what it has been charged since
  * it last ran in the library. Each leaves a fine tick due, if one is wanted. */
 void parking_wait(const SpinStop *stop, double work_ns);

@@ -200,7 +200,6 @@ static double settle(Lane *lane, bool keeps_blocking) {
     clock->work += elapsed.ticks;
     if (elapsed.blocked_ns > 0 && keeps_blocking && !lane->is_awaiting_lock)
         log_blocking(lane, elapsed);
-    log_owed_signals(lane);
     return 0;
 }
 
@@ -242,10 +241,20 @@ void recorder_emit_slowly(LogEntry event) {
     int error_number = errno;
     Lane *lane = this_thread.lane;
     settle(lane, true);
+    log_owed_signals(lane);
     log_clock(lane, lane->clock.work > 0 ? lane->clock.work : 0);
     log_event(lane, event);
     end_pause(lane);
     errno = error_number;
+}
+
+void recorder_begin_pause(void) {
+    settle(this_thread.lane, true);
+    words_notice_changes();
+}
+
+void recorder_log_changes(void) {
+    log_owed_signals(this_thread.lane);
 }
 
 void recorder_pause(void) {
@@ -255,9 +264,8 @@ void recorder_pause(void) {
     if (shared->is_deep) {
         this_thread.lane->clock.is_paused = true;
     } else {
-        settle(this_thread.lane, true);
-        words_notice_changes();
-        log_owed_signals(this_thread.lane);
+        recorder_begin_pause();
+        recorder_log_changes();
     }
     busy_end(busy);
 }
@@ -310,6 +318,7 @@ void recorder_forgive_blocking(void) {
         return;
     Busy busy = busy_begin();
     settle(this_thread.lane, false);
+    log_owed_signals(this_thread.lane);
     end_pause(this_thread.lane);
     busy_end(busy);
 }

@@ -21,6 +21,11 @@ void recorder_measure_own_cost(void);
 void recorder_pause(void);
 uint32_t recorder_resume(void);
 
+/* The two halves of recorder_pause, for a thread that is busy, and has time to take off before its
+ * work goes into the log. The second logs its changes to words that others spin on. */
+void recorder_begin_pause(void);
+void recorder_log_changes(void);
+
 /* The same as recorder_pause, for a call that sleeps, and so uses little CPU time itself. */
 void recorder_pause_to_wait(void);
 

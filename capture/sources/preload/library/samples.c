@@ -302,6 +302,7 @@ static void handle_recorded_stop(Lane *lane, StopCause cause, const Registers *r
         parking_wait(&stop, work_ns);
     else if (cause != STOP_AT_YIELD && (has_looked || !lane->spin.word))
         parking_note_work(work_ns);
+    recorder_log_changes(); /* before it may sleep */
     if (has_looked && !is_waiting && shared->runs_on_one_cpu)
         queues_keep_out(registers);
 }
@@ -312,8 +313,10 @@ static void stop_recorded(Lane *lane, StopCause cause, const Registers *register
     uint64_t sleeps_before = lane->clock.sleeps;
     uint64_t queued_before = lane->clock.queued_ns;
     uint32_t rivals = shared->work_sample_count - lane->samples_at_resume;
-    recorder_pause();
     Busy busy = busy_begin();
+    recorder_begin_pause();
+    double work_ns =
+        parking_take_off_signal((double)(lane->clock.work - work_before) * shared->ns_per_tick);
     if (this_thread.has_fine_tick)
         fine_tick_call_off();
     bool was_displaced = lane->clock.queued_ns != queued_before || rivals > 0;
@@ -323,7 +326,6 @@ static void stop_recorded(Lane *lane, StopCause cause, const Registers *register
         sample->rivals = rivals;
         sample->has_slept = lane->clock.sleeps != sleeps_before;
     }
-    double work_ns = (double)(lane->clock.work - work_before) * shared->ns_per_tick;
     double tick_ns = (double)(times.user_ns + times.kernel_ns);
     work_ns = work_ns < 0 ? 0 : cause == STOP_TICK && work_ns > tick_ns ? tick_ns : work_ns;
     if (cause != STOP_FINE_TICK)
@@ -337,6 +339,7 @@ static void stop_recorded(Lane *lane, StopCause cause, const Registers *register
         add_landmark(registers);
     else if (!only_follows)
         handle_recorded_stop(lane, cause, registers, work_ns, sample, was_displaced);
+    recorder_log_changes();
     take_tick_times(lane); /* those were smpsim's */
     busy_end(busy);
     recorder_resume();
