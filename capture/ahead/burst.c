@@ -29,7 +29,7 @@ static TestedAtomic *test_atomic(Burst *burst, ThreadCopy *copy, Recent *recent)
     uint64_t key = key_of_atomic(burst, copy, &known);
     TestedAtomic *atomic = &burst->atomics[key % TESTED_ATOMICS];
     if (atomic->key != key)
-        *atomic = (TestedAtomic){.key = key};
+        *atomic = (TestedAtomic){key, .spreads = burst->would_spread && burst->would_spread(copy)};
     if (known == TEST_SHOWS_NO_LOCK)
         *atomic = (TestedAtomic){key, .others = RESULTS_WANTED};
     if (known == TEST_SHOWS_LOCK)
@@ -164,7 +164,7 @@ static bool run_once(Burst *burst, ThreadCopy *copy, Recent *recent) {
             continue;
         pipeline_add(&burst->pipeline, copy);
         burst->ns = burst->pipeline.run.cycles * burst->cycle_ns;
-        if (touch_may_be_shared(copy->touch))
+        if (touch_may_be_shared(copy->touch) && !(atomic && atomic->spreads))
             add_access(burst, copy, atomic);
         if (is_waiting(recent, burst, copy->touch, end))
             return true;

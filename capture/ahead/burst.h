@@ -12,6 +12,7 @@ typedef struct {
     uint64_t key;
     uint8_t tries, locks, others; /* tests, and the two results */
     uint8_t type;
+    bool spreads;
 } TestedAtomic;
 
 typedef struct {
@@ -22,6 +23,9 @@ typedef struct {
      * find a lock that its holder may take again, and takes some changes of state for locks. */
     bool (*is_library)(const ThreadCopy *copy, uint64_t pc);
     LockTestResult (*know_atomic)(const ThreadCopy *copy);
+    /* Optional too, for an atomic that the copy is at: whether threads that collided there would
+     * move to words of their own. Such an access is left out. */
+    bool (*would_spread)(ThreadCopy *copy);
 
     float ns;
     int32_t next_call; /* at which it ended, or else NO_CALL */

@@ -152,6 +152,13 @@ static uint64_t list_calls(CodeIndex *index, const Symbol *calls, size_t count) 
     return address;
 }
 
+static AtomicsSort atomics_in(const InlineChain *chain) {
+    AtomicsSort atomics = ATOMICS_UNKNOWN;
+    for (size_t i = 0; i < chain->count && atomics == ATOMICS_UNKNOWN; i++)
+        atomics = runtime_atomics_in(chain->calls[i].name);
+    return atomics;
+}
+
 static CodePlace place_in_java(CodeIndex *index, Thread *thread, uint64_t address) {
     JavaCode code;
     jvm_find_code(thread->process->jvm, thread, address - 1, &code);
@@ -165,6 +172,7 @@ static CodePlace place_in_java(CodeIndex *index, Thread *thread, uint64_t addres
         runtime_task_in(code.chain.calls[0].name),
         .is_code = true,
         symbols_show_library(index->symbols, (Location){LISTED_MODULE, listed - LISTED.start}),
+        .atomics = atomics_in(&code.chain),
         .is_profiled = code.is_profiled};
 }
 
@@ -179,9 +187,6 @@ static CodePlace study_place(CodeIndex *index, Thread *thread, uint64_t address)
         .count = 1};
     if (thread->process->is_go)
         symbols_find_call(index->symbols, location, &chain);
-    AtomicsSort atomics = ATOMICS_UNKNOWN;
-    for (size_t i = 0; i < chain.count && atomics == ATOMICS_UNKNOWN; i++)
-        atomics = runtime_atomics_in(chain.calls[i].name);
     Symbol routine = chain.calls[chain.count - 1];
     return (CodePlace){address,
                        symbols_find_frame(index->symbols, location),
@@ -189,7 +194,7 @@ static CodePlace study_place(CodeIndex *index, Thread *thread, uint64_t address)
                        runtime_task_in(routine.name),
                        true,
                        is_system_code(index->profile, location),
-                       .atomics = atomics};
+                       .atomics = atomics_in(&chain)};
 }
 
 /* NULL if memory runs out. One that is new is known as 0. */

@@ -39,7 +39,34 @@ static LockTestResult know_atomic(const ThreadCopy *copy) {
         return TEST_SHOWS_LOCK;
     if (thread_of(copy)->process->jvm && holds_know_take(thread_of(copy), copy->touch))
         return TEST_SHOWS_LOCK;
-    return place.atomics == ATOMICS_UNKNOWN ? TEST_SHOWS_NOTHING : TEST_SHOWS_NO_LOCK;
+    return place.java || place.atomics == ATOMICS_UNKNOWN ? TEST_SHOWS_NOTHING : TEST_SHOWS_NO_LOCK;
+}
+
+static bool make_swap_fail(ThreadCopy *copy) {
+    CopyMark start;
+    copy_mark(copy, &start);
+    bool is_done = copy_step(copy) == STEP_DONE;
+    Touch word = copy->touch;
+    copy_rewind(copy, &start);
+    return is_done && copy_set_word(copy, word, word.before + 1) && copy_step(copy) == STEP_DONE &&
+           copy->touch.after == copy->touch.before;
+}
+
+/* The JVM only records what has been inlined at calls. So this goes on to the call that would deal
+ * with a collision. */
+static bool would_spread(ThreadCopy *copy) {
+    enum { STEPS_TO_CALL = 100 };
+    if (!thread_of(copy)->process->jvm)
+        return false;
+    CopyMark start;
+    copy_mark(copy, &start);
+    bool goes_on = make_swap_fail(copy);
+    for (int step = 0; goes_on && copy->last->action != DO_CALL; step++)
+        goes_on = step < STEPS_TO_CALL && copy_step(copy) == STEP_DONE;
+    bool spreads = goes_on && place_of(copy, copy->last->pc + copy->last->length - 1).atomics ==
+                                  ATOMICS_SPREAD;
+    copy_rewind(copy, &start);
+    return spreads;
 }
 
 /* Only what is used of it takes any memory. */
@@ -68,6 +95,7 @@ Sampling *sampler_open(Observation *observation) {
     sampler->burst.atomic_ns = (float)steps_from_ticks(observation->facts.costs.usual.atomic_cost);
     sampler->burst.is_library = is_library;
     sampler->burst.know_atomic = know_atomic;
+    sampler->burst.would_spread = would_spread;
     sampler->burst_credit_ns = sampler->search_credit_ns = FIRST_CREDIT_NS;
     sampler->due_in_ns = PERIOD_NS / 2;
     sampler->ticks_since_spin = UINT16_MAX;

@@ -71,10 +71,19 @@ RuntimeTask runtime_task_in(const char *routine) {
 static const struct {
     const char *pattern;
     AtomicsSort sort;
-} ATOMICS[] = {
-    {"runtime.lock*", ATOMICS_UNKNOWN},        {"sync.(*RWMutex).RUnlock", ATOMICS_END_READING},
-    {"sync.(*RWMutex).*", ATOMICS_OF_NO_LOCK}, {"sync.(*WaitGroup).*", ATOMICS_OF_NO_LOCK},
-    {"*sync.(*Mutex).*", ATOMICS_OF_GO_MUTEX}, {"runtime.*", ATOMICS_OF_NO_LOCK}};
+} ATOMICS[] = {{"runtime.lock*", ATOMICS_UNKNOWN},
+               {"sync.(*RWMutex).RUnlock", ATOMICS_END_READING},
+               {"sync.(*RWMutex).*", ATOMICS_OF_NO_LOCK},
+               {"sync.(*WaitGroup).*", ATOMICS_OF_NO_LOCK},
+               {"*sync.(*Mutex).*", ATOMICS_OF_GO_MUTEX},
+               {"runtime.*", ATOMICS_OF_NO_LOCK},
+               {"Striped64.*", ATOMICS_SPREAD},
+               {"LongAdder.add", ATOMICS_SPREAD},
+               {"DoubleAdder.add", ATOMICS_SPREAD},
+               {"LongAccumulator.accumulate", ATOMICS_SPREAD},
+               {"DoubleAccumulator.accumulate", ATOMICS_SPREAD},
+               {"ConcurrentHashMap.addCount", ATOMICS_SPREAD},
+               {"ConcurrentHashMap.fullAddCount", ATOMICS_SPREAD}};
 
 AtomicsSort runtime_atomics_in(const char *routine) {
     for (size_t i = 0; routine && i < COUNT_OF(ATOMICS); i++)

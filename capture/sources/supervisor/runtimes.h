@@ -28,7 +28,8 @@ typedef enum {
     ATOMICS_UNKNOWN,
     ATOMICS_OF_NO_LOCK,
     ATOMICS_OF_GO_MUTEX,
-    ATOMICS_END_READING
+    ATOMICS_END_READING,
+    ATOMICS_SPREAD /* over more words, as soon as threads collide */
 } AtomicsSort;
 
 AtomicsSort runtime_atomics_in(const char *routine);
