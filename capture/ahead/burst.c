@@ -30,6 +30,8 @@ static TestedAtomic *test_atomic(Burst *burst, ThreadCopy *copy, Recent *recent)
     TestedAtomic *atomic = &burst->atomics[key % TESTED_ATOMICS];
     if (atomic->key != key)
         *atomic = (TestedAtomic){key, .spreads = burst->would_spread && burst->would_spread(copy)};
+    if (atomic->spreads)
+        return atomic;
     if (known == TEST_SHOWS_NO_LOCK)
         *atomic = (TestedAtomic){key, .others = RESULTS_WANTED};
     if (known == TEST_SHOWS_LOCK)

@@ -67,9 +67,11 @@ START_TEST(sleeps_keep_their_length_beside_the_work) {
 }
 END_TEST
 
-/* At most 3.1 and 2, less the JVM's start. */
+/* At most 3.1, 2, about 1, and 8, less the JVM's start. */
 static const KnownAnswer JAVA_SHAPES[] = {{"serial", 1.2, 3.3, "thread", "Shapes.loadTable"},
-                                          {"lock", 1.1, 2.6, "lock", "Shapes."}};
+                                          {"lock", 1.1, 2.6, "lock", "Shapes."},
+                                          {"counter", 0, 2.2, .cause = "line"},
+                                          {"adder", 2.6, .most = 8.1}};
 
 START_TEST(a_java_program_gets_its_known_limit) {
     if (!has_program("javac"))

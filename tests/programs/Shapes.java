@@ -1,6 +1,12 @@
-/** Java programs whose limits follow from how they are built. Usage: java Shapes serial|lock */
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.atomic.LongAdder;
+
+/** Java programs whose limits follow from how they are built. Usage: java Shapes SHAPE */
 public class Shapes {
     static volatile long result;
+
+    static final AtomicLong counter = new AtomicLong();
+    static final LongAdder adder = new LongAdder();
 
     static long compute(long rounds) {
         long value = 1;
@@ -26,13 +32,25 @@ public class Shapes {
         }
     }
 
+    static void count(boolean spreads) {
+        for (int i = 0; i < 3000000; i++) {
+            if (spreads)
+                adder.add(compute(20 + i % 2));
+            else
+                counter.addAndGet(compute(20 + i % 2));
+        }
+    }
+
     public static void main(String[] words) throws InterruptedException {
         boolean locks = words[0].equals("lock");
-        if (!locks)
+        boolean spreads = words[0].equals("adder");
+        boolean counts = spreads || words[0].equals("counter");
+        Runnable job = counts ? () -> count(spreads) : () -> work(locks);
+        if (words[0].equals("serial"))
             loadTable();
         Thread[] threads = new Thread[8];
         for (int i = 0; i < threads.length; i++)
-            (threads[i] = new Thread(() -> work(locks))).start();
+            (threads[i] = new Thread(job)).start();
         for (Thread thread : threads)
             thread.join();
     }
