@@ -223,7 +223,9 @@ static const char *lone_routine(const Simulation *sim) {
         worst = !worst || use->vacancy > worst->vacancy ? use : worst;
     }
     double work = routines_seconds(sim, run->cpu_time[ACTIVITY_WORK] * TICKS_PER_STEP);
-    return worst && 2 * lone > idle && lone_seconds < 0.7 * work ? worst->routine.name : NULL;
+    double elapsed = routines_seconds(sim, (double)(sim->now - sim->measurement.began));
+    bool has_parallel_work = lone_seconds < 0.7 * work && work > 1.1 * elapsed;
+    return worst && 2 * lone > idle && has_parallel_work ? worst->routine.name : NULL;
 }
 
 /* Its pauses are too short for samples to show whole, so a third of the idle time is enough. */
