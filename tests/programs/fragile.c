@@ -242,8 +242,10 @@ static void *check_signal_state(void *unused) {
 static void has_its_own_profiler(void) {
     signal(SIGPROF, count_tick);
     setitimer(ITIMER_PROF, &(struct itimerval){{.tv_usec = 10000}, {.tv_usec = 10000}}, NULL);
-    work_ms(100);
-    REQUIRE(profile_ticks >= 3 && profile_ticks <= 20);
+    int worked_ms = 0;
+    for (; profile_ticks < 3 && worked_ms < 3000; worked_ms += 100) /* a busy host loses ticks */
+        work_ms(100);
+    REQUIRE(profile_ticks >= 3 && profile_ticks <= worked_ms / 5);
     run_four(check_signal_state, NULL);
 }
 

@@ -60,8 +60,8 @@ static void close_window(Watch *watch) {
  * been forked needs one to begin. */
 static void watch_leftovers(const Shared *shared, RecordedWindow *window) {
     enum { STEP_NS = 5000000, STEPS_TO_BEGIN = 40, STEPS_TO_END = 200 };
-    double first_ns = cpu_ns_of_living(shared, 0, &window->left_running);
     bool may_begin = shared->threads_started < shared->thread_count;
+    double first_ns = cpu_ns_of_living(shared, 0, &window->left_running);
     for (int step = 0;
          step < (window->left_running > 0 ? STEPS_TO_END : STEPS_TO_BEGIN * may_begin); step++) {
         nanosleep(&(struct timespec){.tv_nsec = STEP_NS}, NULL);

@@ -82,7 +82,6 @@ void thread_begin(Lane *lane, uint64_t base_ns, uint64_t cpu_ns) {
     this_thread.lane = lane;
     if (!lane)
         return;
-    shared->threads_started++;
     lane->first_hold_count = 0;
     lane->last_range = (MemoryRange){0};
     memset(lane->recent_calls, 0, sizeof lane->recent_calls);
@@ -99,6 +98,7 @@ void thread_begin(Lane *lane, uint64_t base_ns, uint64_t cpu_ns) {
         lane->tick_times = thread_tick_times();
     ticks_begin_thread();
     shared->lane_users[lane - shared->lanes] = this_thread.id;
+    shared->threads_started++; /* only now can smpsim find it */
 }
 
 static void leave_lane(void) {
