@@ -129,6 +129,22 @@ static void assign_lock_rows(RowMaker *maker, bool needs_own_code) {
     }
 }
 
+/* A sample that only shows a take may have the caller that the bursts lack. */
+static void assign_rows_by_lone_takes(RowMaker *maker) {
+    Survey *survey = maker->survey;
+    FOR_EACH_SAMPLE (sample, survey->profile) {
+        const SampledAccess *take = sample->accesses;
+        if (sample->access_count != 1 || !take->takes)
+            continue;
+        uint32_t number =
+            number_map_find(&survey->lock_places, place_in_sample(sample->taken, take->address));
+        SeenLock *lock = &survey->locks.items[number == NO_NUMBER ? 0 : number];
+        if (lock->was_waited_for && !lock->row && !lock->recorded &&
+            !is_system_code(survey->profile, own_location(survey, sample->taken, take)))
+            lock->row = row_for(maker, sample->taken, take->address, take, true);
+    }
+}
+
 static void assign_rows(RowMaker *maker) {
     Survey *survey = maker->survey;
     for (SharedLine *line = survey->lines.items + 1;
@@ -139,6 +155,7 @@ static void assign_rows(RowMaker *maker) {
             line->row = row_for(maker, line->burst->sample->taken, write->address, write, false);
     }
     assign_lock_rows(maker, true);
+    assign_rows_by_lone_takes(maker);
     assign_lock_rows(maker, false);
     for (SeenLock *lock = survey->locks.items + 1; lock < survey->locks.items + survey->locks.count;
          lock++)
