@@ -104,6 +104,9 @@ typedef struct {
         "a hidden lock may be held, which the samples measure only roughly", .next = TRY_DEEP)     \
     ROW(DOUBT_WRITERS, "writers", MAY_BE_LOCKED, "writers may hold a hidden reader-writer lock",   \
         .next = TRY_DEEP)                                                                          \
+    ROW(DOUBT_UNITS, "units", MAY_BE_LOCKED,                                                       \
+        "a hidden semaphore, which lets only a few threads in at once, may be full",               \
+        .next = TRY_MEASURING)                                                                     \
     ROW(DOUBT_UNSEEN_TASKS, "unseen_tasks", MAY_BE_SERIAL,                                         \
         "OpenMP may be running tasks of a sort that the recorder cannot follow",                   \
         .next = TRY_MEASURING)                                                                     \

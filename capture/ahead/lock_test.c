@@ -1,7 +1,7 @@
 #include "capture/ahead/lock_test.h"
 
 /* A goal is where a thread that did not have to wait gets to: the release, or just so far. */
-enum { STEPS_TO_GOAL = 24, STEPS_OF_A_WAIT = 2000, LOOKS_OF_A_SPIN = 16 };
+enum { STEPS_TO_GOAL = 24, STEPS_OF_A_WAIT = 2000, LOOKS_OF_A_SPIN = 16, PAUSES_OF_A_SPIN = 4 };
 
 /* Another goroutine may come to the same code, but on its own stack. */
 static uint64_t place_of(const ThreadCopy *copy) {
@@ -46,8 +46,12 @@ static LockTestResult watch_second_time(ThreadCopy *copy, Touch atomic, uint64_t
         if (place_of(copy) == goal && step > 0)
             return TEST_SHOWS_NO_LOCK;
         StepEnd end = copy_step(copy);
-        if (end == STEP_STUCK)
-            return waits > 0 ? TEST_SHOWS_LOCK : TEST_SHOWS_NOTHING;
+        if (end == STEP_STUCK && waits == 0 && pauses < PAUSES_OF_A_SPIN)
+            return TEST_SHOWS_NOTHING;
+        if (end == STEP_STUCK) { /* as at a call that has never been made, and is not yet linked */
+            *type = waits > 0 ? *type : OBJECT_ADAPTIVE_MUTEX;
+            return TEST_SHOWS_LOCK;
+        }
         if (end == STEP_SLEPT || end == STEP_YIELDED) {
             *type = end == STEP_YIELDED ? OBJECT_YIELDING_LOCK
                     : pauses > 0        ? OBJECT_ADAPTIVE_MUTEX

@@ -38,7 +38,8 @@ typedef struct {
 typedef struct {
     uint64_t address;
     bool was_waited_for;
-    bool is_own; /* for sure: the sampled thread was seen to take it */
+    bool is_own;         /* for sure: the sampled thread was seen to take it */
+    uint16_t free_units; /* if it is a semaphore that has several, and so was not held; or 0 */
 } HeldLock;
 
 /* A stop just after a sample, and the few accesses that the thread was then about to make. */

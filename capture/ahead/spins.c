@@ -150,17 +150,19 @@ void find_ended_spin(ThreadCopy *copy, Spin *spin) {
     spin->verdict = spin->word_count > 0 ? spin->verdict : SPIN_NONE;
 }
 
+/* Most locks are free at 0. A semaphore is taken at 0, and free at 1. */
 static bool takes_if_free(ThreadCopy *copy, Touch word) {
     enum { STEPS_TO_TAKE = 100 };
     CopyMark start;
     copy_mark(copy, &start);
     bool takes = false;
-    bool goes_on = word.before != 0 && copy_set_word(copy, word, 0);
+    bool goes_on = copy_set_word(copy, word, word.before == 0);
     for (int step = 0; goes_on && step < STEPS_TO_TAKE; step++) {
         goes_on = copy_step(copy) < STEP_SLEPT;
         Touch touch = copy->touch;
         if (touch_may_be_shared(touch) && touch.after != touch.before) {
-            takes = touch.address == word.address && touch.sort == ACCESS_ATOMIC;
+            takes = touch.address == word.address && touch.sort == ACCESS_ATOMIC &&
+                    (word.before != 0 || touch.after == 0);
             break;
         }
     }

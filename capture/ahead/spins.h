@@ -27,6 +27,6 @@ void find_spin(ThreadCopy *copy, Spin *spin);
  * spin as it was. */
 void find_ended_spin(ThreadCopy *copy, Spin *spin);
 
-/* Whether the thread would take one of the words, as a lock, if it were 0. That one is put first.
- */
+/* Whether the thread would take one of the words, as a lock or a semaphore, if it were free. That
+ * one is put first. */
 bool spins_for_lock(ThreadCopy *copy, Spin *spin);

@@ -40,12 +40,12 @@ static HoldsSeen holds_in(const Survey *survey, const SeenBurst *burst, uint32_t
 /* The member that it found held, or 0. */
 static uint32_t held_in(const Survey *survey, const ThreadSample *sample, uint32_t row,
                         bool *is_own) {
-    for (uint32_t i = 0; i < sample->held_count && i < MOST_HELD_WORDS; i++) {
+    FOR_EACH_HELD (held, sample) {
         uint32_t lock =
-            number_map_find(&survey->lock_places, place_in_sample(sample, sample->held[i].address));
+            number_map_find(&survey->lock_places, place_in_sample(sample, held->address));
         if (lock != NO_NUMBER && survey->locks.items[lock].row == row &&
             !(survey->spun_share > 0 && object_spins_in_order(survey->locks.items[lock].type))) {
-            *is_own = sample->held[i].is_own;
+            *is_own = held->is_own;
             return lock;
         }
     }

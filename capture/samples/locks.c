@@ -16,15 +16,47 @@ uint64_t place_in_sample(const ThreadSample *sample, uint64_t address) {
     return (address ^ scramble(sample->process) << 47) & ~(UINT64_C(1) << 63);
 }
 
+static bool a_burst_takes_and_gives(const Profile *profile, uint64_t address) {
+    FOR_EACH_SAMPLE (sample, profile) {
+        bool takes = false;
+        bool gives = false;
+        for (const SampledAccess *access = sample->accesses;
+             access < sample->accesses + sample->access_count; access++)
+            if (access->address == address && access->changes)
+                *(access->takes ? &takes : &gives) = true;
+        if (takes && gives)
+            return true;
+    }
+    return false;
+}
+
+static void list_false_locks(Profile *profile) {
+    History *history = profile->history;
+    for (const SyncObject *word = history->objects.items;
+         word < history->objects.items + history->objects.count; word++)
+        if (word->is_signal && !a_burst_takes_and_gives(profile, word->place))
+            history->has_failed |= number_map_add(&profile->false_locks, word->place) == NO_NUMBER;
+    FOR_EACH_SAMPLE (sample, profile)
+        FOR_EACH_HELD (held, sample->taken)
+            if (held->free_units > 0)
+                history->has_failed |=
+                    number_map_add(&profile->false_locks, held->address) == NO_NUMBER;
+}
+
+static bool may_be_lock(const Profile *profile, uint64_t address) {
+    return number_map_find(&profile->false_locks, address) == NO_NUMBER;
+}
+
 /* A ticket lock's waiters watch the word beside the one that they take. */
 void mark_hidden_locks(Profile *profile) {
     History *history = profile->history;
     NumberMap words = {0};
+    list_false_locks(profile);
     FOR_EACH_SAMPLE (sample, profile) {
         for (const SampledAccess *access = sample->accesses;
              access < sample->accesses + sample->access_count; access++) {
             bool is_ticket = access->takes == OBJECT_TICKET_LOCK + 1;
-            if (access->takes)
+            if (access->takes && may_be_lock(profile, access->address))
                 history->has_failed |=
                     number_map_add(&words, is_ticket ? access->address / LINE_BYTES
                                                      : access->address) == NO_NUMBER;
@@ -133,17 +165,31 @@ static void note_take(LockSearch *search, const PlacedSample *sample, const Samp
 }
 
 static void list_locks(LockSearch *search, const PlacedSample *sample) {
+    const Profile *profile = search->survey->profile;
     for (uint32_t i = 0; i < sample->access_count; i++)
-        if (sample->accesses[i].takes)
+        if (sample->accesses[i].takes && may_be_lock(profile, sample->accesses[i].address))
             note_take(search, sample, &sample->accesses[i]);
-    for (uint32_t i = 0; i < sample->taken->held_count && i < MOST_HELD_WORDS; i++) {
-        HeldLock held = sample->taken->held[i];
-        uint32_t number = add_lock(search, sample->taken, held.address);
+    FOR_EACH_HELD (held, sample->taken) {
+        if (!may_be_lock(profile, held->address))
+            continue;
+        uint32_t number = add_lock(search, sample->taken, held->address);
         SeenLock *lock = &search->survey->locks.items[number];
         lock->held_samples++;
-        lock->was_waited_for |= held.was_waited_for;
-        lock->is_shared |= number && !lock->recorded && held.was_waited_for;
+        lock->was_waited_for |= held->was_waited_for;
+        lock->is_shared |= number && !lock->recorded && held->was_waited_for;
     }
+}
+
+/* At worst, a semaphore that threads waited for lets only as many work as it has units. */
+static void doubt_semaphores(const LockSearch *search) {
+    uint16_t units = 0;
+    FOR_EACH_SAMPLE (sample, search->survey->profile)
+        FOR_EACH_HELD (held, sample->taken)
+            if (held->free_units > units &&
+                number_map_find(&search->awaited, held->address) != NO_NUMBER)
+                units = held->free_units;
+    if (units > 0)
+        history_doubt(search->survey->history, (HistoryDoubt){DOUBT_UNITS, .size = 1.0 / units});
 }
 
 /* A lock that far more accesses join than take is mostly held by readers. Its word is priced as any
@@ -277,6 +323,7 @@ void survey_locks(Survey *survey) {
     history->has_failed |= number_map_add(&survey->lock_places, 0) == NO_NUMBER ||
                            !ARRAY_PUSH(survey->locks, (SeenLock){0});
     list_objects(&search);
+    doubt_semaphores(&search);
     survey->spun_share = find_spun_share(survey);
     FOR_EACH_SAMPLE (sample, survey->profile)
         if (!history->has_failed)

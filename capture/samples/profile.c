@@ -41,6 +41,7 @@ void profile_free(Profile *profile) {
     symbols_free(&profile->symbols);
     free(profile->samples.items);
     free(profile->landmarks.items);
+    number_map_free(&profile->false_locks);
 }
 
 Location profile_locate(const ThreadSample *sample, uint64_t address) {

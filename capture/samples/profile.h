@@ -24,6 +24,7 @@ typedef struct {
     ARRAY(const ThreadSample *) landmarks;
     const SampledAccess *accesses; /* that the samples refer to */
     size_t access_room;
+    NumberMap false_locks; /* the addresses of words that are taken as locks are, but are none */
 } Profile;
 
 enum { DEEPEST_STACK = 48 };
@@ -63,6 +64,10 @@ static inline double sample_ns(const PlacedSample *sample) {
 #define FOR_EACH_SAMPLE(sample, profile)                                                           \
     for (const PlacedSample *sample = (profile)->samples.items;                                    \
          (sample) && (sample) < (profile)->samples.items + (profile)->samples.count; (sample)++)
+#define FOR_EACH_HELD(lock, sample)                                                                \
+    for (const HeldLock *lock = (sample)->held; (lock) - (sample)->held < (sample)->held_count &&  \
+                                                (lock) - (sample)->held < MOST_HELD_WORDS;         \
+         (lock)++)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 /* The steps that follow, in their order. The first comes before the history is resolved, and the

@@ -23,6 +23,7 @@ static const struct {
     {"spin 8 80000 200 200", "lock", "own_word", NULL},
     {"yield 8 80000 200 200", "lock", "own_word", NULL},
     {"futex 8 80000 200 200", "lock", "own_word", NULL},
+    {"semaphore 8 2000 0 10000", "lock", "one_unit", NULL},
     {"ticket 8 80000 200 200", "lock", "tickets", NULL},
     {"queue 8 80000 200 200", "lock", "tail", NULL},
     {"forked 8 80000 200 200", "lock", "futex (sharing.c:", NULL},
@@ -40,8 +41,8 @@ START_TEST(what_is_shared_is_priced_and_named) {
 END_TEST
 
 static const char *const SCALING[] = {"own_counter 8 150000 200", "padded 8 150000 200",
-                                      "pin 8 5000 3000 3000", "allocation 8 30000 1000",
-                                      "readers 8 5000 3000 3000"};
+                                      "pin 8 5000 3000 3000",     "allocation 8 30000 1000",
+                                      "readers 8 5000 3000 3000", "signals 8 100 0 300000"};
 
 START_TEST(what_keeps_nobody_out_scales) {
     ck_assert_double_gt(predict(SCALING[_i])->runs[1].speedup, 5);
@@ -81,6 +82,12 @@ START_TEST(a_posix_spin_lock_is_judged_against_its_work) {
 }
 END_TEST
 
+START_TEST(a_semaphore_with_several_units_is_doubted) {
+    expect(0, RECORD " " SHARING " two_at_once 8 300 30000 100000");
+    ASSERT_CONTAINS(expect(0, "\"$SMPSIM\" convert t | grep '^doubt'").out, "doubt units 0.5");
+}
+END_TEST
+
 START_TEST(a_program_under_a_sanitizer_runs_and_is_doubted) {
     if (shell(format("cc -fsanitize=undefined -D_GNU_SOURCE -pthread -I%s %s -o checked",
                      source_path(""), source_path("tests/programs/sharing.c")))
@@ -100,5 +107,6 @@ void add_sampled_tests(TCase *tests) {
     ADD_TEST(a_long_hold_of_a_spin_lock_is_given_to_its_holder);
     ADD_TEST(short_phases_between_spins_keep_their_length);
     ADD_TEST(a_posix_spin_lock_is_judged_against_its_work);
+    ADD_TEST(a_semaphore_with_several_units_is_doubted);
     ADD_TEST(a_program_under_a_sanitizer_runs_and_is_doubted);
 }

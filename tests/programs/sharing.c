@@ -91,6 +91,54 @@ static void futex(void) {
         syscall(SYS_futex, word, FUTEX_WAKE, 1);
 }
 
+/* As C++'s semaphores are made: a count of free units, and a wake whenever it leaves 0. */
+static void take_unit(atomic_int *units) {
+    for (int tries = 0;; tries++) {
+        int seen = *units;
+        if (seen > 0 && atomic_compare_exchange_strong(units, &seen, seen - 1))
+            return;
+        if (tries < 12)
+            spin_pause();
+        else
+            sched_yield();
+    }
+}
+
+static void give_unit(atomic_int *units) {
+    if ((*units)++ == 0)
+        syscall(SYS_futex, units, FUTEX_WAKE_PRIVATE, 1);
+}
+
+static void borrow_unit(atomic_int *units) {
+    take_unit(units);
+    multiply(inside);
+    give_unit(units);
+}
+
+static void semaphore(void) {
+    static _Alignas(128) atomic_int one_unit = 1;
+    borrow_unit(&one_unit);
+}
+
+static void two_at_once(void) {
+    static _Alignas(128) atomic_int two_units = 2;
+    borrow_unit(&two_units);
+}
+
+/* Thread 0 starts each of the others, and waits for them all. */
+static void signals(void) {
+    static struct { _Alignas(128) atomic_int start, finish; } units[MOST_THREADS];
+    for (long other = 1; self == 0 && other < threads; other++)
+        give_unit(&units[other].start);
+    if (self != 0)
+        take_unit(&units[self].start);
+    multiply(inside);
+    if (self != 0)
+        give_unit(&units[self].finish);
+    for (long other = 1; self == 0 && other < threads; other++)
+        take_unit(&units[other].finish);
+}
+
 static void ticket(void) {
     static _Alignas(128) struct { atomic_uint next, serving; } tickets;
     unsigned own = tickets.next++;
@@ -175,6 +223,9 @@ static const Behaviour OPERATIONS[] = {BEHAVIOUR(counter),
                                        BEHAVIOUR(spin),
                                        BEHAVIOUR(yield),
                                        BEHAVIOUR(futex),
+                                       BEHAVIOUR(semaphore),
+                                       BEHAVIOUR(two_at_once),
+                                       BEHAVIOUR(signals),
                                        BEHAVIOUR(ticket),
                                        BEHAVIOUR(queue),
                                        BEHAVIOUR(readers),

@@ -164,6 +164,14 @@ static void add_reap(Importer *importer, Event event) {
         add_join(importer, thread, event.flags);
 }
 
+/* A semaphore that its takers give back is a lock, and any other is a signal. A thread's first give
+ * may seem to be of another's unit, if its take was not seen. */
+static void judge_word(SyncObject *word, const Object *seen) {
+    bool is_lent = 4 * (uint64_t)seen->own_gives > seen->other_gives;
+    word->is_priced = seen->is_lock || is_lent;
+    word->is_signal = seen->is_semaphore && !word->is_priced;
+}
+
 /* The library has told the lives of one address apart already, so its number serves as an address.
  */
 uint32_t importer_object(Importer *importer, uint32_t library_number) {
@@ -177,7 +185,7 @@ uint32_t importer_object(Importer *importer, uint32_t library_number) {
         history->objects.items[number].parameter = object->parameter;
         history->objects.items[number].place = object->address;
         history->objects.items[number].has_varied = object->has_varied;
-        history->objects.items[number].is_priced = object->is_lock;
+        judge_word(&history->objects.items[number], object);
     }
     return number;
 }

@@ -208,6 +208,7 @@ typedef struct {
     bool is_awaiting_lock; /* in a runtime, so that any blocking is left out */
     YieldState yields;
     ClockWatch clock_watch;
+    uint32_t taken_word; /* the last watched semaphore that it took from, or waited for */
     uint32_t signal_count;
     OwedSignal signals[MOST_OWED_SIGNALS];
 

@@ -45,7 +45,12 @@ typedef struct {
     _Atomic uint32_t user; /* the one thread that has touched it, or SEVERAL_THREADS */
     uint8_t type;
     bool is_process_shared;
-    bool is_lock, has_varied; /* as a SyncObject's */
+    bool is_lock, has_varied;  /* as a SyncObject's */
+    uint8_t wakes, free_value; /* a futex's first few, and what it held at those */
+    /* Of a word that threads spin on as a semaphore. Those that take its units may give them back
+     * themselves, or others may. */
+    bool is_semaphore;
+    uint32_t own_gives, other_gives;
 } Object;
 
 /* A hidden lock whose holds may outlast a burst, so that each sample notes whether it is held. */

@@ -125,9 +125,13 @@ static void note_lock(const Parked *parked) {
     enum { WATCH_NS = 1000000000 };
     Touch word = parked->stop->spin.words[0];
     word_watch(word.address, word.size, word.before, WATCH_NS);
-    shared->objects[parked->words[0]->object].is_lock = true;
-    shared_watch_lock(
-        shared, (LockWord){word.address, process.image, word.size, true, .was_waited_for = true});
+    if (word.before == 0)
+        word_note_semaphore(parked->words[0]);
+    else
+        shared->objects[parked->words[0]->object].is_lock = true;
+    shared_watch_lock(shared,
+                      (LockWord){word.address, process.image, word.size,
+                                 .is_free_at_zero = word.before != 0, .was_waited_for = true});
 }
 
 double parking_take_off_signal(double work_ns) {

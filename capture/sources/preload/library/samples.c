@@ -91,18 +91,24 @@ static void add_stack(ThreadSample *sample, const Registers *registers) {
 /* A thread with fine ticks has too few rivals between its stops to tell by, but those stops show
  * who took a lock. */
 static void add_held_locks(ThreadSample *sample) {
+    enum { MOST_UNITS = 1024 }; /* a larger value is more likely a pointer */
     for (size_t i = 0; i < WATCHED_LOCKS && sample->held_count < MOST_HELD_WORDS; i++) {
         LockWord lock = shared->watched_locks[i];
         uint64_t value = 0;
         if (lock.image != process.image || lock.size > sizeof value ||
-            !read_own_memory(lock.address, &value, lock.size) ||
-            (value != 0) != lock.is_free_at_zero)
+            !read_own_memory(lock.address, &value, lock.size))
+            continue;
+        if (!lock.is_free_at_zero && value > 1 && value <= MOST_UNITS)
+            sample->held[sample->held_count++] =
+                (HeldLock){lock.address, .free_units = (uint16_t)value};
+        if ((value != 0) != lock.is_free_at_zero)
             continue;
         uint32_t taker = this_thread.lane->spin.has_spun ? word_taker(lock.address) : 0;
         bool is_own = &shared->lanes[taker] == this_thread.lane;
         if (taker && !is_own)
             continue;
-        sample->held[sample->held_count++] = (HeldLock){lock.address, lock.was_waited_for, is_own};
+        sample->held[sample->held_count++] =
+            (HeldLock){lock.address, lock.was_waited_for, .is_own = is_own};
         add_mapping(sample, lock.address);
     }
 }

@@ -58,7 +58,8 @@ static const WatchedWord *word_at(uint64_t address) {
 
 uint32_t word_taker(uint64_t address) {
     const WatchedWord *word = word_at(address);
-    return word && word->value != 0 ? word->taker : 0;
+    bool is_held = word && (word->value == 0) == shared->objects[word->object].is_semaphore;
+    return is_held ? word->taker : 0;
 }
 
 bool word_has_sleepers(uint64_t address) {
@@ -70,16 +71,34 @@ static uint32_t bit_of(const WatchedWord *word) {
     return 1U << (word - words) % 32;
 }
 
+void word_note_semaphore(const WatchedWord *word) {
+    shared->objects[word->object].is_semaphore = true;
+    this_thread.lane->taken_word = word->object;
+}
+
+static void count_units(WatchedWord *word, Lane *changer, uint64_t value) {
+    Object *semaphore = &shared->objects[word->object];
+    if (value < word->value) {
+        word->taker = shared->last_runner;
+        changer->taken_word = word->object;
+    } else {
+        ++*(changer->taken_word == word->object ? &semaphore->own_gives : &semaphore->other_gives);
+    }
+}
+
 /* Returns the word's bit if it has changed. */
 static uint32_t look_at(WatchedWord *word) {
     uint64_t value = 0;
     if (!read_own_memory(word->address, &value, word->size) || value == word->value)
         return 0;
     uint64_t now = clock_ticks();
-    word->taker = word->value == 0 ? shared->last_runner : word->taker;
+    Lane *changer = &shared->lanes[shared->last_runner % MOST_LANES];
+    if (shared->objects[word->object].is_semaphore)
+        count_units(word, changer, value);
+    else if (word->value == 0)
+        word->taker = shared->last_runner;
     word->value = value;
     word->changes[word->change_count++ % KEPT_CHANGES] = (WordChange){value, now};
-    Lane *changer = &shared->lanes[shared->last_runner % MOST_LANES];
     if (changer->signal_count < MOST_OWED_SIGNALS)
         changer->signals[changer->signal_count++] = (OwedSignal){now, word->object};
     return bit_of(word);

@@ -15,7 +15,7 @@ typedef struct {
 typedef struct {
     uint64_t address, value, wanted_until;
     uint32_t object, change_count;
-    uint32_t taker; /* the lane whose thread last changed it from 0, or 0 if that was not seen */
+    uint32_t taker; /* the lane whose thread last took it, or 0 if that was not seen */
     _Atomic uint32_t sleepers;
     uint8_t size;
     WordChange changes[KEPT_CHANGES]; /* a ring */
@@ -26,6 +26,9 @@ WatchedWord *word_watch(uint64_t address, uint8_t size, uint64_t value, double f
 
 /* Of a lock that is held: the lane of its holder, or 0 if that is not known. */
 uint32_t word_taker(uint64_t address);
+
+/* The calling thread waits to take one of its units. */
+void word_note_semaphore(const WatchedWord *word);
 
 bool word_has_sleepers(uint64_t address);
 

@@ -45,6 +45,25 @@ static void note_sleep(uint32_t futex, uint32_t value) {
                                              .is_free_at_zero = value != 0});
 }
 
+/* A lock that wakes whether or not anyone sleeps may never be slept on, on one CPU: its wakes are
+ * where threads lose that CPU. The word is free at each of them. */
+static void note_wake(uint32_t futex) {
+    enum { WAKES_THAT_SHOW = 4 };
+    Object *object = &shared->objects[futex];
+    if (!futex || object->wakes >= WAKES_THAT_SHOW || !is_ticking())
+        return;
+    uint32_t value = 0;
+    Busy busy = own_work_begin();
+    bool is_alike = read_own_memory(object->address, &value, sizeof value) && value <= 1 &&
+                    (object->wakes == 0 || value == object->free_value);
+    object->free_value = (uint8_t)value;
+    object->wakes = is_alike ? object->wakes + 1 : UINT8_MAX;
+    if (object->wakes == WAKES_THAT_SHOW && !object->counter)
+        shared_watch_lock(shared, (LockWord){object->address, process.image, sizeof value,
+                                             .is_free_at_zero = value == 0});
+    own_work_end(busy);
+}
+
 static long pass_on_unlogged(long number, void *const *words) {
     before_blocking();
     long result = pass_on(number, words);
@@ -68,6 +87,7 @@ static long end_wait(uint32_t futex, long result) {
 
 static long wake_futex(uint32_t futex, long number, void *const *words) {
     bool is_for_one = (int)(intptr_t)words[2] == 1;
+    note_wake(futex);
     recorder_emit(is_for_one ? EVENT_SIGNAL : EVENT_BROADCAST, futex, recorder_serial(), 0);
     recorder_pause();
     long result = pass_on(number, words);
