@@ -206,6 +206,11 @@ static double paid_for_locks(const Simulation *sim) {
            fmax(sim->run->cpu_time[ACTIVITY_OVERHEAD] - wakes, 0);
 }
 
+static bool runs_alone(const Simulation *sim, const RoutineUse *use) {
+    return use->vacancy >= (0.9 * sim->cpu_count - 1) * use->span &&
+           use->seconds <= 1.5 * use->span;
+}
+
 /* A runtime may move serial work from thread to thread, so that only its routine stands out. NULL
  * unless those that run nearly alone leave most of the CPUs' idle time, and other work is parallel.
  */
@@ -216,7 +221,7 @@ static const char *lone_routine(const Simulation *sim) {
     double lone_seconds = 0;
     double idle = routines_seconds(sim, limit_vacancy(sim));
     for (const RoutineUse *use = run->routines; use < run->routines + run->routine_count; use++) {
-        if (use->vacancy < (0.9 * sim->cpu_count - 1) * use->span || use->seconds > 1.5 * use->span)
+        if (!runs_alone(sim, use))
             continue;
         lone += use->vacancy;
         lone_seconds += use->seconds;
@@ -228,6 +233,20 @@ static const char *lone_routine(const Simulation *sim) {
     return worst && 2 * lone > idle && has_parallel_work ? worst->routine.name : NULL;
 }
 
+/* The longest that runs alone for a fifth of the time, in a run that is otherwise parallel. */
+static const char *serial_phase(const Simulation *sim) {
+    const Run *run = sim->run;
+    const char *longest = NULL;
+    double span = routines_seconds(sim, (double)(sim->now - sim->measurement.began)) / 5;
+    for (const RoutineUse *use = run->routines; use < run->routines + run->routine_count; use++) {
+        if (runs_alone(sim, use) && use->span > span) {
+            longest = use->routine.name;
+            span = use->span;
+        }
+    }
+    return run->cpu_time[ACTIVITY_WORK] >= 2 * run->elapsed ? longest : NULL;
+}
+
 /* Its pauses are too short for samples to show whole, so a third of the idle time is enough. */
 static bool is_held_back_by_collector(const Simulation *sim) {
     for (size_t i = 0; i < sim->run->routine_count; i++)
@@ -237,7 +256,8 @@ static bool is_held_back_by_collector(const Simulation *sim) {
 }
 
 static Limit blame_running(const Simulation *sim, const CriticalPath *path) {
-    const Limit too_few = {.cause = LIMIT_CAUSES[LIMIT_TOO_FEW_THREADS]};
+    const Limit too_few = {.cause = LIMIT_CAUSES[LIMIT_TOO_FEW_THREADS],
+                           .where = serial_phase(sim)};
     Limit limit = blame_thread(sim, LIMIT_THREAD, &path->runners);
     if (has_too_few_threads(sim))
         return too_few;

@@ -29,7 +29,8 @@ void limit_put(FILE *out, const Run *run) {
     else if (limit_is(limit, LIMIT_BLOCKING))
         fprintf(out, "the I/O and sleeps of thread %s", name);
     else if (limit_is(limit, LIMIT_TOO_FEW_THREADS))
-        fputs("too few busy threads", out);
+        fprintf(out, "too few busy threads%s%s", limit.where ? ", and the serial work of " : "",
+                limit.where ? limit.where : "");
     else
         fprintf(out, "%s %s", limit.cause, name);
 }

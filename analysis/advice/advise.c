@@ -69,13 +69,18 @@ static bool measure(Adviser *adviser, size_t first, size_t from) {
     return true;
 }
 
-/* A lock that no one waits for may still cost, by the moves of its cache line. */
-static const char *most_moved_lock(const Run *run, size_t first) {
-    const LockResult *most = NULL;
-    for (const LockResult *lock = run->locks + first; lock < run->locks + run->lock_count; lock++)
-        if (lock->cpu_changes > (most ? most->cpu_changes : 0))
-            most = lock;
-    return most && run->cpu_time[ACTIVITY_OVERHEAD] > 0 ? most->name : NULL;
+/* A lock that no one waits for may still cost, by its own instructions and its line's moves. */
+static const char *costliest_lock(const Machine *machine, const Run *run, size_t first) {
+    const char *costliest = NULL;
+    double most = 0;
+    for (const LockResult *lock = run->locks + first; lock < run->locks + run->lock_count; lock++) {
+        double cost = fmax(lock->stands_for, 1) *
+                      ((double)lock->cpu_changes * (double)machine->line_transfer +
+                       (double)lock->counters.acquisitions * (double)machine->lock_cost);
+        costliest = cost > most ? lock->name : costliest;
+        most = fmax(cost, most);
+    }
+    return costliest;
 }
 
 static size_t count_waited_for(const Run *run, size_t most) {
@@ -93,8 +98,8 @@ static bool screen(Adviser *adviser, size_t from, size_t most) {
     for (size_t i = 0; i < count; i++)
         if (!try_change(adviser, from, run.locks[i].name, (Change){.type = CHANGE_REMOVE}))
             return false;
-    const char *moved = most_moved_lock(&run, count);
-    return (!moved || try_change(adviser, from, moved, (Change){.type = CHANGE_REMOVE})) &&
+    const char *costly = costliest_lock(&adviser->trials.base.model->machine, &run, count);
+    return (!costly || try_change(adviser, from, costly, (Change){.type = CHANGE_REMOVE})) &&
            measure(adviser, first, from);
 }
 
@@ -301,9 +306,18 @@ static bool conclude_without_limit(Adviser *adviser, Results *results, const cha
     return true;
 }
 
+/* Each acquisition counts for a step, so that very many short holds are not overlooked. */
+static double use_of(const NamedCounters *site) {
+    Counters counters = site->counters;
+    return counters.wait_total + counters.hold_total + (double)counters.acquisitions;
+}
+
 static const char *busiest_site(const Run *run, const char *name) {
     const LockResult *lock = run_find_lock(run, name);
-    return lock && lock->site_count > 0 ? lock->sites[0].name : NULL;
+    const NamedCounters *busiest = NULL;
+    for (size_t i = 0; lock && i < lock->site_count; i++)
+        busiest = !busiest || use_of(&lock->sites[i]) > use_of(busiest) ? &lock->sites[i] : busiest;
+    return busiest ? busiest->name : NULL;
 }
 
 static bool list_changes(Adviser *adviser, Results *results) {

@@ -60,8 +60,9 @@ static const Run *where_limit_sets_in(Curve curve) {
 static void put_remedy(FILE *out, const Results *results, const Run *run) {
     if (limit_is(run->limit, LIMIT_TOO_FEW_THREADS))
         fprintf(out,
-                " It has %u in all. Use its own option for more, or give it more work to divide.",
-                run->threads);
+                " It has %u thread%s in all. Use its own option for more, or give it more work to "
+                "divide.",
+                run->threads, plural(run->threads));
     else if (limit_is(run->limit, LIMIT_BLOCKING))
         fputs(" Shorten those waits, or have more threads overlap them.", out);
     else if (limit_is(run->limit, LIMIT_THREAD) && !results_main_routine(results))

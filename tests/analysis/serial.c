@@ -43,6 +43,26 @@ START_TEST(uneven_shares_are_a_finding) {
 }
 END_TEST
 
+START_TEST(with_too_few_threads_a_serial_routine_is_named_too) {
+    advise_on((int[]){100, 100, 100, 100});
+    Limit limit = results_of("advise t.trace --cpus 16")->runs[0].limit;
+    ck_assert_str_eq(limit.cause, "too_few_threads");
+    ck_assert_str_eq(limit.where, "load (a.c:1)");
+}
+END_TEST
+
+START_TEST(a_lock_is_placed_where_it_is_taken_most) {
+    const char *takes = "acquire l often\nrelease l\n";
+    for (int i = 0; i < 6; i++)
+        takes = format("%s%s", takes, takes);
+    write_trace(
+        format("thread a\n%spost e\nthread b\nwait e\nacquire l once\nwork 9\nrelease l\n", takes));
+    const Results *results = results_of("advise t.trace --cpus 2 --set machine.lock_cost=10");
+    ck_assert_uint_gt(results->advice_count, 0);
+    ck_assert_str_eq(results->advice[0].place, "often");
+}
+END_TEST
+
 START_TEST(under_a_lock_only_long_work_is_spread) {
     const char *hold = format("acquire l\nwork %d\nrelease l\n", _i ? 8000000 : 80000);
     write_file(
@@ -94,6 +114,8 @@ void add_serial_tests(TCase *tests) {
     ADD_TEST(a_serial_routine_gains_what_amdahl_says);
     ADD_LOOP(under_a_lock_only_long_work_is_spread, 2);
     ADD_TEST(uneven_shares_are_a_finding);
+    ADD_TEST(with_too_few_threads_a_serial_routine_is_named_too);
+    ADD_TEST(a_lock_is_placed_where_it_is_taken_most);
     ADD_TEST(what_is_called_an_upper_bound_is_one);
     ADD_TEST(the_answer_fits_a_screen_and_names_the_code);
     ADD_LOOP(the_gate_has_a_status_of_its_own, COUNT_OF(GATES));
