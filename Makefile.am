@@ -128,7 +128,8 @@ libsmpsim_a_SOURCES = \
   capture/samples/stretches.c capture/samples/survey.h capture/samples/traffic.c \
   capture/samples/unpriced.c capture/sources/deep_requests.h capture/sources/glibc_types.h \
   capture/sources/stamps.h capture/sources/preload/blind_spots.c \
-  capture/sources/preload/blind_spots.h capture/sources/preload/flood.c \
+  capture/sources/preload/blind_spots.h capture/sources/preload/blocking.c \
+  capture/sources/preload/blocking.h capture/sources/preload/flood.c \
   capture/sources/preload/flood.h capture/sources/preload/import.c \
   capture/sources/preload/import.h capture/sources/preload/lane.h capture/sources/preload/logs.c \
   capture/sources/preload/logs.h capture/sources/preload/monitor.c \

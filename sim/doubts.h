@@ -54,6 +54,9 @@ typedef struct {
         "threads are in the kernel, in calls such as open and close, which lock the whole "        \
         "process's files",                                                                         \
         TRY_OWN_STEP, TRACE_THE_KERNEL, .gloom = 1.2)                                              \
+    ROW(DOUBT_FILE_WRITES, "file_writes", MAY_BE_LOCKED,                                           \
+        "threads are in the kernel, writing to files, and one file takes one write at a time",     \
+        TRY_OWN_STEP, .own_step = "give each thread a file of its own, or write less")             \
     ROW(DOUBT_KERNEL, "kernel", MAY_BE_LOCKED,                                                     \
         "threads are in the kernel, whose locks are not recorded", TRY_OWN_STEP, TRACE_THE_KERNEL, \
         .gloom = 0.125)                                                                            \

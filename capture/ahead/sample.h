@@ -39,6 +39,7 @@ typedef struct {
     uint64_t address;
     bool was_waited_for;
     bool is_own;         /* for sure: the sampled thread was seen to take it */
+    bool is_by_writer;   /* of a reader-writer lock */
     uint16_t free_units; /* if it is a semaphore that has several, and so was not held; or 0 */
 } HeldLock;
 

@@ -142,6 +142,7 @@ typedef struct {
     uint32_t thinning;
     uint64_t merged_commits; /* into those that it has */
     bool has_several_processes;
+    bool has_file_waits; /* a thread's write to a file has waited for another's */
     uint32_t threads_without_start, processes_without_start; /* that was seen */
 
     Links links, links_by_wait; /* once resolved, in the order of those events' addresses */

@@ -24,6 +24,12 @@ static inline bool call_flushes(long call) {
     return doubt_of_call(call) == DOUBT_MEMORY_MAP && call != SYS_mmap;
 }
 
+/* Its first argument is a descriptor, and it locks a file that is written through the cache. */
+static inline bool call_writes(long call) {
+    return call == SYS_write || call == SYS_writev || call == SYS_pwrite64 || call == SYS_pwritev ||
+           call == SYS_pwritev2;
+}
+
 /* As two cores of a virtual machine measured it. */
 enum { FLUSH_NS = 10000 };
 

@@ -175,6 +175,7 @@ static void list_locks(LockSearch *search, const PlacedSample *sample) {
         uint32_t number = add_lock(search, sample->taken, held->address);
         SeenLock *lock = &search->survey->locks.items[number];
         lock->held_samples++;
+        lock->writer_samples += held->is_by_writer;
         lock->was_waited_for |= held->was_waited_for;
         lock->is_shared |= number && !lock->recorded && held->was_waited_for;
     }
@@ -193,7 +194,8 @@ static void doubt_semaphores(const LockSearch *search) {
 }
 
 /* A lock that far more accesses join than take is mostly held by readers. Its word is priced as any
- * shared line is, and its writers are a doubt. */
+ * shared line is, and its writers are a doubt, unless their holds are long enough for samples to
+ * weigh. */
 static void leave_out_readers_locks(Survey *survey) {
     FOR_EACH_SAMPLE (sample, survey->profile) {
         for (const SampledAccess *access = sample->accesses;
@@ -208,7 +210,7 @@ static void leave_out_readers_locks(Survey *survey) {
     for (SeenLock *lock = survey->locks.items; lock < survey->locks.items + survey->locks.count;
          lock++) {
         if (lock->recorded || !lock->is_shared || lock->joins < FEWEST_READERS ||
-            lock->joins < 3 * lock->proved_takes)
+            lock->joins < 3 * lock->proved_takes || lock->joins < lock->writer_samples)
             continue;
         lock->is_shared = lock->was_waited_for = false;
         writers = fmax(writers, (lock->proved_takes + 0.5) / (lock->proved_takes + lock->joins));

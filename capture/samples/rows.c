@@ -180,6 +180,7 @@ static void weigh_rows(RowMaker *maker) {
          lock < survey->locks.items + survey->locks.count; lock++) {
         rows[lock->row].takes += lock->takes;
         rows[lock->row].whole_holds += lock->whole_holds;
+        rows[lock->row].held_samples += lock->held_samples;
         rows[lock->row].weight +=
             lock->was_waited_for ? WEIGHT_OF_A_HOLD * (lock->held_samples + 1) : 0;
     }
@@ -271,7 +272,7 @@ static void add_strand(Survey *survey, SampledRow *row, uint32_t number) {
     History *history = survey->history;
     size_t first_member = history->objects.count;
     add_members(survey, row, number);
-    row->is_long = 2 * row->whole_holds <= row->takes;
+    row->is_long = 2 * row->whole_holds <= row->takes || 4 * row->whole_holds < row->held_samples;
     row->snippets = ARENA_NEW(&history->arena, Snippet, survey->bursts.count);
     if ((history->has_failed |= !row->snippets))
         return;

@@ -31,7 +31,7 @@ typedef struct {
     uint32_t first_thread;
     ObjectType type;
     bool is_shared, was_waited_for;
-    uint32_t proved_takes, joins, held_samples;
+    uint32_t proved_takes, joins, held_samples, writer_samples;
     uint32_t takes, whole_holds; /* the second ended in the same burst */
     uint32_t holds, lines_moved; /* seen wholly or in part, and the shared lines in those */
     const ThreadSample *sample;  /* one that has it, and its address there */
@@ -84,7 +84,7 @@ typedef struct {
     const char *name;
     bool is_lock, is_long; /* its holds outlast most bursts */
     double weight, false_weight;
-    uint64_t takes, whole_holds;
+    uint64_t takes, whole_holds, held_samples;
     Snippet *snippets; /* by burst */
 } SampledRow;
 

@@ -12,6 +12,8 @@ static double ns_in_doubt(const ThreadSample *sample, DoubtKind kind) {
         return mapping && mapping->sort == MAPS_COMPILED_CODE ? sample->user_ns : 0;
     if (kind == DOUBT_UNSEEN_WAITS)
         return sample->is_spinning ? sample->user_ns : 0;
+    if (kind == DOUBT_FILE_WRITES)
+        return call_writes(sample->call) ? sample->kernel_ns : 0;
     return kind == DOUBT_KERNEL || kind == doubt_of_call(sample->call) ? sample->kernel_ns : 0;
 }
 
@@ -88,6 +90,8 @@ void doubt_what_samples_show(Profile *profile) {
     all_ns = fmax(all_ns, (double)history->work * history->unit_ns / 2);
     doubt_time_in(profile, DOUBT_MEMORY_MAP, true, all_ns);
     doubt_time_in(profile, DOUBT_DESCRIPTORS, true, all_ns);
+    if (history->has_file_waits)
+        doubt_time_in(profile, DOUBT_FILE_WRITES, false, all_ns);
     doubt_time_in(profile, DOUBT_KERNEL, false, all_ns);
     doubt_flushes(profile, all_ns);
     doubt_time_in(profile, DOUBT_RUNTIME, true, all_ns);

@@ -82,6 +82,21 @@ START_TEST(a_posix_spin_lock_is_judged_against_its_work) {
 }
 END_TEST
 
+/* They have a quarter of the work. */
+START_TEST(the_writers_of_a_hidden_lock_take_turns) {
+    const Run *run = &predict("writers 8 1000 0 50000")->runs[1];
+    ck_assert_double_gt(run->speedup, 1.3);
+    ck_assert_double_lt(run->speedup, 6.5);
+}
+END_TEST
+
+START_TEST(waiting_for_another_writer_is_not_waiting_for_the_disk) {
+    expect(0, format("%s %s %s > written", RECORD, SHARING,
+                     _i ? "writing 8 4000 3000" : "printing 8 10000 2000 200"));
+    ck_assert_str_ne(results_of(ON_EIGHT)->runs[1].limit.cause, "blocking");
+}
+END_TEST
+
 START_TEST(a_semaphore_with_several_units_is_doubted) {
     expect(0, RECORD " " SHARING " two_at_once 8 300 30000 100000");
     ASSERT_CONTAINS(expect(0, "\"$SMPSIM\" convert t | grep '^doubt'").out, "doubt units 0.5");
@@ -107,6 +122,8 @@ void add_sampled_tests(TCase *tests) {
     ADD_TEST(a_long_hold_of_a_spin_lock_is_given_to_its_holder);
     ADD_TEST(short_phases_between_spins_keep_their_length);
     ADD_TEST(a_posix_spin_lock_is_judged_against_its_work);
+    ADD_TEST(the_writers_of_a_hidden_lock_take_turns);
+    ADD_LOOP(waiting_for_another_writer_is_not_waiting_for_the_disk, 2);
     ADD_TEST(a_semaphore_with_several_units_is_doubted);
     ADD_TEST(a_program_under_a_sanitizer_runs_and_is_doubted);
 }

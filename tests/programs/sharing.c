@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -184,6 +185,39 @@ static void readers(void) {
     *word -= share;
 }
 
+/* Its word is laid out as Rust's is, and one round in four writes. */
+static void writers(void) {
+    enum { WRITTEN = (1 << 30) - 1, WAITED_FOR = 1 << 30 };
+    static _Thread_local long round;
+    int share = ++round % 4 ? 1 : WRITTEN;
+    for (int seen = *word;; seen = *word) {
+        bool is_free = seen == 0 || (share == 1 && seen < WRITTEN);
+        if (!atomic_compare_exchange_strong(word, &seen,
+                                            is_free ? seen + share : seen | WAITED_FOR))
+            continue;
+        if (is_free)
+            break;
+        syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, seen | WAITED_FOR, NULL);
+    }
+    multiply(inside);
+    if ((*word -= share) == WAITED_FOR) {
+        *word = 0;
+        syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, MOST_THREADS);
+    }
+}
+
+/* Both go to the standard output. The first waits for stdio's lock, and the second for the file's.
+ */
+static void printing(void) {
+    printf("%*f\n", (int)inside, (double)self);
+}
+
+static void writing(void) {
+    static const char block[1 << 16];
+    if (pwrite(STDOUT_FILENO, block, sizeof block, self * (long)sizeof block) < 0)
+        abort();
+}
+
 /* Thread 0 does `inside` more, and the rest wait for it. */
 static void meet(bool yields) {
     static _Alignas(128) atomic_long arrivals, generation;
@@ -229,6 +263,9 @@ static const Behaviour OPERATIONS[] = {BEHAVIOUR(counter),
                                        BEHAVIOUR(ticket),
                                        BEHAVIOUR(queue),
                                        BEHAVIOUR(readers),
+                                       BEHAVIOUR(writers),
+                                       BEHAVIOUR(printing),
+                                       BEHAVIOUR(writing),
                                        BEHAVIOUR(barrier),
                                        BEHAVIOUR(spinning_barrier),
                                        BEHAVIOUR(posix_spin),

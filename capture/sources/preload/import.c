@@ -324,6 +324,7 @@ Importer *importer_new(Shared *shared, const RecordedWindow *window, History *hi
                            .lanes = lanes, lane_count, .first_killed = first_killed};
     history->starts_late = window->starts_late;
     history->unit_ns = shared->ns_per_tick;
+    history->has_file_waits = shared->has_file_waits;
     history->has_several_processes = has_several_processes(shared);
     importer_list_thread(importer, 0, 0, false);
     return importer;

@@ -39,7 +39,10 @@ static inline uint32_t commits_in(LogEntry entry) {
 }
 
 typedef struct {
-    uint32_t blocked, on_futex, on_lock; /* of glibc's own, or the kernel's on the memory map */
+    uint32_t blocked, on_futex;
+    uint32_t on_lock; /* of glibc's own, or the kernel's on the memory map or a file */
+    uint32_t in_fault;
+    uint32_t on_disk; /* for what it has written */
 } BlockingSamples;
 
 /* A call that waits takes no more than this. The rest of a pause for one is the program's work. */
@@ -56,7 +59,7 @@ typedef struct {
     bool is_paused;  /* the time since the mark is not work */
     bool is_waiting; /* in that pause, where the program's signal handlers may run, or jump out */
     uint32_t checks;
-    uint64_t checked_at, cpu_ns, queued_ns, sleeps, disk_blocks, disk_reads; /* at the last check */
+    uint64_t checked_at, cpu_ns, queued_ns, sleeps, disk_reads; /* at the last check */
     uint64_t base_ns;     /* the CPU time that came before the window */
     double counted_to_ns; /* while a pause begins: the CPU time that `work` reaches. Else 0 */
     void *perf_page;
@@ -187,7 +190,7 @@ typedef struct {
     atomic_bool is_in_exec;  /* its id is about to be another program's, with another clock */
     _Atomic uint64_t sample; /* of its CPU time, taken from outside the thread */
     /* How often smpsim has found it blocked outside the calls that the library knows. */
-    _Atomic uint32_t blocked_samples, futex_samples, lock_samples;
+    _Atomic uint32_t blocked_samples, futex_samples, lock_samples, fault_samples, disk_samples;
     _Atomic uint64_t
         unlogged_wait_ns; /* on futexes, by those samples, since its last blocking event */
     bool is_in_known_call;

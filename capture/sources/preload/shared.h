@@ -59,8 +59,16 @@ typedef struct {
     uint32_t image;
     uint8_t size;
     bool is_free_at_zero; /* or else only then held */
-    bool was_waited_for;
+    bool was_waited_for, counts_readers;
 } LockWord;
+
+/* Rust's reader-writer lock, like most, counts readers in its low bits. Its high ones mark a
+ * writer, or waiters. */
+enum { LEAST_WRITERS_VALUE = 1 << 16 };
+
+static inline bool shows_readers(uint64_t value) {
+    return value < LEAST_WRITERS_VALUE || (int16_t)value > 0;
+}
 
 typedef enum {
     OBSTACLE_NONE,
@@ -163,6 +171,7 @@ typedef struct {
     _Atomic uint32_t rseq_user; /* a module, whose path is the name of a program that uses rseq */
     atomic_bool has_sandbox;    /* a process has set a seccomp filter */
     atomic_bool has_unseen_tasks;
+    bool has_file_waits;           /* a thread's write has waited for another's */
     atomic_bool has_hidden_sleeps; /* smpsim may not look at what a thread is blocked in */
     _Atomic SamplingObstacle sampling_obstacle;
     _Atomic uint32_t sample_count, access_count, burst_count, landmark_count;
@@ -208,7 +217,8 @@ static inline ProgramPlaces places_in(const Shared *shared) {
 static inline void shared_watch_lock(Shared *shared, LockWord lock) {
     LockWord *place = &shared->watched_locks[scramble(lock.address + lock.image) % WATCHED_LOCKS];
     lock.was_waited_for |= place->address == lock.address && place->was_waited_for;
-    *place = lock;
+    if (place->address != lock.address || !place->counts_readers)
+        *place = lock;
 }
 
 /* Takes the next entry of a table, or returns 0 if it is full. */

@@ -39,7 +39,6 @@ __attribute__((noinline)) static void count_sleeps(ThreadClock *clock) {
     getrusage(RUSAGE_THREAD, &usage);
     clock->sleeps = (uint64_t)usage.ru_nvcsw;
     clock->disk_reads = (uint64_t)(usage.ru_inblock + usage.ru_majflt);
-    clock->disk_blocks = clock->disk_reads + (uint64_t)usage.ru_oublock;
 }
 
 __attribute__((noinline)) static void watch_for_switches(ThreadClock *clock) {
@@ -123,12 +122,10 @@ Elapsed clock_advance(Lane *lane) {
 
     uint64_t queued_ns = clock->queued_ns;
     uint64_t sleeps = clock->sleeps;
-    uint64_t disk_blocks = clock->disk_blocks;
     uint64_t disk_reads = clock->disk_reads;
     if (was_absent)
         count_sleeps(clock);
     bool has_slept = clock->sleeps != sleeps;
-    elapsed.has_used_disk = clock->disk_blocks != disk_blocks;
     elapsed.has_read_disk = clock->disk_reads != disk_reads;
     check(clock, was_absent || (double)(clock_ticks() - now) * shared->ns_per_tick >=
                                    LONGEST_CHECK_NS / 10.0);

@@ -12,7 +12,7 @@
 typedef struct {
     int64_t ticks;     /* on the CPU */
     double blocked_ns; /* off it, other than by waiting for its turn */
-    bool has_used_disk, has_read_disk;
+    bool has_read_disk;
 } Elapsed;
 
 /* Starts the clock, given the thread's CPU time at a moment ago. */

@@ -77,6 +77,7 @@ void recorder_take_over(Lane *lane, bool was_abandoned) {
     lane->clock = (ThreadClock){0};
     lane->sample = 0;
     lane->blocked_samples = lane->futex_samples = lane->lock_samples = 0;
+    lane->fault_samples = lane->disk_samples = 0;
     lane->spin = (SpinState){0};
     lane->following.sample = 0;
     lane->yields = (YieldState){0};
@@ -96,19 +97,22 @@ static void set_aside(Lane *lane, int64_t ticks) {
 
 /* What some blocking was for. smpsim samples blocked threads from outside. Blocking that was too
  * short to be sampled goes by the thread's earlier samples; with none of those, a lock's holder was
- * probably preempted. But if the thread has used the disk, only a fresh sample on a futex counts.
- */
-static BlockingSamples causes_of_blocking(Lane *lane, bool has_used_disk) {
-    BlockingSamples all = {lane->blocked_samples, lane->futex_samples, lane->lock_samples};
+ * probably preempted. But if the thread has read from the disk, only fresh samples count, and a
+ * page fault is a read. Having written says nothing, since few writes wait for the disk. */
+static BlockingSamples causes_of_blocking(Lane *lane, bool has_read_disk) {
+    BlockingSamples all = {lane->blocked_samples, lane->futex_samples, lane->lock_samples,
+                           lane->fault_samples, lane->disk_samples};
     BlockingSamples *used = &lane->clock.used_samples;
     BlockingSamples fresh = {all.blocked - used->blocked, all.on_futex - used->on_futex,
-                             all.on_lock - used->on_lock};
+                             all.on_lock - used->on_lock, all.in_fault - used->in_fault, all.on_disk - used->on_disk};
     *used = all;
     lane->unlogged_wait_ns = 0;
-    if (has_used_disk)
-        return (BlockingSamples){fresh.blocked > 0 ? fresh.blocked : 1, .on_futex = fresh.on_futex};
+    if (has_read_disk)
+        return (BlockingSamples){fresh.blocked > 0 ? fresh.blocked : 1, fresh.on_futex,
+                                 .on_lock = fresh.on_lock};
     if (all.blocked == 0)
-        return (BlockingSamples){1, shared->has_hidden_sleeps, !shared->has_hidden_sleeps};
+        return (BlockingSamples){1, shared->has_hidden_sleeps,
+                                 .on_lock = !shared->has_hidden_sleeps};
     return fresh.blocked > 0 ? fresh : all;
 }
 
@@ -116,17 +120,19 @@ static BlockingSamples causes_of_blocking(Lane *lane, bool has_used_disk) {
 static void log_blocking(Lane *lane, Elapsed elapsed) {
     BlockingSamples causes = lane->is_in_known_call
                                  ? (BlockingSamples){.blocked = 1}
-                                 : causes_of_blocking(lane, elapsed.has_used_disk);
+                                 : causes_of_blocking(lane, elapsed.has_read_disk);
     double each_ns = elapsed.blocked_ns / causes.blocked;
-    double others = (double)causes.blocked - causes.on_futex - causes.on_lock;
-    uint8_t on_disk = FLAG_ON_DISK | (elapsed.has_read_disk ? FLAG_READS_DISK : 0);
+    double others = (double)causes.blocked - causes.on_futex - causes.on_lock - causes.in_fault;
+    uint8_t flags = elapsed.has_read_disk ? FLAG_ON_DISK | FLAG_READS_DISK
+                    : causes.on_disk > 0  ? FLAG_ON_DISK
+                                          : lane->call_flags;
     if (causes.on_futex > 0)
         log_event(lane, (LogEntry){.detail = whole_microseconds(each_ns * causes.on_futex),
                                    .type = EVENT_UNSEEN_WAIT});
     if (others > 0)
         log_event(lane, (LogEntry){.detail = whole_microseconds(each_ns * others),
                                    .type = EVENT_BLOCKED,
-                                   .flags = elapsed.has_used_disk ? on_disk : lane->call_flags});
+                                   .flags = flags});
 }
 
 /* Work alone gives an event's time for as long as the thread does nothing else. */

@@ -98,6 +98,8 @@ static void add_held_locks(ThreadSample *sample) {
         if (lock.image != process.image || lock.size > sizeof value ||
             !read_own_memory(lock.address, &value, lock.size))
             continue;
+        if (lock.counts_readers && shows_readers(value))
+            continue;
         if (!lock.is_free_at_zero && value > 1 && value <= MOST_UNITS)
             sample->held[sample->held_count++] =
                 (HeldLock){lock.address, .free_units = (uint16_t)value};
@@ -107,8 +109,8 @@ static void add_held_locks(ThreadSample *sample) {
         bool is_own = &shared->lanes[taker] == this_thread.lane;
         if (taker && !is_own)
             continue;
-        sample->held[sample->held_count++] =
-            (HeldLock){lock.address, lock.was_waited_for, .is_own = is_own};
+        sample->held[sample->held_count++] = (HeldLock){lock.address, lock.was_waited_for, is_own,
+                                                        .is_by_writer = lock.counts_readers};
         add_mapping(sample, lock.address);
     }
 }

@@ -33,16 +33,22 @@ static uint32_t futex_at(uintptr_t address, bool is_private, const void *caller)
     return futex;
 }
 
-/* Threads sleep on a lock for one value alone, where a condition's keeps changing. */
+/* Threads sleep on a mutex for one value alone. A condition's keeps rising, and a reader-writer
+ * lock's leaps up and down. */
 static void note_sleep(uint32_t futex, uint32_t value) {
+    const uint32_t was_set = 1U << 31;
     Object *object = &shared->objects[futex];
-    uint32_t last = atomic_exchange(&object->counter, value | 1U << 31);
+    uint32_t last = atomic_exchange(&object->counter, value | was_set);
     if (!futex || !last)
         return;
-    object->has_varied |= last != (value | 1U << 31);
-    if (!object->has_varied && object->user != this_thread.lane->thread)
+    object->has_varied |= last != (value | was_set);
+    bool is_large = value >= LEAST_WRITERS_VALUE;
+    bool counts_readers = is_large && (object->has_varied || shows_readers(value));
+    object->is_lock |= is_large && last - LEAST_WRITERS_VALUE >= (value | was_set);
+    if ((!object->has_varied || counts_readers) && object->user != this_thread.lane->thread)
         shared_watch_lock(shared, (LockWord){object->address, process.image, sizeof value,
-                                             .is_free_at_zero = value != 0});
+                                             .is_free_at_zero = value != 0,
+                                             .counts_readers = counts_readers});
 }
 
 /* A lock that wakes whether or not anyone sleeps may never be slept on, on one CPU: its wakes are
