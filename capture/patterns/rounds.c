@@ -1,4 +1,4 @@
-/* Finds like threads that work in rounds, where one CPU has shared out each round unevenly.
+/* Finds like threads whose work one CPU has shared out unevenly, in each round or in all.
  *
  * Work that is taken by an atomic counter leaves no events. On one CPU, the first thread to run in
  * a short round does all of it, but on many they would share it. The sign is that the heavy thread
@@ -130,6 +130,75 @@ static Imbalance weigh_rounds(const Crew *crew, bool evens_out) {
     return balance;
 }
 
+static bool may_hold_up(const History *history, const Event *event) {
+    if (event_is(event, EVENT_UNSEEN_WAIT))
+        return !object_of_event(history, event)->is_priced;
+    return history_waits_at(history, event) || event_blocks(event) ||
+           event_is(event, EVENT_WAIT_END);
+}
+
+/* It waited for nothing but locks, and a barrier at its start. */
+static bool runs_freely(const History *history, const HistoryThread *thread) {
+    uint64_t work = 0;
+    for (size_t i = 0; i < thread->events.count; i++) {
+        const Event *event = &thread->events.items[i];
+        work += event->work;
+        bool is_start = event->type == EVENT_BARRIER && work < thread->work / 50;
+        if (!is_start && may_hold_up(history, event))
+            return false;
+    }
+    return !thread->was_cut_off;
+}
+
+/* Returns its work outside holds, as that was. */
+static double scale_free_work(const HistoryThread *thread, double scale) {
+    double work = 0;
+    int depth = 0;
+    for (size_t i = 0; i < thread->events.count; i++) {
+        Event *event = &thread->events.items[i];
+        if (depth <= 0) {
+            work += event->work;
+            event->work = (uint32_t)fmin(scale * event->work, UINT32_MAX);
+        }
+        depth += event_is(event, EVENT_ACQUIRE) - event_is(event, EVENT_RELEASE);
+    }
+    return work;
+}
+
+typedef struct {
+    double least, most;
+} Extent;
+
+static void widen(Extent *extent, double value) {
+    *extent = (Extent){fmin(extent->least, value), fmax(extent->most, value)};
+}
+
+/* Of threads that share a CPU for many time slices, one with more of its own to do goes on after
+ * the others. So if they end at once, with unequal work, they took that from one store. */
+static bool share_out_one_store(const Crew *crew) {
+    Extent starts = {INFINITY, 0};
+    Extent ends = starts;
+    Extent works = starts;
+    double total = 0;
+    for (uint32_t place = 0; place < crew->count; place++) {
+        const HistoryThread *thread = member_at(crew, place);
+        if (!runs_freely(crew->history, thread))
+            return false;
+        double work = scale_free_work(thread, 1);
+        widen(&starts, (double)thread->spawned_at);
+        widen(&ends, (double)thread->ended_at);
+        widen(&works, work);
+        total += work;
+    }
+    double mean = total / crew->count;
+    if (mean * crew->history->unit_ns < LONGEST_LEAD_NS || ends.least - starts.most < total / 2 ||
+        2 * (ends.most - ends.least) > works.most - works.least || works.least < mean / 20)
+        return false;
+    for (uint32_t place = 0; place < crew->count; place++)
+        scale_free_work(member_at(crew, place), mean / scale_free_work(member_at(crew, place), 1));
+    return true;
+}
+
 /* A lead that one thread keeps through all the rounds is its own. */
 static void examine(Crew *crew) {
     bool has_beats = divide_at_beats(crew);
@@ -181,7 +250,7 @@ void even_out_rounds(History *history) {
         while (end < members.count && members.items[end].routine == members.items[first].routine)
             end++;
         Crew crew = {history, members.items + first, .count = (uint32_t)(end - first)};
-        if (crew.count >= FEWEST_THREADS)
+        if (crew.count >= FEWEST_THREADS && !share_out_one_store(&crew))
             examine(&crew);
         free(crew.shares.items);
     }

@@ -249,6 +249,22 @@ START_TEST(rounds_that_fall_to_any_one_thread_are_evened_out) {
 }
 END_TEST
 
+/* They take turns on the CPU. In the miss, the third goes on alone after the others have ended. */
+START_TEST(like_threads_that_end_at_once_shared_one_store_of_work) {
+    begin_history(3);
+    make_alike(1);
+    add_work(1, 20 * MILLISECOND);
+    add_work(2, 10 * MILLISECOND);
+    add_work(3, 10 * MILLISECOND);
+    add_work(3, _i ? 0 : 50 * MILLISECOND);
+    for (uint32_t thread = 1; thread <= 3; thread++)
+        add_event(thread, EVENT_WORK, 0, 0, 0);
+    add_work(3, _i ? 50 * MILLISECOND : 0);
+    resolve_history();
+    ASSERT_NEAR(thread_at(&history, 2)->events.items[0].work, (_i ? 10 : 30) * MILLISECOND, 0.001);
+}
+END_TEST
+
 /* Each has a semaphore of its own. In the miss, only its neighbour posts that, as in a pipeline. */
 START_TEST(like_threads_that_all_wake_each_other_are_a_doubt) {
     enum { THREADS = 5 };
@@ -363,6 +379,7 @@ void add_patterns_tests(TCase *tests) {
     ADD_LOOP(a_server_does_not_wait_for_its_clients, 2);
     ADD_LOOP(sleeps_that_only_last_as_long_as_the_work_are_dropped, 2);
     ADD_LOOP(sleeps_that_lead_to_more_work_are_a_doubt, 2);
+    ADD_LOOP(like_threads_that_end_at_once_shared_one_store_of_work, 2);
     ADD_LOOP(rounds_that_fall_to_any_one_thread_are_evened_out, 2);
     ADD_LOOP(like_threads_that_all_wake_each_other_are_a_doubt, 2);
     ADD_LOOP(a_futex_that_is_a_lock_is_a_doubt, 2);

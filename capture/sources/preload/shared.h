@@ -60,6 +60,8 @@ typedef struct {
     uint8_t size;
     bool is_free_at_zero; /* or else only then held */
     bool was_waited_for, counts_readers;
+    bool gives_id; /* of its holder: it has given two threads', since one may be chance */
+    int32_t last_id;
 } LockWord;
 
 /* Rust's reader-writer lock, like most, counts readers in its low bits. Its high ones mark a
@@ -216,9 +218,12 @@ static inline ProgramPlaces places_in(const Shared *shared) {
 /* It takes the place of any other with its hash. */
 static inline void shared_watch_lock(Shared *shared, LockWord lock) {
     LockWord *place = &shared->watched_locks[scramble(lock.address + lock.image) % WATCHED_LOCKS];
-    lock.was_waited_for |= place->address == lock.address && place->was_waited_for;
-    if (place->address != lock.address || !place->counts_readers)
+    bool is_known = place->address == lock.address && place->image == lock.image;
+    if (!is_known || (!place->counts_readers && !place->last_id)) {
+        lock.was_waited_for |= is_known && place->was_waited_for;
         *place = lock;
+    }
+    place->was_waited_for |= lock.was_waited_for;
 }
 
 /* Takes the next entry of a table, or returns 0 if it is full. */
