@@ -120,11 +120,9 @@ static bool sleep_until_end(Parked *parked, uint64_t began) {
     }
 }
 
-/* Its word stays watched, which shows who takes it. */
 static void note_lock(const Parked *parked) {
-    enum { WATCH_NS = 1000000000 };
     Touch word = parked->stop->spin.words[0];
-    word_watch(word.address, word.size, word.before, WATCH_NS);
+    word_watch(word.address, word.size, word.before, LOCK_WATCH_NS);
     if (word.before == 0)
         word_note_semaphore(parked->words[0]);
     else

@@ -109,13 +109,11 @@ static Holder find_named_holder(LockWord *lock) {
     return lock->gives_id || is_block ? HOLDER_OTHER : HOLDER_UNKNOWN;
 }
 
-/* A thread with fine ticks has too few rivals between its stops to tell by, but those stops show
- * who took a lock. */
 static Holder find_holder(LockWord *lock) {
     Holder named = find_named_holder(lock);
     if (named != HOLDER_UNKNOWN)
         return named;
-    uint32_t taker = this_thread.lane->spin.has_spun ? word_taker(lock->address) : 0;
+    uint32_t taker = word_taker(lock->address);
     return !taker                                      ? HOLDER_UNKNOWN
            : &shared->lanes[taker] == this_thread.lane ? HOLDER_SELF
                                                        : HOLDER_OTHER;
@@ -244,21 +242,34 @@ static void look_again(const Registers *registers, uint64_t began_ns) {
     lookout_return();
 }
 
-/* Threads that have waited for one lock go on in the same phase. In a regular program the ticks
- * would then miss all their holds, or hit them all. So each loses a random part of its turn. */
-static void shift_phase(const ThreadSample *sample) {
-    enum { LONGEST_SHIFT_NS = 400000 };
-    bool has_waited = false;
-    for (const LockWord *lock = shared->watched_locks; lock < shared->watched_locks + WATCHED_LOCKS;
-         lock++)
-        has_waited |= lock->image == process.image && lock->was_waited_for;
-    uint64_t most_ns = has_waited ? (uint64_t)sample->user_ns / 10 : 0;
-    most_ns = most_ns < LONGEST_SHIFT_NS ? most_ns : LONGEST_SHIFT_NS;
+/* A thread starts or resumes just after a tick, and like threads do so in the same phase. In a
+ * regular program the ticks would then miss all their holds, or hit them all. So each loses a
+ * random part of its turn: at first, and for as long as a hidden lock is waited for. */
+enum { LONGEST_SHIFT_NS = 400000, THREADS_SHIFTED = 64, SAMPLES_SHIFTED = 128 };
+
+static uint64_t lose_time(uint64_t most_ns) {
     uint64_t began = clock_ticks();
     uint64_t ns = scramble(began) % (most_ns + 1);
     while ((double)(clock_ticks() - began) * shared->ns_per_tick < (double)ns)
         continue;
-    shared->burst_credit_ns -= (int64_t)ns;
+    return ns;
+}
+
+void shift_first_phase(void) {
+    if (shared->is_sampled && shared->runs_on_one_cpu && shared->window == WINDOW_OPEN &&
+        process.thread_count > 1 && shared->threads_started < THREADS_SHIFTED)
+        lose_time(LONGEST_SHIFT_NS / 2);
+}
+
+static void shift_phase(const ThreadSample *sample) {
+    bool has_waited = false;
+    for (const LockWord *lock = shared->watched_locks; lock < shared->watched_locks + WATCHED_LOCKS;
+         lock++)
+        has_waited |= lock->image == process.image && lock->was_waited_for;
+    uint64_t most_ns = (uint64_t)sample->user_ns / 10;
+    most_ns = most_ns < LONGEST_SHIFT_NS ? most_ns : LONGEST_SHIFT_NS;
+    if (has_waited || (process.thread_count > 2 && shared->sample_count < SAMPLES_SHIFTED))
+        shared->burst_credit_ns -= (int64_t)lose_time(most_ns);
 }
 
 static void finish_sample(ThreadSample *sample, Lookout *lookout, const Registers *registers) {

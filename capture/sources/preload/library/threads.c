@@ -91,6 +91,7 @@ void thread_begin(Lane *lane, uint64_t base_ns, uint64_t cpu_ns) {
     if (shared->mode == WATCH_RECORD) {
         table_put(process_key(KEY_POSIX_THREAD, pthread_self()), lane->thread);
         table_put(process_key(KEY_THREAD_ID, (uint64_t)this_thread.id), lane->thread);
+        shift_first_phase();
         recorder_begin_thread(lane, base_ns, cpu_ns);
     }
     process.thread_count++;

@@ -46,6 +46,9 @@ int ticks_change_signal_stack(const stack_t *wanted, stack_t *old);
 /* samples.c has this. It runs with signals blocked, on that stack. */
 void on_stop(StopCause cause, const ucontext_t *context);
 
+/* And this, for a thread that is not yet recorded. */
+void shift_first_phase(void);
+
 /* It fails, and does not fault, where there is nothing to read. */
 bool read_own_memory(uint64_t address, void *bytes, size_t size);
 

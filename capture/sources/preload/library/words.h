@@ -8,6 +8,9 @@
 
 enum { KEPT_CHANGES = 64 };
 
+/* A lock's word stays watched for this long after a wait for it, which shows who takes it. */
+enum { LOCK_WATCH_NS = 1000000000 };
+
 typedef struct {
     uint64_t value, tick;
 } WordChange;

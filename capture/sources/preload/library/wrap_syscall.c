@@ -9,6 +9,7 @@
 #include "capture/sources/preload/library/probes.h"
 #include "capture/sources/preload/library/ranges.h"
 #include "capture/sources/preload/library/rseq.h"
+#include "capture/sources/preload/library/words.h"
 #include "capture/sources/preload/library/wrap_yields.h"
 
 /* Older headers lack these, which have the same numbers on every processor. */
@@ -45,10 +46,16 @@ static void note_sleep(uint32_t futex, uint32_t value) {
     bool is_large = value >= LEAST_WRITERS_VALUE;
     bool counts_readers = is_large && (object->has_varied || shows_readers(value));
     object->is_lock |= is_large && last - LEAST_WRITERS_VALUE >= (value | was_set);
-    if ((!object->has_varied || counts_readers) && object->user != this_thread.lane->thread)
-        shared_watch_lock(shared, (LockWord){object->address, process.image, sizeof value,
-                                             .is_free_at_zero = value != 0,
-                                             .counts_readers = counts_readers});
+    if ((object->has_varied && !counts_readers) || object->user == this_thread.lane->thread)
+        return;
+    shared_watch_lock(shared,
+                      (LockWord){object->address, process.image, sizeof value,
+                                 .is_free_at_zero = value != 0, .counts_readers = counts_readers});
+    if (value != 0 && !counts_readers && shared->runs_on_one_cpu && is_ticking()) {
+        Busy busy = own_work_begin();
+        word_watch(object->address, sizeof value, value, LOCK_WATCH_NS);
+        own_work_end(busy);
+    }
 }
 
 /* A lock that wakes whether or not anyone sleeps may never be slept on, on one CPU: its wakes are
