@@ -82,8 +82,9 @@ enum {
     FLAG_FOREIGN = 1 << 2,       /* a release that may be of another thread's hold */
     FLAG_FOR_OUTSIDE = 1 << 2,   /* blocking for input from outside the program */
     FLAG_RETAKEN = 1 << 3,       /* an acquisition that is dropped if the release before it is */
-    FLAG_ON_DISK = 1 << 4,       /* blocking */
-    FLAG_THINNED = 1 << 4,       /* an acquisition that stands for those that were thinned away */
+    FLAG_CROWDED = 1 << 3, /* blocking for a write to the disk, while others kept the CPU busy */
+    FLAG_ON_DISK = 1 << 4, /* blocking */
+    FLAG_THINNED = 1 << 4, /* an acquisition that stands for those that were thinned away */
     FLAG_ON_TIMER = 1 << 5,
     FLAG_SERVES = 1 << 6,  /* the taking of a connection, or a transfer on one that was taken */
     FLAG_ANSWERS = 1 << 7, /* the first such send after a receive */

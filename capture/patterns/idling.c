@@ -195,6 +195,33 @@ static void doubt_unexplained_blocking(History *history) {
     }
 }
 
+static bool is_write_to_disk(const History *history, const Event *event) {
+    (void)history;
+    return event_is(event, EVENT_BLOCKED) &&
+           (event->flags & (FLAG_ON_DISK | FLAG_READS_DISK)) == FLAG_ON_DISK;
+}
+
+static int compare_lengths(const void *left, const void *right) {
+    return ORDER_OF(((const Moment *)left)->event->detail, ((const Moment *)right)->event->detail);
+}
+
+/* A file system's journal waits for every thread that is changing it, even one that has lost the
+ * CPU. So a write that took far longer than most, on a busy CPU, was not slow because of the disk.
+ */
+static void doubt_slow_writes(History *history) {
+    enum { FAR_LONGER = 8 };
+    Moments writes = history_gather(history, is_write_to_disk);
+    ARRAY_SORT(writes, compare_lengths);
+    for (size_t i = writes.count / 2 + 1; i < writes.count; i++) {
+        Event *write = writes.items[i].event;
+        if ((write->flags & FLAG_CROWDED) &&
+            write->detail / FAR_LONGER > writes.items[writes.count / 2].event->detail)
+            *write = (Event){write->work, .detail = write->detail, EVENT_UNSEEN_WAIT,
+                             .time = write->time};
+    }
+    free(writes.items);
+}
+
 void resolve_idling(History *history) {
     resolve_server(history);
     Workers workers = {ARENA_NEW(&history->arena, uint32_t, history->threads.count),
@@ -206,4 +233,5 @@ void resolve_idling(History *history) {
     FOR_EACH_THREAD (thread, history)
         drop_housekeeping(history, thread, &workers);
     doubt_unexplained_blocking(history);
+    doubt_slow_writes(history);
 }

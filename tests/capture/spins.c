@@ -60,6 +60,18 @@ START_TEST(work_that_ends_at_a_deadline_is_a_doubt) {
 END_TEST
 
 /* In the miss it waits for a write, which it would next time too. */
+START_TEST(a_slow_write_on_a_busy_cpu_is_not_the_disks) {
+    begin_history(2);
+    for (int write = 0; write < 4; write++)
+        add_event(1, EVENT_BLOCKED, 0, 500, FLAG_ON_DISK | FLAG_CROWDED);
+    add_event(2, EVENT_BLOCKED, 0, 70000, FLAG_ON_DISK | (_i ? 0 : FLAG_CROWDED));
+    resolve_history();
+    ck_assert_int_eq(thread_at(&history, 1)->events.items[3].type, EVENT_BLOCKED);
+    ck_assert_int_eq(thread_at(&history, 2)->events.items[0].type,
+                     _i ? EVENT_BLOCKED : EVENT_UNSEEN_WAIT);
+}
+END_TEST
+
 START_TEST(reading_from_the_disk_is_a_doubt) {
     begin_history(1);
     add_work(1, 1);
@@ -116,6 +128,7 @@ void add_spins_tests(TCase *tests) {
     ADD_TEST(a_spin_on_a_count_waits_for_every_change);
     ADD_LOOP(like_threads_that_spin_in_turn_are_a_doubt, 2);
     ADD_LOOP(work_that_ends_at_a_deadline_is_a_doubt, 2);
+    ADD_LOOP(a_slow_write_on_a_busy_cpu_is_not_the_disks, 2);
     ADD_LOOP(reading_from_the_disk_is_a_doubt, 2);
     ADD_LOOP(a_task_follows_its_maker_and_what_it_depends_on, 2);
 }

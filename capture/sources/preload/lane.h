@@ -59,7 +59,7 @@ typedef struct {
     bool is_paused;  /* the time since the mark is not work */
     bool is_waiting; /* in that pause, where the program's signal handlers may run, or jump out */
     uint32_t checks;
-    uint64_t checked_at, cpu_ns, queued_ns, sleeps, disk_reads; /* at the last check */
+    uint64_t checked_at, cpu_ns, queued_ns, ticked_ns, sleeps, disk_reads; /* at the last check */
     uint64_t base_ns;     /* the CPU time that came before the window */
     double counted_to_ns; /* while a pause begins: the CPU time that `work` reaches. Else 0 */
     void *perf_page;

@@ -178,6 +178,7 @@ typedef struct {
     _Atomic SamplingObstacle sampling_obstacle;
     _Atomic uint32_t sample_count, access_count, burst_count, landmark_count;
     _Atomic uint32_t work_sample_count; /* ticks outside spins, whether they were kept or not */
+    _Atomic uint64_t ticked_ns;         /* that all ticks stand for */
     _Atomic uint32_t progress;          /* stops of a thread that was not still in one spin */
     _Atomic int64_t burst_credit_ns;
     _Atomic uint32_t last_runner; /* the lane of the thread that last went back to the program */

@@ -77,6 +77,7 @@ static void check(ThreadClock *clock, bool was_absent) {
         }
         if (was_absent)
             count_sleeps(clock);
+        clock->ticked_ns = shared->ticked_ns;
         clock->cpu_ns = thread_cpu_ns();
         clock->mark = clock->checked_at = clock_ticks();
         if (*clock->switches == clock->seen_switches &&
@@ -126,6 +127,7 @@ Elapsed clock_advance(Lane *lane) {
     if (was_absent)
         count_sleeps(clock);
     bool has_slept = clock->sleeps != sleeps;
+    elapsed.was_crowded = (double)(shared->ticked_ns - clock->ticked_ns) > absent_ns / 2;
     elapsed.has_read_disk = clock->disk_reads != disk_reads;
     check(clock, was_absent || (double)(clock_ticks() - now) * shared->ns_per_tick >=
                                    LONGEST_CHECK_NS / 10.0);

@@ -13,6 +13,7 @@ typedef struct {
     int64_t ticks;     /* on the CPU */
     double blocked_ns; /* off it, other than by waiting for its turn */
     bool has_read_disk;
+    bool was_crowded; /* other threads had the CPU for most of its absence */
 } Elapsed;
 
 /* Starts the clock, given the thread's CPU time at a moment ago. */

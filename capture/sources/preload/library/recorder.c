@@ -104,7 +104,8 @@ static BlockingSamples causes_of_blocking(Lane *lane, bool has_read_disk) {
                            lane->fault_samples, lane->disk_samples};
     BlockingSamples *used = &lane->clock.used_samples;
     BlockingSamples fresh = {all.blocked - used->blocked, all.on_futex - used->on_futex,
-                             all.on_lock - used->on_lock, all.in_fault - used->in_fault, all.on_disk - used->on_disk};
+                             all.on_lock - used->on_lock, all.in_fault - used->in_fault,
+                             all.on_disk - used->on_disk};
     *used = all;
     lane->unlogged_wait_ns = 0;
     if (has_read_disk)
@@ -126,6 +127,7 @@ static void log_blocking(Lane *lane, Elapsed elapsed) {
     uint8_t flags = elapsed.has_read_disk ? FLAG_ON_DISK | FLAG_READS_DISK
                     : causes.on_disk > 0  ? FLAG_ON_DISK
                                           : lane->call_flags;
+    flags |= flags == FLAG_ON_DISK && elapsed.was_crowded ? FLAG_CROWDED : 0;
     if (causes.on_futex > 0)
         log_event(lane, (LogEntry){.detail = whole_microseconds(each_ns * causes.on_futex),
                                    .type = EVENT_UNSEEN_WAIT});

@@ -378,6 +378,7 @@ static void stop_recorded(Lane *lane, StopCause cause, const Registers *register
         sample->rivals = rivals;
         sample->has_slept = lane->clock.sleeps != sleeps_before;
     }
+    shared->ticked_ns += times.user_ns + times.kernel_ns;
     double tick_ns = (double)(times.user_ns + times.kernel_ns);
     work_ns = work_ns < 0 ? 0 : cause == STOP_TICK && work_ns > tick_ns ? tick_ns : work_ns;
     if (cause != STOP_FINE_TICK)
