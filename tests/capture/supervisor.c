@@ -38,10 +38,12 @@ START_TEST(a_static_program_gets_its_known_answer) {
 }
 END_TEST
 
-/* 3.3, 4 and 8. */
+/* 3.3, 4, and then nearly 8. */
 static const KnownAnswer GO_SHAPES[] = {{"serial", 2.4, 4.2, "thread", "main.loadTable"},
                                         {"lock", 2.6, 5.2, "lock", "main.update (shapes.go:"},
-                                        {"private", 5.8, .most = 8.1}};
+                                        {"private", 5.8, .most = 8.1},
+                                        {"prints > written", 4, .most = 8.1},
+                                        {"logs 2> written", 4, .most = 8.1}};
 
 static bool build_go(void) {
     if (!has_program("go"))

@@ -1,8 +1,10 @@
 // Go programs whose speed-ups on eight CPUs follow from how they are built.
-// Usage: shapes serial|lock|private|sleeps
+// Usage: shapes serial|lock|private|prints|logs|sleeps
 package main
 
 import (
+	"fmt"
+	"log"
 	"os"
 	"sync"
 	"time"
@@ -53,6 +55,10 @@ func main() {
 		runTeam(200, func(*sync.Mutex) { update(&shared) })
 	case "private":
 		runTeam(200, update)
+	case "prints":
+		runTeam(300, func(*sync.Mutex) { compute(100); fmt.Println() })
+	case "logs":
+		runTeam(300, func(*sync.Mutex) { compute(100); log.Println() })
 	case "sleeps":
 		runTeam(20, func(*sync.Mutex) { compute(1000); time.Sleep(10 * time.Millisecond) })
 	}

@@ -87,7 +87,9 @@ uint64_t sampler_after_run(Supervisor *supervisor, Thread *thread, uint64_t ns, 
                                sampler->ticks_since_spin++ < TICKS_TO_FORGET_SPIN)))
         ns = look_for_spin(supervisor, thread, ns, yields);
     sampler->due_in_ns -= (int64_t)ns;
-    if (is_due && thread->spinner.sightings == 0 && !is_tick)
+    if (is_due && !is_tick && ns >= (uint64_t)2 * SHORT_RUN_NS) /* its tick came too late */
+        sampler->due_in_ns = random_below(&supervisor->random, (uint32_t)ns);
+    else if (is_due && thread->spinner.sightings == 0 && !is_tick)
         thread->owed_ns += draw_next_sample(supervisor);
     else if (is_due && thread->spinner.sightings == 0 && sampler_copy(supervisor, thread))
         sample_code(supervisor, thread, draw_next_sample(supervisor));

@@ -39,6 +39,15 @@ static bool is_for_profiling(const ThreadCopy *copy, const SampledAccess *access
            !jvm_has_object_at(thread->process->jvm, thread, access->address);
 }
 
+/* A runtime parks a waiter by more code than a test of the lock can follow. */
+static bool parks_its_waiters(const ThreadCopy *copy, const SampledAccess *take) {
+    if (!take->takes)
+        return false;
+    CodePlace place = place_of(copy, take->pc);
+    return place.java || (thread_of(copy)->process->is_go && place.is_library &&
+                          take->takes == OBJECT_QUEUE_LOCK + 1);
+}
+
 uint32_t keep_accesses(Sampling *sampler, ThreadSample *sample, uint32_t *count) {
     const Burst *burst = &sampler->burst;
     uint32_t first = sampler->access_count;
@@ -48,7 +57,7 @@ uint32_t keep_accesses(Sampling *sampler, ThreadSample *sample, uint32_t *count)
             break;
         if (is_for_profiling(sampler->copy, &access))
             continue;
-        if (access.takes && place_of(sampler->copy, access.pc).java)
+        if (parks_its_waiters(sampler->copy, &access))
             access.takes = OBJECT_HEIR_LOCK + 1;
         access.pc = translate(sampler, sample, access.pc + 1) - 1;
         access.caller = translate(sampler, sample, access.caller);

@@ -24,6 +24,7 @@ typedef struct {
     Thread *thread;
     uint64_t end;     /* virtual */
     uint64_t held_ns; /* beyond that, for the sake of a lock */
+    uint32_t extensions;
     bool is_over;
 } Turn;
 
@@ -154,6 +155,15 @@ static void run_code(Supervisor *supervisor, Turn *turn) {
     wakes_release(supervisor, NULL);
 }
 
+/* Calls are often made under a lock that smpsim does not know of, such as a Go file's. So a turn
+ * ends at a tick, which seldom falls in such a hold, unless the calls keep coming. */
+static void extend_past_call(Turn *turn) {
+    enum { MOST_EXTENSIONS = 8 };
+    uint64_t soon = turn->thread->clock + (uint64_t)2 * SHORTEST_TICK_NS;
+    if (soon > turn->end && turn->extensions++ < MOST_EXTENSIONS)
+        turn->end = soon;
+}
+
 /* A lock's holder goes on, so that nobody has to wait for it here. A replay queues for it instead.
  */
 static bool goes_on(Supervisor *supervisor, const Turn *turn) {
@@ -177,10 +187,12 @@ static void take_turn(Supervisor *supervisor, Thread *thread, uint64_t longest_n
     supervisor->has_woken = thread->is_new = false;
     sampler_begin_turn(supervisor, thread);
     do {
-        if (thread->call.is_active || thread->is_in_job_stop)
+        if (thread->call.is_active || thread->is_in_job_stop) {
             run_call(supervisor, thread);
-        else
+            extend_past_call(&turn);
+        } else {
             run_code(supervisor, &turn);
+        }
     } while (goes_on(supervisor, &turn));
     if (thread->state != THREAD_READY) {
         holds_look(supervisor, thread);
