@@ -2,6 +2,7 @@
  * cannot wait, locks whose hand-over is unknown, and reads from a cold disk. */
 #include <math.h>
 
+#include "capture/history/kernel_time.h"
 #include "capture/patterns/passes.h"
 
 /* One wait leads into the next if there is no more work than this between them. */
@@ -67,20 +68,21 @@ static void doubt_unseen_waits(History *history) {
     history_doubt(history, doubt);
 }
 
-/* Those of the busy threads, but for the first to take it, which has an interpreter's start-up. */
-static double acquisitions_by_workers(const History *history, uint32_t lock) {
-    double count = 0;
+/* By the busy threads, but for the first to take it, which has an interpreter's start-up. A thread
+ * cannot hand it to itself. */
+static double most_hand_overs(const History *history, uint32_t lock) {
+    Rivalry takes = {0};
     uint32_t first = 0;
     FOR_EACH_THREAD (thread, history) {
+        double count = 0;
         const Event *event;
-        FOR_EACH_EVENT (event, history, thread) {
-            if (event->object != lock || !event_is(event, EVENT_ACQUIRE))
-                continue;
-            first = first ? first : thread;
-            count += thread != first && thread_at(history, thread)->is_busy;
-        }
+        FOR_EACH_EVENT (event, history, thread)
+            count += event->object == lock && event_is(event, EVENT_ACQUIRE);
+        first = first || count == 0 ? first : thread;
+        if (thread != first && thread_at(history, thread)->is_busy)
+            rivalry_add(&takes, count);
     }
-    return count;
+    return fmin(takes.all, 2 * rivalry_time(takes));
 }
 
 static void doubt_locks(History *history) {
@@ -96,7 +98,7 @@ static void doubt_locks(History *history) {
             busiest = i;
     }
     history_doubt(history, free_holds);
-    double hand_overs = busiest ? acquisitions_by_workers(history, busiest) : 0;
+    double hand_overs = busiest ? most_hand_overs(history, busiest) : 0;
     history_doubt(history, (HistoryDoubt){
                                DOUBT_HAND_OVERS,
                                share_of_work(history, hand_overs * HAND_OVER_NS / history->unit_ns),

@@ -33,6 +33,26 @@ START_TEST(a_flag_under_a_mutex_is_a_lock) {
 }
 END_TEST
 
+/* The first thread's takes are its start-up. In the miss it takes turns with only one other. */
+START_TEST(a_lock_made_from_a_flag_is_doubted_by_its_hand_overs) {
+    begin_history(3);
+    uint32_t mutex = object_at(A, OBJECT_MUTEX);
+    uint32_t is_clear = object_at(B, OBJECT_CONDITION);
+    for (uint32_t round = 0; round < 4; round++) {
+        uint32_t waiter = _i ? 2 : 2 + round % 2;
+        pass_through(1, mutex, 0, TAKING);
+        fall_asleep(waiter, mutex, is_clear, TAKING);
+        add_work(1, 100000);
+        pass_through(1, mutex, is_clear, OFFERING);
+        wake_up(waiter, mutex, is_clear, TAKING);
+        add_work(waiter, 100000);
+        pass_through(waiter, mutex, is_clear, OFFERING);
+    }
+    resolve_history();
+    ck_assert_double_eq_tol(doubt_raised(DOUBT_HAND_OVERS).size, _i ? 0 : 4 * 20.0 / 800, 0.001);
+}
+END_TEST
+
 /* Two threads have a unit each, and the third waits for one. */
 START_TEST(a_count_under_a_mutex_is_a_semaphore) {
     begin_history(3);
@@ -380,6 +400,7 @@ void add_patterns_tests(TCase *tests) {
     ADD_LOOP(sleeps_that_only_last_as_long_as_the_work_are_dropped, 2);
     ADD_LOOP(sleeps_that_lead_to_more_work_are_a_doubt, 2);
     ADD_LOOP(like_threads_that_end_at_once_shared_one_store_of_work, 2);
+    ADD_LOOP(a_lock_made_from_a_flag_is_doubted_by_its_hand_overs, 2);
     ADD_LOOP(rounds_that_fall_to_any_one_thread_are_evened_out, 2);
     ADD_LOOP(like_threads_that_all_wake_each_other_are_a_doubt, 2);
     ADD_LOOP(a_futex_that_is_a_lock_is_a_doubt, 2);

@@ -1,4 +1,6 @@
 /* Which lines count as shared, and what a hidden lock comes to, from samples written by hand. */
+#include <sys/syscall.h>
+
 #include "capture/arch/thread_copy.h"
 #include "capture/samples/profile.h"
 #include "tests/support/histories.h"
@@ -136,7 +138,38 @@ START_TEST(a_lock_is_not_mistaken_for_its_own_data) {
 }
 END_TEST
 
+static const struct {
+    int call;
+    bool has_file_waits;
+    DoubtKind kind;
+    double size;
+} KERNEL_TIMES[] = {
+    {SYS_madvise, false, DOUBT_MEMORY_MAP, 0.375}, {SYS_madvise, false, DOUBT_DESCRIPTORS, 0},
+    {SYS_close, false, DOUBT_DESCRIPTORS, 0.375},  {SYS_write, false, DOUBT_FILE_WRITES, 0},
+    {SYS_write, true, DOUBT_FILE_WRITES, 0.375},   {SYS_getpid, true, DOUBT_FILE_WRITES, 0},
+    {SYS_getpid, false, DOUBT_KERNEL, 0.375},      {SYS_getpid, false, DOUBT_FEW_SAMPLES, 0.8}};
+
+/* Each of four threads has one sample, half of it in the call. Three of them are rivals. */
+START_TEST(time_in_the_kernel_is_doubted_by_its_call) {
+    static const Module modules[1];
+    begin_history(THREADS);
+    history.has_file_waits = KERNEL_TIMES[_i].has_file_waits;
+    profile = (Profile){&history, .symbols = {modules, .arena = &history.arena}};
+    for (uint32_t i = 0; i < THREADS; i++) {
+        taken[i] = (ThreadSample){CODE, .user_ns = MILLISECOND, .kernel_ns = MILLISECOND,
+                                  .call = KERNEL_TIMES[_i].call};
+        profile_add(&profile, 1 + i, 0, &taken[i], 0);
+        add_work(1 + i, 2 * MILLISECOND);
+    }
+    resolve_history();
+    doubt_what_samples_show(&profile);
+    ck_assert_double_eq_tol(doubt_raised(KERNEL_TIMES[_i].kind).size, KERNEL_TIMES[_i].size, 0.001);
+    profile_free(&profile);
+}
+END_TEST
+
 void add_samples_tests(TCase *tests) {
+    ADD_LOOP(time_in_the_kernel_is_doubted_by_its_call, COUNT_OF(KERNEL_TIMES));
     ADD_TEST(a_lock_is_not_mistaken_for_its_own_data);
     ADD_LOOP(a_line_is_shared_if_threads_use_it_at_once, COUNT_OF(LINES));
     ADD_TEST(a_hidden_lock_has_its_rate_its_holds_and_its_data);
