@@ -3,6 +3,11 @@
 
 #include "capture/arch/thread_copy.h"
 
-/* The copy is about to read a clock, and is left there. Returns how much later that would have to
- * be for it to go another way; or 0 if an hour would make no difference. */
-uint64_t find_deadline_ns(ThreadCopy *copy);
+typedef struct {
+    uint64_t ahead_ns; /* 0 if there is none */
+    uint64_t branch;   /* the instruction that then goes another way */
+} Deadline;
+
+/* The copy is about to read a clock. This finds how much later that would have to be, up to an
+ * hour, for it to go another way. */
+Deadline find_deadline(ThreadCopy *copy);

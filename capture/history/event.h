@@ -58,8 +58,9 @@ typedef enum {
     EVENT_SEND,        /* at its beginning; detail: a serial number */
     EVENT_RECEIVE,     /* at its end; detail: a serial number */
     EVENT_BYTES,       /* detail: how many the last send or receive moved */
-    EVENT_DEADLINE,    /* the clock has reached a time that the thread was watching for */
-    EVENT_ITEM, /* these two are OpenMP's; object and detail: the two halves of a pool's key */
+    EVENT_DEADLINE, /* the clock has reached a time that the thread was watching for; detail: where
+                       in the code */
+    EVENT_ITEM,     /* these two are OpenMP's; object and detail: the two halves of a pool's key */
     EVENT_LEAVE,
     EVENT_TASK_NEEDS,  /* the one that is being made; detail: an address, hashed */
     EVENT_TASK_MADE,   /* detail: a serial number */

@@ -59,7 +59,20 @@ START_TEST(work_that_ends_at_a_deadline_is_a_doubt) {
 }
 END_TEST
 
-/* In the miss it waits for a write, which it would next time too. */
+/* It works on after the first deadline. In the miss, the same code watches for the second. */
+START_TEST(a_deadline_for_housekeeping_is_no_doubt) {
+    begin_history(2);
+    add_event(1, EVENT_SPAWN, 2, 0, 0);
+    for (uint32_t round = 0; round < 2; round++) {
+        add_work(2, 50 * MILLISECOND);
+        add_event(2, EVENT_DEADLINE, 0, _i ? 7 : 7 + round, 0);
+    }
+    add_event(1, EVENT_JOIN, 2, 0, 0);
+    resolve_history();
+    ck_assert_double_eq_tol(doubt_raised(DOUBT_FIXED_TIME).size, !_i, 0.01);
+}
+END_TEST
+
 START_TEST(a_slow_write_on_a_busy_cpu_is_not_the_disks) {
     begin_history(2);
     for (int write = 0; write < 4; write++)
@@ -72,6 +85,7 @@ START_TEST(a_slow_write_on_a_busy_cpu_is_not_the_disks) {
 }
 END_TEST
 
+/* In the miss it waits for a write, which it would next time too. */
 START_TEST(reading_from_the_disk_is_a_doubt) {
     begin_history(1);
     add_work(1, 1);
@@ -129,6 +143,7 @@ void add_spins_tests(TCase *tests) {
     ADD_LOOP(like_threads_that_spin_in_turn_are_a_doubt, 2);
     ADD_LOOP(work_that_ends_at_a_deadline_is_a_doubt, 2);
     ADD_LOOP(a_slow_write_on_a_busy_cpu_is_not_the_disks, 2);
+    ADD_LOOP(a_deadline_for_housekeeping_is_no_doubt, 2);
     ADD_LOOP(reading_from_the_disk_is_a_doubt, 2);
     ADD_LOOP(a_task_follows_its_maker_and_what_it_depends_on, 2);
 }

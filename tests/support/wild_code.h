@@ -74,7 +74,7 @@ static inline uint32_t run_wild_code(const uint8_t *code, size_t size) {
     find_spin(copy, &spin);
     spins_for_lock(copy, &spin);
     find_ended_spin(copy, &spin);
-    find_deadline_ns(copy);
+    find_deadline(copy);
     burst_run(&burst, copy);
     if (memcmp(before, wild_memory, WILD_BYTES) != 0)
         abort();

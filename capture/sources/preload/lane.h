@@ -145,6 +145,9 @@ typedef struct {
 /* Times are ticks. */
 typedef struct {
     uint64_t next_look, deadline, ahead_ns;
+    uint64_t last_reading;
+    uint32_t branch, branch_ahead; /* in the code: the deadline's, and the last look's */
+    uint32_t tries, extra_looks;
 } ClockWatch;
 
 /* A thread's part in an OpenMP region. */

@@ -301,7 +301,9 @@ static void look_for_deadline(Lane *lane, const Registers *registers) {
     Lookout *lookout = lookout_borrow(registers);
     if (!lookout)
         return;
-    lane->clock_watch.ahead_ns = find_deadline_ns(lookout->copy);
+    Deadline deadline = find_deadline(lookout->copy);
+    lane->clock_watch.ahead_ns = deadline.ahead_ns;
+    lane->clock_watch.branch_ahead = (uint32_t)deadline.branch;
     lookout_return();
 }
 

@@ -14,36 +14,56 @@ static uint64_t ticks_in(double ns) {
 
 /* The reading that ends the work may be the first after either edge of the margin. */
 static void note_passing(ClockWatch *watch, uint64_t now) {
-    recorder_emit(EVENT_DEADLINE, 0, 0, 0);
+    recorder_emit(EVENT_DEADLINE, 0, watch->branch, 0);
     bool is_past = now >= watch->deadline + ticks_in(MARGIN_NS);
     watch->next_look = is_past ? now : watch->deadline + ticks_in(MARGIN_NS);
     watch->deadline = is_past ? 0 : watch->deadline;
 }
 
-__attribute__((noinline)) static void look(ClockWatch *watch, uint64_t now) {
-    if (!is_logged() || !is_ticking() || !watch->next_look || shared->thread_count < 2) {
-        watch->next_look = now + ticks_in(FIRST_LOOK_NS);
-        return;
-    }
-    if (watch->deadline && now >= watch->deadline - ticks_in(MARGIN_NS)) {
-        note_passing(watch, now);
-        return;
-    }
-    watch->next_look = now + ticks_in(BETWEEN_LOOKS_NS);
+/* Looks beyond the regular ones are paid for by the thread's work. */
+static bool may_look_again(ClockWatch *watch) {
+    enum { FREE_LOOKS = 8, NS_PER_LOOK = 1000000 };
+    bool may = watch->extra_looks < FREE_LOOKS + this_thread.lane->clock.cpu_ns / NS_PER_LOOK;
+    watch->extra_looks += may;
+    return may;
+}
+
+/* A round of work may read the clock at several places, of which one decides. */
+static void look_for_deadline(ClockWatch *watch, uint64_t now) {
+    enum { READINGS_TRIED = 4 };
     watch->ahead_ns = 0;
     ticks_stop_here(STOP_AT_CLOCK);
-    if ((double)watch->ahead_ns >= NEAREST_NS)
+    bool is_found = (double)watch->ahead_ns >= NEAREST_NS;
+    bool tries_next = !is_found && ++watch->tries < READINGS_TRIED && may_look_again(watch);
+    watch->tries = tries_next ? watch->tries : 0;
+    watch->next_look = tries_next ? now : now + ticks_in(BETWEEN_LOOKS_NS);
+    if (is_found) {
         watch->deadline = now + ticks_in((double)watch->ahead_ns);
+        watch->branch = watch->branch_ahead;
+    }
     if (watch->deadline && watch->deadline - ticks_in(MARGIN_NS) < watch->next_look)
         watch->next_look = watch->deadline - ticks_in(MARGIN_NS);
 }
 
+__attribute__((noinline)) static void look(ClockWatch *watch, uint64_t now) {
+    if (!is_logged() || !is_ticking() || !watch->next_look || shared->thread_count < 2)
+        watch->next_look = now + ticks_in(FIRST_LOOK_NS);
+    else if (watch->deadline && now >= watch->deadline - ticks_in(MARGIN_NS))
+        note_passing(watch, now);
+    else if (now >= watch->next_look || may_look_again(watch))
+        look_for_deadline(watch, now);
+}
+
+/* After a long silence the thread may well have a new deadline. */
 HOT_INLINE void note_reading(void) {
     if (known_state() != STATE_RECORD)
         return;
+    ClockWatch *watch = &this_thread.lane->clock_watch;
     uint64_t now = clock_ticks();
-    if (UNLIKELY(now >= this_thread.lane->clock_watch.next_look))
-        look(&this_thread.lane->clock_watch, now);
+    bool was_silent = (double)(now - watch->last_reading) * shared->ns_per_tick >= NEAREST_NS;
+    watch->last_reading = now;
+    if (UNLIKELY(now >= watch->next_look || was_silent))
+        look(watch, now);
 }
 
 /* A sample may be taken between any two readings here. */
