@@ -59,9 +59,7 @@ static bool run_to_reading(ThreadCopy *copy) {
     return false;
 }
 
-Deadline find_deadline(ThreadCopy *copy) {
-    if (!run_to_reading(copy))
-        return (Deadline){0};
+static Deadline search_at_reading(ThreadCopy *copy) {
     Path usual;
     follow_if_later(copy, 0, &usual);
     uint64_t too_soon_ns = 0;
@@ -76,5 +74,13 @@ Deadline find_deadline(ThreadCopy *copy) {
         else
             too_soon_ns = middle;
     }
+    return deadline;
+}
+
+Deadline find_deadline(ThreadCopy *copy) {
+    CopyMark start;
+    copy_mark(copy, &start);
+    Deadline deadline = run_to_reading(copy) ? search_at_reading(copy) : (Deadline){0};
+    copy_rewind(copy, &start);
     return deadline;
 }

@@ -8,6 +8,6 @@ typedef struct {
     uint64_t branch;   /* the instruction that then goes another way */
 } Deadline;
 
-/* The copy is about to read a clock. This finds how much later that would have to be, up to an
- * hour, for it to go another way. */
+/* The copy is about to read a clock, and is left there. This finds how much later that would have
+ * to be, up to an hour, for it to go another way. */
 Deadline find_deadline(ThreadCopy *copy);
