@@ -200,7 +200,7 @@ static void writers(void) {
         syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, seen | WAITED_FOR, NULL);
     }
     multiply(inside);
-    if ((*word -= share) == WAITED_FOR) {
+    if (atomic_fetch_sub(word, share) - share == WAITED_FOR) {
         *word = 0;
         syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, MOST_THREADS);
     }
