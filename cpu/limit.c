@@ -185,14 +185,16 @@ static bool has_too_few_threads(const Simulation *sim) {
     return most >= 0.98 * total || (are_peers_busy && busy < NEARLY_LINEAR * sim->cpu_count);
 }
 
-/* As it does when a semaphore lets only a few run. */
+/* As it does when a semaphore lets only a few run. Threads that keep most CPUs busy are enough. */
 static bool passes_through_many_threads(const Simulation *sim, const CriticalPath *path) {
     double heaviest = 0;
     for (size_t i = 0; i < SUSPECT_COUNT; i++)
         heaviest = fmax(heaviest, path->runners.weights[i]);
     double own = (double)time_on_cpus(sim, prime_suspect(sim, &path->runners));
     bool is_like_others = count_peers(sim, own) > 2 && count_peers(sim, 2 * own) == 0;
-    return model_runs_to_end(sim->model) &&
+    bool fills_cpus = count_peers(sim, own) >= NEARLY_LINEAR * sim->cpu_count &&
+                      own >= 0.6 * (double)(sim->now - sim->measurement.began);
+    return model_runs_to_end(sim->model) && !fills_cpus &&
            heaviest < (is_like_others ? 0.6 : 0.05) * path->weights[STRETCH_RUNS];
 }
 

@@ -19,6 +19,11 @@ static const struct {
      "thread a\nwork 10\npost e\nwork 10\npost e\nthread b\nwait e\nwork 90\npost f\nwait e\n"
      "work 90\npost f\nthread c\nwait f\nwork 10\nwait f\nwork 10",
      "thread", "b"},
+    /* There is a thread for each CPU, but each starts the next late. */
+    {4,
+     "thread a\nwork 10\npost e\nwork 100\nthread b\nwait e\nwork 10\npost f\nwork 100\n"
+     "thread c\nwait f\nwork 10\npost g\nwork 100\nthread d\nwait g\nwork 110",
+     "thread", "d"},
     /* A lock that is waited for, but off the critical path, is not the limit. */
     {4, TWO("acquire l\nwork 100\nrelease l\n") "thread c\nwork 1000", "thread", "c"},
 };
