@@ -214,10 +214,10 @@ preload_sources = \
   capture/launch/executable.c capture/sources/preload/library/attach.c \
   capture/sources/preload/library/channels.c capture/sources/preload/library/clock.c \
   capture/sources/preload/library/cpus.c capture/sources/preload/library/following.c \
-  capture/sources/preload/library/launches.c capture/sources/preload/library/looking.c \
-  capture/sources/preload/library/monitor.c capture/sources/preload/library/objects.c \
-  capture/sources/preload/library/openmp/ompt.c capture/sources/preload/library/openmp/runtimes.c \
-  capture/sources/preload/library/openmp/teams.c \
+  capture/sources/preload/library/held_locks.c capture/sources/preload/library/launches.c \
+  capture/sources/preload/library/looking.c capture/sources/preload/library/monitor.c \
+  capture/sources/preload/library/objects.c capture/sources/preload/library/openmp/ompt.c \
+  capture/sources/preload/library/openmp/runtimes.c capture/sources/preload/library/openmp/teams.c \
   capture/sources/preload/library/openmp/wrap_regions.c \
   capture/sources/preload/library/openmp/wrap_tasks.c capture/sources/preload/library/own_cost.c \
   capture/sources/preload/library/parking.c capture/sources/preload/library/places.c \
@@ -242,18 +242,18 @@ preload_headers = \
   capture/sources/preload/library/calls.h capture/sources/preload/library/channels.h \
   capture/sources/preload/library/clock.h capture/sources/preload/library/cpus.h \
   capture/sources/preload/library/descriptors.h capture/sources/preload/library/following.h \
-  capture/sources/preload/library/launches.h capture/sources/preload/library/looking.h \
-  capture/sources/preload/library/monitor.h capture/sources/preload/library/objects.h \
-  capture/sources/preload/library/openmp/runtimes.h capture/sources/preload/library/openmp/teams.h \
-  capture/sources/preload/library/parking.h capture/sources/preload/library/places.h \
-  capture/sources/preload/library/preload.h capture/sources/preload/library/pretended_files.h \
-  capture/sources/preload/library/probes.h capture/sources/preload/library/queues.h \
-  capture/sources/preload/library/ranges.h capture/sources/preload/library/real.h \
-  capture/sources/preload/library/recorder.h capture/sources/preload/library/rseq.h \
-  capture/sources/preload/library/table.h capture/sources/preload/library/threads.h \
-  capture/sources/preload/library/ticks.h capture/sources/preload/library/tracer.h \
-  capture/sources/preload/library/unwind.h capture/sources/preload/library/words.h \
-  capture/sources/preload/library/wrap_yields.h
+  capture/sources/preload/library/held_locks.h capture/sources/preload/library/launches.h \
+  capture/sources/preload/library/looking.h capture/sources/preload/library/monitor.h \
+  capture/sources/preload/library/objects.h capture/sources/preload/library/openmp/runtimes.h \
+  capture/sources/preload/library/openmp/teams.h capture/sources/preload/library/parking.h \
+  capture/sources/preload/library/places.h capture/sources/preload/library/preload.h \
+  capture/sources/preload/library/pretended_files.h capture/sources/preload/library/probes.h \
+  capture/sources/preload/library/queues.h capture/sources/preload/library/ranges.h \
+  capture/sources/preload/library/real.h capture/sources/preload/library/recorder.h \
+  capture/sources/preload/library/rseq.h capture/sources/preload/library/table.h \
+  capture/sources/preload/library/threads.h capture/sources/preload/library/ticks.h \
+  capture/sources/preload/library/tracer.h capture/sources/preload/library/unwind.h \
+  capture/sources/preload/library/words.h capture/sources/preload/library/wrap_yields.h
 preloaddir = $(pkglibexecdir)
 preload_DATA = smpsim-preload.so
 
