@@ -97,12 +97,6 @@ START_TEST(waiting_for_another_writer_is_not_waiting_for_the_disk) {
 }
 END_TEST
 
-START_TEST(a_semaphore_with_several_units_is_doubted) {
-    expect(0, RECORD " " SHARING " two_at_once 8 300 30000 100000");
-    ASSERT_CONTAINS(expect(0, "\"$SMPSIM\" convert t | grep '^doubt'").out, "doubt units 0.5");
-}
-END_TEST
-
 START_TEST(a_program_under_a_sanitizer_runs_and_is_doubted) {
     if (shell(format("cc -fsanitize=undefined -D_GNU_SOURCE -pthread -I%s %s -o checked",
                      source_path(""), source_path("tests/programs/sharing.c")))
@@ -124,6 +118,5 @@ void add_sampled_tests(TCase *tests) {
     ADD_TEST(a_posix_spin_lock_is_judged_against_its_work);
     ADD_TEST(the_writers_of_a_hidden_lock_take_turns);
     ADD_LOOP(waiting_for_another_writer_is_not_waiting_for_the_disk, 2);
-    ADD_TEST(a_semaphore_with_several_units_is_doubted);
     ADD_TEST(a_program_under_a_sanitizer_runs_and_is_doubted);
 }

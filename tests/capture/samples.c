@@ -138,6 +138,29 @@ START_TEST(a_lock_is_not_mistaken_for_its_own_data) {
 }
 END_TEST
 
+/* In the miss, nobody has waited for it. */
+START_TEST(a_semaphore_with_several_units_is_doubted) {
+    static const Module modules[1];
+    begin_history(THREADS);
+    uint32_t number = object_at(A, OBJECT_SPIN_WORD);
+    SyncObject *word = &history.objects.items[number];
+    word->place = A;
+    word->is_priced = !_i;
+    profile = (Profile){&history, .symbols = {modules, .arena = &history.arena},
+                        .accesses = accesses, COUNT_OF(accesses)};
+    taken[0] = (ThreadSample){CODE, .user_ns = MILLISECOND, .burst_ns = BURST_NS, .held_count = 1,
+                              .held = {{A, .free_units = 2}}};
+    profile_add(&profile, 1, 0, &taken[0], 0);
+    add_work(1, MILLISECOND);
+    mark_hidden_locks(&profile);
+    resolve_history();
+    find_sharing(&profile);
+    ck_assert_double_eq(doubt_raised(DOUBT_UNITS).size, _i ? 0 : 0.5);
+    ck_assert_uint_eq(history.strands.count, 0);
+    profile_free(&profile);
+}
+END_TEST
+
 static const struct {
     int call;
     bool has_file_waits;
@@ -169,6 +192,7 @@ START_TEST(time_in_the_kernel_is_doubted_by_its_call) {
 END_TEST
 
 void add_samples_tests(TCase *tests) {
+    ADD_LOOP(a_semaphore_with_several_units_is_doubted, 2);
     ADD_LOOP(time_in_the_kernel_is_doubted_by_its_call, COUNT_OF(KERNEL_TIMES));
     ADD_TEST(a_lock_is_not_mistaken_for_its_own_data);
     ADD_LOOP(a_line_is_shared_if_threads_use_it_at_once, COUNT_OF(LINES));

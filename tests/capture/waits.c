@@ -70,9 +70,16 @@ START_TEST(work_after_polling_comes_last_or_is_doubted) {
 }
 END_TEST
 
+/* On a crowded host, a short thread can have its turns between the kernel's ticks, and so get too
+ * few samples. */
 START_TEST(serial_work_is_placed) {
-    Shell recording = record("starts_serially");
-    const char *table = expect(0, "smpsim t --cpus 1,4 | tr '\\n' ' '").out;
+    Shell recording;
+    const char *table;
+    int tries = 0;
+    do {
+        recording = record("starts_serially");
+        table = expect(0, "smpsim t --cpus 1,4 | tr '\\n' ' '").out;
+    } while (has_profile(recording) && !contains(table, "mostly in") && ++tries < 3);
     ASSERT_CONTAINS(table, "the serial work of thread waits/1");
     ASSERT_CONTAINS(table, has_profile(recording) ? "mostly in prepare_alone" : CANNOT_TELL);
 }

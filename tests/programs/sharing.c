@@ -110,20 +110,11 @@ static void give_unit(atomic_int *units) {
         syscall(SYS_futex, units, FUTEX_WAKE_PRIVATE, 1);
 }
 
-static void borrow_unit(atomic_int *units) {
-    take_unit(units);
-    multiply(inside);
-    give_unit(units);
-}
-
 static void semaphore(void) {
     static _Alignas(128) atomic_int one_unit = 1;
-    borrow_unit(&one_unit);
-}
-
-static void two_at_once(void) {
-    static _Alignas(128) atomic_int two_units = 2;
-    borrow_unit(&two_units);
+    take_unit(&one_unit);
+    multiply(inside);
+    give_unit(&one_unit);
 }
 
 /* Thread 0 starts each of the others, and waits for them all. */
@@ -258,7 +249,7 @@ static const Behaviour OPERATIONS[] = {BEHAVIOUR(counter),
                                        BEHAVIOUR(yield),
                                        BEHAVIOUR(futex),
                                        BEHAVIOUR(semaphore),
-                                       BEHAVIOUR(two_at_once),
+
                                        BEHAVIOUR(signals),
                                        BEHAVIOUR(ticket),
                                        BEHAVIOUR(queue),
