@@ -31,19 +31,19 @@ libsmpsim_a_SOURCES = \
   sim/topology.c sim/topology.h sim/weights.c sim/weights.h memory/cache.c memory/cache.h \
   memory/traffic.c memory/traffic.h results/conclusion.c results/conclusion.h results/fields.c \
   results/fields.h results/histogram.c results/histogram.h results/limit_text.c \
-  results/limit_text.h results/merge.c results/merge.h results/observer.h results/results.c \
-  results/results.h results/formats/json.c results/formats/json.h results/formats/json_places.c \
-  results/formats/json_places.h results/formats/json_reader.c results/formats/json_run_reader.c \
-  results/formats/json_run_reader.h results/formats/json_text.c results/formats/json_text.h \
-  results/formats/load.c results/formats/load.h results/formats/lock_classes.c \
-  results/formats/lock_classes.h results/formats/lock_stat.h results/formats/lock_stat_reader.c \
-  results/formats/lock_stat_scenario.c results/formats/lock_stat_writer.c \
-  results/formats/mutrace.c results/formats/mutrace.h results/formats/pasted.c \
-  results/formats/pasted.h results/formats/perf_lock.c results/formats/perf_lock.h \
-  traces/builder.c traces/builder.h traces/declarations.c traces/paths.c traces/salvage.c \
-  traces/salvage.h traces/trace.c traces/trace.h traces/traits.c traces/formats/binary.h \
-  traces/formats/binary_reader.c traces/formats/binary_writer.c traces/formats/reader.c \
-  traces/formats/reader.h traces/formats/record.c traces/formats/record.h \
+  results/limit_text.h results/lock_overhead.h results/merge.c results/merge.h results/observer.h \
+  results/results.c results/results.h results/formats/json.c results/formats/json.h \
+  results/formats/json_places.c results/formats/json_places.h results/formats/json_reader.c \
+  results/formats/json_run_reader.c results/formats/json_run_reader.h results/formats/json_text.c \
+  results/formats/json_text.h results/formats/load.c results/formats/load.h \
+  results/formats/lock_classes.c results/formats/lock_classes.h results/formats/lock_stat.h \
+  results/formats/lock_stat_reader.c results/formats/lock_stat_scenario.c \
+  results/formats/lock_stat_writer.c results/formats/mutrace.c results/formats/mutrace.h \
+  results/formats/pasted.c results/formats/pasted.h results/formats/perf_lock.c \
+  results/formats/perf_lock.h traces/builder.c traces/builder.h traces/declarations.c \
+  traces/paths.c traces/salvage.c traces/salvage.h traces/trace.c traces/trace.h traces/traits.c \
+  traces/formats/binary.h traces/formats/binary_reader.c traces/formats/binary_writer.c \
+  traces/formats/reader.c traces/formats/reader.h traces/formats/record.c traces/formats/record.h \
   traces/formats/text_reader.c traces/formats/text_reader.h traces/formats/words.c \
   traces/formats/words.h traces/formats/writer.c traces/formats/writer.h \
   traces/instructions/extractor.c traces/instructions/extractor.h traces/instructions/playback.c \

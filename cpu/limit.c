@@ -4,6 +4,7 @@
 
 #include "cpu/replay.h"
 #include "cpu/routines.h"
+#include "results/lock_overhead.h"
 #include "sim/flow.h"
 
 double limit_vacancy(const Simulation *sim) {
@@ -146,13 +147,8 @@ static double share_to_blame(const Simulation *sim, const Thread *runner) {
 
 /* A lock that nobody waits for may still cost, by the moves of its cache line. */
 static double cost_of(const Simulation *sim, const LockResult *row) {
-    const Machine *machine = &sim->model->machine;
     double stalls = row->counters.wait_total + sim->stalls_under[row - sim->run->locks];
-    if (row->sharing)
-        return stalls;
-    return stalls + fmax(row->stands_for, 1) *
-                        ((double)row->cpu_changes * steps_from_ticks(machine->line_transfer) +
-                         (double)row->counters.acquisitions * steps_from_ticks(machine->lock_cost));
+    return row->sharing ? stalls : stalls + lock_overhead(row, &sim->model->machine);
 }
 
 /* A lock or a line; NULL if none costs anything. */

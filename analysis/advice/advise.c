@@ -9,6 +9,7 @@
 #include "base/layout.h"
 #include "results/conclusion.h"
 #include "results/limit_text.h"
+#include "results/lock_overhead.h"
 
 typedef struct {
     size_t suspects; /* locks that are removed, to see whether they matter */
@@ -74,9 +75,7 @@ static const char *costliest_lock(const Machine *machine, const Run *run, size_t
     const char *costliest = NULL;
     double most = 0;
     for (const LockResult *lock = run->locks + first; lock < run->locks + run->lock_count; lock++) {
-        double cost = fmax(lock->stands_for, 1) *
-                      ((double)lock->cpu_changes * (double)machine->line_transfer +
-                       (double)lock->counters.acquisitions * (double)machine->lock_cost);
+        double cost = lock_overhead(lock, machine);
         costliest = cost > most ? lock->name : costliest;
         most = fmax(cost, most);
     }
