@@ -30,8 +30,6 @@ static int compare_loads(const void *left, const void *right) {
 }
 
 static void judge_array(RowMember *members, size_t count) {
-    if (count < SMALLEST_ARRAY)
-        return;
     qsort(members, count, sizeof *members, compare_loads);
     size_t middle = (count - 1) / 2;
     double usual = (double)members[middle].lock->acquisitions;
@@ -62,18 +60,34 @@ static void join_by_address(RowMember *members, size_t count) {
             gap_before(&members[i]) > 0 && gap_before(&members[i]) <= MOST_UNSEEN_IN_A_ROW * stride;
 }
 
-/* One routine may make the locks of several tables, whose loads have nothing to do with each other.
- * An array's locks are made one after another, a fixed distance apart. */
-static void judge_family(RowMember *members, size_t count) {
-    size_t in_step = 0;
-    for (size_t i = 1; i < count; i++)
-        in_step += members[i].follows = keeps_stride(members, count, i);
-    if (2 * in_step < count)
-        join_by_address(members, count);
+/* Judges each run of members that is long enough for an array. Moves the others to the front, and
+ * returns how many they are. */
+static size_t judge_runs(RowMember *members, size_t count) {
+    size_t left = 0;
     for (size_t first = 0, end = 1; first < count; first = end++) {
         while (end < count && members[end].follows)
             end++;
-        judge_array(members + first, end - first);
+        if (end - first >= SMALLEST_ARRAY)
+            judge_array(members + first, end - first);
+        else
+            for (size_t i = first; i < end; i++)
+                members[left++] = members[i];
+    }
+    return left;
+}
+
+/* One routine may make the locks of several tables, whose loads have nothing to do with each other.
+ * An array's locks are made one after another, a fixed distance apart. So are a structure's. */
+static void judge_family(RowMember *members, size_t count) {
+    for (size_t i = 1; i < count; i++)
+        members[i].follows = keeps_stride(members, count, i);
+    size_t left = judge_runs(members, count);
+    size_t fields = 0;
+    for (size_t i = 0; i < left; i++)
+        fields += members[i].follows;
+    if (2 * fields < left) {
+        join_by_address(members, left);
+        judge_runs(members, left);
     }
 }
 
