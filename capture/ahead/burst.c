@@ -85,15 +85,16 @@ static void add_access(Burst *burst, const ThreadCopy *copy, const TestedAtomic 
     bool changes = touch.after != touch.before;
     bool takes = atomic && changes && atomic->locks > atomic->others;
     SampledAccess *access = &burst->accesses[burst->access_count++];
-    *access = (SampledAccess){
-        touch.address,
-        copy->last->pc,
-        .ns = burst->ns,
-        touch.size,
-        touch.sort,
-        takes ? (uint8_t)(atomic->type + 1) : 0,
-        changes,
-        .joins = atomic && touch.after > touch.before && atomic->others > atomic->locks};
+    *access = (SampledAccess){touch.address,
+                              copy->last->pc,
+                              .ns = burst->ns,
+                              touch.size,
+                              touch.sort,
+                              takes ? (uint8_t)(atomic->type + 1) : 0,
+                              changes,
+                              .joins = atomic && touch.after > touch.before &&
+                                       atomic->others > atomic->locks,
+                              .address_load = burst->pipeline.run.address_load};
     find_caller(burst, copy, access);
     if (takes && atomic->type != OBJECT_TICKET_LOCK && burst->open_take.size == 0)
         burst->open_take = touch;
@@ -164,9 +165,10 @@ static bool run_once(Burst *burst, ThreadCopy *copy, Recent *recent) {
         odometer_note(&burst->odometer, &copy->registers);
         if (pc >= burst->own_code_start && pc < burst->own_code_end)
             continue;
-        pipeline_add(&burst->pipeline, copy);
+        bool is_kept = touch_may_be_shared(copy->touch) && !(atomic && atomic->spreads);
+        pipeline_add(&burst->pipeline, copy, is_kept ? (uint16_t)(burst->access_count + 1) : 0);
         burst->ns = burst->pipeline.run.cycles * burst->cycle_ns;
-        if (touch_may_be_shared(copy->touch) && !(atomic && atomic->spreads))
+        if (is_kept)
             add_access(burst, copy, atomic);
         if (is_waiting(recent, burst, copy->touch, end))
             return true;

@@ -14,10 +14,11 @@ typedef struct {
     uint64_t entry;  /* of the routine that was called from there, if that is known */
     float ns;        /* from the start of the burst, if no access misses the cache */
     uint8_t size;
-    uint8_t sort;     /* an AccessSort */
-    uint8_t takes;    /* the ObjectType of the lock that it takes, plus one; or 0 */
-    bool changes : 1; /* the value that is there */
-    bool joins : 1;   /* it adds to that atomically, and was found to keep nobody out */
+    uint8_t sort;          /* an AccessSort */
+    uint8_t takes;         /* the ObjectType of the lock that it takes, plus one; or 0 */
+    bool changes : 1;      /* the value that is there */
+    bool joins : 1;        /* it adds to that atomically, and was found to keep nobody out */
+    uint16_t address_load; /* the newest access that its address came from, counted from 1; or 0 */
 } SampledAccess;
 
 typedef enum { MAPS_MODULE, MAPS_SHARED, MAPS_COMPILED_CODE } MappingSort;

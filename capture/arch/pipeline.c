@@ -60,9 +60,39 @@ static void steer(Pipeline *pipeline, const ThreadCopy *copy, float finish) {
         pipeline->run.started += CLOCK_READING;
 }
 
-/* An atomic waits for all that came before it. The stack pointer is always ready. */
-void pipeline_add(Pipeline *pipeline, const ThreadCopy *copy) {
+static uint16_t newer(uint16_t a, uint16_t b) {
+    return a > b ? a : b;
+}
+
+static uint16_t load_behind(const Pipeline *pipeline, unsigned general) {
+    return general < GENERAL_REGISTERS ? pipeline->run.loads[general] : 0;
+}
+
+static void follow_loads(Pipeline *pipeline, const ThreadCopy *copy, uint16_t number) {
     const Instruction *instruction = copy->last;
+    MemoryOperand operand = instruction->memory;
+    uint64_t word = copy->touch.address / 8;
+    uint16_t *stored = &pipeline->run.stored_loads[word % RECENT_STORES];
+    bool is_access = copy->touch.size > 0;
+    uint16_t load = pipeline->run.address_load =
+        is_access || instruction->action == DO_ADDRESS
+            ? newer(load_behind(pipeline, operand.base), load_behind(pipeline, operand.index))
+            : 0;
+    if (is_access && operand.is_read)
+        load = newer(newer(load, number),
+                     pipeline->run.store_words[word % RECENT_STORES] == word ? *stored : 0);
+    for (uint64_t left = instruction->reads; left; left &= left - 1)
+        load = newer(load, pipeline->run.loads[__builtin_ctzll(left)]);
+    for (uint64_t left = instruction->writes & ~(UINT64_C(1) << SP); left; left &= left - 1)
+        pipeline->run.loads[__builtin_ctzll(left)] = load;
+    if (is_access && copy->touch.sort != ACCESS_READ)
+        *stored = load;
+}
+
+/* An atomic waits for all that came before it. The stack pointer is always ready. */
+void pipeline_add(Pipeline *pipeline, const ThreadCopy *copy, uint16_t number) {
+    const Instruction *instruction = copy->last;
+    follow_loads(pipeline, copy, number);
     float *oldest = &pipeline->run.finished[pipeline->run.count++ % IN_FLIGHT];
     pipeline->run.started = later(pipeline->run.started + START, *oldest);
     float begin = when_loaded(pipeline, copy);

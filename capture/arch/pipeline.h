@@ -13,6 +13,9 @@ typedef struct {
         uint32_t count;
         float ready[64], finished[IN_FLIGHT], stored[RECENT_STORES];
         uint64_t store_words[RECENT_STORES];
+        /* The newest numbered load that each value was worked out from, or 0. */
+        uint16_t loads[64], stored_loads[RECENT_STORES];
+        uint16_t address_load; /* the same, for the last instruction's address */
     } run;
     float atomic_cycles;
     /* A predictor of branches, which learns from run to run. */
@@ -21,5 +24,5 @@ typedef struct {
 
 void pipeline_begin(Pipeline *pipeline, float atomic_cycles);
 
-/* To follow each step. */
-void pipeline_add(Pipeline *pipeline, const ThreadCopy *copy);
+/* To follow each step. The caller's `number` for its access, if it has one, rises from 1. */
+void pipeline_add(Pipeline *pipeline, const ThreadCopy *copy, uint16_t number);

@@ -58,7 +58,7 @@ typedef struct {
     bool has_varied;     /* a futex that was slept on for more than one value */
     bool is_priced;      /* a word that is a hidden lock, whose holds samples weigh */
     bool is_signal;      /* a word that is taken as a lock is, but that other threads give */
-    uint32_t lines;      /* that move with a lock, if samples have shown any */
+    uint32_t lines;      /* that a hold fetches one after another, if samples have shown any */
     uint32_t stands_for; /* as its strand does, if samples found it; else 0 */
     /* Resolving sets these. */
     uint32_t user; /* the one thread that took the lock, or SEVERAL_USERS */

@@ -201,28 +201,63 @@ static void note_write(SharedLine *line, const SeenBurst *burst, uint32_t access
     line->lead = is_same ? line->lead + 1 : line->lead - 1;
 }
 
-/* Counts the lines that each hold has to fetch, besides its lock's own. */
+/* A core fetches lines together, unless one gives another's address, an atomic comes between them,
+ * or they are further apart than it looks ahead. */
+typedef struct {
+    uint32_t lock, number, first_access;
+    uint32_t waits;       /* so far */
+    uint32_t ended_waits; /* those that no later fetch can overlap */
+    float newest_wait_ns; /* when that began */
+} HoldWalk;
+
+static const float LOOK_AHEAD_NS = 40;
+
+static uint32_t waits_before(HoldWalk *hold, const SeenBurst *burst, uint32_t place) {
+    const SampledAccess *access = &burst->sample->accesses[place];
+    if (access->sort == ACCESS_ATOMIC || access->ns > hold->newest_wait_ns + LOOK_AHEAD_NS)
+        hold->ended_waits = hold->waits;
+    bool has_load = access->address_load > hold->first_access && access->address_load <= place;
+    uint32_t for_address = has_load ? burst->seen[access->address_load - 1].waits : 0;
+    return for_address > hold->ended_waits ? for_address : hold->ended_waits;
+}
+
+static void fetch_in_hold(Survey *survey, HoldWalk *hold, SeenAccess *seen, float ns) {
+    SharedLine *line = &survey->lines.items[seen->line];
+    if (line->last_hold != hold->number)
+        line->waits = seen->waits + 1;
+    line->last_hold = hold->number;
+    seen->waits = line->waits > seen->waits ? line->waits : seen->waits;
+    if (seen->waits > hold->waits) {
+        hold->waits++;
+        hold->newest_wait_ns = ns;
+        survey->locks.items[hold->lock].line_waits++;
+    }
+}
+
+/* Counts the times that each hold has to wait for a line, besides its lock's own. */
 static void mark_accesses(LineSearch *search, SeenBurst *burst, uint32_t *hold_count) {
     Survey *survey = search->survey;
-    uint32_t held = 0;
+    HoldWalk hold = {.lock = 0};
     for (uint32_t i = 0; i < burst->sample->access_count; i++) {
+        const SampledAccess *access = &burst->sample->accesses[i];
         SeenAccess *seen = &burst->seen[i];
         SeenLock *outer = &survey->locks.items[seen->under];
-        outer->holds += seen->under != held;
-        *hold_count += seen->under != held;
-        held = seen->under;
+        if (seen->under != hold.lock) {
+            hold = (HoldWalk){seen->under, ++*hold_count, .first_access = i};
+            outer->holds++;
+        }
+        seen->waits = waits_before(&hold, burst, i);
         uint32_t number = number_map_find(&search->shared_lines, seen->place / LINE_BYTES);
         if (number == NO_NUMBER || !is_data(survey, seen))
             continue;
         SharedLine *line = &survey->lines.items[seen->line = number];
         if (seen->role == ROLE_TAKES)
             line->lock = seen->lock;
-        if (burst->sample->accesses[i].sort != ACCESS_READ && seen->role != ROLE_GIVES)
+        if (access->sort != ACCESS_READ && seen->role != ROLE_GIVES)
             note_write(line, burst, i);
-        if (held && line->owner == held && line->last_hold != *hold_count &&
+        if (hold.lock && line->owner == hold.lock &&
             outer->place / LINE_BYTES != seen->place / LINE_BYTES)
-            outer->lines_moved++;
-        line->last_hold = *hold_count;
+            fetch_in_hold(survey, &hold, seen, access->ns);
     }
 }
 

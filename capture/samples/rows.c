@@ -19,8 +19,8 @@ enum {
 /* For choosing the rows to keep. */
 static const double USUAL_TRANSFER_NS = 100, WEIGHT_OF_A_HOLD = 1;
 
-/* More than this would be fetched together, and not one by one. */
-static const double MOST_LINES_MOVED = 8;
+/* A hold that seems to wait for more lines walks through data that a prefetcher would follow. */
+static const double MOST_LINE_WAITS = 8;
 
 typedef struct {
     Survey *survey;
@@ -194,8 +194,38 @@ static bool is_taken_name(const History *history, const char *name) {
     return false;
 }
 
-static uint32_t lines_moved_by(const SeenLock *lock) {
-    return (uint32_t)lround(fmin(lock->lines_moved / fmax(lock->holds, 1), MOST_LINES_MOVED));
+/* A row has one figure, so all its members' holds count towards it. */
+typedef struct {
+    double holds, waits;
+} LineWaits;
+
+static void add_line_waits(LineWaits *sum, const SeenLock *lock) {
+    sum->holds += lock->holds;
+    sum->waits += lock->line_waits;
+}
+
+static uint32_t lines_for(LineWaits sum) {
+    return (uint32_t)lround(fmin(sum.waits / fmax(sum.holds, 1), MOST_LINE_WAITS));
+}
+
+static void set_recorded_locks_lines(Survey *survey) {
+    History *history = survey->history;
+    Names rows = {0};
+    LineWaits *sums = ARENA_NEW(&survey->arena, LineWaits, survey->locks.count);
+    uint32_t *row_of = ARENA_NEW(&survey->arena, uint32_t, survey->locks.count);
+    history->has_failed |= !sums || !row_of;
+    for (size_t i = 0; !history->has_failed && i < survey->locks.count; i++) {
+        const SeenLock *lock = &survey->locks.items[i];
+        const char *row = lock->recorded ? history->objects.items[lock->recorded].row : NULL;
+        row_of[i] = names_add(&rows, 0, row ? row : "");
+        if (!(history->has_failed |= row_of[i] == NO_NAME))
+            add_line_waits(&sums[row_of[i]], lock);
+    }
+    for (size_t i = 0; !history->has_failed && i < survey->locks.count; i++)
+        if (survey->locks.items[i].recorded)
+            history->objects.items[survey->locks.items[i].recorded].lines =
+                lines_for(sums[row_of[i]]);
+    names_free(&rows);
 }
 
 static uint32_t add_member(Survey *survey, const SampledRow *row, SyncObject member) {
@@ -220,11 +250,15 @@ static void add_members(Survey *survey, SampledRow *row, uint32_t number) {
                 add_member(survey, row,
                            (SyncObject){.type = OBJECT_LINE,
                                         .is_falsely_shared = 2 * row->false_weight > row->weight});
-    for (SeenLock *lock = survey->locks.items; lock < survey->locks.items + survey->locks.count;
-         lock++)
+    SeenLock *end = survey->locks.items + survey->locks.count;
+    LineWaits sum = {0};
+    for (const SeenLock *lock = survey->locks.items; lock < end; lock++)
         if (lock->row == number)
-            lock->object = add_member(
-                survey, row, (SyncObject){.type = lock->type, .lines = lines_moved_by(lock)});
+            add_line_waits(&sum, lock);
+    for (SeenLock *lock = survey->locks.items; lock < end; lock++)
+        if (lock->row == number)
+            lock->object =
+                add_member(survey, row, (SyncObject){.type = lock->type, .lines = lines_for(sum)});
 }
 
 static void make_line_snippet(Survey *survey, const SeenBurst *burst, uint32_t row,
@@ -304,10 +338,7 @@ void make_strands(Survey *survey) {
     RowMaker maker = {.survey = survey};
     history->has_failed |=
         names_add(&maker.keys, 2, "") == NO_NAME || !ARRAY_PUSH(maker.rows, (SampledRow){0});
-    for (const SeenLock *lock = survey->locks.items;
-         lock < survey->locks.items + survey->locks.count; lock++)
-        if (lock->recorded)
-            history->objects.items[lock->recorded].lines = lines_moved_by(lock);
+    set_recorded_locks_lines(survey);
     if (!history->has_failed)
         assign_rows(&maker);
     if (!history->has_failed)

@@ -15,6 +15,7 @@ typedef struct {
     uint32_t lock;  /* that it takes or gives */
     uint32_t under; /* the outermost other lock that is held, of those that threads share */
     uint32_t line;  /* if that is shared */
+    uint32_t waits; /* for lines, one after another, from the start of its hold to its end */
     AccessRole role;
 } SeenAccess;
 
@@ -33,7 +34,7 @@ typedef struct {
     bool is_shared, was_waited_for;
     uint32_t proved_takes, joins, held_samples, writer_samples;
     uint32_t takes, whole_holds; /* the second ended in the same burst */
-    uint32_t holds, lines_moved; /* seen wholly or in part, and the shared lines in those */
+    uint32_t holds, line_waits;  /* seen wholly or in part, and their waits for shared lines */
     const ThreadSample *sample;  /* one that has it, and its address there */
     uint64_t address;
     const SampledAccess *take; /* in that sample, or NULL */
@@ -45,6 +46,7 @@ typedef struct {
     uint32_t owner;         /* the lock that it only moves under, or 0 */
     uint32_t lock;          /* a hidden one that lies in it, or 0 */
     uint32_t last_hold;     /* in which it was counted */
+    uint32_t waits;         /* as for the access that fetched it there */
     const SeenBurst *burst; /* these two give one of its commonest writes */
     uint32_t access;
     uint32_t lead;

@@ -124,7 +124,30 @@ START_TEST(the_copy_stops_at_what_it_must_not_run) {
 }
 END_TEST
 
+START_TEST(an_access_knows_the_load_that_gave_its_address) {
+    static const char code[] = "\x48\x89\x33" /* 1: mov [rbx], rsi */
+                               "\x48\x8b\x03" /* 2: mov rax, [rbx] */
+                               "\x50\x5a"     /* push rax; pop rdx */
+                               "\x48\x8b\x07" /* 3: mov rax, [rdi] */
+                               "\x48\x8b\x0a" /* 4: mov rcx, [rdx] */
+                               "\x0f\x0b";
+    static Burst burst = {.cycle_ns = 0.3F, .atomic_ns = 6};
+    ThreadCopy *copy = copy_new();
+    memcpy(wild_memory + WILD_CODE_AT, code, sizeof code);
+    Registers registers = wild_registers();
+    registers.general[SP] = (uintptr_t)wild_memory + WILD_CODE_AT / 2;
+    registers.thread_base = 0;
+    copy_begin(copy, &registers, read_wild_memory, NULL);
+    burst_run(&burst, copy);
+    ck_assert_uint_eq(burst.access_count, 4);
+    ck_assert_uint_eq(burst.accesses[2].address_load, 0);
+    ck_assert_uint_eq(burst.accesses[3].address_load, 2);
+    copy_free(copy);
+}
+END_TEST
+
 void add_ahead_tests(TCase *tests) {
+    ADD_TEST(an_access_knows_the_load_that_gave_its_address);
     ADD_TEST(the_copy_agrees_with_single_stepping);
     ADD_TEST(random_code_changes_nothing);
     ADD_LOOP(the_copy_stops_at_what_it_must_not_run, COUNT_OF(HOSTILE));

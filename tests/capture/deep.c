@@ -41,6 +41,12 @@ START_TEST(readers_of_a_word_go_on_together) {
 }
 END_TEST
 
+/* The holds follow one another so closely that they might be taken for a waiter's attempts. */
+START_TEST(short_reads_before_a_wait_are_reads) {
+    ck_assert_str_eq(lock_of(predict("readers 2 50000 100 100"), "own_word")->kind, "rwspin");
+}
+END_TEST
+
 START_TEST(a_shared_line_is_named) {
     const Run *run = predict(_i ? "neighbours 8 100000 20" : "counter 8 100000 20");
     ck_assert_str_eq(run->limit.cause, "line");
@@ -106,6 +112,7 @@ void add_deep_tests(TCase *tests) {
         return;
     ADD_LOOP(a_lock_is_found_with_its_kind, COUNT_OF(LOCKS));
     ADD_TEST(readers_of_a_word_go_on_together);
+    ADD_TEST(short_reads_before_a_wait_are_reads);
     ADD_LOOP(a_shared_line_is_named, 2);
     ADD_LOOP(what_keeps_nobody_out_scales, COUNT_OF(SCALING));
     ADD_TEST(spinning_at_a_barrier_is_no_work);

@@ -1,5 +1,6 @@
 /* Identities, and who woke whom, on lists of events that are worked by hand. */
 #include "capture/history/warnings.h"
+#include "capture/names/skews.h"
 #include "tests/support/histories.h"
 #include "tests/support/support.h"
 
@@ -159,7 +160,33 @@ START_TEST(a_send_counts_though_its_thread_never_returned) {
 }
 END_TEST
 
+static SyncObject *add_shard(uint64_t address, uint64_t acquisitions) {
+    uint32_t number = object_at(address, OBJECT_MUTEX);
+    SyncObject *lock = &history.objects.items[number];
+    lock->origin = 0;
+    lock->user = SEVERAL_USERS;
+    lock->acquisitions = acquisitions;
+    return lock;
+}
+
+/* One routine makes two tables. The larger is seen in order, and the other as its keys come. */
+START_TEST(a_hot_key_is_found_in_whatever_order_the_shards_were_seen) {
+    static const uint64_t order[] = {5, 0, 3, 7, 1, 6, 2, 4};
+    begin_history(2);
+    for (uint64_t i = 0; i < 32; i++)
+        add_shard(A + 64 * i, 5000);
+    for (size_t i = 0; i < COUNT_OF(order); i++)
+        add_shard(4 * B + 64 * order[i], order[i] == 3 ? 1000 : 100);
+    ck_assert(find_skews(&history, (const char *[]){"shard"}));
+    for (size_t i = 1; i < history.objects.count; i++) {
+        const SyncObject *lock = &history.objects.items[i];
+        ck_assert_double_eq_tol(lock->skew, lock->acquisitions == 1000 ? 0.9 : 0, 1e-9);
+    }
+}
+END_TEST
+
 void add_history_tests(TCase *tests) {
+    ADD_TEST(a_hot_key_is_found_in_whatever_order_the_shards_were_seen);
     ADD_TEST(a_send_counts_though_its_thread_never_returned);
     ADD_TEST(a_late_start_adds_no_unit_to_a_semaphore);
     ADD_TEST(a_reader_waits_for_the_senders_of_its_bytes);

@@ -120,6 +120,40 @@ START_TEST(a_hidden_lock_has_its_rate_its_holds_and_its_data) {
 }
 END_TEST
 
+static const struct {
+    AccessSort sort;
+    float gap_ns;
+    bool is_chain;
+    uint32_t lines;
+} FETCHES[] = {
+    {ACCESS_WRITE, 2, false, 1},
+    {ACCESS_WRITE, 2, true, 3},
+    {ACCESS_WRITE, 200, false, 3},
+    {ACCESS_ATOMIC, 2, false, 3},
+};
+static int fetches;
+
+static uint32_t all_change_three_lines(SampledAccess *burst, uint32_t thread, uint32_t round) {
+    (void)thread, (void)round;
+    burst[0] = access_of(A, ACCESS_ATOMIC, 100);
+    burst[0].takes = OBJECT_SPIN + 1;
+    for (uint16_t i = 1; i <= 3; i++) {
+        burst[i] = access_of(B + 256U * i, FETCHES[fetches].sort,
+                             100 + FETCHES[fetches].gap_ns * (float)i);
+        burst[i].address_load = FETCHES[fetches].is_chain && i > 1 ? i : 0;
+    }
+    burst[4] = access_of(A, ACCESS_WRITE, 800);
+    return 5;
+}
+
+START_TEST(a_hold_fetches_independent_lines_together) {
+    fetches = _i;
+    sample_turns(all_change_three_lines, false);
+    ck_assert_int_eq(newest_object()->type, OBJECT_SPIN);
+    ck_assert_uint_eq(newest_object()->lines, FETCHES[_i].lines);
+}
+END_TEST
+
 /* Each burst begins in a hold, and writes the data that lies beside the lock's word. */
 static uint32_t all_are_in_a_hold(SampledAccess *burst, uint32_t thread, uint32_t round) {
     (void)thread, (void)round;
@@ -194,6 +228,7 @@ END_TEST
 void add_samples_tests(TCase *tests) {
     ADD_LOOP(a_semaphore_with_several_units_is_doubted, 2);
     ADD_LOOP(time_in_the_kernel_is_doubted_by_its_call, COUNT_OF(KERNEL_TIMES));
+    ADD_LOOP(a_hold_fetches_independent_lines_together, COUNT_OF(FETCHES));
     ADD_TEST(a_lock_is_not_mistaken_for_its_own_data);
     ADD_LOOP(a_line_is_shared_if_threads_use_it_at_once, COUNT_OF(LINES));
     ADD_TEST(a_hidden_lock_has_its_rate_its_holds_and_its_data);

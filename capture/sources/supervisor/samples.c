@@ -51,6 +51,7 @@ static bool parks_its_waiters(const ThreadCopy *copy, const SampledAccess *take)
 uint32_t keep_accesses(Sampling *sampler, ThreadSample *sample, uint32_t *count) {
     const Burst *burst = &sampler->burst;
     uint32_t first = sampler->access_count;
+    uint16_t kept_as[MOST_ACCESSES + 1] = {0}; /* both counted from 1 */
     for (uint32_t i = 0; i < burst->access_count && sampler->access_count < ACCESS_ROOM; i++) {
         SampledAccess access = burst->accesses[i];
         if (sample->burst_ns > 0 && place_of(sampler->copy, access.pc).task == TASK_SEARCHING)
@@ -63,7 +64,9 @@ uint32_t keep_accesses(Sampling *sampler, ThreadSample *sample, uint32_t *count)
         access.caller = translate(sampler, sample, access.caller);
         access.entry = access.entry ? translate(sampler, sample, access.entry + 1) - 1 : 0;
         code_add_mapping(thread_of(sampler->copy)->process, sample, access.address);
+        access.address_load = kept_as[access.address_load];
         sampler->accesses[sampler->access_count++] = access;
+        kept_as[i + 1] = (uint16_t)(sampler->access_count - first);
     }
     *count = sampler->access_count - first;
     return first;

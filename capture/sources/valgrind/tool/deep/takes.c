@@ -6,7 +6,7 @@
 #include "capture/sources/valgrind/tool/deep/deep.h"
 
 enum { KNOWN_MANNERS = 1 << 12, TAKES_ON_TRIAL = 64, ENOUGH_EVIDENCE = 24 };
-enum { FARTHEST_TICKET = 128, MOMENT_STEPS = 1000 };
+enum { FARTHEST_TICKET = 128, MOMENT_STEPS = 1000, STEPS_TO_BACK_OUT = 24 };
 
 static ULong mask_of(UInt size) {
     return size >= sizeof(ULong) ? ~0ULL : (1ULL << 8 * size) - 1;
@@ -207,10 +207,11 @@ static void note_blocking(Manner *manner, HeldWord *word) {
     word->ways = 0;
 }
 
+/* A hold that did more than back out has got past the holder, even if its thread waits next. */
 static void note_finished(const Take *take, HeldWord *word) {
     if (self->last_give.key != word->key || clock_now() > self->last_give.clock + MOMENT_STEPS)
         self->last_give.last_finished = word->last_finished;
-    self->last_give.key = word->key;
+    self->last_give.key = clock_now() < take->access.clock + STEPS_TO_BACK_OUT ? word->key : 0;
     self->last_give.clock = clock_now();
     if ((Int)(take->serial - word->last_finished) > 0 && own_takes_of(word->key) == 1) {
         word->last_finished = take->serial;
