@@ -163,6 +163,7 @@ libsmpsim_a_SOURCES = \
   capture/sources/supervisor/runtimes.c capture/sources/supervisor/runtimes.h \
   capture/sources/supervisor/sampler.c capture/sources/supervisor/sampler.h \
   capture/sources/supervisor/samples.c capture/sources/supervisor/sampling.h \
+  capture/sources/supervisor/signals.c capture/sources/supervisor/signals.h \
   capture/sources/supervisor/spinners.c capture/sources/supervisor/spinners.h \
   capture/sources/supervisor/stacks.c capture/sources/supervisor/stacks.h \
   capture/sources/supervisor/start.c capture/sources/supervisor/start.h \
@@ -224,16 +225,17 @@ preload_sources = \
   capture/sources/preload/library/pretended_files.c capture/sources/preload/library/queues.c \
   capture/sources/preload/library/ranges.c capture/sources/preload/library/real.c \
   capture/sources/preload/library/recorder.c capture/sources/preload/library/rseq.c \
-  capture/sources/preload/library/samples.c capture/sources/preload/library/table.c \
-  capture/sources/preload/library/threads.c capture/sources/preload/library/ticks.c \
-  capture/sources/preload/library/tracer.c capture/sources/preload/library/unwind.c \
-  capture/sources/preload/library/words.c capture/sources/preload/library/wrap_blocking.c \
-  capture/sources/preload/library/wrap_clocks.c capture/sources/preload/library/wrap_files.c \
-  capture/sources/preload/library/wrap_forks.c capture/sources/preload/library/wrap_guards.c \
-  capture/sources/preload/library/wrap_locks.c capture/sources/preload/library/wrap_memory.c \
-  capture/sources/preload/library/wrap_processes.c capture/sources/preload/library/wrap_signals.c \
-  capture/sources/preload/library/wrap_syscall.c capture/sources/preload/library/wrap_threads.c \
-  capture/sources/preload/library/wrap_waits.c capture/sources/preload/library/wrap_yields.c
+  capture/sources/preload/library/samples.c capture/sources/preload/library/stray_signals.c \
+  capture/sources/preload/library/table.c capture/sources/preload/library/threads.c \
+  capture/sources/preload/library/ticks.c capture/sources/preload/library/tracer.c \
+  capture/sources/preload/library/unwind.c capture/sources/preload/library/words.c \
+  capture/sources/preload/library/wrap_blocking.c capture/sources/preload/library/wrap_clocks.c \
+  capture/sources/preload/library/wrap_files.c capture/sources/preload/library/wrap_forks.c \
+  capture/sources/preload/library/wrap_guards.c capture/sources/preload/library/wrap_locks.c \
+  capture/sources/preload/library/wrap_memory.c capture/sources/preload/library/wrap_processes.c \
+  capture/sources/preload/library/wrap_signals.c capture/sources/preload/library/wrap_syscall.c \
+  capture/sources/preload/library/wrap_threads.c capture/sources/preload/library/wrap_waits.c \
+  capture/sources/preload/library/wrap_yields.c
 preload_headers = \
   capture/ahead/burst.h capture/ahead/deadline.h capture/ahead/lock_test.h \
   capture/ahead/queue_test.h capture/ahead/sample.h capture/ahead/spins.h capture/ahead/walks.h \
@@ -250,10 +252,11 @@ preload_headers = \
   capture/sources/preload/library/pretended_files.h capture/sources/preload/library/probes.h \
   capture/sources/preload/library/queues.h capture/sources/preload/library/ranges.h \
   capture/sources/preload/library/real.h capture/sources/preload/library/recorder.h \
-  capture/sources/preload/library/rseq.h capture/sources/preload/library/table.h \
-  capture/sources/preload/library/threads.h capture/sources/preload/library/ticks.h \
-  capture/sources/preload/library/tracer.h capture/sources/preload/library/unwind.h \
-  capture/sources/preload/library/words.h capture/sources/preload/library/wrap_yields.h
+  capture/sources/preload/library/rseq.h capture/sources/preload/library/stray_signals.h \
+  capture/sources/preload/library/table.h capture/sources/preload/library/threads.h \
+  capture/sources/preload/library/ticks.h capture/sources/preload/library/tracer.h \
+  capture/sources/preload/library/unwind.h capture/sources/preload/library/words.h \
+  capture/sources/preload/library/wrap_yields.h
 preloaddir = $(pkglibexecdir)
 preload_DATA = smpsim-preload.so
 
@@ -284,7 +287,7 @@ tracer_sources = \
   capture/sources/valgrind/tool/deep/sampling.c capture/sources/valgrind/tool/deep/spaces.c \
   capture/sources/valgrind/tool/deep/syscalls.c capture/sources/valgrind/tool/deep/takes.c \
   capture/sources/valgrind/tool/deep/waiting.c capture/sources/valgrind/tool/main.c \
-  capture/sources/valgrind/tool/no_dwarf.c
+  capture/sources/valgrind/tool/no_dwarf.c capture/sources/valgrind/tool/queueing.c
 tracer_headers = \
   capture/sources/valgrind/tool/branches/tracer.h capture/sources/valgrind/tool/branches/wire.h \
   capture/sources/valgrind/tool/deep/deep.h capture/sources/valgrind/tool/rewriting.h \
@@ -398,6 +401,7 @@ EXTRA_DIST = tests/reference.sh tests/reference tests/fixtures \
   tests/foreign_suites.sh tests/foreign_differences.txt tests/kernel.sh tests/manual.sh \
   tests/programs/behaviour.h tests/programs/failing_malloc.c tests/programs/fragile.c \
   tests/programs/fragile_library.c tests/programs/lives.c tests/programs/server.c \
+  tests/programs/awaited_signals.h \
   tests/programs/in_step.c tests/programs/shapes.go tests/programs/Shapes.java \
   bench/shared_data.go bench/server.go bench/Stream.java bench/supervisor.sh \
   tests/programs/modern.c tests/programs/own_malloc.c tests/programs/teams.c \
@@ -470,7 +474,7 @@ tests/static-subject: tests/programs/subject.c tests/programs/behaviour.h captur
 	$(AM_V_CCLD)$(MKDIR_P) tests && $(PLAIN_CC) -static -o $@ $(srcdir)/tests/programs/subject.c
 
 # Lazy binding would need more stack than the library that this is a test of.
-tests/fragile: tests/programs/fragile.c tests/programs/behaviour.h
+tests/fragile: tests/programs/fragile.c tests/programs/behaviour.h tests/programs/awaited_signals.h
 	$(AM_V_CCLD)$(MKDIR_P) tests && $(PLAIN_CC) -Wl,-z,now -o $@ $(srcdir)/tests/programs/fragile.c
 
 tests/fragile.so: tests/programs/fragile_library.c
@@ -484,7 +488,7 @@ tests/lives tests/split-lives: tests/programs/lives.c tests/programs/behaviour.h
 tests/waits tests/server: tests/programs/waits.c tests/programs/server.c tests/programs/behaviour.h
 	$(AM_V_CCLD)$(MKDIR_P) tests && $(PLAIN_CC) -g -o $@ $(srcdir)/tests/programs/$(@F).c
 
-tests/in_step: tests/programs/in_step.c tests/programs/behaviour.h
+tests/in_step: tests/programs/in_step.c tests/programs/behaviour.h tests/programs/awaited_signals.h
 	$(AM_V_CCLD)$(MKDIR_P) tests && $(PLAIN_CC) -O2 -g -static -o $@ $(srcdir)/tests/programs/in_step.c
 
 tests/sweeps: tests/programs/sweeps.c

@@ -16,12 +16,12 @@ expect() {
 echo hello >input
 status=0
 # shellcheck disable=SC2016 # for the guest's shell
-"$smpsim" record --kernel "$image" -o trace -- \
-    sh -c 'cat input; touch made; "$0" 2 100 /dev/vda; exit 7' "$transactions" >output 2>errors ||
+echo piped | "$smpsim" record --kernel "$image" -o trace -- \
+    sh -c 'cat input -; touch made; "$0" 2 100 /dev/vda; exit 7' "$transactions" >output 2>errors ||
     status=$?
 [ "$status" -eq 7 ] || cat errors >&2
 expect "The status" "$status" 7
-expect "The output" "$(cat output)" hello
+expect "The output" "$(xargs <output)" "hello piped"
 expect "Writing to the host's folder" "$(grep -c 'Read-only' errors)" 1
 
 # From each thread's first commit to its last, there are 99 transactions.

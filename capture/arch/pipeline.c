@@ -68,6 +68,12 @@ static uint16_t load_behind(const Pipeline *pipeline, unsigned general) {
     return general < GENERAL_REGISTERS ? pipeline->run.loads[general] : 0;
 }
 
+/* A push or a pop is no access, but a register that is saved across a call must keep its load. */
+static uint16_t *stack_slot(Pipeline *pipeline, const ThreadCopy *copy) {
+    uint64_t word = copy->registers.general[SP] / 8 - (copy->last->action == DO_POP);
+    return &pipeline->run.pushed_loads[word % RECENT_STORES];
+}
+
 static void follow_loads(Pipeline *pipeline, const ThreadCopy *copy, uint16_t number) {
     const Instruction *instruction = copy->last;
     MemoryOperand operand = instruction->memory;
@@ -83,6 +89,10 @@ static void follow_loads(Pipeline *pipeline, const ThreadCopy *copy, uint16_t nu
                      pipeline->run.store_words[word % RECENT_STORES] == word ? *stored : 0);
     for (uint64_t left = instruction->reads; left; left &= left - 1)
         load = newer(load, pipeline->run.loads[__builtin_ctzll(left)]);
+    if (instruction->action == DO_PUSH)
+        *stack_slot(pipeline, copy) = load;
+    else if (instruction->action == DO_POP)
+        load = *stack_slot(pipeline, copy);
     for (uint64_t left = instruction->writes & ~(UINT64_C(1) << SP); left; left &= left - 1)
         pipeline->run.loads[__builtin_ctzll(left)] = load;
     if (is_access && copy->touch.sort != ACCESS_READ)

@@ -14,7 +14,7 @@ typedef struct {
         float ready[64], finished[IN_FLIGHT], stored[RECENT_STORES];
         uint64_t store_words[RECENT_STORES];
         /* The newest numbered load that each value was worked out from, or 0. */
-        uint16_t loads[64], stored_loads[RECENT_STORES];
+        uint16_t loads[64], stored_loads[RECENT_STORES], pushed_loads[RECENT_STORES];
         uint16_t address_load; /* the same, for the last instruction's address */
     } run;
     float atomic_cycles;

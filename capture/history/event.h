@@ -60,6 +60,7 @@ typedef enum {
     EVENT_BYTES,       /* detail: how many the last send or receive moved */
     EVENT_DEADLINE, /* the clock has reached a time that the thread was watching for; detail: where
                        in the code */
+    EVENT_ALARM,    /* detail: the milliseconds until it rings, once; 0 calls the last one off */
     EVENT_ITEM,     /* these two are OpenMP's; object and detail: the two halves of a pool's key */
     EVENT_LEAVE,
     EVENT_TASK_NEEDS,  /* the one that is being made; detail: an address, hashed */
@@ -129,7 +130,8 @@ static inline bool is_one_access(EventType first, EventType second, double ns_be
 
 static inline bool event_only_marks(const Event *event) {
     return event->type == EVENT_WORK || event->type == EVENT_CALL || event->type == EVENT_READY ||
-           event->type == EVENT_DEADLINE || event_accesses_line(event);
+           event->type == EVENT_DEADLINE || event->type == EVENT_ALARM ||
+           event_accesses_line(event);
 }
 
 static inline bool event_is(const Event *event, EventType type) {

@@ -289,6 +289,7 @@ void statements_put_event(const Statements *out, uint32_t thread, const Event *e
     case EVENT_RECEIVE:
     case EVENT_BYTES:
     case EVENT_DEADLINE:
+    case EVENT_ALARM:
     case EVENT_ITEM:
     case EVENT_LEAVE:
     case EVENT_TASK_NEEDS:

@@ -65,6 +65,37 @@ static void follow_deadlines(DeadlineSearch *search, uint32_t thread) {
     }
 }
 
+static const Event *last_alarm(const History *history) {
+    const Event *last = NULL;
+    const Event *event;
+    FOR_EACH_THREAD (thread, history)
+        FOR_EACH_EVENT (event, history, thread)
+            if (event->type == EVENT_ALARM && (!last || event->time > last->time))
+                last = event;
+    return last;
+}
+
+/* How long the threads worked, if they ended as an alarm rang. On one CPU they wind up in turn. */
+static double time_until_alarm(const History *history) {
+    const Event *alarm = last_alarm(history);
+    if (!alarm || alarm->detail == 0 || history->unit_ns == 0)
+        return 0;
+    double rang = (double)alarm->time + alarm->detail * 1e6 / history->unit_ns;
+    double began = rang;
+    double ended = 0;
+    FOR_EACH_THREAD (thread, history) {
+        const HistoryThread *own = thread_at(history, thread);
+        if (!own->is_busy)
+            continue;
+        began = fmin(began, (double)(own->is_spawned ? own->spawned_at : history->first_time));
+        ended = fmax(ended, (double)own->ended_at);
+    }
+    double margin = LONGEST_WINDING_UP_NS / history->unit_ns;
+    double span = rang - began;
+    bool ends_then = ended >= rang - margin && ended <= rang + margin + span / 5;
+    return ends_then && span * history->unit_ns >= SHORTEST_SPAN_NS ? span : 0;
+}
+
 /* Work may also stop by chance, just after a deadline for some housekeeping, but not every time.
  * Transactions are counted by the second, however long the run is. */
 void resolve_deadlines(History *history) {
@@ -77,6 +108,7 @@ void resolve_deadlines(History *history) {
         if (watcher->stops >= 0.9 * watcher->passings)
             history->fixed_time = fmax(history->fixed_time, watcher->longest_time);
     }
+    history->fixed_time = fmax(history->fixed_time, time_until_alarm(history));
     free(search.watchers.items);
     number_map_free(&search.places);
     if (history->has_commits || history->is_server)

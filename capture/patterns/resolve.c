@@ -91,6 +91,7 @@ static void resolve_all_in_step(History *history) {
     drop_idle_timeouts(history);
     find_busy_threads(history);
     follow_chains(history);
+    resolve_deadlines(history);
 }
 
 bool history_resolve(History *history) {

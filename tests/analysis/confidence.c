@@ -24,6 +24,8 @@ static const struct {
     {"doubt polling 0.05", 1 / (0.05 + 0.95 / 16), false},
     {"doubt polling 0.1", 1 / (0.1 + 0.9 / 16), true},
     {"doubt polling 0.05\ndoubt unseen_waits 0.05", 1 / (0.1 + 0.9 / 16), true},
+    {"doubt hurried 0.1", 1 / (0.1 + 0.9 / 16), true},
+    {"doubt unseen_tasks 1", 1, true},
     {"doubt long_holds 0.05", 16, false},
     {"doubt long_holds 0.1\ndoubt free_holds 0.1", 10, false},
     {"doubt long_holds 0.25", 4, true},

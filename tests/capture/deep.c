@@ -91,6 +91,7 @@ START_TEST(an_instruction_s_time_is_estimated_from_its_loop) {
     double step_ns =
         strtod(strstr(warnings, "estimated to take ") + strlen("estimated to take "), NULL);
     ASSERT_NEAR(step_ns, calibrate_cycle_ns(), 0.3);
+    ASSERT_CONTAINS(expect(0, "smpsim convert t").out, "doubt instruction_time 2");
 }
 END_TEST
 

@@ -176,7 +176,7 @@ START_TEST(a_hot_key_is_found_in_whatever_order_the_shards_were_seen) {
     for (uint64_t i = 0; i < 32; i++)
         add_shard(A + 64 * i, 5000);
     for (size_t i = 0; i < COUNT_OF(order); i++)
-        add_shard(4 * B + 64 * order[i], order[i] == 3 ? 1000 : 100);
+        add_shard(0x8000 + 64 * order[i], order[i] == 3 ? 1000 : 100);
     ck_assert(find_skews(&history, (const char *[]){"shard"}));
     for (size_t i = 1; i < history.objects.count; i++) {
         const SyncObject *lock = &history.objects.items[i];

@@ -2,6 +2,7 @@
 #include <sys/syscall.h>
 
 #include "capture/arch/thread_copy.h"
+#include "capture/history/kernel_time.h"
 #include "capture/samples/profile.h"
 #include "tests/support/histories.h"
 #include "tests/support/support.h"
@@ -225,7 +226,71 @@ START_TEST(time_in_the_kernel_is_doubted_by_its_call) {
 }
 END_TEST
 
+static void doubt_one_sample_each(ThreadSample sample) {
+    static const Module modules[1];
+    begin_history(THREADS);
+    profile = (Profile){&history, .symbols = {modules, .arena = &history.arena}};
+    for (uint32_t i = 0; i < THREADS; i++) {
+        taken[i] = sample;
+        profile_add(&profile, 1 + i, 0, &taken[i], 0);
+        add_work(1 + i, MILLISECOND);
+    }
+    resolve_history();
+    doubt_what_samples_show(&profile);
+    profile_free(&profile);
+}
+
+/* Four bursts of 100 microseconds each come to the call, and one of those may be chance. */
+START_TEST(calls_that_interrupt_other_cpus_are_doubted) {
+    doubt_one_sample_each((ThreadSample){CODE, .user_ns = MILLISECOND, .burst_ns = 100000,
+                                         .next_call = _i ? SYS_getpid : SYS_munmap});
+    ck_assert_double_eq_tol(doubt_raised(DOUBT_FLUSHES).size, _i ? 0 : 3 * FLUSH_NS / 4e5, 1e-5);
+}
+END_TEST
+
+/* Three of the four threads are rivals. */
+START_TEST(code_that_is_compiled_as_it_runs_is_doubted) {
+    doubt_one_sample_each((ThreadSample){
+        CODE, .user_ns = MILLISECOND, .mapping_count = 1,
+        .mappings = {{CODE, CODE + 4096, .sort = _i ? MAPS_SHARED : MAPS_COMPILED_CODE}}});
+    ck_assert_double_eq_tol(doubt_raised(DOUBT_RUNTIME).size, _i ? 0 : 0.75, 0.001);
+}
+END_TEST
+
+/* Two of the sixteen bursts have the lock to themselves. */
+static uint32_t two_write_among_readers(SampledAccess *burst, uint32_t thread, uint32_t round) {
+    *burst = access_of(A, ACCESS_ATOMIC, 100);
+    bool writes = thread <= 2 && round == 0;
+    burst->takes = writes ? OBJECT_SPIN + 1 : 0;
+    burst->joins = !writes;
+    return 1;
+}
+
+START_TEST(the_writers_of_a_readers_lock_are_doubted) {
+    sample_turns(two_write_among_readers, false);
+    ck_assert_int_eq(newest_object()->type, OBJECT_LINE);
+    ck_assert_double_eq_tol(doubt_raised(DOUBT_WRITERS).size, 2.5 / 16, 1e-6);
+}
+END_TEST
+
+static uint32_t all_take_and_keep_a_lock(SampledAccess *burst, uint32_t thread, uint32_t round) {
+    (void)thread, (void)round;
+    *burst = access_of(A, ACCESS_ATOMIC, 100);
+    burst->takes = OBJECT_SPIN + 1;
+    return 1;
+}
+
+START_TEST(holds_that_outlast_their_bursts_are_doubted) {
+    sample_turns(_i ? all_take_a_lock : all_take_and_keep_a_lock, false);
+    ck_assert_int_eq(doubt_raised(DOUBT_LONG_HOLDS).size > 0, !_i);
+}
+END_TEST
+
 void add_samples_tests(TCase *tests) {
+    ADD_LOOP(calls_that_interrupt_other_cpus_are_doubted, 2);
+    ADD_LOOP(code_that_is_compiled_as_it_runs_is_doubted, 2);
+    ADD_TEST(the_writers_of_a_readers_lock_are_doubted);
+    ADD_LOOP(holds_that_outlast_their_bursts_are_doubted, 2);
     ADD_LOOP(a_semaphore_with_several_units_is_doubted, 2);
     ADD_LOOP(time_in_the_kernel_is_doubted_by_its_call, COUNT_OF(KERNEL_TIMES));
     ADD_LOOP(a_hold_fetches_independent_lines_together, COUNT_OF(FETCHES));

@@ -59,6 +59,26 @@ START_TEST(work_that_ends_at_a_deadline_is_a_doubt) {
 }
 END_TEST
 
+static const struct {
+    uint32_t ms;
+    bool is_called_off;
+    double size;
+} ALARMS[] = {{100, false, 1}, {100, true, 0}, {50, false, 0}, {60000, false, 0}};
+
+/* The work takes 100 ms. */
+START_TEST(work_that_ends_at_an_alarm_is_a_doubt) {
+    begin_history(2);
+    add_event(1, EVENT_ALARM, 0, ALARMS[_i].ms, 0);
+    add_event(1, EVENT_SPAWN, 2, 0, 0);
+    if (ALARMS[_i].is_called_off)
+        add_event(1, EVENT_ALARM, 0, 0, 0);
+    add_work(2, 100 * MILLISECOND);
+    add_event(1, EVENT_JOIN, 2, 0, 0);
+    resolve_history();
+    ck_assert_double_eq_tol(doubt_raised(DOUBT_FIXED_TIME).size, ALARMS[_i].size, 0.01);
+}
+END_TEST
+
 /* It works on after the first deadline. In the miss, the same code watches for the second. */
 START_TEST(a_deadline_for_housekeeping_is_no_doubt) {
     begin_history(2);
@@ -141,6 +161,7 @@ void add_spins_tests(TCase *tests) {
     ADD_TEST(waiting_for_an_exec_is_a_dependency);
     ADD_TEST(a_spin_on_a_count_waits_for_every_change);
     ADD_LOOP(like_threads_that_spin_in_turn_are_a_doubt, 2);
+    ADD_LOOP(work_that_ends_at_an_alarm_is_a_doubt, COUNT_OF(ALARMS));
     ADD_LOOP(work_that_ends_at_a_deadline_is_a_doubt, 2);
     ADD_LOOP(a_slow_write_on_a_busy_cpu_is_not_the_disks, 2);
     ADD_LOOP(a_deadline_for_housekeeping_is_no_doubt, 2);

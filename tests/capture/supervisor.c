@@ -95,7 +95,7 @@ START_TEST(a_java_program_gets_its_known_limit) {
 }
 END_TEST
 
-static const char *const WARY[] = {"keeps_time",    "ignores_signals",     "handles_a_signal",
+static const char *const WARY[] = {"keeps_time",    "ignores_signals",     "handles_a_signal", "awaits_signals",
                                    "stops_a_child", "execs_from_a_thread", "sees_its_cpus"};
 
 START_TEST(the_program_notices_nothing) {

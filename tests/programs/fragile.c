@@ -19,6 +19,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "tests/programs/awaited_signals.h"
 #include "tests/programs/behaviour.h"
 
 #define REQUIRE(condition) ((condition) ? (void)0 : _exit(1))
@@ -273,7 +274,7 @@ int main(int argc, char **argv) {
                                            BEHAVIOUR(has_little_stack),
                                            BEHAVIOUR(locks_memory),
                                            BEHAVIOUR(is_interrupted),
-                                           BEHAVIOUR(is_cancelled),
+                                           BEHAVIOUR(awaits_signals), BEHAVIOUR(is_cancelled),
                                            BEHAVIOUR(owns_its_descriptors),
                                            BEHAVIOUR(forbids_opening),
                                            BEHAVIOUR(has_the_first_key),

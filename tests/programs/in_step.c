@@ -17,6 +17,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "tests/programs/awaited_signals.h"
 #include "tests/programs/behaviour.h"
 
 #define REQUIRE(condition) ((condition) ? (void)0 : (void)(puts(#condition), exit(1)))
@@ -246,6 +247,6 @@ int main(int count, char **words) {
         BEHAVIOUR(has_phases),          BEHAVIOUR(has_busy_lock),    BEHAVIOUR(has_idle_lock),
         BEHAVIOUR(takes_turns),         BEHAVIOUR(sleeps),           BEHAVIOUR(keeps_time),
         BEHAVIOUR(ignores_signals),     BEHAVIOUR(handles_a_signal), BEHAVIOUR(stops_a_child),
-        BEHAVIOUR(execs_from_a_thread), BEHAVIOUR(sees_its_cpus),    {0}};
+        BEHAVIOUR(execs_from_a_thread), BEHAVIOUR(sees_its_cpus), BEHAVIOUR(awaits_signals),    {0}};
     return behave(list, count > 1 ? words[1] : NULL);
 }

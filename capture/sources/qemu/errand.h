@@ -3,12 +3,13 @@
 
 /* In the initial file system: texts that each end with a NUL, and begin with an ErrandPart. */
 #define ERRAND_FILE "errand"
+#define PIPED_FILE "piped" /* there too: what came down a pipe to standard input */
 
 typedef enum {
     PART_MODULE = 'm',  /* a file to load into the kernel */
     PART_VISIBLE = 'v', /* a path of the host's that one of the guest's own folders would hide */
     PART_FOLDER = 'd',
-    PART_INPUT = 'i',
+    PART_INPUT = 'i', /* a path of the host's, or PIPED_FILE; without it, reading fails */
     PART_PROGRAM = 'p',
     PART_ARGUMENT = 'a',
     PART_VARIABLE = 'e',

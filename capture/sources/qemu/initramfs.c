@@ -3,11 +3,13 @@
 #include <errno.h>
 #include <fts.h>
 #include <limits.h>
+#include <poll.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/layout.h"
+#include "base/output.h"
 #include "base/text.h"
 #include "capture/launch/executable.h"
 #include "capture/launch/locate.h"
@@ -129,15 +131,50 @@ static void make_visible(Archive *archive, const char *name) {
         put_part(archive, PART_VISIBLE, name);
 }
 
-/* A pipe or a terminal cannot be passed on. */
-static void put_input(Archive *archive) {
+/* Returns false if it cannot be kept, or is too much for the guest's memory. */
+static bool spool_input(FILE *spool) {
+    enum { MOST_PIPED_BYTES = 1 << 29 };
+    char block[1 << 16];
+    for (size_t got; (got = fread(block, 1, sizeof block, stdin)) > 0;)
+        if (fwrite(block, 1, got, spool) < got || ftell(spool) > MOST_PIPED_BYTES)
+            return false;
+    return !ferror(stdin) && fflush(spool) == 0;
+}
+
+/* A pipe that stays silent may only have been left open. The command cannot read that one, and so
+ * does not take it for empty. */
+static bool put_piped_input(Archive *archive) {
+    enum { PATIENCE_MS = 2000 };
+    if (poll(&(struct pollfd){STDIN_FILENO, .events = POLLIN}, 1, PATIENCE_MS) <= 0)
+        return true;
+    FILE *spool = output_open_scratch(archive->error);
+    if (!spool)
+        return false;
+    char path[32];
+    snprintf(path, sizeof path, "/proc/self/fd/%d", fileno(spool));
+    bool is_kept = spool_input(spool)
+                       ? put_file(archive, PIPED_FILE, path)
+                       : FAIL(archive->error, ERROR_INPUT,
+                              "standard input: it cannot be read to its end within 512 MB, and kept "
+                              "for the guest; save it to a file, and give that with <");
+    fclose(spool);
+    put_part(archive, PART_INPUT, PIPED_FILE);
+    return is_kept;
+}
+
+static bool put_input(Archive *archive) {
     char path[PATH_MAX];
-    struct stat status;
-    bool is_file = fstat(STDIN_FILENO, &status) == 0 && S_ISREG(status.st_mode) &&
-                   realpath("/proc/self/fd/0", path);
-    if (is_file)
+    struct stat status = {0};
+    fstat(STDIN_FILENO, &status);
+    if (S_ISREG(status.st_mode) && realpath("/proc/self/fd/0", path)) {
         make_visible(archive, path);
-    put_part(archive, PART_INPUT, is_file ? path : "/dev/null");
+        put_part(archive, PART_INPUT, path);
+    } else if (S_ISREG(status.st_mode) || S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode)) {
+        return put_piped_input(archive);
+    } else {
+        put_part(archive, PART_INPUT, "/dev/null");
+    }
+    return true;
 }
 
 static bool put_command(Archive *archive, char *const *command) {
@@ -157,8 +194,7 @@ static bool put_command(Archive *archive, char *const *command) {
         make_visible(archive, *argument);
         put_part(archive, PART_ARGUMENT, *argument);
     }
-    put_input(archive);
-    return true;
+    return put_input(archive);
 }
 
 /* The host's folder for temporary files may be read-only in the guest. */

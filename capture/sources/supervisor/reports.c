@@ -5,6 +5,7 @@
 
 #include "capture/sources/supervisor/calls.h"
 #include "capture/sources/supervisor/events.h"
+#include "capture/sources/supervisor/signals.h"
 #include "capture/sources/supervisor/threads.h"
 
 /* With no memory to follow it, it can only be let go of. */
@@ -71,7 +72,7 @@ static void take_stop(Supervisor *supervisor, Thread *thread, int status) {
     else if (WSTOPSIG(status) == (SIGTRAP | 0x80))
         calls_take_stop(supervisor, thread);
     else if (event == 0)
-        thread->signal = WSTOPSIG(status);
+        signals_take_stop(supervisor, thread, WSTOPSIG(status));
 }
 
 static void take_report(Supervisor *supervisor, pid_t id, int status) {

@@ -31,7 +31,7 @@ typedef struct {
     uint64_t implant; /* its address there, or 0 */
     uint64_t vdso;
     uint64_t ignored_signals;
-    bool knows_ignored_signals, is_leaving;
+    bool knows_ignored_signals, has_had_alarm, is_leaving;
     ARRAY(Mapping) mappings;
     bool has_new_mappings;
     bool knows_language, knows_runtime, is_go;
@@ -86,6 +86,7 @@ typedef struct Thread {
     ThreadState state;
     StopSort stop;
     int signal; /* that it is about to get */
+    siginfo_t passed_signal; /* that is on its way from another thread, unless its number is 0 */
     bool is_interrupted, is_in_job_stop, waits_for_vfork;
     int state_file, time_file; /* of /proc; or -1 */
     char name[16];

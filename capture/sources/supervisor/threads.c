@@ -176,6 +176,14 @@ uint64_t thread_ignored_signals(const Thread *thread) {
     return process->ignored_signals;
 }
 
+uint64_t thread_blocked_signals(const Thread *thread) {
+    char status[STATUS_BYTES];
+    return read_kernel_file(status, sizeof status, "/proc/%d/status", thread->id) &&
+                   !strstr(status, "\nState:\tZ")
+               ? status_field(status, "\nSigBlk:", 16)
+               : UINT64_MAX;
+}
+
 void thread_interrupt(Thread *thread) {
     ptrace(PTRACE_INTERRUPT, thread->id, 0, 0);
 }

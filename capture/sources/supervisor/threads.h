@@ -37,4 +37,7 @@ void thread_read_text(Thread *thread, uint64_t address, char *text, size_t size)
 /* Those that would do nothing to the thread's process, a bit for each. */
 uint64_t thread_ignored_signals(const Thread *thread);
 
+/* All of them, if it has ended. */
+uint64_t thread_blocked_signals(const Thread *thread);
+
 void thread_interrupt(Thread *thread);

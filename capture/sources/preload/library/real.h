@@ -48,7 +48,8 @@
     F(rewind) F(pread) F(pread64) F(__pread_chk) F(__pread64_chk) F(preadv) F(preadv64) F(chdir) \
     F(readlink) F(readlinkat) F(getxattr) F(lgetxattr) F(listxattr) F(llistxattr) F(fstat) \
     F(fstat64) F(clock_gettime) F(gettimeofday) F(time) F(sigaltstack) F(sigaction) F(msgrcv) \
-    F(msgsnd) F(semop) F(semtimedop) F(getrandom) F(sendfile) F(sendfile64) F(splice) EACH_NEWER_FUNCTION(F)
+    F(msgsnd) F(semop) F(semtimedop) F(getrandom) F(sendfile) F(sendfile64) F(splice) F(alarm) \
+    F(setitimer) EACH_NEWER_FUNCTION(F)
 /* clang-format on */
 
 #define NUMBER_FUNCTION(name) REAL_##name,

@@ -6,6 +6,7 @@
 #include <sys/utsname.h>
 
 #include "capture/arch/instructions.h"
+#include "capture/sources/preload/library/stray_signals.h"
 #include "capture/sources/preload/library/tracer.h"
 #include "capture/sources/preload/library/unwind.h"
 
@@ -80,6 +81,7 @@ typedef struct {
 static void handle_stop(void *argument) {
     const Stop *stop = argument;
     int error_number = errno;
+    leave_signals_to_first_thread(&stop->context->uc_sigmask);
     if (stop->cause == STOP_FINE_TICK) {
         Registers registers;
         this_thread.has_fine_tick = false;
@@ -95,6 +97,7 @@ static void handle_stop(void *argument) {
         on_stop(stop->cause, stop->context);
     if (is_sampling)
         this_thread.sampling_ns += thread_cpu_ns() - began_ns;
+    leave_signals_to_first_thread(&stop->context->uc_sigmask);
     errno = error_number;
 }
 

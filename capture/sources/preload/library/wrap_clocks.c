@@ -93,6 +93,28 @@ EXPORTED int gettimeofday(struct timeval *restrict time, void *restrict zone) {
     return REAL(gettimeofday)(time, zone);
 }
 
+/* With 0, it is called off. The tracer's times are not the clock's. */
+static void note_alarm(double ms) {
+    if (is_logged() && !shared->is_deep)
+        recorder_emit(EVENT_ALARM, 0, ms < UINT32_MAX ? (uint32_t)ms : 0, 0);
+}
+
+EXPORTED unsigned alarm(unsigned seconds) {
+    note_alarm(1e3 * seconds);
+    return REAL(alarm)(seconds);
+}
+
+/* One that repeats sets a pace, and not an end. */
+EXPORTED int setitimer(__itimer_which_t timer, const struct itimerval *restrict wanted,
+                       struct itimerval *restrict old) {
+    int result = REAL(setitimer)(timer, wanted, old);
+    if (result == 0 && timer == ITIMER_REAL && wanted)
+        note_alarm(timerisset(&wanted->it_interval) ? 0
+                                                    : 1e3 * (double)wanted->it_value.tv_sec +
+                                                          1e-3 * (double)wanted->it_value.tv_usec);
+    return result;
+}
+
 EXPORTED time_t time(time_t *seconds) {
     note_reading();
     return REAL(time)(seconds);

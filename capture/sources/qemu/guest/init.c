@@ -151,8 +151,13 @@ static void redirect(int number, const char *path, int flags) {
 static void execute(void) {
     redirect(STDOUT_FILENO, "/" OUTPUT_FILE, O_WRONLY | O_APPEND);
     redirect(STDERR_FILENO, "/" ERRORS_FILE, O_WRONLY | O_APPEND);
+    const char *input = *errand[PART_INPUT];
+    bool is_piped = input && strcmp(input, PIPED_FILE) == 0;
+    if (is_piped)
+        redirect(STDIN_FILENO, "/" PIPED_FILE, O_RDONLY);
     if (setsid() >= 0 && chroot(ROOT) == 0 && chdir(*errand[PART_FOLDER]) == 0) {
-        redirect(STDIN_FILENO, *errand[PART_INPUT], O_RDONLY);
+        if (!is_piped)
+            redirect(STDIN_FILENO, input ? input : "/dev/null", input ? O_RDONLY : O_WRONLY);
         execvpe(*errand[PART_PROGRAM], errand[PART_ARGUMENT], errand[PART_VARIABLE]);
     }
     int problem = errno;

@@ -21,6 +21,9 @@ typedef struct {
 
 extern const Mode BRANCHES_MODE, DEEP_MODE;
 
+/* How long the running thread has been runnable without a CPU; 0 if the kernel does not say. */
+ULong read_queued_ns(void);
+
 #define REGISTER(name) offsetof(VexGuestAMD64State, guest_##name)
 
 static inline ULong register_of(ThreadId thread, PtrdiffT offset) {

@@ -20,6 +20,7 @@ typedef struct {
     Addr futex;
     ULong began, due; /* native */
     ULong really_began, really_yielded;
+    ULong queued_before; /* the call */
 } Waiter;
 
 ULong next_turn_check;
@@ -160,8 +161,10 @@ static void wake_held_waiters(CallClass class, Addr futex) {
 
 void delay_before_syscall(ThreadId thread, UInt number, const UWord *arguments) {
     Waiter *waiter = &waiters[thread];
-    set_phase(waiter, THREAD_IN_SYSCALL);
     waiter->blocking = blocking_of(number, arguments);
+    if (waiter->blocking.class != CALL_OTHER && waiter->blocking.class != CALL_FUTEX_WAIT)
+        waiter->queued_before = read_queued_ns();
+    set_phase(waiter, THREAD_IN_SYSCALL);
     waiter->futex = arguments[0];
     waiter->began = native_now;
     waiter->really_began = real_now;
@@ -183,9 +186,19 @@ static ULong time_of_timeout(const Waiter *waiter) {
     return blocking.timeout > start ? blocking.timeout - start : 0;
 }
 
+/* Waiting for a CPU is no part of the call. */
+static ULong time_in_call(const Waiter *waiter) {
+    ULong took = served_until > waiter->really_began ? served_until - waiter->really_began : 0;
+    if (took < SHORTEST_IO_NS)
+        return took;
+    Long most = (Long)(real_now - waiter->really_began) -
+                (Long)(read_queued_ns() - waiter->queued_before);
+    return most <= 0 ? 0 : (ULong)most < took ? (ULong)most : took;
+}
+
 /* What the program's own write has ended was as slow as the program, and needs no delay. */
 static ULong time_of_completion(const Waiter *waiter, ULong served_before) {
-    ULong took = served_until > waiter->really_began ? served_until - waiter->really_began : 0;
+    ULong took = time_in_call(waiter);
     Bool is_own_doing = really_wrote > waiter->really_began && really_wrote >= served_before;
     if (took < SHORTEST_IO_NS)
         return waiter->began;

@@ -86,15 +86,8 @@ static ULong queued_ns(void) {
     ULong switches = (ULong)usage.ru_nvcsw + (ULong)usage.ru_nivcsw;
     if (switches == self->call.switches)
         return self->call.queued_ns;
-    HChar text[96] = "";
-    Int file = VG_(fd_open)("/proc/thread-self/schedstat", VKI_O_RDONLY, 0);
-    if (file >= 0) {
-        VG_(read)(file, text, sizeof text - 1);
-        VG_(close)(file);
-    }
-    const HChar *second = VG_(strchr)(text, ' ');
     self->call.switches = switches;
-    return self->call.queued_ns = second ? VG_(strtoull10)(second + 1, NULL) : 0;
+    return self->call.queued_ns = read_queued_ns();
 }
 
 static Bool waits_on_futex(UInt number, const UWord *arguments) {

@@ -1,0 +1,7 @@
+/* The signals that supervised threads are about to get. */
+#pragma once
+
+#include "capture/sources/supervisor/state.h"
+
+/* Sets the thread's `signal`, unless that is passed on to the thread that it was meant for. */
+void signals_take_stop(Supervisor *supervisor, Thread *thread, int number);
