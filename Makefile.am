@@ -114,15 +114,15 @@ libsmpsim_a_SOURCES = \
   capture/names/go_table.h capture/names/naming.c capture/names/naming.h capture/names/places.h \
   capture/names/ranges.c capture/names/ranges.h capture/names/skews.c capture/names/skews.h \
   capture/names/symbols.c capture/names/symbols.h capture/patterns/channels.c \
-  capture/patterns/deadlines.c capture/patterns/dependencies.c capture/patterns/flag_locks.c \
-  capture/patterns/gatherings.c capture/patterns/holds.c capture/patterns/idling.c \
-  capture/patterns/in_step.c capture/patterns/passes.h capture/patterns/peer_waits.c \
-  capture/patterns/polling.c capture/patterns/pools.c capture/patterns/queues.c \
-  capture/patterns/refusals.c capture/patterns/resolve.c capture/patterns/resolve.h \
-  capture/patterns/rounds.c capture/patterns/sections.c capture/patterns/sections.h \
-  capture/patterns/semaphores.c capture/patterns/spins.c capture/patterns/teams.c \
-  capture/patterns/unexplained.c capture/patterns/users.c capture/samples/holds.c \
-  capture/samples/lines.c capture/samples/locks.c capture/samples/motion.c \
+  capture/patterns/crowding.c capture/patterns/deadlines.c capture/patterns/dependencies.c \
+  capture/patterns/flag_locks.c capture/patterns/gatherings.c capture/patterns/holds.c \
+  capture/patterns/idling.c capture/patterns/in_step.c capture/patterns/passes.h \
+  capture/patterns/peer_waits.c capture/patterns/polling.c capture/patterns/pools.c \
+  capture/patterns/queues.c capture/patterns/refusals.c capture/patterns/resolve.c \
+  capture/patterns/resolve.h capture/patterns/rounds.c capture/patterns/sections.c \
+  capture/patterns/sections.h capture/patterns/semaphores.c capture/patterns/spins.c \
+  capture/patterns/teams.c capture/patterns/unexplained.c capture/patterns/users.c \
+  capture/samples/holds.c capture/samples/lines.c capture/samples/locks.c capture/samples/motion.c \
   capture/samples/motion.h capture/samples/profile.c capture/samples/profile.h \
   capture/samples/routines.c capture/samples/rows.c capture/samples/sharing.c \
   capture/samples/stretches.c capture/samples/survey.h capture/samples/traffic.c \

@@ -185,7 +185,7 @@ static void survey_workers(const History *history, Workers *workers) {
 /* Threads also talk through stdio, named sockets and more, where the sender is not seen. If they
  * kept a CPU busy, then a wait with no known cause was probably for one of them. */
 static void doubt_unexplained_blocking(History *history) {
-    if (history->threads.count <= 2 || 2 * history->work < history->last_time - history->first_time)
+    if (history->threads.count <= 2 || !mostly_had_work(history))
         return;
     FOR_EACH_THREAD (thread, history) {
         Event *event;

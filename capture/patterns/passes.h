@@ -31,6 +31,9 @@ Moment cause_of_wake(const History *history, const Event *wait_end);
 /* In a replay another thread may come last, so the one that opens a barrier waits for the rest. */
 void link_arrival(History *history, Moment wake, Moment opening);
 
+/* Whether some thread was running, or waiting for the CPU, for over half of the run. */
+bool mostly_had_work(History *history);
+
 void resolve_teams(History *history);
 void resolve_channels(History *history);
 void resolve_dependencies(History *history);

@@ -81,7 +81,7 @@ static bool is_dispatcher(History *history, uint32_t thread) {
 
 /* Sleeps that left the CPU idle were not for other threads. */
 void resolve_polling(History *history) {
-    bool kept_cpu_busy = 2 * history->work > history->last_time - history->first_time;
+    bool kept_cpu_busy = mostly_had_work(history);
     double least_ns = history_least_time(history) * history->unit_ns;
     double polling_ns = 0;
     uint32_t dispatchers = 0;
