@@ -28,7 +28,8 @@ static bool may_look_again(ClockWatch *watch) {
     return may;
 }
 
-/* A round of work may read the clock at several places, of which one decides. */
+/* A round of work may read the clock at several places, of which one decides. A later deadline
+ * does not displace one that is still to come. */
 static void look_for_deadline(ClockWatch *watch, uint64_t now) {
     enum { READINGS_TRIED = 4 };
     watch->ahead_ns = 0;
@@ -37,8 +38,10 @@ static void look_for_deadline(ClockWatch *watch, uint64_t now) {
     bool tries_next = !is_found && ++watch->tries < READINGS_TRIED && may_look_again(watch);
     watch->tries = tries_next ? watch->tries : 0;
     watch->next_look = tries_next ? now : now + ticks_in(BETWEEN_LOOKS_NS);
-    if (is_found) {
-        watch->deadline = now + ticks_in((double)watch->ahead_ns);
+    uint64_t deadline = now + ticks_in((double)watch->ahead_ns);
+    if (is_found &&
+        (!watch->deadline || deadline < watch->deadline || watch->branch_ahead == watch->branch)) {
+        watch->deadline = deadline;
         watch->branch = watch->branch_ahead;
     }
     if (watch->deadline && watch->deadline - ticks_in(MARGIN_NS) < watch->next_look)
