@@ -450,6 +450,7 @@ static void *work_for_300_ms(void *unused) {
         work_ms(1);
         if (round > 20 && wall_ns() > end + 60000000000)
             abort();
+        getppid(); /* a look ahead ends at a system call, so none sees both readings */
     }
     return unused;
 }
