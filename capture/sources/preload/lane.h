@@ -144,7 +144,8 @@ typedef struct {
 
 /* Times are ticks. */
 typedef struct {
-    uint64_t next_look, deadline, ahead_ns;
+    uint64_t next_look, deadline;
+    uint64_t looked_at, ahead_ns; /* the last look, and what it found */
     uint64_t last_reading;
     uint32_t branch, branch_ahead; /* in the code: the deadline's, and the last look's */
     uint32_t tries, extra_looks;

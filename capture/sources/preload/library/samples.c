@@ -245,8 +245,14 @@ static void look_for_deadline(Lane *lane, const Registers *registers) {
     Lookout *lookout = lookout_borrow(registers);
     if (!lookout)
         return;
+    enum { MOST_NS_OFF_CPU = 500000 }; /* the clock that it searches by runs on meanwhile */
+    uint64_t cpu_ns = thread_cpu_ns();
+    uint64_t began = clock_ticks();
     Deadline deadline = find_deadline(lookout->copy);
-    lane->clock_watch.ahead_ns = deadline.ahead_ns;
+    lane->clock_watch.looked_at = clock_ticks();
+    double ns = (double)(lane->clock_watch.looked_at - began) * shared->ns_per_tick;
+    bool was_displaced = ns > (double)(thread_cpu_ns() - cpu_ns + MOST_NS_OFF_CPU);
+    lane->clock_watch.ahead_ns = was_displaced ? 0 : deadline.ahead_ns;
     lane->clock_watch.branch_ahead = (uint32_t)deadline.branch;
     lookout_return();
 }

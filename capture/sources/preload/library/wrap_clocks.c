@@ -38,7 +38,7 @@ static void look_for_deadline(ClockWatch *watch, uint64_t now) {
     bool tries_next = !is_found && ++watch->tries < READINGS_TRIED && may_look_again(watch);
     watch->tries = tries_next ? watch->tries : 0;
     watch->next_look = tries_next ? now : now + ticks_in(BETWEEN_LOOKS_NS);
-    uint64_t deadline = now + ticks_in((double)watch->ahead_ns);
+    uint64_t deadline = watch->looked_at + ticks_in((double)watch->ahead_ns);
     if (is_found &&
         (!watch->deadline || deadline < watch->deadline || watch->branch_ahead == watch->branch)) {
         watch->deadline = deadline;
