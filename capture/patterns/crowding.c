@@ -1,4 +1,6 @@
 /* Tells a program that left its CPU idle from one that other programs kept from it. */
+#include <math.h>
+
 #include "capture/patterns/passes.h"
 
 /* Less than a time slice shows no other program. */
@@ -23,16 +25,21 @@ static bool follows_only_work(const Event *event) {
            event->type == EVENT_COMMIT;
 }
 
-/* The long gaps between its events in which it could have run. */
+/* The long gaps between its events in which it could have run. Blocking may be told of on either
+ * side of the gap that it lies in. */
 static void list_gaps(History *history, const HistoryThread *own, Gaps *gaps) {
     const Event *end = own->events.items + own->events.count;
-    uint64_t from = own->is_spawned ? own->spawned_at : UINT64_MAX;
-    for (const Event *event = own->events.items; event < end; from = event++->time) {
-        bool is_long = ((double)event->time - (double)from) * history->unit_ns >= SHORTEST_GAP_NS;
-        bool is_last = event + 1 == end;
+    double from = own->is_spawned ? (double)own->spawned_at : INFINITY;
+    double blocked = 0; /* and not yet found in a gap */
+    for (const Event *event = own->events.items; event < end; from = (double)event++->time) {
+        blocked += tells_of_blocking(event) ? 1e3 * event->detail / history->unit_ns : 0;
+        double asleep = fmin(blocked, fmax((double)event->time - from, 0));
+        blocked -= asleep;
+        from += asleep;
+        bool is_long = ((double)event->time - from) * history->unit_ns >= SHORTEST_GAP_NS;
         if (is_long && event->work > 0 && follows_only_work(event) &&
-            (is_last ? !own->was_cut_off : !tells_of_blocking(event + 1)))
-            PUSH_OR_FAIL(history, *gaps, (Gap){from, event->time});
+            (event + 1 == end ? !own->was_cut_off : !tells_of_blocking(event + 1)))
+            PUSH_OR_FAIL(history, *gaps, (Gap){(uint64_t)from, event->time});
     }
 }
 

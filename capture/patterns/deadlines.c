@@ -65,22 +65,27 @@ static void follow_deadlines(DeadlineSearch *search, uint32_t thread) {
     }
 }
 
-static const Event *last_alarm(const History *history) {
-    const Event *last = NULL;
+/* The last to be set, or the first to call one off after that time. */
+static const Event *find_alarm(const History *history, bool is_set, uint64_t after) {
+    const Event *found = NULL;
     const Event *event;
     FOR_EACH_THREAD (thread, history)
         FOR_EACH_EVENT (event, history, thread)
-            if (event->type == EVENT_ALARM && (!last || event->time > last->time))
-                last = event;
-    return last;
+            if (event->type == EVENT_ALARM && (event->detail > 0) == is_set &&
+                event->time >= after && (!found || (event->time > found->time) == is_set))
+                found = event;
+    return found;
 }
 
 /* How long the threads worked, if they ended as an alarm rang. On one CPU they wind up in turn. */
 static double time_until_alarm(const History *history) {
-    const Event *alarm = last_alarm(history);
-    if (!alarm || alarm->detail == 0 || history->unit_ns == 0)
+    const Event *alarm = find_alarm(history, true, 0);
+    if (!alarm)
         return 0;
     double rang = (double)alarm->time + alarm->detail * 1e6 / history->unit_ns;
+    const Event *calling_off = find_alarm(history, false, alarm->time);
+    if (calling_off && (double)calling_off->time < rang)
+        return 0;
     double began = rang;
     double ended = 0;
     FOR_EACH_THREAD (thread, history) {

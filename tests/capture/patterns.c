@@ -252,13 +252,16 @@ START_TEST(sleeps_that_lead_to_more_work_are_a_doubt) {
 }
 END_TEST
 
-/* Other programs leave it a tenth of the CPU. In the miss, the worker sleeps for the rest. */
+/* Other programs leave it a tenth of the CPU. In the misses, the worker sleeps for the rest,
+ * and tells of that after it or before. */
 START_TEST(a_crowded_host_does_not_hide_polling) {
     begin_history(3);
     add_event(1, EVENT_SPAWN, 2, 0, 0);
     for (int look = 0; look < 10; look++) {
+        if (_i == 2)
+            add_event(2, EVENT_BLOCKED, 0, 9000, 0);
         history.last_time += 9 * (uint64_t)MILLISECOND;
-        if (_i)
+        if (_i == 1)
             add_event(2, EVENT_BLOCKED, 0, 9000, 0);
         add_work(2, MILLISECOND);
         add_event(1, EVENT_TIMEOUT, 0, 10000, 0);
@@ -416,7 +419,7 @@ void add_patterns_tests(TCase *tests) {
     ADD_TEST(waits_that_follow_a_refusal_by_an_idle_pool_are_dropped);
     ADD_LOOP(a_server_does_not_wait_for_its_clients, 2);
     ADD_LOOP(sleeps_that_only_last_as_long_as_the_work_are_dropped, 2);
-    ADD_LOOP(a_crowded_host_does_not_hide_polling, 2);
+    ADD_LOOP(a_crowded_host_does_not_hide_polling, 3);
     ADD_LOOP(sleeps_that_lead_to_more_work_are_a_doubt, 2);
     ADD_LOOP(like_threads_that_end_at_once_shared_one_store_of_work, 2);
     ADD_LOOP(a_lock_made_from_a_flag_is_doubted_by_its_hand_overs, 2);

@@ -74,6 +74,7 @@ START_TEST(work_that_ends_at_an_alarm_is_a_doubt) {
         add_event(1, EVENT_ALARM, 0, 0, 0);
     add_work(2, 100 * MILLISECOND);
     add_event(1, EVENT_JOIN, 2, 0, 0);
+    add_event(1, EVENT_ALARM, 0, 0, 0);
     resolve_history();
     ck_assert_double_eq_tol(doubt_raised(DOUBT_FIXED_TIME).size, ALARMS[_i].size, 0.01);
 }

@@ -131,32 +131,43 @@ static void make_visible(Archive *archive, const char *name) {
         put_part(archive, PART_VISIBLE, name);
 }
 
-/* Returns false if it cannot be kept, or is too much for the guest's memory. */
-static bool spool_input(FILE *spool) {
-    enum { MOST_PIPED_BYTES = 1 << 29 };
+static bool input_comes_within(int ms) {
+    return poll(&(struct pollfd){STDIN_FILENO, .events = POLLIN}, 1, ms) > 0;
+}
+
+/* Returns why it could not be kept, or NULL. */
+static const char *spool_input(FILE *spool) {
+    enum { MOST_PIPED_BYTES = 1 << 29, LONGEST_SILENCE_MS = 10000 };
     char block[1 << 16];
-    for (size_t got; (got = fread(block, 1, sizeof block, stdin)) > 0;)
-        if (fwrite(block, 1, got, spool) < got || ftell(spool) > MOST_PIPED_BYTES)
-            return false;
-    return !ferror(stdin) && fflush(spool) == 0;
+    while (input_comes_within(LONGEST_SILENCE_MS)) {
+        ssize_t got = read(STDIN_FILENO, block, sizeof block);
+        if (got < 0 || fwrite(block, 1, (size_t)got, spool) < (size_t)got || fflush(spool) != 0)
+            return strerror(errno);
+        if (got == 0)
+            return NULL;
+        if (ftell(spool) > MOST_PIPED_BYTES)
+            return "it is over 512 MB";
+    }
+    return "it has been silent for 10 s, and has not ended";
 }
 
 /* A pipe that stays silent may only have been left open. The command cannot read that one, and so
  * does not take it for empty. */
 static bool put_piped_input(Archive *archive) {
     enum { PATIENCE_MS = 2000 };
-    if (poll(&(struct pollfd){STDIN_FILENO, .events = POLLIN}, 1, PATIENCE_MS) <= 0)
+    if (!input_comes_within(PATIENCE_MS))
         return true;
     FILE *spool = output_open_scratch(archive->error);
     if (!spool)
         return false;
     char path[32];
     snprintf(path, sizeof path, "/proc/self/fd/%d", fileno(spool));
-    bool is_kept = spool_input(spool)
-                       ? put_file(archive, PIPED_FILE, path)
-                       : FAIL(archive->error, ERROR_INPUT,
-                              "standard input: it cannot be read to its end within 512 MB, and kept "
-                              "for the guest; save it to a file, and give that with <");
+    const char *problem = spool_input(spool);
+    bool is_kept = problem ? FAIL(archive->error, ERROR_INPUT,
+                                  "standard input: cannot keep it for the guest: %s; give a file "
+                                  "with <, or </dev/null",
+                                  problem)
+                           : put_file(archive, PIPED_FILE, path);
     fclose(spool);
     put_part(archive, PART_INPUT, PIPED_FILE);
     return is_kept;

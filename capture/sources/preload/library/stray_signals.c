@@ -47,13 +47,15 @@ static void hand_over(int number) {
                  number);
 }
 
-/* The signals of CPU time are meant for the thread that is running. */
+/* The signals of CPU time are meant for the thread that is running, and SIGCHLD for the one that
+ * forked. */
 void leave_signals_to_first_thread(const sigset_t *mask) {
     uint64_t signals = 0;
     if (this_thread.id == process.id)
         return;
     RAW_CALL(rt_sigpending, &signals, sizeof signals);
-    signals &= ~(mask->__val[0] | bit_of(TICK_SIGNAL) | bit_of(SIGPROF) | bit_of(SIGVTALRM));
+    signals &= ~(mask->__val[0] | bit_of(TICK_SIGNAL) | bit_of(SIGPROF) | bit_of(SIGVTALRM) |
+                 bit_of(SIGCHLD));
     for (int i = 0; i < MOST_YIELDS && (signals = due_to_first_thread(signals)); i++) {
         hand_over(1 + __builtin_ctzll(signals));
         RAW_CALL(sched_yield, 0);
