@@ -29,9 +29,10 @@ static bool follows_only_work(const Event *event) {
  * side of the gap that it lies in. */
 static void list_gaps(History *history, const HistoryThread *own, Gaps *gaps) {
     const Event *end = own->events.items + own->events.count;
-    double from = own->is_spawned ? (double)own->spawned_at : INFINITY;
+    double began = own->is_spawned ? (double)own->spawned_at : INFINITY;
     double blocked = 0; /* and not yet found in a gap */
-    for (const Event *event = own->events.items; event < end; from = (double)event++->time) {
+    for (const Event *event = own->events.items; event < end; event++) {
+        double from = event == own->events.items ? began : (double)event[-1].time;
         blocked += tells_of_blocking(event) ? 1e3 * event->detail / history->unit_ns : 0;
         double asleep = fmin(blocked, fmax((double)event->time - from, 0));
         blocked -= asleep;
