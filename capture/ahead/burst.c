@@ -176,6 +176,18 @@ static bool run_once(Burst *burst, ThreadCopy *copy, Recent *recent) {
     return false;
 }
 
+/* glibc asserts that a free mutex has no owner, and the copy would go on to report that. */
+static void disown_if_mutex(ThreadCopy *copy, Touch word) {
+    enum { MOST_THREAD_ID = 1 << 22 };
+    struct {
+        uint32_t word, count, owner, users;
+    } mutex;
+    if (word.size == sizeof mutex.word &&
+        copied_memory_read(&copy->memory, word.address, &mutex, sizeof mutex) && mutex.count <= 1 &&
+        mutex.owner <= MOST_THREAD_ID && mutex.users <= UINT16_MAX)
+        copy_set_word(copy, (Touch){word.address + 2 * sizeof mutex.word, .size = word.size}, 0);
+}
+
 /* A rival that lost its CPU may hold a lock. So if the copy comes to wait, it starts again with
  * that lock free: first as most locks are, and then as a ticket lock is. */
 void burst_run(Burst *burst, ThreadCopy *copy) {
@@ -186,6 +198,7 @@ void burst_run(Burst *burst, ThreadCopy *copy) {
     if (!run_once(burst, copy, &first))
         return;
     copy_rewind(copy, &start);
+    disown_if_mutex(copy, first.atomic);
     if (copy_set_word(copy, first.atomic.size ? first.atomic : first.look, 0) &&
         !run_once(burst, copy, &later))
         return;

@@ -1,4 +1,7 @@
 /* A copy of a thread does what the thread goes on to do, and nothing to the thread itself. */
+#include <dlfcn.h>
+#include <gnu/lib-names.h>
+#include <pthread.h>
 #include <stdatomic.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -146,7 +149,34 @@ START_TEST(an_access_knows_the_load_that_gave_its_address) {
 }
 END_TEST
 
+static void *take_and_keep(void *mutex) {
+    pthread_mutex_lock(mutex);
+    return NULL;
+}
+
+/* glibc asserts that a mutex which it finds free has no owner. The copy returns to address 0. */
+START_TEST(a_burst_gets_cleanly_through_a_rivals_mutex) {
+    static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+    static _Alignas(16) uint64_t stack[1024];
+    static Burst burst = {.cycle_ns = 0.3F, .atomic_ns = 6};
+    pthread_t rival;
+    pthread_create(&rival, NULL, take_and_keep, &mutex);
+    pthread_join(rival, NULL);
+    Registers registers = {.flags = 2,
+                           .pc = (uintptr_t)dlsym(dlopen(LIBC_SO, RTLD_NOW), "pthread_mutex_lock"),
+                           .thread_base = (uintptr_t)pthread_self()};
+    registers.general[DI] = (uintptr_t)&mutex;
+    registers.general[SP] = (uintptr_t)&stack[COUNT_OF(stack) - 3];
+    ThreadCopy *copy = copy_new();
+    copy_begin(copy, &registers, read_own, NULL);
+    burst_run(&burst, copy);
+    ck_assert_uint_eq(copy->registers.pc, 0);
+    copy_free(copy);
+}
+END_TEST
+
 void add_ahead_tests(TCase *tests) {
+    ADD_TEST(a_burst_gets_cleanly_through_a_rivals_mutex);
     ADD_TEST(an_access_knows_the_load_that_gave_its_address);
     ADD_TEST(the_copy_agrees_with_single_stepping);
     ADD_TEST(random_code_changes_nothing);
