@@ -95,8 +95,9 @@ START_TEST(a_java_program_gets_its_known_limit) {
 }
 END_TEST
 
-static const char *const WARY[] = {"keeps_time",    "ignores_signals",     "handles_a_signal", "awaits_signals",
-                                   "stops_a_child", "execs_from_a_thread", "sees_its_cpus"};
+static const char *const WARY[] = {"keeps_time",     "ignores_signals", "handles_a_signal",
+                                   "awaits_signals", "stops_a_child",   "execs_from_a_thread",
+                                   "sees_its_cpus"};
 
 START_TEST(the_program_notices_nothing) {
     ck_assert_str_eq(shell(format(RECORD "-- " IN_STEP " %s || echo failed", WARY[_i])).out, "");

@@ -243,10 +243,18 @@ static void sees_its_cpus(void) {
 }
 
 int main(int count, char **words) {
-    static const Behaviour list[] = {
-        BEHAVIOUR(has_phases),          BEHAVIOUR(has_busy_lock),    BEHAVIOUR(has_idle_lock),
-        BEHAVIOUR(takes_turns),         BEHAVIOUR(sleeps),           BEHAVIOUR(keeps_time),
-        BEHAVIOUR(ignores_signals),     BEHAVIOUR(handles_a_signal), BEHAVIOUR(stops_a_child),
-        BEHAVIOUR(execs_from_a_thread), BEHAVIOUR(sees_its_cpus), BEHAVIOUR(awaits_signals),    {0}};
+    static const Behaviour list[] = {BEHAVIOUR(has_phases),
+                                     BEHAVIOUR(has_busy_lock),
+                                     BEHAVIOUR(has_idle_lock),
+                                     BEHAVIOUR(takes_turns),
+                                     BEHAVIOUR(sleeps),
+                                     BEHAVIOUR(keeps_time),
+                                     BEHAVIOUR(ignores_signals),
+                                     BEHAVIOUR(handles_a_signal),
+                                     BEHAVIOUR(stops_a_child),
+                                     BEHAVIOUR(execs_from_a_thread),
+                                     BEHAVIOUR(sees_its_cpus),
+                                     BEHAVIOUR(awaits_signals),
+                                     {0}};
     return behave(list, count > 1 ? words[1] : NULL);
 }

@@ -85,7 +85,7 @@ typedef struct Thread {
     Process *process;
     ThreadState state;
     StopSort stop;
-    int signal; /* that it is about to get */
+    int signal;              /* that it is about to get */
     siginfo_t passed_signal; /* that is on its way from another thread, unless its number is 0 */
     bool is_interrupted, is_in_job_stop, waits_for_vfork;
     int state_file, time_file; /* of /proc; or -1 */

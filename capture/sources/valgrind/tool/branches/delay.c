@@ -191,8 +191,8 @@ static ULong time_in_call(const Waiter *waiter) {
     ULong took = served_until > waiter->really_began ? served_until - waiter->really_began : 0;
     if (took < SHORTEST_IO_NS)
         return took;
-    Long most = (Long)(real_now - waiter->really_began) -
-                (Long)(read_queued_ns() - waiter->queued_before);
+    Long most =
+        (Long)(real_now - waiter->really_began) - (Long)(read_queued_ns() - waiter->queued_before);
     return most <= 0 ? 0 : (ULong)most < took ? (ULong)most : took;
 }
 
