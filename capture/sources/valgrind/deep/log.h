@@ -155,6 +155,7 @@ typedef struct {
     uint32_t open_takes, serial;
     uint32_t last_finished, finisher; /* the latest take that was given back, and its manner */
     uint32_t waits, ways, spin_steps;
+    uint32_t real_holds; /* that did more than back out */
 } HeldWord;
 
 /* A word that some thread is waiting to see changed. */

@@ -36,7 +36,7 @@ typedef struct {
     ULong before, after;
     Manner *manner;
     UInt line; /* 0 if it is not shared */
-    UInt serial, waits;
+    UInt serial, waits, real_holds;
     Entry acquisition; /* the library's */
     Bool is_logged, is_sampled;
 } Take;

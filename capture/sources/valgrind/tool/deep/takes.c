@@ -189,6 +189,7 @@ static void begin_take(const MemoryAccess *access, ULong before, ULong after, Ma
     take->line = line;
     take->serial = ++word->serial;
     take->waits = word->waits;
+    take->real_holds = word->real_holds;
     manner->takes++;
     Addr reach = manner->episodes == 0 || manner->ways[WAY_TICKET] ? FARTHEST_TICKET : 0;
     for (Addr near = -reach; near != reach + LINE_BYTES; near += LINE_BYTES)
@@ -211,12 +212,20 @@ static void note_blocking(Manner *manner, HeldWord *word) {
 static void note_finished(const Take *take, HeldWord *word) {
     if (self->last_give.key != word->key || clock_now() > self->last_give.clock + MOMENT_STEPS)
         self->last_give.last_finished = word->last_finished;
-    self->last_give.key = clock_now() < take->access.clock + STEPS_TO_BACK_OUT ? word->key : 0;
+    Bool is_real = clock_now() >= take->access.clock + STEPS_TO_BACK_OUT;
+    word->real_holds += is_real;
+    self->last_give.key = is_real ? 0 : word->key;
     self->last_give.clock = clock_now();
     if ((Int)(take->serial - word->last_finished) > 0 && own_takes_of(word->key) == 1) {
         word->last_finished = take->serial;
         word->finisher = (UInt)(take->manner - deep->manners);
     }
+}
+
+/* One pass may be misread, but not a row of real holds. That must outweigh the many times that one
+ * starved writer is seen to wait behind readers. */
+static UInt weight_of_passes(const Take *take, const HeldWord *word) {
+    return (UInt)larger(smaller(word->real_holds - take->real_holds, ENOUGH_EVIDENCE / 3), 1);
 }
 
 /* A thread that gives way here lets the waiters through, or they would queue for good. */
@@ -225,7 +234,7 @@ static void weigh_evidence(const Take *take) {
     if (word->key != take->access.word.key)
         return;
     if ((Int)(word->last_finished - take->serial) > 0) {
-        take->manner->passes++;
+        take->manner->passes += weight_of_passes(take, word);
         deep->manners[word->finisher].overtakes++;
     } else if (word->waits != take->waits) {
         note_blocking(take->manner, word);
