@@ -116,7 +116,8 @@ libsmpsim_a_SOURCES = \
   capture/names/symbols.c capture/names/symbols.h capture/patterns/channels.c \
   capture/patterns/crowding.c capture/patterns/deadlines.c capture/patterns/dependencies.c \
   capture/patterns/flag_locks.c capture/patterns/gatherings.c capture/patterns/holds.c \
-  capture/patterns/idling.c capture/patterns/in_step.c capture/patterns/passes.h \
+  capture/patterns/idling.c capture/patterns/in_step.c \
+  capture/patterns/nested_tries.c capture/patterns/passes.h \
   capture/patterns/peer_waits.c capture/patterns/polling.c capture/patterns/pools.c \
   capture/patterns/queues.c capture/patterns/refusals.c capture/patterns/resolve.c \
   capture/patterns/resolve.h capture/patterns/rounds.c capture/patterns/sections.c \
@@ -141,7 +142,7 @@ libsmpsim_a_SOURCES = \
   capture/sources/preload/thinner.c capture/sources/preload/thinner.h \
   capture/sources/preload/watch.c capture/sources/preload/watch.h capture/sources/preload/window.c \
   capture/sources/preload/window.h capture/sources/qemu/emulator.c capture/sources/qemu/emulator.h \
-  capture/sources/qemu/errand.h capture/sources/qemu/export.c capture/sources/qemu/export.h \
+  capture/sources/qemu/errand.h capture/sources/qemu/import.c capture/sources/qemu/import.h \
   capture/sources/qemu/extraction.c capture/sources/qemu/initramfs.c \
   capture/sources/qemu/initramfs.h capture/sources/qemu/log.h capture/sources/qemu/naming.c \
   capture/sources/qemu/naming.h capture/sources/qemu/routines.c capture/sources/qemu/run.h \

@@ -48,7 +48,7 @@ S/valgrind/tool
 S/valgrind/tool/branches capture S S/valgrind/tool
 S/valgrind/tool/deep S S/valgrind/tool S/valgrind/deep/log.h
 S/valgrind/instructions traces/formats capture capture/launch capture/history capture/patterns capture/names S S/valgrind S/valgrind/tool/branches/wire.h
-S/qemu sim traces/formats capture/arch capture/launch capture/history
+S/qemu capture/arch capture/launch capture/history capture/observation
 S/qemu/plugin S/qemu/log.h S/qemu/errand.h
 S/qemu/guest capture S/qemu/errand.h
 capture/recording capture/launch capture/history S/preload S/supervisor S/valgrind/deep

@@ -19,7 +19,10 @@ typedef enum {
     OBJECT_SPINNING_RWLOCK,
     OBJECT_RUNTIME_LOCK, /* OpenMP's, which spins if each thread has a CPU */
     OBJECT_HEIR_LOCK,    /* Go's or Java's */
-    OBJECT_OWN_LOCK,     /* of the program's own making, and of no known kind */
+    OBJECT_KERNEL_MUTEX,
+    OBJECT_KERNEL_RWLOCK,
+    OBJECT_KERNEL_RWSEM,
+    OBJECT_OWN_LOCK, /* of the program's own making, and of no known kind */
     OBJECT_CONDITION,
     OBJECT_FUTEX,     /* a word that the program itself sleeps on */
     OBJECT_WORD,      /* likewise, or spins on; and known to be no lock */

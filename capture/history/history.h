@@ -26,7 +26,8 @@ typedef struct {
     const char *busiest_routine; /* or NULL */
     bool was_cut_off;            /* by an exit, a kill or the end of the recording */
     bool keeps_house;            /* it is a runtime's own, and only wakes to look round */
-    uint64_t exit_work;          /* the last of its work, in which the kernel ends its process */
+    bool is_path;       /* it is no thread, but one run of the kernel's path of that name */
+    uint64_t exit_work; /* the last of its work, in which the kernel ends its process */
     /* Resolving sets these. */
     bool is_spawned; /* another thread's events start it */
     bool is_busy;    /* it does a fair part of the work */
@@ -39,6 +40,9 @@ typedef struct {
 } HistoryThread;
 
 #define SEVERAL_USERS UINT32_MAX
+
+/* A kernel's object may stand for one that each task has, or each CPU. */
+typedef enum { SCOPE_SHARED, SCOPE_PRIVATE, SCOPE_PER_CPU } ObjectScope;
 
 typedef struct {
     uint64_t address; /* that its source knows it by */
@@ -53,7 +57,8 @@ typedef struct {
         uint32_t spin_ns;           /* of an adaptive mutex; 0 if it is not known */
         uint32_t is_falsely_shared; /* of a line */
     };
-    uint64_t place;      /* in the program's memory, if samples may meet it there */
+    uint64_t place; /* in the program's memory, if samples may meet it there */
+    uint8_t scope;
     bool is_first_life;  /* at its address */
     bool has_varied;     /* a futex that was slept on for more than one value */
     bool is_priced;      /* a word that is a hidden lock, whose holds samples weigh */
@@ -134,6 +139,7 @@ typedef struct {
 
     bool starts_late; /* the program was already running */
     bool is_deep;     /* its atomics, its spinning and its shared lines were all seen */
+    bool has_kernel;  /* likewise, and the kernel's too. Its source has named its rows */
     /* Its threads took turns by their own clocks, so each wait is one that many CPUs would see. */
     bool is_in_step;
 

@@ -24,18 +24,22 @@ typedef struct {
     double work_ns;          /* not yet written */
 } LockTrace;
 
-/* Puts the work so far before the record. Whole nanoseconds store best, so the fraction goes to the
- * next stretch. So does a small debt, since the cost that is subtracted from work is a mean. */
+/* Whole nanoseconds store best, so the fraction goes to the next stretch. So does a small debt,
+ * since the cost that is subtracted from work is a mean. */
+static void put_work_so_far(LockTrace *trace) {
+    double work = floor(trace->work_ns);
+    if (work > 0)
+        trace_write(&trace->writer, (Record){RECORD_WORK, .amount = work});
+    trace->work_ns = work > 0 ? trace->work_ns - work : fmax(trace->work_ns, -20);
+}
+
 static void put(void *context, Record record) {
     LockTrace *trace = context;
     if (record.type == RECORD_WORK) {
         trace->work_ns += record.amount;
         return;
     }
-    double work = floor(trace->work_ns);
-    if (work > 0)
-        trace_write(&trace->writer, (Record){RECORD_WORK, .amount = work});
-    trace->work_ns = work > 0 ? trace->work_ns - work : fmax(trace->work_ns, -20);
+    put_work_so_far(trace);
     trace_write(&trace->writer, record);
 }
 
@@ -177,8 +181,9 @@ static void put_work_before(LockTrace *trace, const HistoryThread *thread, const
 static void put_thread(LockTrace *trace, uint32_t thread, bool is_first) {
     const History *history = trace->out.history;
     const char *name = history->threads.items[thread].name;
+    bool is_path = history->threads.items[thread].is_path;
     trace->work_ns = 0;
-    put(trace, (Record){RECORD_THREAD, .name = name});
+    put(trace, (Record){is_path ? RECORD_PATH : RECORD_THREAD, .name = name});
     if (history->threads.items[thread].busiest_routine &&
         thread_may_be_awaited(history, thread_at(history, thread)))
         put(trace,
@@ -202,7 +207,9 @@ static void put_thread(LockTrace *trace, uint32_t thread, bool is_first) {
         if (event->flags & FLAG_NEVER_RELEASED)
             put(trace,
                 (Record){RECORD_RELEASE, .name = history->objects.items[event->object].name});
-    put(trace, (Record){RECORD_END, .name = name});
+    put_work_so_far(trace);
+    if (!history->has_kernel) /* whose tasks join by their wake-ups */
+        put(trace, (Record){RECORD_END, .name = name});
 }
 
 static void put_doubts(LockTrace *trace) {
@@ -243,6 +250,8 @@ static void put_heading(LockTrace *trace) {
     put(trace, (Record){.type = RECORD_EXAMINED});
     if (history->is_deep)
         put(trace, (Record){.type = RECORD_DEEP});
+    if (history->has_kernel)
+        put(trace, (Record){.type = RECORD_KERNEL});
     if (trace->facts.sample_factor > 1)
         put(trace, (Record){RECORD_SAMPLE, .amount = trace->facts.sample_factor});
     if (history->merged_commits > 0)
@@ -252,11 +261,12 @@ static void put_heading(LockTrace *trace) {
     if (history->is_sampled)
         put(trace, (Record){.type = RECORD_SAMPLED});
     statements_put_host(&trace->out, &trace->facts.costs);
-    put(trace,
-        (Record){RECORD_MACHINE, "local_wake_cost",
-                 .amount = trace->facts.wakes_in_user_space
-                               ? 0
-                               : steps_from_ticks(trace->facts.costs.usual.local_wake_cost)});
+    if (!history->has_kernel)
+        put(trace,
+            (Record){RECORD_MACHINE, "local_wake_cost",
+                     .amount = trace->facts.wakes_in_user_space
+                                   ? 0
+                                   : steps_from_ticks(trace->facts.costs.usual.local_wake_cost)});
     put_memory(trace, &trace->facts.costs.usual);
     put_doubts(trace);
 }
@@ -265,9 +275,12 @@ static void put_heading(LockTrace *trace) {
 static uint32_t put_threads(LockTrace *trace) {
     const History *history = trace->out.history;
     uint32_t count = 0;
-    FOR_EACH_THREAD (thread, history)
-        if (!history->has_failed && history_has_thread(history, thread))
-            put_thread(trace, thread, count++ == 0);
+    FOR_EACH_THREAD (thread, history) {
+        if (history->has_failed || !history_has_thread(history, thread))
+            continue;
+        put_thread(trace, thread, count == 0);
+        count += !thread_at(history, thread)->is_path;
+    }
     if (count == 0) {
         put(trace, (Record){RECORD_THREAD, .name = "unseen"});
         put(trace, (Record){RECORD_WORK, .amount = fmax(trace->facts.unseen_ns, 1)});

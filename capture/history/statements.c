@@ -27,7 +27,12 @@ const char *kind_of_type(ObjectType type) {
     case OBJECT_QUEUE_LOCK:
         return "mcs";
     case OBJECT_SPINNING_RWLOCK:
+    case OBJECT_KERNEL_RWLOCK:
         return "rwspin";
+    case OBJECT_KERNEL_MUTEX:
+        return "adaptive";
+    case OBJECT_KERNEL_RWSEM:
+        return "rwsem";
     case OBJECT_RWLOCK:
     case OBJECT_WRITERS_RWLOCK:
         return "rwlock";
@@ -71,6 +76,8 @@ static Record option_of(const SyncObject *lock) {
         return (Record){RECORD_FALSE_SHARING, .name = row};
     if (type == OBJECT_WRITERS_RWLOCK)
         return (Record){RECORD_PREFER, row, .detail = "writers"};
+    if (type == OBJECT_KERNEL_RWLOCK)
+        return (Record){RECORD_PREFER, row, .detail = "neither"};
     return (Record){.type = RECORD_END_OF_FILE};
 }
 
@@ -110,10 +117,18 @@ uint64_t statements_lock_address(const History *history, uint32_t lock) {
     return object->is_first_life ? object->address : beyond_any_program | lock;
 }
 
-/* Where what a lock guards was not seen, it is taken to be one cache line. Programs' own spin locks
- * are meant for a CPU each, and a replay on fewer would otherwise be all spinning. */
+/* Programs' own spin locks are meant for a CPU each, and a replay on fewer would otherwise be all
+ * spinning. A server's kernel does not preempt its own code, whichever sort of lock that holds. */
+static bool is_unpreempted(const Statements *out, ObjectType type) {
+    bool spins = type == OBJECT_SPIN || (type >= OBJECT_TAS_LOCK && type <= OBJECT_SPINNING_RWLOCK);
+    return (spins && out->kind == TRACE_OF_LOCKS) || type == OBJECT_RUNTIME_LOCK ||
+           (out->history->has_kernel && type != OBJECT_LINE);
+}
+
+/* Where what a lock guards was not seen, it is taken to be one cache line. */
 static void declare_row(const Statements *out, const SyncObject *lock) {
     const char *row = lock->row;
+    bool are_lines_seen = out->history->is_deep || out->history->has_kernel;
     if (kind_of_type(lock->type))
         put(out, (Record){RECORD_LOCK, row, .detail = kind_of_type(lock->type)});
     if (option_of(lock).type != RECORD_END_OF_FILE)
@@ -122,12 +137,13 @@ static void declare_row(const Statements *out, const SyncObject *lock) {
         put(out, (Record){RECORD_UNSAMPLED, .name = row});
     if (lock->stands_for > 0)
         put(out, (Record){RECORD_STANDS_FOR, row, .amount = lock->stands_for});
-    else if (lock->type != OBJECT_LINE && (!out->history->is_deep || lock->is_unsampled))
+    else if (lock->type != OBJECT_LINE && (!are_lines_seen || lock->is_unsampled))
         put(out, (Record){RECORD_LINES, row, .amount = 1});
-    bool spins = lock->type == OBJECT_SPIN ||
-                 (lock->type >= OBJECT_TAS_LOCK && lock->type <= OBJECT_SPINNING_RWLOCK);
-    if ((spins && out->kind == TRACE_OF_LOCKS) || lock->type == OBJECT_RUNTIME_LOCK)
+    if (is_unpreempted(out, lock->type))
         put(out, (Record){RECORD_UNPREEMPTED, .name = row});
+    if (lock->scope != SCOPE_SHARED)
+        put(out,
+            (Record){lock->scope == SCOPE_PRIVATE ? RECORD_PRIVATE : RECORD_PER_CPU, .name = row});
 }
 
 enum { FEWEST_FOR_SKEW = 10 };

@@ -96,7 +96,7 @@ static void warn_of_unseen_starts(Warnings *warnings, const History *history) {
 
 void warnings_add_for_history(Warnings *warnings, const History *history, const Machine *machine,
                               double duration_ns) {
-    if (!history->is_server && longest_blocked_ns(history) > 0.25 * duration_ns)
+    if (!history->is_server && duration_ns > 0 && longest_blocked_ns(history) > 0.25 * duration_ns)
         warnings_add(warnings,
                      "A thread was blocked for over a quarter of the recording, on I/O or a sleep. "
                      "The replay waits just as long on any number of CPUs.%s",

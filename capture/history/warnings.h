@@ -16,7 +16,7 @@ void warnings_add(Warnings *warnings, const char *format, ...) PRINTF_LIKE(2);
 void warnings_add_doubt(Warnings *warnings, const char *format, ...) PRINTF_LIKE(2);
 
 /* Those that follow from a resolved history, whichever source made it. Its locks
- * are named, and it covers `duration_ns`. */
+ * are named, and it covers `duration_ns`, or 0 if that is not known. */
 void warnings_add_for_history(Warnings *warnings, const History *history, const Machine *machine,
                               double duration_ns);
 

@@ -37,7 +37,7 @@ static bool make_sense(Observation *observation, ProgramNames *names) {
         return false;
     if (history->is_deep && observation->facts.sample_factor > 1)
         thin_sample(history);
-    if (!name_history(history, &observation->places, names))
+    if (!history->has_kernel && !name_history(history, &observation->places, names))
         return false;
     if (history->thinning > 1)
         find_unsampled_rows(history);
@@ -71,7 +71,7 @@ static void describe_memory(const History *history, CostRange *costs) {
 bool observation_write(Observation *observation, FILE *out, Error *error) {
     History *history = &observation->history;
     CaptureSummary *summary = &observation->summary;
-    ProgramNames names;
+    ProgramNames names = {.sites = observation->facts.sites};
     if (!make_sense(observation, &names))
         return FAIL_NO_MEMORY(error);
     warnings_add_for_history(&summary->warnings, history, &observation->facts.costs.usual,

@@ -40,6 +40,7 @@ void resolve_dependencies(History *history);
 void resolve_spins(History *history);
 void find_lent_semaphores(History *history);
 void find_lock_users(History *history);
+void free_nested_tries(History *history);
 void find_pools(History *history);
 void resolve_semaphores(History *history);
 void find_busy_threads(History *history);

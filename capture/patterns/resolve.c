@@ -94,12 +94,20 @@ static void resolve_all_in_step(History *history) {
     resolve_deadlines(history);
 }
 
+/* Its own routines have said who holds what, and who wakes whom. */
+static void resolve_kernel(History *history) {
+    find_lock_users(history);
+    free_nested_tries(history);
+}
+
 bool history_resolve(History *history) {
     if (history->has_failed)
         return false;
     FOR_EACH_THREAD (thread, history)
         resolve_starts(history, thread);
-    if (history->is_in_step)
+    if (history->has_kernel)
+        resolve_kernel(history);
+    else if (history->is_in_step)
         resolve_all_in_step(history);
     else
         resolve_all(history);

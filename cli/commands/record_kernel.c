@@ -1,5 +1,6 @@
 /* smpsim record --kernel, and the recording of predict --kernel */
-#include "capture/sources/qemu/export.h"
+#include "capture/launch/calibrate.h"
+#include "capture/sources/qemu/import.h"
 #include "cli/recording.h"
 
 enum { USUAL_GUEST_CPUS = 4 };
@@ -18,18 +19,14 @@ static bool check_options(const Options *options, Error *error) {
                 MOST_GUEST_CPUS);
 }
 
-static bool write_trace(const Options *options, Recording *recording, const Emulation *emulation,
-                        const KernelTiming *timing, Error *error) {
+static bool write_trace(const Options *options, Recording *recording, Observation *observation,
+                        Error *error) {
     Output output;
-    CaptureSummary summary = {0};
-    bool is_written =
-        output_open(&output, recording->trace, NULL, error) &&
-        recording_keep(recording, &output,
-                       export_kernel_trace(emulation, timing, output.stream, &summary, error),
-                       error);
+    bool is_written = output_open(&output, recording->trace, NULL, error) &&
+                      recording_keep(recording, &output,
+                                     observation_write(observation, output.stream, error), error);
     if (is_written)
-        report_recording(options, recording, &summary);
-    warnings_free(&summary.warnings);
+        report_recording(options, recording, &observation->summary);
     return is_written;
 }
 
@@ -38,15 +35,18 @@ bool record_kernel(const Options *options, Recording *recording, Error *error) {
     if (!check_options(options, error) ||
         !calibrate_rounds(&calibration, MOST_ROUNDS, QUICK_TRIALS, error))
         return false;
-    KernelTiming timing = {calibration_range(&calibration),
-                           options->step_ns > 0 ? options->step_ns : calibrate_instruction_ns(),
+    KernelTiming timing = {options->step_ns > 0 ? options->step_ns : calibrate_instruction_ns(),
                            .is_step_given = options->step_ns > 0};
     Emulation emulation = {options->kernel, options->program,
                            .cpus = options->told_cpus ? (uint32_t)options->told_cpus
                                                       : USUAL_GUEST_CPUS};
     bool has_run = emulation_run(&emulation, error);
     recording->end = emulation.end;
-    bool is_done = has_run && write_trace(options, recording, &emulation, &timing, error);
+    Observation observation;
+    observation_init(&observation, calibration_range(&calibration));
+    bool is_done = has_run && observe_kernel(&observation, &emulation, timing, error) &&
+                   write_trace(options, recording, &observation, error);
+    observation_free(&observation);
     emulation_free(&emulation);
     return is_done;
 }

@@ -2,7 +2,7 @@
  */
 #include <sys/mman.h>
 
-#include "capture/sources/qemu/export.h"
+#include "capture/sources/qemu/import.h"
 #include "tests/support/support.h"
 
 #define CODE (KERNEL_TEXT + 0x1000)
@@ -82,15 +82,17 @@ static const char *trace(bool keeps_time) {
         {RUN_QUEUES, "runqueues"}, {CODE, "f"}, {LOCK_A, "a"}, {LOCK_B, "b"}};
     Emulation emulation = {
         .log = kernel_log, {{symbols, .count = COUNT_OF(symbols)}}, .keeps_time = keeps_time};
-    KernelTiming timing = {.costs = {{.step_ns = 1}, {.step_ns = 1}, {.step_ns = 1}}, .step_ns = 1};
-    CaptureSummary summary = {0};
+    Observation observation;
+    observation_init(&observation, (CostRange){{.step_ns = 1}, {.step_ns = 1}, .dear.step_ns = 1});
     Error error = {0};
     FILE *out = fopen("t", "wb");
-    ck_assert_msg(export_kernel_trace(&emulation, &timing, out, &summary, &error), "%s",
-                  error.message);
+    ck_assert_msg(observe_kernel(&observation, &emulation, (KernelTiming){.step_ns = 1}, &error) &&
+                      observation_write(&observation, out, &error),
+                  "%s", error.message);
     fclose(out);
-    warnings_free(&summary.warnings);
-    return expect(0, "smpsim convert t | sed -n '$d; /^thread/,$p' | tr '\\n' ';'").out;
+    observation_free(&observation);
+    return expect(0, "smpsim convert t | sed -n '$d; /^warning/d; /^thread/,$p' | tr '\\n' ';'")
+        .out;
 }
 
 START_TEST(a_try_counts_only_if_a_release_follows) {
@@ -103,8 +105,8 @@ START_TEST(a_try_counts_only_if_a_release_follows) {
     call(ROUTINE_RELEASE, LOCK_A);
     call(ROUTINE_RELEASE, LOCK_B);
     call(ROUTINE_TRY, LOCK_B);
-    ck_assert_str_eq(trace(true), "thread /1;work 5;acquire a f;work 20;release a f;acquire b f;"
-                                  "acquire_nowait a f;release a f;release b f;thread /2;");
+    ck_assert_str_eq(trace(true), "thread /1;work 5;acquire a f;work 20;release a;acquire b f;"
+                                  "acquire_nowait a f;release a;release b;thread /2;");
 }
 END_TEST
 
@@ -121,9 +123,9 @@ START_TEST(an_interrupt_stays_only_where_it_kept_its_time) {
     leave();
     steps = 30;
     call(ROUTINE_RELEASE, LOCK_A);
-    ck_assert_str_eq(trace(_i), _i ? "thread /1;acquire b f;work 300;release b f;acquire a f;work "
-                                     "100;release a f;thread /2;"
-                                   : "thread /1;acquire a f;work 30;release a f;thread /2;");
+    ck_assert_str_eq(trace(_i), _i ? "thread /1;acquire b f;work 300;release b;acquire a f;work "
+                                     "100;release a;thread /2;"
+                                   : "thread /1;acquire a f;work 30;release a;thread /2;");
 }
 END_TEST
 
@@ -134,7 +136,7 @@ START_TEST(another_task_may_release_a_lock) {
     touch(SAW_USER, 0);
     cpu = 1;
     call(ROUTINE_RELEASE, LOCK_A);
-    ck_assert_str_eq(trace(true), "thread /1;acquire a f;work 40;release a f;thread /2;");
+    ck_assert_str_eq(trace(true), "thread /1;acquire a f;work 40;release a;thread /2;");
 }
 END_TEST
 
@@ -179,9 +181,9 @@ START_TEST(the_scheduler_is_cut_out_of_a_task_that_waits_for_io) {
     leave();
     ck_assert_str_eq(trace(true),
                      "thread /1;iowait 100000;work 3;thread /2;path interrupt;work 200;"
-                     "path wake;acquire \"a lock in f\" f;work 90;release \"a lock in f\" f;"
-                     "path dispatch;acquire runqueues f;work 67;release runqueues f;"
-                     "path dispatch;acquire runqueues f;work 67;release runqueues f;");
+                     "path wake;acquire \"a lock in f\" f;work 90;release \"a lock in f\";"
+                     "path dispatch;acquire runqueues f;work 67;release runqueues;"
+                     "path dispatch;acquire runqueues f;work 67;release runqueues;");
     expect(0, "smpsim convert t | grep -x 'per_cpu runqueues'");
 }
 END_TEST
@@ -195,7 +197,7 @@ START_TEST(a_wake_up_by_a_task_is_a_dependency_unless_it_is_a_locks) {
     wake(1);
     ASSERT_CONTAINS(trace(true),
                     _i ? "thread /1;thread /2;work 8;path"
-                       : "thread /1;wait \"2 wakes 1\";thread /2;work 8;post \"2 wakes 1\";path");
+                       : "thread /1;wait semaphore3;thread /2;work 8;post semaphore3;path");
 }
 END_TEST
 

@@ -1,7 +1,6 @@
 /* Reads the plug-in's log. Each task has a stack of the routines that it is in. Those that the
  * simulated scheduler runs for itself are cut out of the task, and sampled as its paths. */
 #include "base/random.h"
-#include "capture/history/event.h"
 #include "capture/sources/qemu/run.h"
 
 /* More steps than this in a lock routine are waiting or waking, which the lock's kind replays. */
@@ -106,7 +105,7 @@ static KernelStream *stream_below_top(const Extraction *extraction, Context *con
     return stream;
 }
 
-static void add(Extraction *extraction, KernelStream *stream, RecordType type, uint32_t subject) {
+static void add(Extraction *extraction, KernelStream *stream, EventType type, uint32_t subject) {
     const KernelEntry *entry = extraction->entry;
     Action action = {.subject = subject, entry->site, (uint8_t)type, .cpu = entry->cpu};
     need(extraction, !stream || stream_add(stream, action));
@@ -149,7 +148,7 @@ static void release(Extraction *extraction, Context *context, KernelStream *stre
     for (size_t i = 0; is_others && i < extraction->contexts.count; i++) {
         KernelStream *other = own_stream(extraction, extraction->contexts.items[i]);
         const Action *hold = other ? stream_open_hold(other, action.subject) : NULL;
-        if (hold && !hold->is_try) {
+        if (hold && !(hold->flags & FLAG_TRIED)) {
             stream = other;
             break;
         }
@@ -174,16 +173,16 @@ static void look_for_lock(Extraction *extraction, Context *context, PathFrame *f
     frame->lock = lock + 1;
     if (releases && stream)
         release(extraction, context, stream,
-                (Action){.subject = lock, frame->entry.site, RECORD_RELEASE, .cpu = entry->cpu});
+                (Action){.subject = lock, frame->entry.site, EVENT_RELEASE, .cpu = entry->cpu});
 }
 
 static void see_access(Extraction *extraction, Context *context) {
     static const struct {
-        RecordType type;
+        EventType type;
         uint8_t use;
-    } accesses[] = {[SAW_LOAD] = {RECORD_LINE_READ, 0},
-                    [SAW_STORE] = {RECORD_LINE_WRITE, 1},
-                    [SAW_ATOMIC] = {RECORD_LINE_ATOMIC, 2}};
+    } accesses[] = {[SAW_LOAD] = {EVENT_READ, 0},
+                    [SAW_STORE] = {EVENT_WRITE, 1},
+                    [SAW_ATOMIC] = {EVENT_ATOMIC, 2}};
     const KernelEntry *entry = extraction->entry;
     PathFrame *top = top_of(context);
     KernelStream *stream = present_stream(extraction, context);
@@ -207,14 +206,14 @@ static void leave_lock_routine(Extraction *extraction, KernelStream *stream,
     if (role == ROUTINE_RELEASE || !frame->lock)
         return;
     bool is_shared = role == ROUTINE_ACQUIRE_SHARED || role == ROUTINE_TRY_SHARED;
+    bool is_try = role == ROUTINE_TRY || role == ROUTINE_TRY_SHARED;
     extraction->run->objects.items[frame->lock - 1].site = frame->entry.site;
-    need(extraction,
-         stream_acquire(stream,
-                        (Action){.subject = frame->lock - 1,
-                                 frame->entry.site,
-                                 is_shared ? RECORD_ACQUIRE_SHARED : RECORD_ACQUIRE,
-                                 extraction->entry->cpu,
-                                 .is_try = role == ROUTINE_TRY || role == ROUTINE_TRY_SHARED}));
+    need(extraction, stream_acquire(stream, (Action){.subject = frame->lock - 1,
+                                                     frame->entry.site,
+                                                     EVENT_ACQUIRE,
+                                                     extraction->entry->cpu,
+                                                     (is_shared ? FLAG_SHARED : 0) |
+                                                         (is_try ? FLAG_TRIED : 0)}));
 }
 
 /* Whenever the sample fills up, every other run goes, and half as many are taken from then on. */
@@ -241,9 +240,8 @@ static void end_sleep(Extraction *extraction, Context *waker, Context *sleeper) 
     KernelRun *run = extraction->run;
     PathFrame *interrupt = innermost(waker, is_any_interrupt);
     if (!interrupt && is_programs(extraction, waker)) {
-        add(extraction, own_stream(extraction, waker), RECORD_POST, (uint32_t)run->wake_ups.count);
-        add(extraction, own_stream(extraction, sleeper), RECORD_WAIT,
-            (uint32_t)run->wake_ups.count);
+        add(extraction, own_stream(extraction, waker), EVENT_POST, (uint32_t)run->wake_ups.count);
+        add(extraction, own_stream(extraction, sleeper), EVENT_TAKE, (uint32_t)run->wake_ups.count);
         need(extraction,
              ARRAY_PUSH(run->wake_ups, (WakeUp){waker->task, .sleeper = sleeper->task}));
         return;
@@ -251,7 +249,7 @@ static void end_sleep(Extraction *extraction, Context *waker, Context *sleeper) 
     bool is_io = !interrupt || innermost(sleeper, awaits_io);
     uint64_t now = extraction->entry->clock;
     uint64_t ns = now > sleeper->slept_at ? now - sleeper->slept_at : 0;
-    add(extraction, own_stream(extraction, sleeper), is_io ? RECORD_IOWAIT : RECORD_SLEEP,
+    add(extraction, own_stream(extraction, sleeper), is_io ? EVENT_BLOCKED : EVENT_TIMEOUT,
         whole_microseconds((double)ns + 500));
     if (interrupt)
         interrupt->has_ended_io |= is_io;
@@ -290,7 +288,7 @@ static void note_start(Extraction *extraction, Context *context, PathFrame *fram
     frame->has_started = true;
     if (!own || !started)
         return;
-    add(extraction, own, RECORD_WORK, 0);
+    add(extraction, own, EVENT_WORK, 0);
     started->starter = context->task + 1;
     started->start_place = own->actions.count - 1;
 }
@@ -356,13 +354,12 @@ static void end_context(Extraction *extraction, Context *context) {
 static void begin_task(Extraction *extraction, Context *context) {
     KernelRun *run = extraction->run;
     end_context(extraction, context);
-    need(extraction, ARRAY_PUSH(run->tasks, (KernelTask){.number = extraction->entry->site,
-                                                         .parent = context->starter}));
+    need(extraction, ARRAY_PUSH(run->tasks, (KernelTask){.number = extraction->entry->site}));
     context->task = extraction->has_failed ? NO_TASK : (uint32_t)run->tasks.count - 1;
     if (context->starter) {
         Action *start =
             &run->tasks.items[context->starter - 1].stream.actions.items[context->start_place];
-        start->type = RECORD_SPAWN;
+        start->type = EVENT_SPAWN;
         start->subject = context->task;
     }
     context->starter = 0;
@@ -386,7 +383,7 @@ static void see_mark(Extraction *extraction, Context *context) {
         return;
     task->commits++;
     extraction->run->commits++;
-    add(extraction, &task->stream, RECORD_COMMIT, 0);
+    add(extraction, &task->stream, EVENT_COMMIT, 0);
 }
 
 static void see(Extraction *extraction, Context *context) {

@@ -4,20 +4,24 @@
 
 #include "base/random.h"
 #include "base/text.h"
+#include "capture/history/statements.h"
 
-static const char *const KINDS[] = {[SORT_SPIN_LOCK] = "mcs",
-                                    [SORT_RWLOCK] = "rwspin",
-                                    [SORT_MUTEX] = "adaptive",
-                                    [SORT_RWSEM] = "rwsem"};
+static const ObjectType TYPES[] = {[SORT_SPIN_LOCK] = OBJECT_QUEUE_LOCK,
+                                   [SORT_RWLOCK] = OBJECT_KERNEL_RWLOCK,
+                                   [SORT_MUTEX] = OBJECT_KERNEL_MUTEX,
+                                   [SORT_RWSEM] = OBJECT_KERNEL_RWSEM,
+                                   [SORT_LINE] = OBJECT_LINE};
 
 typedef struct {
     KernelRun *run;
     const KernelSymbols *symbols;
-    TraceWriter *writer;
-    Names rows, declared; /* in the first, the scope is a Scope and a sort */
-    ARRAY(const char *) row_names;
-    NumberMap places; /* that have been described, since that is slow */
+    History *history;
+    Names rows, row_names;        /* in the first, the scope is an ObjectScope and a sort */
+    ARRAY(uint32_t) first_of_row; /* in the history */
+    NumberMap places;             /* that have been described, since that is slow */
     ARRAY(const char *) descriptions;
+    NumberMap brief_places;
+    ARRAY(uint32_t) brief_lines; /* in the history */
 } KernelNamer;
 
 const char *kernel_site_name(const KernelSymbols *symbols, uint32_t site) {
@@ -31,7 +35,7 @@ static char *with_offset(Arena *arena, const char *name, uint64_t offset) {
 }
 
 static char *describe(const KernelNamer *namer, const KernelObject *object) {
-    Arena *arena = &namer->run->arena;
+    Arena *arena = &namer->history->arena;
     const SlabCache *cache = &namer->run->log->caches[object->cache];
     const char *site = kernel_site_name(namer->symbols, object->site);
     uint64_t offset = 0;
@@ -63,68 +67,52 @@ static const char *description_of(KernelNamer *namer, const KernelObject *object
     return number < namer->descriptions.count ? namer->descriptions.items[number] : NULL;
 }
 
-/* A server's kernel does not preempt its own code, whichever sort of lock that holds. */
-static void declare_row(const KernelNamer *namer, const char *row, const KernelObject *object) {
-    TraceWriter *writer = namer->writer;
-    if (object->sort == SORT_LINE)
-        return;
-    trace_write(writer, (Record){RECORD_LOCK, row, .detail = KINDS[object->sort]});
-    trace_write(writer, (Record){RECORD_UNPREEMPTED, .name = row});
-    if (object->sort == SORT_RWLOCK)
-        trace_write(writer, (Record){RECORD_PREFER, row, .detail = "neither"});
-    if (object->scope != SCOPE_SHARED)
-        trace_write(writer,
-                    (Record){object->scope == SCOPE_PRIVATE ? RECORD_PRIVATE : RECORD_PER_CPU,
-                             .name = row});
-}
-
 static const char *unused_name(KernelNamer *namer, const char *description,
                                const KernelObject *object) {
     const char *difference = object->sort == SORT_LINE        ? "data"
                              : object->scope == SCOPE_PRIVATE ? "private"
-                                                              : KINDS[object->sort];
+                                                              : kind_of_type(TYPES[object->sort]);
     const char *name = description;
-    while (name && names_find(&namer->declared, 0, name) != NO_NAME)
-        name = arena_format(&namer->run->arena, "%s (%s)", name, difference);
-    return name && names_add(&namer->declared, 0, name) != NO_NAME ? name : NULL;
+    while (name && names_find(&namer->row_names, 0, name) != NO_NAME)
+        name = arena_format(&namer->history->arena, "%s (%s)", name, difference);
+    return name && names_add(&namer->row_names, 0, name) != NO_NAME ? name : NULL;
 }
 
-/* Short-lived lines are very many, and no two CPUs meet at one, so they can share a few names. */
-static bool declare_member(KernelNamer *namer, KernelObject *object, uint32_t row) {
+/* These two return 0 if memory runs out. */
+static uint32_t new_object(KernelNamer *namer, const KernelObject *object, const char *row) {
+    History *history = namer->history;
+    SyncObject made = {object->address, TYPES[object->sort], .scope = object->scope, .row = row};
+    return row && ARRAY_PUSH(history->objects, made) ? (uint32_t)history->objects.count - 1 : 0;
+}
+
+/* Short-lived lines are very many, and no two CPUs meet at one, so a few can stand for all. */
+static uint32_t new_member(KernelNamer *namer, const KernelObject *object, uint32_t first) {
     enum { MOST_BRIEF_LINES_OF_A_ROW = 512, MOST_USES_OF_A_BRIEF_LINE = 64 };
-    size_t number = (size_t)(object - namer->run->objects.items);
-    char name[64];
-    if (object->sort == SORT_LINE && object->tasks.count <= MOST_USES_OF_A_BRIEF_LINE)
-        snprintf(name, sizeof name, "@%u.%u", row,
-                 (unsigned)(scramble(number) % MOST_BRIEF_LINES_OF_A_ROW));
-    else
-        snprintf(name, sizeof name, "@%zu", number);
-    uint32_t known = names_count(&namer->declared);
-    uint32_t member = names_add(&namer->declared, 0, name);
-    if (member == known)
-        trace_write(namer->writer,
-                    (Record){RECORD_GROUP, name, .detail = namer->row_names.items[row]});
-    object->name = member == NO_NAME ? NULL : arena_format(&namer->run->arena, "%s", name);
-    return object->name != NULL;
+    const char *row = namer->history->objects.items[first].row;
+    if (object->sort != SORT_LINE || object->tasks.count > MOST_USES_OF_A_BRIEF_LINE)
+        return new_object(namer, object, row);
+    uint32_t share =
+        scramble((uint64_t)(object - namer->run->objects.items)) % MOST_BRIEF_LINES_OF_A_ROW;
+    uint32_t place = number_map_add(&namer->brief_places, key_of_pair(first, share));
+    if (place == namer->brief_lines.count)
+        (void)ARRAY_PUSH(namer->brief_lines, new_object(namer, object, row));
+    return place < namer->brief_lines.count ? namer->brief_lines.items[place] : 0;
 }
 
 /* Each shared object stays one of its own, in a row with its like. */
-static bool declare(KernelNamer *namer, KernelObject *object) {
+static bool add_object(KernelNamer *namer, KernelObject *object) {
     const char *description = description_of(namer, object);
     uint32_t scope = (uint32_t)object->scope << 8 | object->sort;
     uint32_t row = description ? names_add(&namer->rows, scope, description) : NO_NAME;
     if (row == NO_NAME)
         return false;
-    if (row == namer->row_names.count) {
-        object->name = unused_name(namer, description, object);
-        if (object->name)
-            declare_row(namer, object->name, object);
-        return object->name && ARRAY_PUSH(namer->row_names, object->name);
+    if (row == namer->first_of_row.count) {
+        object->number = new_object(namer, object, unused_name(namer, description, object));
+        return object->number && ARRAY_PUSH(namer->first_of_row, object->number);
     }
-    object->name = namer->row_names.items[row];
-    if (object->scope != SCOPE_SHARED)
-        return true;
-    return declare_member(namer, object, row);
+    uint32_t first = namer->first_of_row.items[row];
+    object->number = object->scope == SCOPE_SHARED ? new_member(namer, object, first) : first;
+    return object->number != 0;
 }
 
 /* Shared locks get the plain names. A private line needs none. */
@@ -134,17 +122,19 @@ static int turn_of(const KernelObject *object) {
     return object->scope == SCOPE_PRIVATE ? 2 : 0;
 }
 
-bool kernel_declare_objects(KernelRun *run, const KernelSymbols *symbols, TraceWriter *writer) {
-    KernelNamer namer = {run, symbols, .writer = writer};
+bool kernel_add_objects(KernelRun *run, const KernelSymbols *symbols, History *history) {
+    KernelNamer namer = {run, symbols, .history = history};
     bool has_memory = true;
     for (int turn = 0; turn <= 2; turn++)
         for (size_t i = 0; has_memory && i < run->objects.count; i++)
             if (run->objects.items[i].is_used && turn_of(&run->objects.items[i]) == turn)
-                has_memory = declare(&namer, &run->objects.items[i]);
+                has_memory = add_object(&namer, &run->objects.items[i]);
     names_free(&namer.rows);
-    names_free(&namer.declared);
+    names_free(&namer.row_names);
     number_map_free(&namer.places);
-    free(namer.row_names.items);
+    number_map_free(&namer.brief_places);
+    free(namer.first_of_row.items);
     free(namer.descriptions.items);
+    free(namer.brief_lines.items);
     return has_memory;
 }

@@ -1,10 +1,9 @@
-/* Names the kernel's objects by symbol, or by structure and field, and declares them in a trace. */
+/* Names the kernel's objects by symbol, or by structure and field, and adds them to a history. */
 #pragma once
 
 #include "capture/sources/qemu/run.h"
-#include "traces/formats/writer.h"
 
-/* Gives each lock and each shared line its `name`. Returns false if memory runs out. */
-bool kernel_declare_objects(KernelRun *run, const KernelSymbols *symbols, TraceWriter *writer);
+/* Gives each lock and each shared line its `number`. Returns false if memory runs out. */
+bool kernel_add_objects(KernelRun *run, const KernelSymbols *symbols, History *history);
 
 const char *kernel_site_name(const KernelSymbols *symbols, uint32_t site);

@@ -1,13 +1,10 @@
 /* What the plug-in's log comes to: each task's own actions, and runs of the scheduler's paths. */
 #pragma once
 
-#include "base/number_map.h"
+#include "capture/history/history.h"
 #include "capture/history/vote.h"
 #include "capture/sources/qemu/stream.h"
 #include "capture/sources/qemu/symbols.h"
-#include "sim/program.h"
-
-typedef enum { SCOPE_PRIVATE, SCOPE_SHARED, SCOPE_PER_CPU } KernelScope;
 
 /* A lock or a cache line, in one life of the memory that it lies in. */
 typedef struct {
@@ -19,16 +16,15 @@ typedef struct {
     bool is_used;          /* by something that the trace has */
     uint32_t writes;
     Vote tasks, cpus;
-    const char *name; /* in the trace */
+    uint32_t number; /* in the history, or 0 */
 } KernelObject;
 
 typedef struct {
     KernelStream stream;
     uint32_t number; /* among the log's names */
     uint32_t commits;
-    uint32_t parent;  /* a task's place, plus one; or 0 */
     bool is_programs; /* it is part of the command, and no thread of the kernel's */
-    const char *name;
+    uint32_t thread;  /* in the history, or 0 */
 } KernelTask;
 
 typedef struct {

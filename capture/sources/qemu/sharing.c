@@ -36,18 +36,18 @@ static void visit_steady_work(KernelRun *run, Visitor *visit) {
             if (task->is_programs &&
                 (run->commits == 0 || (commits > 0 && commits < task->commits)))
                 visit(run, number, action);
-            commits += action->type == RECORD_COMMIT;
+            commits += action->type == EVENT_COMMIT;
         }
     }
 }
 
 static void count_use(KernelRun *run, uint32_t task, Action *action) {
-    if (!action_acquires(action) && !action_accesses_line(action))
+    if (action->type != EVENT_ACQUIRE && !action_accesses_line(action))
         return;
     KernelObject *object = &run->objects.items[action->subject];
     vote_for(&object->tasks, task);
     vote_for(&object->cpus, action->cpu);
-    object->writes += action->type != RECORD_LINE_READ;
+    object->writes += action->type != EVENT_READ;
     run->has_several_cpus |= vote_changes(object->cpus) >= CHANGES_OF_A_LASTING_OBJECT;
 }
 
@@ -62,7 +62,7 @@ static bool changes_hands(const KernelRun *run, const KernelObject *object) {
            (object->writes >= FEWEST_WRITES || 16 * object->writes > object->tasks.count);
 }
 
-static KernelScope scope_of(const KernelRun *run, const KernelSymbols *symbols,
+static ObjectScope scope_of(const KernelRun *run, const KernelSymbols *symbols,
                             const KernelObject *object) {
     uint64_t offset;
     const KernelSymbol *per_cpu = per_cpu_symbol_of(run, symbols, object->address, &offset);
@@ -82,14 +82,14 @@ static KernelScope scope_of(const KernelRun *run, const KernelSymbols *symbols,
 
 static void count_sharing(KernelRun *run, uint32_t task, Action *action) {
     (void)task;
-    run->waits += action->type == RECORD_WAIT;
-    if (action->type == RECORD_LINE_ATOMIC && !action->site)
+    run->waits += action->type == EVENT_TAKE;
+    if (action->type == EVENT_ATOMIC && !action->site)
         run->shared_user_atomics += run->objects.items[action->subject].scope == SCOPE_SHARED;
 }
 
 static void drop_wait(KernelRun *run, uint32_t task, Action *action) {
     (void)task;
-    if (action->type == RECORD_WAIT)
+    if (action->type == EVENT_TAKE)
         run->wake_ups.items[action->subject].is_dropped = true;
 }
 
@@ -97,9 +97,9 @@ static void drop_wait(KernelRun *run, uint32_t task, Action *action) {
 static void drop_waits_under_locks(KernelRun *run, const KernelTask *task) {
     int held = 0;
     FOR_EACH_ACTION (action, &task->stream) {
-        if ((action_acquires(action) || action->type == RECORD_RELEASE) &&
+        if ((action->type == EVENT_ACQUIRE || action->type == EVENT_RELEASE) &&
             run->objects.items[action->subject].scope != SCOPE_PRIVATE)
-            held += action_acquires(action) ? 1 : -1;
+            held += action->type == EVENT_ACQUIRE ? 1 : -1;
         if (held > 0)
             drop_wait(run, 0, action);
     }

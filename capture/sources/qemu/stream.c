@@ -4,7 +4,7 @@ enum { MOST_STEPS_OF_A_ROUND = 100, MOST_ACCESSES_OF_A_ROUND = 4 };
 
 bool stream_add(KernelStream *stream, Action action) {
     for (; stream->steps > UINT32_MAX; stream->steps -= UINT32_MAX)
-        if (!ARRAY_PUSH(stream->actions, (Action){UINT32_MAX, .type = RECORD_WORK}))
+        if (!ARRAY_PUSH(stream->actions, (Action){UINT32_MAX, .type = EVENT_WORK}))
             return false;
     action.steps = (uint32_t)stream->steps;
     stream->steps = 0;
@@ -32,7 +32,7 @@ static void close_hold(KernelStream *stream, size_t *hold) {
 bool stream_acquire(KernelStream *stream, Action acquisition) {
     size_t *failed = find_hold(stream, acquisition.subject);
     if (failed) {
-        stream->actions.items[*failed].type = RECORD_WORK;
+        stream->actions.items[*failed].type = EVENT_WORK;
         close_hold(stream, failed);
     }
     return stream_add(stream, acquisition) &&
@@ -66,15 +66,15 @@ void stream_pause(KernelStream *stream, uint32_t site) {
 bool stream_end(KernelStream *stream) {
     while (stream->open_holds.count > 0)
         stream->actions.items[stream->open_holds.items[--stream->open_holds.count]].type =
-            RECORD_WORK;
-    return stream_add(stream, (Action){.type = RECORD_WORK});
+            EVENT_WORK;
+    return stream_add(stream, (Action){.type = EVENT_WORK});
 }
 
 bool stream_append(KernelStream *stream, KernelStream *part) {
     bool has_memory = stream_end(part);
     FOR_EACH_ACTION (action, part) {
         stream->steps += action->steps;
-        has_memory = has_memory && (action->type == RECORD_WORK || stream_add(stream, *action));
+        has_memory = has_memory && (action->type == EVENT_WORK || stream_add(stream, *action));
     }
     return has_memory;
 }

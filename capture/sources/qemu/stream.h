@@ -2,15 +2,15 @@
 #pragma once
 
 #include "base/memory.h"
-#include "traces/formats/record.h"
+#include "capture/history/event.h"
 
 typedef struct {
     uint32_t steps;   /* before it */
     uint32_t subject; /* an object, a task, a wake-up, or microseconds */
     uint32_t site;
-    uint8_t type; /* a RecordType; RECORD_WORK if it is nothing, or has come to nothing */
+    uint8_t type; /* an EventType; EVENT_WORK if it is nothing, or has come to nothing */
     uint8_t cpu;
-    bool is_try;
+    uint8_t flags;
 } Action;
 
 typedef struct {
@@ -44,12 +44,13 @@ bool stream_append(KernelStream *stream, KernelStream *part);
 void stream_free(KernelStream *stream);
 
 static inline bool action_accesses_line(const Action *action) {
-    return action->type == RECORD_LINE_ATOMIC || action->type == RECORD_LINE_WRITE ||
-           action->type == RECORD_LINE_READ;
+    return action->type == EVENT_ATOMIC || action->type == EVENT_WRITE ||
+           action->type == EVENT_READ;
 }
 
-static inline bool action_acquires(const Action *action) {
-    return action->type == RECORD_ACQUIRE || action->type == RECORD_ACQUIRE_SHARED;
+static inline bool action_uses_object(const Action *action) {
+    return action->type == EVENT_ACQUIRE || action->type == EVENT_RELEASE ||
+           action_accesses_line(action);
 }
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): it declares the name */

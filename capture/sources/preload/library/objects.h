@@ -33,6 +33,9 @@ HOT_INLINE _Atomic uint32_t *stamp_of(const volatile void *address, ObjectType t
     case OBJECT_SIGNALS:
     case OBJECT_RUNTIME_LOCK:
     case OBJECT_HEIR_LOCK:
+    case OBJECT_KERNEL_MUTEX:
+    case OBJECT_KERNEL_RWLOCK:
+    case OBJECT_KERNEL_RWSEM:
     case OBJECT_OWN_LOCK:
     case OBJECT_TAS_LOCK:
     case OBJECT_YIELDING_LOCK:
