@@ -109,7 +109,7 @@ libsmpsim_a_SOURCES = \
   capture/launch/locate.c capture/launch/locate.h capture/launch/memory_loops.c \
   capture/launch/pretence.c capture/launch/pretence.h capture/launch/release.c \
   capture/launch/release.h capture/launch/same_input.c capture/launch/same_input.h \
-  capture/launch/timer_lead.c capture/names/callers.c capture/names/callers.h \
+  capture/launch/timer_costs.c capture/names/callers.c capture/names/callers.h \
   capture/names/debug_info.c capture/names/debug_info.h capture/names/go_table.c \
   capture/names/go_table.h capture/names/naming.c capture/names/naming.h capture/names/places.h \
   capture/names/ranges.c capture/names/ranges.h capture/names/skews.c capture/names/skews.h \

@@ -20,8 +20,7 @@ const char *decoding_obstacle(void) {
 typedef struct {
     ZydisDecodedInstruction whole;
     ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
-    bool has_other_vectors; /* or masks, or anything else that only vectors come of */
-    bool has_other_operand;
+    bool has_widest_vectors, has_other_operand;
 } Decoded;
 
 static uint8_t general_number(ZydisRegister name) {
@@ -36,14 +35,14 @@ static void add_register(Instruction *instruction, Decoded *decoded, ZydisDecode
     int bit = general_number(operand.reg.value);
     if (sort == ZYDIS_REGCLASS_FLAGS)
         bit = FLAGS_BIT;
-    if ((sort == ZYDIS_REGCLASS_XMM || sort == ZYDIS_REGCLASS_YMM) && id < VECTOR_REGISTERS)
+    if (sort == ZYDIS_REGCLASS_MASK)
+        bit = FIRST_MASK_BIT + id;
+    if (sort >= ZYDIS_REGCLASS_XMM && sort <= ZYDIS_REGCLASS_ZMM)
         bit = FIRST_VECTOR_BIT + id;
-    if (bit == NO_REGISTER) {
-        bool is_vector = (sort >= ZYDIS_REGCLASS_XMM && sort <= ZYDIS_REGCLASS_ZMM) ||
-                         sort == ZYDIS_REGCLASS_MASK;
-        *(is_vector ? &decoded->has_other_vectors : &decoded->has_other_operand) = true;
+    decoded->has_widest_vectors |= sort == ZYDIS_REGCLASS_ZMM;
+    decoded->has_other_operand |= bit == NO_REGISTER;
+    if (bit == NO_REGISTER)
         return;
-    }
     if (operand.actions & (ZYDIS_OPERAND_ACTION_MASK_READ | ZYDIS_OPERAND_ACTION_CONDWRITE))
         instruction->reads |= UINT64_C(1) << bit;
     if (operand.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)
@@ -93,12 +92,22 @@ static void add_operands(Instruction *instruction, Decoded *decoded) {
     }
 }
 
+/* These four parts are in every processor that has any use for it. */
+static bool is_usual_avx512(ZydisISASet set) {
+    static const char *const parts[] = {"AVX512F_", "AVX512BW_", "AVX512DQ_", "AVX512CD_"};
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        if (strstr(ZydisISASetGetString(set), parts[i]))
+            return __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
+                   __builtin_cpu_supports("avx512cd") && __builtin_cpu_supports("avx512vl");
+    return false;
+}
+
 /* Only a copy that an experiment has led astray meets one that the host lacks. */
-static bool is_on_host(ZydisISAExt extension) {
+static bool is_on_host(const ZydisDecodedInstruction *whole) {
 #define HAS(name, feature)                                                                         \
     case ZYDIS_ISA_EXT_##name:                                                                     \
         return __builtin_cpu_supports(feature)
-    switch (extension) {
+    switch (whole->meta.isa_ext) {
     case ZYDIS_ISA_EXT_BASE:
     case ZYDIS_ISA_EXT_LONGMODE:
     case ZYDIS_ISA_EXT_SSE:
@@ -117,7 +126,7 @@ static bool is_on_host(ZydisISAExt extension) {
     case ZYDIS_ISA_EXT_MOVBE:
         HAS(BMI2, "bmi2");
     default:
-        return false;
+        return is_usual_avx512(whole->meta.isa_set);
     }
 #undef HAS
 }
@@ -127,7 +136,8 @@ static bool only_computes(const ZydisDecodedInstruction *whole) {
         OF(BINARY),    OF(LOGICAL), OF(DATAXFER), OF(CMOV),      OF(SETCC),      OF(SHIFT),
         OF(ROTATE),    OF(BITBYTE), OF(CONVERT),  OF(SEMAPHORE), OF(SSE),        OF(AVX),
         OF(AVX2),      OF(VFMA),    OF(BMI1),     OF(BMI2),      OF(LZCNT),      OF(STTNI),
-        OF(BROADCAST), OF(AES),     OF(SHA),      OF(PCLMULQDQ), OF(LOGICAL_FP), OF(AVX512)};
+        OF(BROADCAST), OF(AES),     OF(SHA),      OF(PCLMULQDQ), OF(LOGICAL_FP), OF(AVX512),
+        OF(KMASK),     OF(BLEND)};
     for (size_t i = 0; i < COUNT_OF(categories); i++)
         if (whole->meta.category == categories[i])
             return !(whole->attributes & ZYDIS_ATTRIB_IS_PRIVILEGED);
@@ -140,7 +150,7 @@ static Action action_of_computation(const Instruction *instruction, const Decode
     if (decoded->has_other_operand || !only_computes(whole) || name == IS(LDMXCSR) ||
         name == IS(VLDMXCSR))
         return DO_REFUSE;
-    if (decoded->has_other_vectors || !is_on_host(whole->meta.isa_ext))
+    if (!is_on_host(whole))
         return (uint32_t)instruction->writes ? DO_REFUSE : DO_TOUCH;
     if (name == IS(DIV) || name == IS(IDIV))
         return whole->operand_width >= 32 ? DO_DIVIDE : DO_REFUSE;
@@ -273,6 +283,18 @@ static bool make_stand_in(Instruction *instruction, const Decoded *decoded, cons
            rename_stack_pointer(instruction, decoded, out + whole->raw.modrm.offset);
 }
 
+static VectorUse vector_use_of(const Instruction *instruction, const Decoded *decoded) {
+    uint64_t used = instruction->reads | instruction->writes;
+    ZydisInstructionEncoding encoding = decoded->whole.encoding;
+    if (decoded->has_widest_vectors)
+        return USES_AVX512;
+    if (encoding == ZYDIS_INSTRUCTION_ENCODING_EVEX || (uint8_t)(used >> FIRST_MASK_BIT))
+        return USES_NARROW_AVX512;
+    if (!(used >> FIRST_VECTOR_BIT))
+        return USES_NO_VECTORS;
+    return encoding == ZYDIS_INSTRUCTION_ENCODING_VEX ? USES_AVX : USES_SSE;
+}
+
 static bool only_clears(const Decoded *decoded) {
     if (decoded->whole.operand_count_visible < 2)
         return false;
@@ -301,6 +323,7 @@ void instruction_decode(Instruction *instruction, uint64_t pc, const uint8_t *co
     instruction->condition = whole->opcode & 15;
     instruction->size = whole->operand_width / 8;
     instruction->cycles = cycles_of(&decoded);
+    instruction->vector_use = (uint8_t)vector_use_of(instruction, &decoded);
     instruction->is_signed = whole->mnemonic == IS(IDIV);
     instruction->repeats = whole->attributes & ZYDIS_ATTRIB_HAS_REP;
     instruction->is_fence = whole->mnemonic == IS(MFENCE) || instruction->memory.is_atomic;

@@ -8,7 +8,11 @@
 enum { LONGEST_INSTRUCTION = 15, LARGEST_OPERAND = 64, STAND_IN_BYTES = 32, NO_REGISTER = 0xff };
 
 /* Bits of `reads` and `writes`, after those of the general registers. */
-enum { FLAGS_BIT = GENERAL_REGISTERS, FIRST_VECTOR_BIT = 32 };
+enum { FLAGS_BIT = GENERAL_REGISTERS, FIRST_MASK_BIT = 24, FIRST_VECTOR_BIT = 32 };
+
+/* The vectors that a stand-in is given. It gets no wider ones than it needs, since on some
+ * processors the widest slow the clock for a while. natively.c has these numbers too. */
+typedef enum { USES_NO_VECTORS, USES_SSE, USES_AVX, USES_NARROW_AVX512, USES_AVX512 } VectorUse;
 
 typedef enum {
     DO_REFUSE,
@@ -16,7 +20,7 @@ typedef enum {
     DO_NATIVELY, /* by its stand-in */
     DO_DIVIDE,   /* likewise, unless that would trap */
     DO_BIT,      /* likewise, but its bit's number may reach beyond its operand */
-    DO_TOUCH,    /* only its access, since all that it changes is vectors that a copy lacks */
+    DO_TOUCH,    /* only its access, since it is a rare one that changes only vectors */
     DO_ADDRESS,
     DO_BRANCH,
     DO_JUMP,
@@ -25,7 +29,7 @@ typedef enum {
     DO_PUSH,
     DO_POP,
     DO_LEAVE,
-    DO_CLEAR_UPPER, /* the halves of all vectors */
+    DO_CLEAR_UPPER, /* parts of the first vectors */
     DO_COPY_STRING,
     DO_FILL_STRING,
     DO_PAUSE,
@@ -50,6 +54,7 @@ typedef struct {
     uint8_t size;           /* of that operand */
     uint8_t stack_stand_in; /* the register that its stand-in has for the stack pointer, or that */
     uint8_t cycles;         /* until its result is ready, without its access */
+    uint8_t vector_use;
     bool is_signed, repeats, is_fence;
 } Instruction;
 
@@ -62,4 +67,4 @@ void instruction_decode(Instruction *instruction, uint64_t pc, const uint8_t *co
                         uint8_t stand_in[STAND_IN_BYTES], const uint8_t *operand);
 
 /* Runs a stand-in on all the registers but the stack pointer. */
-void run_natively(Registers *registers, const uint8_t *stand_in, bool has_vectors);
+void run_natively(Registers *registers, const uint8_t *stand_in, VectorUse use);

@@ -4,15 +4,42 @@
 
 #ifdef __x86_64__
 
-/* Linux saves the upper halves of the vectors after the old part, and says there whether it has. */
+#include <cpuid.h>
+
+/* The extensions, as the processor numbers them. */
+enum { SECOND_QUARTERS = 2, MASKS = 5, UPPER_HALVES, LATER_VECTORS };
+
+/* NULL if it is all zeros. Makers differ in where they put each, and asking is slow. */
+static const uint8_t *extension_in(const uint8_t *saved, unsigned number) {
+    enum { IN_USE = 512, LAYOUT_LEAF = 13 };
+    static _Atomic unsigned offsets[LATER_VECTORS + 1];
+    if (!(saved[IN_USE] >> number & 1))
+        return NULL;
+    unsigned answer[4] = {0};
+    if (!offsets[number] &&
+        __get_cpuid_count(LAYOUT_LEAF, number, &answer[0], &answer[1], &answer[2], &answer[3]))
+        offsets[number] = answer[1];
+    return saved + offsets[number];
+}
+
+static void take_parts(Registers *registers, size_t at, const uint8_t *parts, size_t bytes) {
+    for (size_t i = 0; parts && i < FIRST_VECTORS; i++)
+        memcpy(registers->vectors[i] + at, parts + bytes * i, bytes);
+}
+
 void registers_take_vectors(Registers *registers, const uint8_t *saved, bool is_extended) {
-    enum { LOWER = 160, IN_USE = 512, UPPER = 576, HALF = 16, UPPER_BIT = 1 << 2 };
-    bool has_upper = is_extended && (saved[IN_USE] & UPPER_BIT);
-    for (size_t i = 0; i < VECTOR_REGISTERS; i++) {
-        memcpy(registers->vectors[i], saved + LOWER + HALF * i, HALF);
-        if (has_upper)
-            memcpy(registers->vectors[i] + HALF, saved + UPPER + HALF * i, HALF);
-    }
+    enum { FIRST_QUARTERS_AT = 160, QUARTER = VECTOR_BYTES / 4, HALF = VECTOR_BYTES / 2 };
+    take_parts(registers, 0, saved + FIRST_QUARTERS_AT, QUARTER);
+    if (!is_extended)
+        return;
+    take_parts(registers, QUARTER, extension_in(saved, SECOND_QUARTERS), QUARTER);
+    take_parts(registers, HALF, extension_in(saved, UPPER_HALVES), HALF);
+    const uint8_t *masks = extension_in(saved, MASKS);
+    const uint8_t *later = extension_in(saved, LATER_VECTORS);
+    if (masks)
+        memcpy(registers->masks, masks, sizeof registers->masks);
+    if (later)
+        memcpy(registers->vectors + FIRST_VECTORS, later, sizeof registers->vectors / 2);
 }
 
 void registers_from_context(Registers *registers, const ucontext_t *context) {

@@ -18,8 +18,10 @@ enum {
     R14 = 14,
     R15,
     GENERAL_REGISTERS = 16,
-    VECTOR_REGISTERS = 16
 };
+
+/* Only AVX-512 has masks, and more vectors than the first sixteen. */
+enum { FIRST_VECTORS = 16, VECTOR_REGISTERS = 32, VECTOR_BYTES = 64, MASK_REGISTERS = 8 };
 
 /* As the tables for unwinding number them. */
 enum { DWARF_FRAME_POINTER = 6, DWARF_STACK_POINTER = 7 };
@@ -28,7 +30,8 @@ enum { DWARF_FRAME_POINTER = 6, DWARF_STACK_POINTER = 7 };
 typedef struct {
     uint64_t general[GENERAL_REGISTERS];
     uint64_t flags, pc, thread_base, unused;
-    uint8_t vectors[VECTOR_REGISTERS][32];
+    uint64_t masks[MASK_REGISTERS];
+    uint8_t vectors[VECTOR_REGISTERS][VECTOR_BYTES];
 } Registers;
 
 /* In the handler of a signal that stopped this thread. */

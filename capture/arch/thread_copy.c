@@ -119,6 +119,10 @@ static void swap(uint64_t *a, uint64_t *b) {
     *b = kept;
 }
 
+static void clear_from(uint8_t vector[VECTOR_BYTES], size_t first) {
+    memset(vector + first, 0, VECTOR_BYTES - first);
+}
+
 static bool run_stand_in(ThreadCopy *copy, const Instruction *instruction) {
     uint64_t *general = copy->registers.general;
     uint8_t spare = instruction->stack_stand_in;
@@ -126,7 +130,10 @@ static bool run_stand_in(ThreadCopy *copy, const Instruction *instruction) {
         swap(&general[SP], &general[spare]);
     run_natively(&copy->registers,
                  copy->stand_ins[(const KnownInstruction *)instruction - copy->known],
-                 (instruction->reads | instruction->writes) >> FIRST_VECTOR_BIT);
+                 instruction->vector_use);
+    if (instruction->vector_use == USES_AVX || instruction->vector_use == USES_NARROW_AVX512)
+        for (uint64_t left = instruction->writes >> FIRST_VECTOR_BIT; left; left &= left - 1)
+            clear_from(copy->registers.vectors[__builtin_ctzll(left)], VECTOR_BYTES / 2);
     if (spare != NO_REGISTER)
         swap(&general[SP], &general[spare]);
     return !instruction->memory.is_written || store(copy);
@@ -268,8 +275,8 @@ static StepEnd act(ThreadCopy *copy, const Instruction *instruction, uint64_t va
     case DO_LEAVE:
         return leave_frame(copy);
     case DO_CLEAR_UPPER:
-        for (size_t i = 0; i < VECTOR_REGISTERS; i++)
-            memset(registers->vectors[i] + 16, 0, 16);
+        for (size_t i = 0; i < FIRST_VECTORS; i++)
+            clear_from(registers->vectors[i], VECTOR_BYTES / 4);
         return STEP_DONE;
     case DO_COPY_STRING:
     case DO_FILL_STRING:

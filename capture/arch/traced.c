@@ -16,7 +16,7 @@
 const uint32_t TRACED_ARCHITECTURE = AUDIT_ARCH_X86_64;
 
 bool traced_registers(pid_t thread, Registers *registers) {
-    enum { UP_TO_UPPER_HALVES = 832 };
+    enum { UP_TO_LAST_VECTOR = 2688 };
     struct user_regs_struct r;
     if (ptrace(PTRACE_GETREGS, thread, 0, &r) != 0)
         return false;
@@ -25,7 +25,7 @@ bool traced_registers(pid_t thread, Registers *registers) {
                              r.eflags,
                              r.rip,
                              .thread_base = r.fs_base};
-    uint8_t vectors[UP_TO_UPPER_HALVES] = {0};
+    uint8_t vectors[UP_TO_LAST_VECTOR] = {0};
     ptrace(PTRACE_GETREGSET, thread, NT_X86_XSTATE, &(struct iovec){vectors, sizeof vectors});
     registers_take_vectors(registers, vectors, true);
     return true;

@@ -42,5 +42,9 @@ void sort_times(double *ns, size_t count);
 double calibrate_cycle_ns(void);
 double calibrate_page_fault_ns(void);
 
-/* How much of a timer's delay is gone before the signal handler that set it has returned. */
-double calibrate_timer_lead_ns(void);
+typedef struct {
+    double lead_ns;   /* of a timer's delay, that is gone before the handler that set it returns */
+    double signal_ns; /* into and out of that handler */
+} TimerCosts;
+
+TimerCosts calibrate_timer(void);

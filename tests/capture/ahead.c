@@ -32,6 +32,7 @@ static bool read_own(void *thread, uint64_t address, void *bytes, size_t size) {
 static bool are_same(const Registers *a, const Registers *b) {
     return a->pc == b->pc && !((a->flags ^ b->flags) & STATUS_FLAGS) &&
            memcmp(a->general, b->general, sizeof a->general) == 0 &&
+           memcmp(a->masks, b->masks, sizeof a->masks) == 0 &&
            memcmp(a->vectors, b->vectors, sizeof a->vectors) == 0;
 }
 
@@ -97,10 +98,12 @@ END_TEST
 
 START_TEST(random_code_changes_nothing) {
     uint64_t instructions = 0;
-    for (uint64_t seed = 1; seed <= 20000; seed++) {
+    for (uint64_t seed = 1; seed <= 40000; seed++) {
         uint64_t code[8];
         for (uint64_t i = 0; i < COUNT_OF(code); i++)
             code[i] = scramble(seed * COUNT_OF(code) + i);
+        if (seed % 2) /* AVX-512's prefix, with the bits that it needs */
+            code[0] = (code[0] & ~UINT64_C(0x0cff)) | 0x040062;
         instructions += run_wild_code((const uint8_t *)code, sizeof code);
     }
     ck_assert_uint_gt(instructions, 20000);

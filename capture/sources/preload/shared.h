@@ -150,7 +150,7 @@ typedef struct {
     uint32_t stamp_check; /* random, to tell this run's stamps from a file's older ones */
     uint64_t pid_namespace;
     bool times_every_hold, runs_on_one_cpu, uses_perf_events, is_sampled;
-    float cycle_ns, atomic_ns, timer_lead_ns;
+    float cycle_ns, atomic_ns, timer_lead_ns, signal_ns;
     bool is_deep;       /* the recording is made under the deep tracer */
     uint32_t told_cpus; /* 0 to tell the truth */
     cpu_set_t real_cpus, one_cpu;

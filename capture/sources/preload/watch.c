@@ -82,7 +82,9 @@ static void allow_sampling(Shared *shared, const Machine *host) {
     shared->is_sampled = true;
     shared->cycle_ns = (float)calibrate_cycle_ns();
     shared->atomic_ns = (float)steps_from_ticks(host->atomic_cost);
-    shared->timer_lead_ns = (float)calibrate_timer_lead_ns();
+    TimerCosts timer = calibrate_timer();
+    shared->timer_lead_ns = (float)timer.lead_ns;
+    shared->signal_ns = (float)timer.signal_ns;
     shared->burst_credit_ns = FIRST_CREDIT_NS;
 }
 

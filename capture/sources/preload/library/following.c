@@ -7,8 +7,7 @@
 /* The stops come further and further apart, to suit both short arrays and long ones. */
 static const double FIRST_DELAY_NS = 20e3, DELAY_GROWTH = 1.6;
 
-/* The way into and out of a signal's handler takes about this long, and no longer than that. */
-static const double SIGNAL_NS = 8e3, LONGEST_SIGNAL_NS = 30e3;
+static const double SHORTEST_USEFUL_NS = 4e3;
 
 void following_begin(uint32_t sample, Burst *burst) {
     this_thread.lane->following = (Following){burst_moves_data(burst) ? sample : 0, FIRST_DELAY_NS,
@@ -24,8 +23,8 @@ double following_delay_ns(void) {
 static double ns_at_work(const Following *following, uint64_t began_ns) {
     double cpu_ns = (double)(began_ns - following->resumed_ns);
     double delay_ns = (double)this_thread.fine_delay_ns;
-    if (cpu_ns > delay_ns + LONGEST_SIGNAL_NS || cpu_ns < delay_ns)
-        return cpu_ns - SIGNAL_NS;
+    if (cpu_ns > delay_ns + longest_signal_ns() || cpu_ns < delay_ns)
+        return cpu_ns - shared->signal_ns;
     if (this_thread.lane->spin.delay_ns == 0)
         recorder_take_off(cpu_ns - delay_ns);
     return delay_ns;
@@ -39,7 +38,7 @@ void following_look(Lookout *lookout, uint64_t began_ns) {
     float progress = burst_look_again(burst, lookout->copy, &following->odometer,
                                       (float)(3 * ns / sample->burst_ns));
     uint32_t first = atomic_fetch_add(&shared->access_count, burst->access_count);
-    if (ns < SIGNAL_NS / 2 || first + burst->access_count > ACCESS_ROOM) {
+    if (ns < SHORTEST_USEFUL_NS || first + burst->access_count > ACCESS_ROOM) {
         following_end();
         return;
     }

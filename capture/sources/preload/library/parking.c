@@ -7,7 +7,7 @@
 
 /* A fine tick comes after a quarter of the work since the last wait, so the end of that work is
  * known to an eighth. Below the least, the thread would not get to run at all. */
-static const double LEAST_DELAY_NS = 4e3, MOST_DELAY_NS = 3e6, LONGEST_SIGNAL_NS = 20e3;
+static const double LEAST_DELAY_NS = 4e3, MOST_DELAY_NS = 3e6;
 
 /* After this much work without a spin, a thread gets no more fine ticks. */
 static const double QUIET_NS = 30e6;
@@ -135,7 +135,7 @@ static void note_lock(const Parked *parked) {
 double parking_take_off_signal(double work_ns) {
     double delay_ns = this_thread.lane->spin.delay_ns;
     double signal_ns =
-        delay_ns > 0 && work_ns > delay_ns ? lesser(work_ns - delay_ns, LONGEST_SIGNAL_NS) : 0;
+        delay_ns > 0 && work_ns > delay_ns ? lesser(work_ns - delay_ns, longest_signal_ns()) : 0;
     recorder_take_off(signal_ns);
     return work_ns - signal_ns;
 }

@@ -60,4 +60,10 @@ HOT_INLINE void before_blocking(void) {
         fine_tick_call_off();
 }
 
+/* A fine tick that is later than this was held up, and the thread did work meanwhile. */
+static inline double longest_signal_ns(void) {
+    const double spread_ns = 10e3;
+    return 2 * shared->signal_ns + spread_ns;
+}
+
 #pragma GCC visibility pop

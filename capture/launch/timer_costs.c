@@ -18,22 +18,23 @@ static void set_timer_again(int number) {
         timer_settime(timer, 0, &(struct itimerspec){.it_value.tv_nsec = DELAY_NS}, NULL);
 }
 
-/* For how long the thread runs between two signals; 0 once they are over. */
-static double run_until_signal(void) {
+/* For how long the thread runs until the next signal, and for how long it is then away. */
+static void run_until_signal(double *ran_ns, double *away_ns) {
     sig_atomic_t seen = signal_count;
     uint64_t first = clock_ns(CLOCK_MONOTONIC);
     uint64_t last = first;
     for (uint64_t now = first; signal_count == seen && seen <= SIGNALS;
          now = clock_ns(CLOCK_MONOTONIC))
         last = now;
-    return (double)(last - first);
+    *ran_ns = (double)(last - first);
+    *away_ns = (double)(clock_ns(CLOCK_MONOTONIC) - last);
 }
 
-double calibrate_timer_lead_ns(void) {
+TimerCosts calibrate_timer(void) {
     struct sigevent event = {
         .sigev_signo = SIGRTMIN, .sigev_notify = SIGEV_THREAD_ID, ._sigev_un._tid = gettid()};
     if (timer_create(CLOCK_MONOTONIC, &event, &timer) != 0)
-        return 0;
+        return (TimerCosts){0};
     struct sigaction old_action;
     sigaction(SIGRTMIN, &(struct sigaction){.sa_handler = set_timer_again}, &old_action);
     sigset_t own;
@@ -43,14 +44,16 @@ double calibrate_timer_lead_ns(void) {
     pthread_sigmask(SIG_UNBLOCK, &own, &old_mask);
 
     double ran_ns[SIGNALS];
+    double away_ns[SIGNALS];
     signal_count = 0;
     set_timer_again(0);
     for (size_t i = 0; i < SIGNALS; i++)
-        ran_ns[i] = run_until_signal();
+        run_until_signal(&ran_ns[i], &away_ns[i]);
 
     timer_delete(timer);
     pthread_sigmask(SIG_SETMASK, &old_mask, NULL);
     sigaction(SIGRTMIN, &old_action, NULL);
     sort_times(ran_ns, SIGNALS);
-    return fmax(DELAY_NS - ran_ns[SIGNALS / 2], 0);
+    sort_times(away_ns, SIGNALS);
+    return (TimerCosts){fmax(DELAY_NS - ran_ns[SIGNALS / 2], 0), away_ns[SIGNALS / 2]};
 }
