@@ -6,8 +6,8 @@
 #include "capture/sources/preload/library/words.h"
 
 /* A fine tick comes after a quarter of the work since the last wait, so the end of that work is
- * known to an eighth. Below the least, the thread would not get to run at all. */
-static const double LEAST_DELAY_NS = 4e3, MOST_DELAY_NS = 3e6;
+ * known to an eighth. */
+static const double MOST_DELAY_NS = 3e6;
 
 /* After this much work without a spin, a thread gets no more fine ticks. */
 static const double QUIET_NS = 30e6;
@@ -21,6 +21,12 @@ static _Atomic uint64_t spinner_tick;
 
 static double lesser(double a, double b) {
     return a < b ? a : b;
+}
+
+/* A timer's lead varies by a fifth from moment to moment, which would swamp a shorter delay. */
+static double shortest_sure_ns(void) {
+    const double least_ns = 4e3;
+    return shared->timer_lead_ns > least_ns ? shared->timer_lead_ns : least_ns;
 }
 
 /* A flag that ends the work changes only once. */
@@ -152,8 +158,8 @@ static void take_off_spinning(const SpinStop *stop, double work_ns) {
 }
 
 static double least_delay_ns(const SpinState *state) {
-    return state->stretch_ns < LEAST_DELAY_NS ? lesser(queues_delay_ns(), LEAST_DELAY_NS)
-                                              : LEAST_DELAY_NS;
+    return state->stretch_ns < shortest_sure_ns() ? lesser(queues_delay_ns(), shortest_sure_ns())
+                                                  : shortest_sure_ns();
 }
 
 /* While nobody else works, it is left to spin for longer and longer, in case it counts to a limit.
@@ -194,8 +200,8 @@ void parking_wait(const SpinStop *stop, double work_ns) {
     }
     this_thread.may_block = false;
     state->delay_ns = !state->has_spun ? 0
-                      : is_alone       ? lesser(4 * state->delay_ns + LEAST_DELAY_NS, MOST_DELAY_NS)
-                                       : least_delay_ns(state);
+                      : is_alone ? lesser(4 * state->delay_ns + shortest_sure_ns(), MOST_DELAY_NS)
+                                 : least_delay_ns(state);
 }
 
 void parking_note_work(double work_ns) {
@@ -209,7 +215,7 @@ void parking_note_work(double work_ns) {
     state->quiet_ns += work_ns;
     state->has_spun = state->quiet_ns < QUIET_NS;
     double delay_ns =
-        state->stretch_ns / 4 > LEAST_DELAY_NS ? state->stretch_ns / 4 : least_delay_ns(state);
+        state->stretch_ns / 4 > shortest_sure_ns() ? state->stretch_ns / 4 : least_delay_ns(state);
     state->delay_ns = state->has_spun && delay_ns < MOST_DELAY_NS ? delay_ns : 0;
 }
 
@@ -229,7 +235,7 @@ void parking_resume(bool has_waited) {
     lane->samples_at_resume = shared->work_sample_count;
     SpinState *state = &lane->spin;
     if ((has_waited && state->has_spun) || is_likely_to_spin(lane))
-        *state = (SpinState){LEAST_DELAY_NS, .quiet_ns = state->quiet_ns, .has_spun = true};
+        *state = (SpinState){shortest_sure_ns(), .quiet_ns = state->quiet_ns, .has_spun = true};
     this_thread.may_block &= !has_waited;
     if (has_waited)
         following_end();
