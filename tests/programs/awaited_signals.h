@@ -11,10 +11,13 @@
 
 static atomic_bool has_signalled, has_had_signals;
 
+/* One in two hundred meets a tick at the wrong moment. Left to Linux, one in nine would stray. */
+enum { AWAITED_SIGNALS = 100, MOST_STRAYS = 7 };
+
 static inline void take_awaited_signal(int number) {
     (void)number;
-    static atomic_int strays; /* one may find the first thread in a tick, with signals blocked */
-    if (gettid() != getpid() && ++strays > 1)
+    static atomic_int strays;
+    if (gettid() != getpid() && ++strays > MOST_STRAYS)
         _exit(1);
     has_signalled = true;
 }
@@ -26,16 +29,16 @@ static inline void *keep_busy(void *unused) {
 }
 
 static inline void awaits_signals(void) {
-    enum { BUSY_THREADS = 6, SIGNALS = 25 };
+    enum { BUSY_THREADS = 6 };
     sigaction(SIGALRM, &(struct sigaction){.sa_handler = take_awaited_signal}, NULL);
     pthread_t busy[BUSY_THREADS];
     for (int i = 0; i < BUSY_THREADS; i++)
         busy[i] = start(keep_busy, NULL);
-    for (int i = 0; i < SIGNALS; i++) {
+    for (int i = 0; i < AWAITED_SIGNALS; i++) {
         has_signalled = false;
-        setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = 20000}, NULL);
+        setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = 10000}, NULL);
         while (!has_signalled)
-            sleep(1);
+            usleep(50000);
     }
     has_had_signals = true;
     for (int i = 0; i < BUSY_THREADS; i++)
