@@ -117,7 +117,7 @@ libsmpsim_a_SOURCES = \
   capture/patterns/crowding.c capture/patterns/deadlines.c capture/patterns/dependencies.c \
   capture/patterns/flag_locks.c capture/patterns/gatherings.c capture/patterns/holds.c \
   capture/patterns/idling.c capture/patterns/in_step.c \
-  capture/patterns/nested_tries.c capture/patterns/passes.h \
+  capture/patterns/nested_tries.c capture/patterns/overlaps.c capture/patterns/passes.h \
   capture/patterns/peer_waits.c capture/patterns/polling.c capture/patterns/pools.c \
   capture/patterns/queues.c capture/patterns/refusals.c capture/patterns/resolve.c \
   capture/patterns/resolve.h capture/patterns/rounds.c capture/patterns/sections.c \

@@ -24,6 +24,12 @@ enum {
 /* A turn at the bucket moves its lock, a queue node and the word itself. */
 enum { TRANSFERS_IN_BUCKET = 3 };
 
+/* The kernel looks at the word in the middle of a wait call. The sooner it does, the likelier the
+ * lock is still held, so this decides whether waiters sleep. */
+static Ticks half_of_call(LockWorld *world) {
+    return lock_syscall_time(world) / 2;
+}
+
 static LockStep enter_bucket(LockWorld *world, Lock *lock, Contender *self, int phase) {
     Ticks wait = cache_take_turn(&world->cache, &lock->bucket, self->cpu, TRANSFERS_IN_BUCKET);
     return lock_pause(self, LOCK_SYSCALL, wait, phase);
@@ -38,7 +44,7 @@ static LockStep take(Lock *lock, Contender *self, uint32_t word) {
 static LockStep call_wait(LockWorld *world, Lock *lock, Contender *self) {
     lock->word = CONTENDED;
     self->deadline = 0;
-    return lock_pause(self, LOCK_SYSCALL, lock_syscall_time(world), PHASE_IN_WAIT_CALL);
+    return lock_pause(self, LOCK_SYSCALL, half_of_call(world), PHASE_IN_WAIT_CALL);
 }
 
 static LockStep after_marking(LockWorld *world, Lock *lock, Contender *self) {
@@ -90,7 +96,10 @@ static LockStep check_word(LockWorld *world, Lock *lock, Contender *self) {
         lock_is_settled(world, lock) && lock->word != CONTENDED && world->horizon >= 0;
     LockStep stall =
         lock_pause(self, LOCK_SYSCALL, lock_write(world, lock, self).duration, PHASE_CHECKED);
-    return will_return ? then_mark(lock, self, stall) : stall;
+    if (!will_return)
+        return stall;
+    stall.duration += half_of_call(world);
+    return then_mark(lock, self, stall);
 }
 
 static LockStep acquire(LockWorld *world, Lock *lock, Contender *self) {
@@ -116,7 +125,7 @@ static LockStep acquire(LockWorld *world, Lock *lock, Contender *self) {
         return check_word(world, lock, self);
     case PHASE_CHECKED:
         if (lock->word != CONTENDED)
-            return mark_contended(world, lock, self);
+            return lock_pause(self, LOCK_SYSCALL, half_of_call(world), PHASE_MUST_MARK);
         lock_wait_in(&lock->sleepers, self);
         return lock_sleep();
     }

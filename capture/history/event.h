@@ -125,10 +125,12 @@ static inline bool event_accesses_line(const Event *event) {
     return event->type >= EVENT_ATOMIC && event->type <= EVENT_READ;
 }
 
+enum { RUN_AHEAD_NS = 10 };
+
 /* A processor runs ahead, so an atomic asks for its line while a read just before it is still
  * waiting for that. The read then costs nothing more. */
 static inline bool is_one_access(EventType first, EventType second, double ns_between) {
-    return first == EVENT_READ && second == EVENT_ATOMIC && ns_between < 10;
+    return first == EVENT_READ && second == EVENT_ATOMIC && ns_between < RUN_AHEAD_NS;
 }
 
 static inline bool event_only_marks(const Event *event) {

@@ -59,6 +59,7 @@ typedef struct {
     };
     uint64_t place; /* in the program's memory, if samples may meet it there */
     uint8_t scope;
+    bool is_static;      /* a line, whose address is fixed */
     bool is_first_life;  /* at its address */
     bool has_varied;     /* a futex that was slept on for more than one value */
     bool is_priced;      /* a word that is a hidden lock, whose holds samples weigh */

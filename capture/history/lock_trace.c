@@ -87,10 +87,12 @@ static void retake_flag_locks(LockTrace *trace) {
         put_hold(trace, &trace->flag_holds.items[i]);
 }
 
+/* A kernel keeps its reads, since its measured curves are closer with them. */
 static bool is_part_of_next(const LockTrace *trace, uint32_t thread, const Event *event) {
     const History *history = trace->out.history;
     const HistoryThread *own = thread_at(history, thread);
-    return event + 1 < own->events.items + own->events.count && event[1].object == event->object &&
+    return !history->has_kernel && event + 1 < own->events.items + own->events.count &&
+           event[1].object == event->object &&
            is_one_access(event->type, event[1].type, event[1].work * trace->facts.work_ns);
 }
 

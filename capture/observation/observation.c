@@ -35,6 +35,8 @@ static bool make_sense(Observation *observation, ProgramNames *names) {
     mark_hidden_locks(profile);
     if (!history_resolve(history))
         return false;
+    if (history->is_deep)
+        overlap_fetches(history, observation->facts.work_ns);
     if (history->is_deep && observation->facts.sample_factor > 1)
         thin_sample(history);
     if (!history->has_kernel && !name_history(history, &observation->places, names))

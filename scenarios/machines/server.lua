@@ -23,7 +23,7 @@ return {
   transfer_occupancy = 1,
 
   -- Borrowed from xeon-8468.
-  line_stay = "7ns",
+  line_stay = "20ns",
 
   -- The medians of the other presets, but for the cache, which is their mean.
   memory_bandwidth = "155GB/s",

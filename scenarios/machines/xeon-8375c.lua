@@ -19,7 +19,7 @@ return {
   socket_transfer = "107.9ns",
 
   -- Borrowed from xeon-8468, its successor.
-  line_stay = "7ns",
+  line_stay = "20ns",
 
   -- Assumed: no transfer overlaps another.
   transfer_occupancy = 1,

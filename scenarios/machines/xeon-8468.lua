@@ -15,7 +15,7 @@ return {
   lock_cost = "25ns",
 
   -- Fitted to that benchmark on 2 to 94 threads.
-  line_stay = "7ns",
+  line_stay = "20ns",
 
   -- Fitted to its loop of dup and close, as --kernel traces it. Their ratio is Ice Lake's.
   line_transfer = "120ns",

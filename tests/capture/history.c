@@ -1,6 +1,7 @@
 /* Identities, and who woke whom, on lists of events that are worked by hand. */
 #include "capture/history/warnings.h"
 #include "capture/names/skews.h"
+#include "capture/patterns/resolve.h"
 #include "tests/support/histories.h"
 #include "tests/support/support.h"
 
@@ -185,7 +186,25 @@ START_TEST(a_hot_key_is_found_in_whatever_order_the_shards_were_seen) {
 }
 END_TEST
 
+/* Two counters are each read and written. Only a second that is static and close overlaps. */
+START_TEST(a_static_line_is_fetched_beside_the_one_before) {
+    begin_history(1);
+    uint32_t lines[2] = {object_at(A, OBJECT_LINE), object_at(B, OBJECT_LINE)};
+    history.objects.items[lines[0]].is_static = true;
+    history.objects.items[lines[1]].is_static = _i != 1;
+    for (size_t i = 0; i < 2; i++) {
+        history_add_event(&history, 1, (Event){_i == 2 ? 50 : 2, lines[i], .type = EVENT_READ});
+        history_add_event(&history, 1, (Event){1, lines[i], .type = EVENT_WRITE});
+    }
+    resolve_history();
+    overlap_fetches(&history, 1);
+    ck_assert_uint_eq(count_kept(1, EVENT_READ), _i == 0 ? 1 : 2);
+    ck_assert_uint_eq(count_kept(1, EVENT_WRITE), 2);
+}
+END_TEST
+
 void add_history_tests(TCase *tests) {
+    ADD_LOOP(a_static_line_is_fetched_beside_the_one_before, 3);
     ADD_TEST(a_hot_key_is_found_in_whatever_order_the_shards_were_seen);
     ADD_TEST(a_send_counts_though_its_thread_never_returned);
     ADD_TEST(a_late_start_adds_no_unit_to_a_semaphore);

@@ -15,11 +15,15 @@ static const struct {
     {"task_loop", 8, false},
 };
 
-/* It allows for a start-up of some milliseconds, and tries again in case the host has stalled. */
-static void check_construct(const char *compiler, size_t which) {
+static bool build_teams(const char *compiler) {
     Shell build = shell(format("%s -O2 -g -fopenmp -I%s %s -o teams", compiler, source_path(""),
                                source_path("tests/programs/teams.c")));
-    if (build.status != 0 && !getenv("SMPSIM_TEST_EVERYTHING"))
+    return build.status == 0 || getenv("SMPSIM_TEST_EVERYTHING");
+}
+
+/* It allows for a start-up of some milliseconds, and tries again in case the host has stalled. */
+static void check_construct(const char *compiler, size_t which) {
+    if (!build_teams(compiler))
         return;
     const Results *results = NULL;
     double speedup = CONSTRUCTS[which].speedup;
@@ -46,9 +50,18 @@ START_TEST(llvm_s_runtime_is_followed) {
 }
 END_TEST
 
+START_TEST(only_a_task_that_cannot_be_followed_is_a_doubt) {
+    if (!build_teams("gcc"))
+        return;
+    expect(0, format("smpsim record -o t -- ./teams %s", _i ? "detached_task" : "tasks"));
+    expect(!_i, "smpsim convert t | grep '^doubt unseen_tasks '");
+}
+END_TEST
+
 void add_openmp_tests(TCase *tests) {
     if (decoding_obstacle())
         return;
+    ADD_LOOP(only_a_task_that_cannot_be_followed_is_a_doubt, 2);
     ADD_LOOP(gcc_s_runtime_is_followed, COUNT_OF(CONSTRUCTS));
     ADD_LOOP(llvm_s_runtime_is_followed, COUNT_OF(CONSTRUCTS));
 }

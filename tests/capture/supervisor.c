@@ -81,6 +81,15 @@ START_TEST(sleeps_keep_their_length_beside_the_work) {
 }
 END_TEST
 
+/* Eight busy threads make the program's clock run at an eighth of the outside world's. */
+START_TEST(only_work_that_follows_the_outside_world_is_hurried) {
+    expect(0, format("mkfifo in; " RECORD "-- " IN_STEP " %s <in | { read -r _ && sleep 0.1 && "
+                     "echo; true; } >in",
+                     _i ? "awaits_input" : "has_phases"));
+    expect(!_i, "smpsim convert t | grep '^doubt hurried '");
+}
+END_TEST
+
 /* At most 3.1, 2, about 1, and 8, less the JVM's start. */
 static const KnownAnswer JAVA_SHAPES[] = {{"serial", 1.2, 3.3, "thread", "Shapes.loadTable"},
                                           {"lock", 1.1, 2.6, "lock", "Shapes."},
@@ -160,6 +169,7 @@ void add_supervisor_tests(TCase *tests) {
     ADD_LOOP(a_go_program_that_prints_scales, 2);
     ADD_LOOP(a_stripped_go_program_gets_its_known_answer, COUNT_OF(GO_SHAPES));
     ADD_LOOP(sleeps_keep_their_length_beside_the_work, 2);
+    ADD_LOOP(only_work_that_follows_the_outside_world_is_hurried, 2);
     ADD_LOOP(a_java_program_gets_its_known_limit, COUNT_OF(JAVA_SHAPES));
     ADD_LOOP(the_program_notices_nothing, COUNT_OF(WARY));
     ADD_LOOP(a_supervised_command_ends_as_documented, COUNT_OF(COMMANDS));

@@ -21,6 +21,7 @@ START_TEST(a_plain_run_measures_a_stencil) {
         results_of("t --cpus 4 --machine ideal --set machine.memory_bandwidth=1GB/s")->runs;
     ck_assert_str_eq(run->limit.cause, "memory");
     ASSERT_CONTAINS(run->limit.where, "stencil (sweeps.c:");
+    expect(0, "smpsim convert t | grep '^doubt traffic '");
 }
 END_TEST
 

@@ -141,6 +141,17 @@ START_TEST(futex_calls_can_come_to_nothing) {
 }
 END_TEST
 
+/* The call takes 500 to 1,500, so the kernel looks after 250 to 750. That is in time for a hold
+ * that ends at 800, and half of the time for one that ends at 500. */
+START_TEST(a_futex_waiter_sleeps_if_the_hold_outlasts_half_of_its_call) {
+    const Run *run = replay("cpus = 2, machine = { syscall_cost = 1000 }, run = { replications = "
+                            "400 }, locks = { l = { kind = 'futex' } }",
+                            _i ? WRITES("a", 0, 800) WRITES("b", 1, 10)
+                               : WRITES("a", 0, 500) WRITES("b", 1, 10));
+    ASSERT_NEAR((double)run->locks[0].suspensions, _i ? 400 : 200, _i ? 0 : 0.15);
+}
+END_TEST
+
 START_TEST(a_futex_spins_as_long_as_it_is_told) {
     const Run *run =
         replay(format("cpus = 2, locks = { l = { kind = 'futex', spin = %d } }", _i ? 200 : 50),
@@ -260,6 +271,7 @@ void add_kinds_tests(TCase *tests) {
     ADD_LOOP(its_deadlocks_are_found, LOCK_KIND_COUNT);
     ADD_LOOP(a_running_thread_barges_past_a_futex_sleeper, 2);
     ADD_TEST(futex_calls_can_come_to_nothing);
+    ADD_LOOP(a_futex_waiter_sleeps_if_the_hold_outlasts_half_of_its_call, 2);
     ADD_LOOP(a_futex_spins_as_long_as_it_is_told, 2);
     ADD_TEST(an_adaptive_waiter_spins_only_while_the_owner_runs);
     ADD_TEST(an_adaptive_lock_hands_over_to_a_sleeper_that_lost);

@@ -233,6 +233,21 @@ static void execs_from_a_thread(void) {
     exit(1);
 }
 
+static void *compute_until_over(void *unused) {
+    while (!is_over)
+        compute(100);
+    return unused;
+}
+
+static void ask_then_compute(void) {
+    REQUIRE(write(STDOUT_FILENO, "\n", 1) == 1 && read(STDIN_FILENO, &(char){0}, 1) == 1);
+    compute(20000);
+}
+
+static void awaits_input(void) {
+    run_team(compute_until_over, ask_then_compute);
+}
+
 static void sees_its_cpus(void) {
     cpu_set_t cpus;
     REQUIRE(sysconf(_SC_NPROCESSORS_CONF) == TEAM && sched_getaffinity(0, sizeof cpus, &cpus) == 0);
@@ -243,18 +258,12 @@ static void sees_its_cpus(void) {
 }
 
 int main(int count, char **words) {
-    static const Behaviour list[] = {BEHAVIOUR(has_phases),
-                                     BEHAVIOUR(has_busy_lock),
-                                     BEHAVIOUR(has_idle_lock),
-                                     BEHAVIOUR(takes_turns),
-                                     BEHAVIOUR(sleeps),
-                                     BEHAVIOUR(keeps_time),
-                                     BEHAVIOUR(ignores_signals),
-                                     BEHAVIOUR(handles_a_signal),
-                                     BEHAVIOUR(stops_a_child),
-                                     BEHAVIOUR(execs_from_a_thread),
-                                     BEHAVIOUR(sees_its_cpus),
-                                     BEHAVIOUR(awaits_signals),
-                                     {0}};
+    static const Behaviour list[] = {BEHAVIOUR(has_phases),      BEHAVIOUR(has_busy_lock),
+                                     BEHAVIOUR(has_idle_lock),   BEHAVIOUR(takes_turns),
+                                     BEHAVIOUR(sleeps),          BEHAVIOUR(keeps_time),
+                                     BEHAVIOUR(ignores_signals), BEHAVIOUR(handles_a_signal),
+                                     BEHAVIOUR(stops_a_child),   BEHAVIOUR(execs_from_a_thread),
+                                     BEHAVIOUR(sees_its_cpus),   BEHAVIOUR(awaits_signals),
+                                     BEHAVIOUR(awaits_input),    {0}};
     return behave(list, count > 1 ? words[1] : NULL);
 }

@@ -117,12 +117,29 @@ static void task_loop(void) {
         work_units(1);
 }
 
+/* The recorder cannot tell when such a task ends. */
+static void detached_task(void) {
+    omp_event_handle_t event = 0;
+#pragma omp parallel
+#pragma omp single
+#pragma omp task detach(event)
+    omp_fulfill_event(event);
+}
+
 int main(int count, char **arguments) {
-    static const Behaviour behaviours[] = {
-        BEHAVIOUR(static_loop),  BEHAVIOUR(dynamic_loop), BEHAVIOUR(guided_loop),
-        BEHAVIOUR(critical),     BEHAVIOUR(lock),         BEHAVIOUR(single),
-        BEHAVIOUR(many_regions), BEHAVIOUR(tasks),        BEHAVIOUR(two_chains),
-        BEHAVIOUR(task_tree),    BEHAVIOUR(task_loop),    {0}};
+    static const Behaviour behaviours[] = {BEHAVIOUR(static_loop),
+                                           BEHAVIOUR(dynamic_loop),
+                                           BEHAVIOUR(guided_loop),
+                                           BEHAVIOUR(critical),
+                                           BEHAVIOUR(lock),
+                                           BEHAVIOUR(single),
+                                           BEHAVIOUR(many_regions),
+                                           BEHAVIOUR(tasks),
+                                           BEHAVIOUR(two_chains),
+                                           BEHAVIOUR(task_tree),
+                                           BEHAVIOUR(task_loop),
+                                           BEHAVIOUR(detached_task),
+                                           {0}};
     omp_set_num_threads(THREADS);
     return behave(behaviours, arguments[count > 1]);
 }

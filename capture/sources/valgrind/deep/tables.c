@@ -77,6 +77,7 @@ uint32_t tables_line(Tables *tables, LineUse *use, uint32_t line) {
             add_object(tables, (SyncObject){.origin = origin_of(tables, line, use->busiest_offset,
                                                                 true, use->is_falsely_shared),
                                             .parameter = use->is_falsely_shared,
+                                            .is_static = tables->log->lines[line].data.module != 0,
                                             .type = OBJECT_LINE});
     return use->object;
 }
