@@ -288,7 +288,8 @@ tracer_sources = \
   capture/sources/valgrind/tool/deep/sampling.c capture/sources/valgrind/tool/deep/spaces.c \
   capture/sources/valgrind/tool/deep/syscalls.c capture/sources/valgrind/tool/deep/takes.c \
   capture/sources/valgrind/tool/deep/waiting.c capture/sources/valgrind/tool/main.c \
-  capture/sources/valgrind/tool/no_dwarf.c capture/sources/valgrind/tool/queueing.c
+  capture/sources/valgrind/tool/no_dwarf.c capture/sources/valgrind/tool/queueing.c \
+  capture/sources/valgrind/tool/ring_waits.c
 tracer_headers = \
   capture/sources/valgrind/tool/branches/tracer.h capture/sources/valgrind/tool/branches/wire.h \
   capture/sources/valgrind/tool/deep/deep.h capture/sources/valgrind/tool/rewriting.h \
@@ -321,6 +322,7 @@ TOOL_CC = $(CC) -std=gnu11 -O2 -g -Wall -Wextra $(filter -W%,$(CFLAGS)) -I$(srcd
   -static -no-pie -nodefaultlibs -nostartfiles -u _start \
   -Wl,-Ttext-segment=$(VALGRIND_LOAD_ADDRESS) -Wl,--build-id=none \
   -Wl,--wrap=vgModuleLocal_read_debuginfo_dwarf3 \
+  -Wl,--wrap=vgSysWrap_linux_sys_io_uring_enter_before \
   -Wl,--wrap=vgModuleLocal_do_syscall_for_client_WRK -Wl,--wrap=vgPlain_do_syscall
 
 # Link-time optimisation inlines the path of an atomic, which crosses most of the files.

@@ -295,6 +295,11 @@ Limit limit_find(Simulation *sim) {
     double locked =
         path.weights[STRETCH_AWAITS_LOCK] / TICKS_PER_STEP + paid + running * paid_share;
     running *= (1 - paid_share) * share_to_blame(sim, prime_suspect(sim, &path.runners));
+    if (stalled > 0 && passes_through_many_threads(sim, &path)) { /* they wait for the slowest */
+        double stalled_share = stalled / run->cpu_time[ACTIVITY_WORK];
+        stalled += running * stalled_share;
+        running *= 1 - stalled_share;
+    }
     Limit limit = stalled > fmax(locked, fmax(running, blocked))
                       ? (Limit){LIMIT_CAUSES[LIMIT_MEMORY], .where = busiest_stream}
                       : name_limit(sim, &path, running, locked, blocked);

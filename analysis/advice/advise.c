@@ -316,7 +316,7 @@ static const char *busiest_site(const Run *run, const char *name) {
     const NamedCounters *busiest = NULL;
     for (size_t i = 0; lock && i < lock->site_count; i++)
         busiest = !busiest || use_of(&lock->sites[i]) > use_of(busiest) ? &lock->sites[i] : busiest;
-    return busiest ? busiest->name : NULL;
+    return busiest && strcmp(busiest->name, UNKNOWN_ROUTINE) != 0 ? busiest->name : NULL;
 }
 
 static bool list_changes(Adviser *adviser, Results *results) {

@@ -16,7 +16,8 @@ static const char *const FRAGILE[] = {"loads",
                                       "has_the_first_key",
                                       "is_never_cut_short",
                                       "has_its_own_profiler",
-                                      "changes_its_user"};
+                                      "changes_its_user",
+                                      "waits_in_a_ring"};
 
 START_TEST(a_fragile_program_survives) {
     const char *command =
@@ -24,6 +25,14 @@ START_TEST(a_fragile_program_survives) {
     expect(0, command);
     expect(0, format("smpsim record -o t -- %s && smpsim t --cpus 2", command));
     expect(0, format("smpsim monitor -o m.json -- %s", command));
+}
+END_TEST
+
+START_TEST(a_wait_in_io_uring_lets_other_threads_run_under_valgrind) {
+    if (has_part("smpsim-tracer-amd64-linux"))
+        expect(0, format("timeout -s KILL 60 \"$SMPSIM\" record %s -o t -- "
+                         "\"${SUBJECT%%/*}/fragile\" waits_in_a_ring",
+                         _i ? "--deep" : "--instructions"));
 }
 END_TEST
 
@@ -109,6 +118,7 @@ void add_harm_tests(TCase *tests) {
     ADD_LOOP(a_program_with_an_older_c_library_runs, COUNT_OF(WAYS_TO_OLD_GLIBC));
     ADD_TEST(a_script_needs_no_first_line);
     ADD_TEST(what_a_program_inherits_is_passed_on);
+    ADD_LOOP(a_wait_in_io_uring_lets_other_threads_run_under_valgrind, 2);
     ADD_LOOP(a_fragile_program_survives, COUNT_OF(FRAGILE));
     ADD_LOOP(a_mistake_is_refused_before_the_program_runs, COUNT_OF(REFUSALS));
 }

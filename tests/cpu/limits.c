@@ -37,6 +37,24 @@ START_TEST(the_limit_is_named) {
 }
 END_TEST
 
+/* Four threads leave most CPUs idle, and each is the last in one round. If they already fill the
+ * memory's bandwidth three times over, more threads would not help. */
+START_TEST(threads_that_wait_for_the_slowest_stream_are_held_back_by_memory) {
+    const char *trace = "smpsim-trace 3\nunit ns\n";
+    for (int thread = 0; thread < 4; thread++) {
+        trace = format("%sthread t%d\ntraffic 10\n", trace, thread);
+        for (int round = 0; round < 4; round++)
+            trace = format("%swork %d\nbarrier b 4\n", trace, round == thread ? 1100000 : 1000000);
+    }
+    write_file("t", trace);
+    const Run *run = results_of(format("t --cpus 16 --machine ideal --set "
+                                       "machine.memory_bandwidth=%dGB/s",
+                                       _i ? 13 : 400))
+                         ->runs;
+    ck_assert_str_eq(run->limit.cause, _i ? "memory" : "too_few_threads");
+}
+END_TEST
+
 /* The lock lets ten CPUs work. */
 START_TEST(a_run_within_a_fifth_of_linear_has_none) {
     const Results *results =
@@ -61,6 +79,7 @@ START_TEST(a_calibration_that_disagrees_gives_a_range) {
 END_TEST
 
 void add_limits_tests(TCase *tests) {
+    ADD_LOOP(threads_that_wait_for_the_slowest_stream_are_held_back_by_memory, 2);
     ADD_LOOP(the_limit_is_named, COUNT_OF(CASES));
     ADD_TEST(a_run_within_a_fifth_of_linear_has_none);
     ADD_LOOP(a_calibration_that_disagrees_gives_a_range, 2);

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/filter.h>
+#include <linux/io_uring.h>
 #include <linux/seccomp.h>
 #include <semaphore.h>
 #include <signal.h>
@@ -265,6 +266,31 @@ static void has_the_first_key(void) {
     REQUIRE(pthread_key_create(&key, NULL) == 0 && key == 0);
 }
 
+static void *write_later(void *file) {
+    usleep(50000);
+    REQUIRE(write(*(int *)file, "", 1) == 1);
+    return NULL;
+}
+
+/* Only another thread can end the wait. A system may forbid such rings. */
+static void waits_in_a_ring(void) {
+    struct io_uring_params layout = {0};
+    int ring = (int)syscall(SYS_io_uring_setup, 1, &layout);
+    int ends[2];
+    if (ring < 0)
+        return;
+    const int both = PROT_READ | PROT_WRITE;
+    char *queue = mmap(NULL, PAGE, both, MAP_SHARED, ring, IORING_OFF_SQ_RING);
+    struct io_uring_sqe *request = mmap(NULL, PAGE, both, MAP_SHARED, ring, IORING_OFF_SQES);
+    REQUIRE(queue != MAP_FAILED && request != MAP_FAILED && pipe(ends) == 0);
+    *request =
+        (struct io_uring_sqe){.opcode = IORING_OP_POLL_ADD, .fd = ends[0], .poll_events = EPOLLIN};
+    ++*(atomic_uint *)(queue + layout.sq_off.tail);
+    pthread_t writer = start(write_later, &ends[1]);
+    REQUIRE(syscall(SYS_io_uring_enter, ring, 1, 1, IORING_ENTER_GETEVENTS, NULL, 0) == 1);
+    pthread_join(writer, NULL);
+}
+
 int main(int argc, char **argv) {
     static const Behaviour behaviours[] = {BEHAVIOUR(loads),
                                            BEHAVIOUR(forks),
@@ -282,6 +308,7 @@ int main(int argc, char **argv) {
                                            BEHAVIOUR(is_never_cut_short),
                                            BEHAVIOUR(has_its_own_profiler),
                                            BEHAVIOUR(changes_its_user),
+                                           BEHAVIOUR(waits_in_a_ring),
                                            {0}};
     library = argv[argc - 1];
     sem_init(&done, 0, 0);
