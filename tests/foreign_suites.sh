@@ -105,6 +105,10 @@ for suite in "$@"; do
     [ "$suite" != go ] || modes=(alone supervised)
     for mode in "${modes[@]}"; do
         "run_$suite" "$mode" | sort >"$suite-$mode.outcomes"
+        if ! grep -qE ' (ok|exit-0)$' "$suite-$mode.outcomes"; then
+            echo "$suite, $mode: no test passed. Is the suite installed?" >&2
+            exit 2
+        fi
         printf '%s, %s: %s of %s pass\n' "$suite" "$mode" \
             "$(grep -cE ' (ok|exit-0)$' "$suite-$mode.outcomes")" "$(wc -l <"$suite-$mode.outcomes")"
         while read -r test outcome; do
