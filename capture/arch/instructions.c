@@ -35,6 +35,8 @@ static void add_register(Instruction *instruction, Decoded *decoded, ZydisDecode
     int bit = general_number(operand.reg.value);
     if (sort == ZYDIS_REGCLASS_FLAGS)
         bit = FLAGS_BIT;
+    if (operand.encoding == ZYDIS_OPERAND_ENCODING_MASK && operand.reg.value == ZYDIS_REGISTER_K0)
+        return; /* which stands for no mask */
     if (sort == ZYDIS_REGCLASS_MASK)
         bit = FIRST_MASK_BIT + id;
     if (sort >= ZYDIS_REGCLASS_XMM && sort <= ZYDIS_REGCLASS_ZMM)
