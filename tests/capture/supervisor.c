@@ -106,7 +106,7 @@ END_TEST
 
 static const char *const WARY[] = {"keeps_time",     "ignores_signals", "handles_a_signal",
                                    "awaits_signals", "stops_a_child",   "execs_from_a_thread",
-                                   "sees_its_cpus"};
+                                   "sees_its_cpus",  "sees_no_jump"};
 
 START_TEST(the_program_notices_nothing) {
     ck_assert_str_eq(shell(format(RECORD "-- " IN_STEP " %s || echo failed", WARY[_i])).out, "");

@@ -248,6 +248,23 @@ static void awaits_input(void) {
     run_team(compute_until_over, ask_then_compute);
 }
 
+/* By now the monotonic clock may be far behind. A jump would end the program's own timers early. */
+static void time_an_alarm(void) {
+    for (int64_t end = now(CLOCK_REALTIME) + 300L * MS; now(CLOCK_REALTIME) < end;)
+        compute(100);
+    int64_t wall = now(CLOCK_REALTIME);
+    int64_t began = now(CLOCK_MONOTONIC);
+    alarm(100);
+    struct timespec end = span_of(began + 30L * MS);
+    REQUIRE(clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &end, NULL) == 0);
+    int64_t passed = now(CLOCK_MONOTONIC) - began;
+    REQUIRE(passed >= 30L * MS && passed <= now(CLOCK_REALTIME) - wall + 20L * MS);
+}
+
+static void sees_no_jump(void) {
+    run_team(compute_until_over, time_an_alarm);
+}
+
 static void sees_its_cpus(void) {
     cpu_set_t cpus;
     REQUIRE(sysconf(_SC_NPROCESSORS_CONF) == TEAM && sched_getaffinity(0, sizeof cpus, &cpus) == 0);
@@ -258,12 +275,11 @@ static void sees_its_cpus(void) {
 }
 
 int main(int count, char **words) {
-    static const Behaviour list[] = {BEHAVIOUR(has_phases),      BEHAVIOUR(has_busy_lock),
-                                     BEHAVIOUR(has_idle_lock),   BEHAVIOUR(takes_turns),
-                                     BEHAVIOUR(sleeps),          BEHAVIOUR(keeps_time),
-                                     BEHAVIOUR(ignores_signals), BEHAVIOUR(handles_a_signal),
-                                     BEHAVIOUR(stops_a_child),   BEHAVIOUR(execs_from_a_thread),
-                                     BEHAVIOUR(sees_its_cpus),   BEHAVIOUR(awaits_signals),
-                                     BEHAVIOUR(awaits_input),    {0}};
+    static const Behaviour list[] = {
+        BEHAVIOUR(has_phases),          BEHAVIOUR(has_busy_lock),    BEHAVIOUR(has_idle_lock),
+        BEHAVIOUR(takes_turns),         BEHAVIOUR(sleeps),           BEHAVIOUR(keeps_time),
+        BEHAVIOUR(ignores_signals),     BEHAVIOUR(handles_a_signal), BEHAVIOUR(stops_a_child),
+        BEHAVIOUR(execs_from_a_thread), BEHAVIOUR(sees_its_cpus),    BEHAVIOUR(awaits_signals),
+        BEHAVIOUR(awaits_input),        BEHAVIOUR(sees_no_jump),     {0}};
     return behave(list, count > 1 ? words[1] : NULL);
 }

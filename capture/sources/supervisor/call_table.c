@@ -148,6 +148,11 @@ static bool is_real_timer(const SystemCall *call) {
     return call->number != SYS_setitimer || first == ITIMER_REAL;
 }
 
+bool call_makes_timer_with_deadlines(const SystemCall *call) {
+    return call->number == SYS_timerfd_create || call->number == SYS_timer_create ||
+           call->number == SYS_io_uring_setup;
+}
+
 const CallTraits *call_traits(const SystemCall *call) {
     static const CallTraits other = {.role = CALL_OTHER};
     static const CallTraits quiet = {.role = CALL_QUIET};

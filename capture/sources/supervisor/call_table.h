@@ -54,3 +54,6 @@ bool is_futex_wait(const SystemCall *call);
 
 /* How many threads a call on a futex, with that result, may have woken. */
 long futexes_woken(const SystemCall *call, long result);
+
+/* Such a timer may be set for a time, where the others take only lengths. */
+bool call_makes_timer_with_deadlines(const SystemCall *call);

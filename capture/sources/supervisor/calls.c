@@ -31,7 +31,7 @@ const char *tracing_obstacle(const char *path) {
 }
 
 void let_go_of(Supervisor *supervisor, Process *process, const char *reason) {
-    clock_make_true(supervisor);
+    clock_let_go(supervisor);
     if (reason && supervisor->is_in_step && !supervisor->unwatched)
         supervisor->unwatched = arena_format(&supervisor->history->arena, "%s", reason);
     FOR_EACH_TRACED(thread, supervisor) {
@@ -103,8 +103,10 @@ static void begin_call(Supervisor *supervisor, Thread *thread) {
         traced_skip_call(thread->id);
     else if (is_transfer(role))
         mask_ignored_signals(thread);
-    else if (role == CALL_TIMER)
+    else if (role == CALL_TIMER && call_makes_timer_with_deadlines(&call->asked))
         clock_make_true(supervisor);
+    else if (role == CALL_TIMER)
+        clock_keep_pace(supervisor);
     else if (role == CALL_EXEC)
         check_exec(supervisor, thread);
     else if (role == CALL_TRACE)
@@ -115,7 +117,8 @@ static void begin_call(Supervisor *supervisor, Thread *thread) {
 static void correct_clock_reading(Supervisor *supervisor, Thread *thread) {
     const Call *call = &thread->call;
     clockid_t clock = (clockid_t)call->asked.arguments[0];
-    if (!supervisor->clock.lags || (clock != CLOCK_MONOTONIC && clock != CLOCK_MONOTONIC_COARSE) ||
+    if (!clock_is_behind(supervisor) ||
+        (clock != CLOCK_MONOTONIC && clock != CLOCK_MONOTONIC_COARSE) ||
         call->pc - thread->process->vdso < supervisor->implant->vdso_bytes)
         return;
     uint64_t told = clock_told(supervisor, thread);
@@ -182,7 +185,7 @@ static void end_call(Supervisor *supervisor, Thread *thread) {
 
 /* A process that has made itself unreadable keeps timeouts that cannot be mended. */
 static void check_readable(Supervisor *supervisor, Thread *thread) {
-    if (supervisor->clock.lags && thread->call.traits->form > IN_MILLISECONDS &&
+    if (clock_is_behind(supervisor) && thread->call.traits->form > IN_MILLISECONDS &&
         !thread->timeout.is_set && thread->call.asked.arguments[thread->call.traits->argument] &&
         !thread_read(thread, thread->process->implant, &(char){0}, 1))
         clock_make_true(supervisor);

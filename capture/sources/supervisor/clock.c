@@ -7,7 +7,7 @@ enum { STEP_NS = 16 };
 uint64_t clock_told(const Supervisor *supervisor, const Thread *thread) {
     const ToldClock *clock = &supervisor->clock;
     if (!clock->lags)
-        return real_now();
+        return real_now() - (clock->shared ? clock->shared->lag_ns : 0);
     uint64_t told =
         sooner_of(later_of(clock->shared->last_ns, thread->clock + clock->offset), real_now());
     clock->shared->last_ns = later_of(clock->shared->last_ns, told);
@@ -16,19 +16,41 @@ uint64_t clock_told(const Supervisor *supervisor, const Thread *thread) {
 
 void clock_begin_lagging(Supervisor *supervisor) {
     ToldClock *clock = &supervisor->clock;
-    if (!clock->shared || clock->must_be_true)
+    if (!clock->shared || clock->must_keep_pace)
         return;
     clock->lags = true;
     clock->shared->step_ns = STEP_NS;
     clock->offset = real_now() - supervisor->now;
 }
 
-void clock_make_true(Supervisor *supervisor) {
+bool clock_is_behind(const Supervisor *supervisor) {
+    const ToldClock *clock = &supervisor->clock;
+    return clock->lags || (clock->shared && clock->shared->lag_ns > 0);
+}
+
+void clock_keep_pace(Supervisor *supervisor) {
     ToldClock *clock = &supervisor->clock;
-    clock->must_be_true = true;
+    if (clock->lags) {
+        uint64_t told = later_of(clock->shared->last_ns, supervisor->latest + clock->offset);
+        clock->shared->lag_ns = time_until(real_now(), told);
+        clock->shared->step_ns = 0;
+    }
+    clock->must_keep_pace = true;
     clock->lags = false;
-    if (clock->shared)
-        clock->shared->lag_ns = clock->shared->step_ns = 0;
+}
+
+void clock_make_true(Supervisor *supervisor) {
+    clock_keep_pace(supervisor);
+    if (supervisor->clock.shared)
+        supervisor->clock.shared->lag_ns = 0;
+}
+
+/* Nobody will translate deadlines any more. But Go's runtime gives the kernel only lengths. */
+void clock_let_go(Supervisor *supervisor) {
+    if (supervisor->has_go && !supervisor->clock.has_deadlines)
+        clock_keep_pace(supervisor);
+    else
+        clock_make_true(supervisor);
 }
 
 /* Readings may have carried it beyond every thread. It goes on from there, and does not wait. */

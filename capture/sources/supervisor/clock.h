@@ -12,8 +12,17 @@ uint64_t clock_told(const Supervisor *supervisor, const Thread *thread);
 
 void clock_begin_lagging(Supervisor *supervisor);
 
-/* It jumps to the real time, and keeps that. */
+bool clock_is_behind(const Supervisor *supervisor);
+
+/* It goes on from where it is, at the true rate. */
+void clock_keep_pace(Supervisor *supervisor);
+
+/* It jumps to the real time, and keeps that. The program's own timers may then end early, so this
+ * is only for when the kernel must understand its times. */
 void clock_make_true(Supervisor *supervisor);
+
+/* For when some process is to run on unwatched. */
+void clock_let_go(Supervisor *supervisor);
 
 /* Just before the thread runs its own code. */
 void clock_set_for(Supervisor *supervisor, const Thread *thread);

@@ -112,7 +112,9 @@ typedef struct {
     LaggingClock *shared;
     uint64_t offset;     /* from virtual time to told */
     uint64_t full_since; /* real: since when every CPU has been busy; or 0 */
-    bool lags, must_be_true;
+    bool lags;           /* more and more. Otherwise it stays behind by what it has lost */
+    bool must_keep_pace;
+    bool has_deadlines; /* the program has given the kernel a time by this clock */
 } ToldClock;
 
 typedef struct {

@@ -193,7 +193,7 @@ static void close_window(Supervisor *supervisor) {
     observation->facts.end = child_end(&supervisor->child);
     add_doubts(supervisor);
     supervisor->is_in_step = false;
-    clock_make_true(supervisor);
+    clock_keep_pace(supervisor);
     nudger_stop(&supervisor->nudger);
     move_all_to(supervisor, &supervisor->real_cpus);
 }

@@ -34,6 +34,7 @@ static bool set_timeout(Supervisor *supervisor, Thread *thread) {
     if (base == BY_OTHER_CLOCK || !read_limit(thread, &ns))
         return false;
     uint64_t told = clock_told(supervisor, thread);
+    supervisor->clock.has_deadlines |= base == BY_MONOTONIC_CLOCK;
     if (base != FROM_NOW)
         ns = time_until(ns, base == BY_WALL_CLOCK ? clock_ns(CLOCK_REALTIME) : told);
     thread->timeout = (Timeout){true,          ns == 0,         false,
