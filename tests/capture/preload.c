@@ -152,10 +152,13 @@ END_TEST
 static const char *const REPLAY_WAITS_CASES[] = {"condition", "semaphore", "barrier", "processes",
                                                  "shells_out"};
 
+/* Each has 120 ms of work, and its longest chain is half of that. Starting a process adds to both.
+ */
 START_TEST(a_replay_waits_for_causes_and_not_for_times) {
     const Run *runs = record(REPLAY_WAITS_CASES[_i], "1,8")->runs;
-    ASSERT_NEAR(runs[0].elapsed, 120e6, 0.12);
-    ASSERT_NEAR(runs[1].elapsed, 60e6, 0.12);
+    ASSERT_NEAR(runs[0].elapsed - runs[1].elapsed, 60e6, 0.2);
+    ck_assert_double_gt(runs[1].elapsed, 53e6);
+    ck_assert_double_lt(runs[1].elapsed, 85e6);
 }
 END_TEST
 

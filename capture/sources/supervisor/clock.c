@@ -28,21 +28,32 @@ bool clock_is_behind(const Supervisor *supervisor) {
     return clock->lags || (clock->shared && clock->shared->lag_ns > 0);
 }
 
+/* One that ended by the real clock would seem early, or need a jump. */
+static void put_off_timeouts(Supervisor *supervisor, uint64_t lag_ns) {
+    FOR_EACH_TRACED(thread, supervisor) {
+        Timeout *timeout = &thread->timeout;
+        timeout->real_end = later_of(timeout->real_end, timeout->told_end + lag_ns);
+    }
+}
+
 void clock_keep_pace(Supervisor *supervisor) {
     ToldClock *clock = &supervisor->clock;
     if (clock->lags) {
         uint64_t told = later_of(clock->shared->last_ns, supervisor->latest + clock->offset);
         clock->shared->lag_ns = time_until(real_now(), told);
         clock->shared->step_ns = 0;
+        put_off_timeouts(supervisor, clock->shared->lag_ns);
     }
     clock->must_keep_pace = true;
     clock->lags = false;
 }
 
 void clock_make_true(Supervisor *supervisor) {
-    clock_keep_pace(supervisor);
-    if (supervisor->clock.shared)
-        supervisor->clock.shared->lag_ns = 0;
+    ToldClock *clock = &supervisor->clock;
+    clock->must_keep_pace = true;
+    clock->lags = false;
+    if (clock->shared)
+        clock->shared->lag_ns = clock->shared->step_ns = 0;
 }
 
 /* Nobody will translate deadlines any more. But Go's runtime gives the kernel only lengths. */
