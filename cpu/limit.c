@@ -145,6 +145,18 @@ static double share_to_blame(const Simulation *sim, const Thread *runner) {
     return peers > 2 && peers >= NEARLY_LINEAR * sim->cpu_count ? 0.25 : 1;
 }
 
+/* Where one thread stands out, the path still runs through the workers for a while. Those stretches
+ * are not its fault. */
+static double running_to_blame(const Simulation *sim, const CriticalPath *path) {
+    const Suspects *runners = &path->runners;
+    double share = share_to_blame(sim, prime_suspect(sim, runners));
+    double blamed = share * path->weights[STRETCH_RUNS];
+    for (size_t i = 0; i < SUSPECT_COUNT; i++)
+        blamed -= runners->weights[i] *
+                  fmax(share - share_to_blame(sim, &sim->threads[runners->threads[i]]), 0);
+    return fmax(blamed, 0) / TICKS_PER_STEP;
+}
+
 /* A lock that nobody waits for may still cost, by the moves of its cache line. */
 static double cost_of(const Simulation *sim, const LockResult *row) {
     double stalls = row->counters.wait_total + sim->stalls_under[row - sim->run->locks];
@@ -294,7 +306,7 @@ Limit limit_find(Simulation *sim) {
     double blocked = path.weights[STRETCH_BLOCKED] / TICKS_PER_STEP;
     double locked =
         path.weights[STRETCH_AWAITS_LOCK] / TICKS_PER_STEP + paid + running * paid_share;
-    running *= (1 - paid_share) * share_to_blame(sim, prime_suspect(sim, &path.runners));
+    running = (1 - paid_share) * running_to_blame(sim, &path);
     if (stalled > 0 && passes_through_many_threads(sim, &path)) { /* they wait for the slowest */
         double stalled_share = stalled / run->cpu_time[ACTIVITY_WORK];
         stalled += running * stalled_share;

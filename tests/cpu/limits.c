@@ -55,6 +55,22 @@ START_TEST(threads_that_wait_for_the_slowest_stream_are_held_back_by_memory) {
 }
 END_TEST
 
+/* Eight workers need 200 ms with their lock, and would need 50 without it. That is worth more than
+ * spreading a serial start of 100 ms over them, and less than spreading one of 200. */
+START_TEST(a_serial_start_is_not_blamed_for_the_work_that_follows) {
+    const char *trace = format("smpsim-trace 3\nunit ns\nlock l suspend\nthread main\n"
+                               "work %d\nbarrier b 9\n",
+                               _i ? 200000000 : 100000000);
+    for (int thread = 0; thread < 8; thread++) {
+        trace = format("%sthread t%d\nbarrier b 9\n", trace, thread);
+        for (int round = 0; round < 25; round++)
+            trace = format("%swork 1000000\nacquire l\nwork 1000000\nrelease l\n", trace);
+    }
+    write_file("t", trace);
+    ck_assert_str_eq(results_of("t --cpus 8 --machine ideal")->runs->limit.name, _i ? "main" : "l");
+}
+END_TEST
+
 /* The lock lets ten CPUs work. */
 START_TEST(a_run_within_a_fifth_of_linear_has_none) {
     const Results *results =
@@ -81,6 +97,7 @@ END_TEST
 void add_limits_tests(TCase *tests) {
     ADD_LOOP(threads_that_wait_for_the_slowest_stream_are_held_back_by_memory, 2);
     ADD_LOOP(the_limit_is_named, COUNT_OF(CASES));
+    ADD_LOOP(a_serial_start_is_not_blamed_for_the_work_that_follows, 2);
     ADD_TEST(a_run_within_a_fifth_of_linear_has_none);
     ADD_LOOP(a_calibration_that_disagrees_gives_a_range, 2);
 }

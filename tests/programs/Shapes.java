@@ -24,8 +24,9 @@ public class Shapes {
         result = compute(30000);
     }
 
+    /** With the lock it runs for long enough to outweigh the JVM's own start, which is serial. */
     static void work(boolean locks) {
-        for (int i = 0; i < 500; i++) {
+        for (int i = 0; i < (locks ? 1500 : 500); i++) {
             result = compute(30000);
             if (locks)
                 update();
