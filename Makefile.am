@@ -98,6 +98,7 @@ libsmpsim_a_SOURCES = \
   capture/ahead/walks.c capture/ahead/walks.h capture/history/event.h capture/history/flows.c \
   capture/history/flows.h capture/history/history.c capture/history/history.h \
   capture/history/kernel_time.h capture/history/links.c capture/history/links.h \
+  capture/history/instruction_trace.c capture/history/instruction_trace.h \
   capture/history/lock_trace.c capture/history/lock_trace.h capture/history/statements.c \
   capture/history/statements.h capture/history/thinning.c capture/history/thinning.h \
   capture/history/vote.h capture/history/warnings.c capture/history/warnings.h \
@@ -128,6 +129,7 @@ libsmpsim_a_SOURCES = \
   capture/samples/routines.c capture/samples/rows.c capture/samples/sharing.c \
   capture/samples/stretches.c capture/samples/survey.h capture/samples/traffic.c \
   capture/samples/unpriced.c capture/sources/deep_requests.h capture/sources/glibc_types.h \
+  capture/sources/pthread_calls.h \
   capture/sources/stamps.h capture/sources/preload/blind_spots.c \
   capture/sources/preload/blind_spots.h capture/sources/preload/blocking.c \
   capture/sources/preload/blocking.h capture/sources/preload/flood.c \
@@ -184,8 +186,9 @@ libsmpsim_a_SOURCES = \
   capture/sources/valgrind/deep/speed.h capture/sources/valgrind/deep/tables.c \
   capture/sources/valgrind/deep/tables.h capture/sources/valgrind/deep/verdicts.c \
   capture/sources/valgrind/deep/verdicts.h capture/sources/valgrind/deep/walk.c \
-  capture/sources/valgrind/deep/walk.h capture/sources/valgrind/instructions/export.c \
-  capture/sources/valgrind/instructions/export.h capture/sources/valgrind/instructions/routines.c \
+  capture/sources/valgrind/deep/walk.h \
+  capture/sources/valgrind/instructions/transcript_warnings.c \
+  capture/sources/valgrind/instructions/routines.c \
   capture/sources/valgrind/instructions/routines.h capture/sources/valgrind/instructions/tracing.c \
   capture/sources/valgrind/instructions/tracing.h \
   capture/sources/valgrind/instructions/transcript.c \
@@ -244,6 +247,7 @@ preload_headers = \
   capture/arch/pipeline.h capture/arch/registers.h capture/arch/sizes.h capture/arch/thread_copy.h \
   capture/sources/preload/library/calls.h capture/sources/preload/library/channels.h \
   capture/sources/preload/library/clock.h capture/sources/preload/library/cpus.h \
+  capture/sources/preload/library/deadlines.h \
   capture/sources/preload/library/descriptors.h capture/sources/preload/library/following.h \
   capture/sources/preload/library/held_locks.h capture/sources/preload/library/launches.h \
   capture/sources/preload/library/looking.h capture/sources/preload/library/monitor.h \
@@ -265,7 +269,7 @@ preload_DATA = smpsim-preload.so
 # The linker's flags keep the loader, and its lock, out of them: see real.c and unwind.c.
 smpsim-preload.so: $(preload_sources) $(preload_headers) capture/sources/preload/shared.h \
     capture/launch/cpu_text.h capture/sources/preload/lane.h capture/names/places.h \
-    capture/history/event.h capture/sources/stamps.h \
+    capture/history/event.h capture/sources/stamps.h capture/sources/pthread_calls.h \
     capture/sources/glibc_types.h capture/smpsim.h capture/sources/deep_requests.h \
     capture/launch/executable.h capture/sources/preload/library/versions.map
 	$(AM_V_CCLD)$(PLAIN_CC) $(filter -DHAVE_ZYDIS%,$(DEFS)) -shared -fPIC -fvisibility=hidden \
@@ -328,7 +332,8 @@ TOOL_CC = $(CC) -std=gnu11 -O2 -g -Wall -Wextra $(filter -W%,$(CFLAGS)) -I$(srcd
 # Link-time optimisation inlines the path of an atomic, which crosses most of the files.
 smpsim-tracer-amd64-linux: $(tracer_sources) $(tracer_headers) capture/smpsim.h \
     capture/sources/stamps.h capture/sources/valgrind/deep/log.h capture/sources/deep_requests.h \
-    capture/names/places.h capture/history/event.h capture/arch/sizes.h
+    capture/names/places.h capture/history/event.h capture/arch/sizes.h \
+    capture/sources/pthread_calls.h
 	$(AM_V_CCLD)$(TOOL_CC) -flto -o $@ \
 	  `for file in $(tracer_sources); do echo $(srcdir)/$$file; done` $(VALGRIND_LIBS) || \
 	  $(call leave_out,the tracer of --deep and --instructions)
@@ -408,7 +413,7 @@ EXTRA_DIST = tests/reference.sh tests/reference tests/fixtures \
   tests/programs/in_step.c tests/programs/shapes.go tests/programs/Shapes.java \
   bench/shared_data.go bench/server.go bench/Stream.java bench/supervisor.sh \
   tests/programs/modern.c tests/programs/own_malloc.c tests/programs/teams.c \
-  tests/programs/without_perf.c \
+  tests/programs/without_perf.c tests/programs/every_call.c \
   tests/programs/sharing.c tests/programs/subject.c tests/programs/sweeps.c tests/programs/waits.c \
   tests/fuzz/binary_trace.c tests/fuzz/fuzz.c tests/fuzz/fuzz.h tests/fuzz/kallsyms.c \
   tests/fuzz/results.c tests/fuzz/run_ahead.c tests/fuzz/go_table.c \
@@ -460,7 +465,7 @@ tests_run_CFLAGS = $(AM_CFLAGS) $(CHECK_CFLAGS)
 tests_run_LDADD = $(LDADD) $(CHECK_LIBS)
 check_DATA = tests/subject tests/static-subject tests/failing_malloc.so tests/fragile \
   tests/fragile.so tests/lives tests/split-lives tests/waits tests/server tests/sharing tests/sweeps \
-  tests/modern tests/own_malloc tests/without_perf tests/in_step
+  tests/modern tests/own_malloc tests/without_perf tests/in_step tests/every_call
 TESTS = tests/run tests/reference.sh tests/layers.sh tests/allocations.sh tests/manual.sh \
   tests/report/browser.sh tests/report/perfetto.sh
 AM_TESTS_ENVIRONMENT = export SMPSIM='$(abs_builddir)/smpsim' SMPSIM_SOURCE='$(abs_srcdir)' \
@@ -496,6 +501,9 @@ tests/in_step: tests/programs/in_step.c tests/programs/behaviour.h tests/program
 
 tests/sweeps: tests/programs/sweeps.c
 	$(AM_V_CCLD)$(MKDIR_P) tests && $(PLAIN_CC) -O2 -g -o $@ $(srcdir)/tests/programs/sweeps.c
+
+tests/every_call: tests/programs/every_call.c tests/programs/behaviour.h
+	$(AM_V_CCLD)$(MKDIR_P) tests && $(PLAIN_CC) -O2 -g -o $@ $(srcdir)/tests/programs/every_call.c
 
 tests/sharing: tests/programs/sharing.c tests/programs/behaviour.h
 	$(AM_V_CCLD)$(MKDIR_P) tests && $(PLAIN_CC) -O2 -g -o $@ $(srcdir)/tests/programs/sharing.c

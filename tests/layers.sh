@@ -1,5 +1,6 @@
 #!/bin/sh
-# Fails on an include that is not root-relative, or that the table below does not allow.
+# Fails on an include that is not root-relative, or that the table below does not allow, and on two
+# types of one name.
 set -eu
 cd "${SMPSIM_SOURCE:-$(dirname "$0")/..}"
 
@@ -47,7 +48,7 @@ S/valgrind/deep sim capture/arch capture/launch capture/history capture/names S/
 S/valgrind/tool
 S/valgrind/tool/branches capture S S/valgrind/tool
 S/valgrind/tool/deep S S/valgrind/tool S/valgrind/deep/log.h
-S/valgrind/instructions traces/formats capture capture/launch capture/history capture/patterns capture/names S S/valgrind S/valgrind/tool/branches/wire.h
+S/valgrind/instructions traces/formats capture capture/launch capture/history capture/names capture/observation S S/valgrind S/valgrind/tool/branches/wire.h
 S/qemu capture/arch capture/launch capture/history capture/observation
 S/qemu/plugin S/qemu/log.h S/qemu/errand.h
 S/qemu/guest capture S/qemu/errand.h
@@ -57,11 +58,18 @@ cli/commands sim results/formats results traces analysis analysis/theory analysi
 END
 }
 
-includes() {
-    grep -rH --include='*.[ch]' --exclude='embedded_*' --exclude-dir='build*' --exclude-dir=tests \
-        --exclude-dir=bench --exclude-dir=docs --exclude-dir='smpsim-*' '^ *# *include *["<]' . |
-        cut -c3-
+search() {
+    grep -r --include='*.[ch]' --exclude='embedded_*' --exclude-dir='build*' --exclude-dir=tests \
+        --exclude-dir=bench --exclude-dir=docs --exclude-dir='smpsim-*' "$@" .
 }
+
+includes() {
+    search -H '^ *# *include *["<]' | cut -c3-
+}
+
+# A type's name means one thing, whichever folder the reader comes from.
+search -hE '^(} [A-Z]\w*;|struct [A-Z]\w* \{)' | sed 's/^struct//; s/[ {};]//g' | sort | uniq -d |
+    sed 's/$/: two types have this name/' | grep . && exit 1
 
 { layers && echo && includes; } | awk '
     function folder_of(path) { return sub("/[^/]*$", "", path) ? path : "." }

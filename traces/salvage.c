@@ -8,7 +8,7 @@ static bool give(RecordSink sink, Record record, Error *error) {
 
 bool salvage_streams(const Extractor *extractor, RecordSink sink, Error *error) {
     for (size_t i = 0; i < extractor->streams.count; i++) {
-        const Stream *stream = &extractor->streams.items[i];
+        const BranchStream *stream = &extractor->streams.items[i];
         const char *name = names_text(&extractor->stream_names, i);
         Record start = {stream->events.items[0].type, name,
                         .amount = stream->events.items[0].amount};

@@ -33,7 +33,7 @@ typedef struct {
     uint32_t held_count, thread;
     double now, scale;
     bool is_past_barrier; /* and has taken no lock since */
-} Walk;
+} ProgramWalk;
 
 bool can_profile(const Model *model) {
     for (size_t path = 0; path < PATH_COUNT; path++)
@@ -43,17 +43,17 @@ bool can_profile(const Model *model) {
     return model->group_count == 1 && group_has_trace(&model->groups[0]);
 }
 
-static uint32_t lock_at(const Walk *walk, uint32_t site) {
+static uint32_t lock_at(const ProgramWalk *walk, uint32_t site) {
     return walk->model->sites[walk->code->sites[site]].lock;
 }
 
-static void rescale(Walk *walk) {
+static void rescale(ProgramWalk *walk) {
     walk->scale = 1 / walk->model->machine.core_speed;
     for (uint32_t i = 0; i < walk->held_count; i++)
         walk->scale *= walk->model->locks[lock_at(walk, walk->held[i].site)].hold_scale;
 }
 
-static void acquire(Walk *walk, uint32_t site) {
+static void acquire(ProgramWalk *walk, uint32_t site) {
     uint32_t lock = lock_at(walk, site);
     Arrivals *arrivals = &walk->arrivals[lock];
     if (arrivals->last_user == walk->thread) {
@@ -68,7 +68,7 @@ static void acquire(Walk *walk, uint32_t site) {
     walk->scale *= walk->model->locks[lock].hold_scale;
 }
 
-static bool release(Walk *walk, uint32_t site) {
+static bool release(ProgramWalk *walk, uint32_t site) {
     const Names *sites = &walk->code->program->sites;
     OpenHold *place = &walk->held[--walk->held_count];
     while (names_scope(sites, place->site) != names_scope(sites, site))
@@ -88,7 +88,7 @@ static bool release(Walk *walk, uint32_t site) {
     return histogram_add(&walk->run->locks[lock].holds, walk->now - hold.since);
 }
 
-static bool count_access(Walk *walk, uint32_t site) {
+static bool count_access(ProgramWalk *walk, uint32_t site) {
     uint32_t line = lock_at(walk, site);
     if (walk->model->locks[line].is_removed)
         return true;
@@ -98,7 +98,7 @@ static bool count_access(Walk *walk, uint32_t site) {
 }
 
 /* A thread is taken to start again when it ends, which gives the gap round its ends. */
-static void end_thread(Walk *walk) {
+static void end_thread(ProgramWalk *walk) {
     for (uint32_t i = 0; i < walk->touched_count; i++) {
         Arrivals *arrivals = &walk->arrivals[walk->touched[i]];
         moments_add(&arrivals->gaps, walk->now - arrivals->last_released + arrivals->first_taken);
@@ -116,7 +116,7 @@ static double duration_of(const Program *program, Op op) {
 }
 
 /* Only under a lock does blocking pass time, since it then lengthens the hold. */
-static void block(Walk *walk, Op op) {
+static void block(ProgramWalk *walk, Op op) {
     if (walk->held_count > 0 && !walk->model->groups[0].is_saturated)
         walk->now += duration_of(walk->code->program, op);
     for (uint32_t i = 0; i < walk->held_count; i++)
@@ -124,7 +124,7 @@ static void block(Walk *walk, Op op) {
 }
 
 /* Returns false if memory runs out. */
-static bool take_effect(Walk *walk, Op op) {
+static bool take_effect(ProgramWalk *walk, Op op) {
     switch (op_effect(op)) {
     case EFFECT_ACQUIRES:
         acquire(walk, op.operand);
@@ -156,7 +156,7 @@ static bool take_effect(Walk *walk, Op op) {
     return true;
 }
 
-static bool walk_op(Walk *walk, Op op) {
+static bool walk_op(ProgramWalk *walk, Op op) {
     if (!take_effect(walk, op))
         return false;
     double work =
@@ -166,7 +166,7 @@ static bool walk_op(Walk *walk, Op op) {
     return true;
 }
 
-static bool list_routines(const Walk *walk, Arena *arena) {
+static bool list_routines(const ProgramWalk *walk, Arena *arena) {
     const Model *model = walk->model;
     for (uint32_t i = 0; i < model->site_count; i++)
         walk->run->locks[model->sites[i].lock].site_count++;
@@ -187,7 +187,7 @@ static bool list_routines(const Walk *walk, Arena *arena) {
     return true;
 }
 
-static bool walk_program(Walk *walk, Arena *arena) {
+static bool walk_program(ProgramWalk *walk, Arena *arena) {
     const Program *program = walk->code->program;
     Run *run = walk->run;
     for (; run->lock_count < walk->model->lock_count; run->lock_count++) {
@@ -213,16 +213,16 @@ bool profile_trace(const Model *model, Arena *arena, Run *run) {
     *run = (Run){.threads = (uint32_t)code->program->threads.count,
                  .locks = calloc((size_t)model->lock_count + 1, sizeof(LockResult))};
     Arena scratch = {0};
-    Walk walk = {model,
-                 code,
-                 run,
-                 .by_site = ARENA_NEW(&scratch, Counters, model->site_count),
-                 .releases = ARENA_NEW(&scratch, double, model->site_count),
-                 .arrivals = ARENA_NEW(&scratch, Arrivals, model->lock_count),
-                 .touched = ARENA_NEW(&scratch, uint32_t, model->lock_count),
-                 .held = ARENA_NEW(&scratch, OpenHold, code->program->most_held),
-                 .thread = 1,
-                 .scale = 1 / model->machine.core_speed};
+    ProgramWalk walk = {model,
+                        code,
+                        run,
+                        .by_site = ARENA_NEW(&scratch, Counters, model->site_count),
+                        .releases = ARENA_NEW(&scratch, double, model->site_count),
+                        .arrivals = ARENA_NEW(&scratch, Arrivals, model->lock_count),
+                        .touched = ARENA_NEW(&scratch, uint32_t, model->lock_count),
+                        .held = ARENA_NEW(&scratch, OpenHold, code->program->most_held),
+                        .thread = 1,
+                        .scale = 1 / model->machine.core_speed};
     bool is_done = run->locks && walk.by_site && walk.releases && walk.arrivals && walk.touched &&
                    walk.held && walk_program(&walk, arena);
     if (is_done)

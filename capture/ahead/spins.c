@@ -12,9 +12,9 @@ typedef struct {
     uint32_t steps, rounds, waits;
     bool changes_shared, changes_own, reads_clock, has_many_words;
     uint64_t at_round[ROUNDS][GENERAL_REGISTERS];
-} Loop;
+} SpinLoop;
 
-static void note_touch(Loop *loop, Spin *spin, Touch touch) {
+static void note_touch(SpinLoop *loop, Spin *spin, Touch touch) {
     if (touch.size > 0 && touch.after != touch.before)
         *(touch.is_private ? &loop->changes_own : &loop->changes_shared) = true;
     if (!touch_may_be_shared(touch) || touch.sort == ACCESS_WRITE)
@@ -27,16 +27,16 @@ static void note_touch(Loop *loop, Spin *spin, Touch touch) {
         spin->words[spin->word_count++] = touch;
 }
 
-static bool has_seen_enough(const Loop *loop, const Spin *spin) {
+static bool has_seen_enough(const SpinLoop *loop, const Spin *spin) {
     if (loop->waits == 0)
         return loop->rounds >= ROUNDS || loop->steps >= STEPS_OF_A_LOOP;
     return (loop->rounds >= ROUNDS && spin->word_count > 0) || loop->steps >= STEPS_WITH_PAUSES;
 }
 
-static void go_round(ThreadCopy *copy, Loop *loop, Spin *spin) {
+static void go_round(ThreadCopy *copy, SpinLoop *loop, Spin *spin) {
     CopyMark start;
     copy_mark(copy, &start);
-    *loop = (Loop){.steps = 0};
+    *loop = (SpinLoop){.steps = 0};
     spin->word_count = 0;
     spin->yields = false;
     for (StepEnd end; !has_seen_enough(loop, spin) && (end = copy_step(copy)) < STEP_SLEPT;) {
@@ -58,7 +58,7 @@ static void go_round(ThreadCopy *copy, Loop *loop, Spin *spin) {
 
 /* The registers that change from round to round; or more than any spin has, if one does so by other
  * than equal steps. */
-static int count_counters(const Loop *loop) {
+static int count_counters(const SpinLoop *loop) {
     int counters = 0;
     for (size_t i = 0; i < GENERAL_REGISTERS; i++) {
         uint64_t step = loop->at_round[1][i] - loop->at_round[0][i];
@@ -71,7 +71,7 @@ static int count_counters(const Loop *loop) {
 static bool is_ended_at(ThreadCopy *copy, Touch word, uint64_t value, uint32_t usual_steps) {
     CopyMark start;
     copy_mark(copy, &start);
-    Loop loop;
+    SpinLoop loop;
     Spin unused;
     copy_set_word(copy, word, value);
     go_round(copy, &loop, &unused);
@@ -87,7 +87,7 @@ static bool is_ended_by(ThreadCopy *copy, Touch word, uint32_t usual_steps) {
             is_ended_at(copy, word, word.before > 0 ? word.before - 1 : word.address, usual_steps));
 }
 
-static SpinVerdict judge_busy_loop(ThreadCopy *copy, const Loop *loop, const Spin *spin) {
+static SpinVerdict judge_busy_loop(ThreadCopy *copy, const SpinLoop *loop, const Spin *spin) {
     int counters = count_counters(loop);
     if (loop->changes_shared || loop->has_many_words || spin->word_count == 0 ||
         (counters > MOST_COUNTERS && !loop->reads_clock))
@@ -102,7 +102,7 @@ static SpinVerdict judge_busy_loop(ThreadCopy *copy, const Loop *loop, const Spi
 
 /* A loop of pauses that looks at nothing is a delay, and so is work. */
 void find_spin(ThreadCopy *copy, Spin *spin) {
-    Loop loop;
+    SpinLoop loop;
     go_round(copy, &loop, spin);
     bool waits = loop.waits >= ROUNDS - 1 && spin->word_count > 0;
     spin->verdict = loop.rounds < ROUNDS ? SPIN_NONE

@@ -9,6 +9,7 @@ typedef struct {
     CommandEnd end;
     CostRange costs;
     const char **sites; /* their names */
+    const char *spool;  /* the path of the branches, for a trace of instructions; else NULL */
     double event_cost;  /* of recording one, which each event's work includes */
     double work_ns;     /* what a unit of the history's work is in the trace */
     double sample_factor;

@@ -26,14 +26,14 @@ enum {
 };
 
 /* An experiment between two threads, each kept to one CPU. */
-typedef struct Trial {
+typedef struct LoopTrial {
     _Alignas(128) _Atomic uint32_t turn; /* odd is the partner's */
     _Alignas(128) _Atomic uint64_t woke_at;
     _Alignas(128) _Atomic uint64_t counter;
     int trials;
-    void (*answer)(struct Trial *trial);
+    void (*answer)(struct LoopTrial *trial);
     double ns[2][FULL_TRIALS];
-} Trial;
+} LoopTrial;
 
 static double now_ns(void) {
     return (double)clock_ns(CLOCK_MONOTONIC);
@@ -43,27 +43,27 @@ static void futex(_Atomic uint32_t *word, int operation, uint32_t value) {
     syscall(SYS_futex, word, operation, value, NULL, NULL, 0);
 }
 
-static void await(Trial *trial, uint32_t parity, bool sleeps) {
+static void await(LoopTrial *trial, uint32_t parity, bool sleeps) {
     for (uint32_t turn; (turn = trial->turn) % 2 != parity;)
         if (sleeps)
             futex(&trial->turn, FUTEX_WAIT_PRIVATE, turn);
 }
 
-static void pass(Trial *trial, bool wakes) {
+static void pass(LoopTrial *trial, bool wakes) {
     uint32_t turn = atomic_load_explicit(&trial->turn, memory_order_relaxed);
     atomic_store_explicit(&trial->turn, turn + 1, memory_order_release);
     if (wakes)
         futex(&trial->turn, FUTEX_WAKE_PRIVATE, 1);
 }
 
-static void answer_rally(Trial *trial, int round_trips, bool sleeps) {
+static void answer_rally(LoopTrial *trial, int round_trips, bool sleeps) {
     for (int i = 0; i < trial->trials * round_trips; i++) {
         await(trial, 1, sleeps);
         pass(trial, sleeps);
     }
 }
 
-static double time_one_way(Trial *trial, int round_trips, bool sleeps) {
+static double time_one_way(LoopTrial *trial, int round_trips, bool sleeps) {
     double began = now_ns();
     for (int i = 0; i < round_trips; i++) {
         pass(trial, sleeps);
@@ -72,23 +72,23 @@ static double time_one_way(Trial *trial, int round_trips, bool sleeps) {
     return (now_ns() - began) / round_trips / 2;
 }
 
-static void answer_spinning(Trial *trial) {
+static void answer_spinning(LoopTrial *trial) {
     answer_rally(trial, ROUND_TRIPS, false);
 }
 
-static void ask_spinning(Trial *trial, int number) {
+static void ask_spinning(LoopTrial *trial, int number) {
     trial->ns[0][number] = time_one_way(trial, ROUND_TRIPS, false);
 }
 
-static void answer_sleeping(Trial *trial) {
+static void answer_sleeping(LoopTrial *trial) {
     answer_rally(trial, ROUND_TRIPS / 10, true);
 }
 
-static void ask_sleeping(Trial *trial, int number) {
+static void ask_sleeping(LoopTrial *trial, int number) {
     trial->ns[0][number] = time_one_way(trial, ROUND_TRIPS / 10, true);
 }
 
-static void answer_wakes(Trial *trial) {
+static void answer_wakes(LoopTrial *trial) {
     for (int i = 0; i < trial->trials; i++) {
         await(trial, 1, true);
         trial->woke_at = clock_ns(CLOCK_MONOTONIC);
@@ -97,7 +97,7 @@ static void answer_wakes(Trial *trial) {
 }
 
 /* Times the waker's call, and the time from its start until the sleeper runs. */
-static void ask_wake(Trial *trial, int number) {
+static void ask_wake(LoopTrial *trial, int number) {
     for (double ready = now_ns() + TIME_TO_FALL_ASLEEP_NS; now_ns() < ready;)
         continue;
     double began = now_ns();
@@ -107,11 +107,11 @@ static void ask_wake(Trial *trial, int number) {
     trial->ns[1][number] = (double)trial->woke_at - began;
 }
 
-static void answer_nothing(Trial *trial) {
+static void answer_nothing(LoopTrial *trial) {
     (void)trial;
 }
 
-static void ask_alone(Trial *trial, int number) {
+static void ask_alone(LoopTrial *trial, int number) {
     pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
     double began = now_ns();
     for (int i = 0; i < 10 * CALLS; i++) {
@@ -125,18 +125,18 @@ static void ask_alone(Trial *trial, int number) {
     trial->ns[1][number] = (now_ns() - middle) / CALLS;
 }
 
-static void add_to_counter(Trial *trial) {
+static void add_to_counter(LoopTrial *trial) {
     for (int i = 0; i < ADDITIONS; i++)
         trial->counter++;
 }
 
-static void ask_adding_alone(Trial *trial, int number) {
+static void ask_adding_alone(LoopTrial *trial, int number) {
     double began = now_ns();
     add_to_counter(trial);
     trial->ns[0][number] = (now_ns() - began) / ADDITIONS;
 }
 
-static void answer_adding(Trial *trial) {
+static void answer_adding(LoopTrial *trial) {
     for (int i = 0; i < trial->trials; i++) {
         await(trial, 1, false);
         pass(trial, false);
@@ -145,7 +145,7 @@ static void answer_adding(Trial *trial) {
 }
 
 /* The time for each addition, by either thread. */
-static void ask_adding(Trial *trial, int number) {
+static void ask_adding(LoopTrial *trial, int number) {
     pass(trial, false);
     await(trial, 0, false);
     uint64_t first = trial->counter;
@@ -155,7 +155,7 @@ static void ask_adding(Trial *trial, int number) {
 }
 
 static void *run_partner(void *argument) {
-    Trial *trial = argument;
+    LoopTrial *trial = argument;
     trial->answer(trial);
     return NULL;
 }
@@ -185,9 +185,9 @@ typedef struct {
     double first, second;
 } Medians;
 
-static Medians run_trials(Bench *bench, int partner_cpu, void (*ask)(Trial *, int),
-                          void (*answer)(Trial *)) {
-    Trial trial = {.trials = bench->trials, .answer = answer};
+static Medians run_trials(Bench *bench, int partner_cpu, void (*ask)(LoopTrial *, int),
+                          void (*answer)(LoopTrial *)) {
+    LoopTrial trial = {.trials = bench->trials, .answer = answer};
     pthread_t partner;
     move_to(partner_cpu); /* for the partner to inherit */
     int problem = pthread_create(&partner, NULL, run_partner, &trial);

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "capture/history/instruction_trace.h"
 #include "capture/history/thinning.h"
 #include "capture/launch/calibrate.h"
 #include "capture/names/naming.h"
@@ -81,6 +82,8 @@ bool observation_write(Observation *observation, FILE *out, Error *error) {
     warn_of_stripped_module(&summary->warnings, &names);
     observation->facts.sites = names.sites;
     describe_memory(history, &observation->facts.costs);
+    if (observation->facts.spool)
+        return write_instruction_trace(history, observation->facts, out, summary, error);
     return write_lock_trace(history, observation->facts, out, summary, error);
 }
 

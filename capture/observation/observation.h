@@ -1,4 +1,4 @@
-/* All that a source has seen of a program, and the one way from there to a trace of locks. */
+/* All that a source has seen of a program, and the one way from there to a trace. */
 #pragma once
 
 #include "capture/history/lock_trace.h"

@@ -17,9 +17,9 @@ typedef struct {
     int32_t asleep, signalled;
 } SleeperChange;
 
-typedef struct Survey {
+typedef struct QueueSurvey {
     History *history;
-    void (*visit)(struct Survey *survey, SectionRun queue);
+    void (*visit)(struct QueueSurvey *survey, SectionRun queue);
     Moments signals;
     /* These are of one queue at a time. */
     TakerRole *takers; /* by thread */
@@ -27,11 +27,11 @@ typedef struct Survey {
     ARRAY(SleeperChange) changes;
     Moments pushes;
     ARRAY(CriticalSection) takes; /* since it was last empty */
-} Survey;
+} QueueSurvey;
 
 /* Takers wait for one condition, or each for its own. Their mutex's other conditions are waited for
  * at other sites, unless all go through one wrapper, and then nothing can be told. */
-static bool is_queue(Survey *survey, SectionRun span) {
+static bool is_queue(QueueSurvey *survey, SectionRun span) {
     bool has_wait = false;
     bool is_clear = true;
     for (const CriticalSection *section = span.first; section < span.end; section++) {
@@ -44,13 +44,13 @@ static bool is_queue(Survey *survey, SectionRun span) {
     return has_wait && is_clear;
 }
 
-static void forget_takers(Survey *survey, SectionRun span) {
+static void forget_takers(QueueSurvey *survey, SectionRun span) {
     for (const CriticalSection *section = span.first; section < span.end; section++)
         survey->takers[section->thread] = (TakerRole){0};
     number_map_free(&survey->conditions);
 }
 
-static void find_takers(Survey *survey, SectionRun span) {
+static void find_takers(QueueSurvey *survey, SectionRun span) {
     for (const CriticalSection *section = span.first; section < span.end; section++)
         if (section->condition)
             survey->history->has_failed |=
@@ -64,12 +64,12 @@ static void find_takers(Survey *survey, SectionRun span) {
 }
 
 /* Where all go through one wrapper, a thread that signals but never waits is no taker. */
-static bool is_taker(const Survey *survey, uint32_t thread) {
+static bool is_taker(const QueueSurvey *survey, uint32_t thread) {
     TakerRole taker = survey->takers[thread];
     return taker.condition || (taker.passes && !taker.signals);
 }
 
-static void add_changes(Survey *survey, const CriticalSection *section) {
+static void add_changes(QueueSurvey *survey, const CriticalSection *section) {
     History *history = survey->history;
     for (const Event *event = section->first; event < section->end; event++) {
         Moment cause = event->type == EVENT_WAIT_END ? cause_of_wake(history, event) : (Moment){0};
@@ -90,7 +90,7 @@ static int compare_changes(const void *left, const void *right) {
     return ORDER_OF(((const SleeperChange *)left)->time, ((const SleeperChange *)right)->time);
 }
 
-static void list_changes(Survey *survey, SectionRun span) {
+static void list_changes(QueueSurvey *survey, SectionRun span) {
     survey->changes.count = 0;
     for (const CriticalSection *section = span.first; section < span.end; section++)
         if (section->condition)
@@ -104,14 +104,14 @@ static int compare_pushes(const void *left, const void *right) {
 
 /* An item may queue another. But a taker also signals to pass a wake-up on as it takes, and
  * broadcasts to say that it has finished. */
-static bool is_push(const Survey *survey, const NumberMap *in_takes, Moment signal) {
+static bool is_push(const QueueSurvey *survey, const NumberMap *in_takes, Moment signal) {
     return !is_taker(survey, signal.thread) ||
            (signal.event->type == EVENT_SIGNAL &&
             number_map_find(in_takes, signal.event->time) == NO_NUMBER);
 }
 
 /* A condition's address may have been another's before these takers came. */
-static void list_pushes(Survey *survey, SectionRun span) {
+static void list_pushes(QueueSurvey *survey, SectionRun span) {
     survey->pushes.count = 0;
     uint64_t began = UINT64_MAX;
     NumberMap in_takes = {0}; /* the times of signals */
@@ -135,7 +135,7 @@ static void list_pushes(Survey *survey, SectionRun span) {
 
 /* A take is a section's last acquisition. But if other takers lie asleep and unsignalled, the queue
  * is empty, and a thread that comes through without waiting is only going on with its own work. */
-static void mark_takes(Survey *survey, SectionRun span) {
+static void mark_takes(QueueSurvey *survey, SectionRun span) {
     SleeperChange sum = {0};
     size_t next = 0;
     for (CriticalSection *section = span.first; section < span.end; section++) {
@@ -158,7 +158,7 @@ static void mark_takes(Survey *survey, SectionRun span) {
 
 /* In a pool the item waits, and not the thread that happened to take it. A push stands for the
  * signal that woke that thread, unless a fellow taker sent it. */
-static void move_wake_to_take(Survey *survey, const CriticalSection *take, bool has_push) {
+static void move_wake_to_take(QueueSurvey *survey, const CriticalSection *take, bool has_push) {
     History *history = survey->history;
     Moment cause = {0};
     for (Event *event = take->first; event < take->end; event++) {
@@ -194,7 +194,7 @@ static size_t pushes_before(const QueueStretch *stretch, size_t known,
     return known;
 }
 
-static void link_stretch(Survey *survey, QueueStretch stretch) {
+static void link_stretch(QueueSurvey *survey, QueueStretch stretch) {
     size_t count = survey->takes.count;
     if (count > 0)
         stretch.push_count = pushes_before(&stretch, 0, &survey->takes.items[count - 1]);
@@ -215,7 +215,7 @@ static void link_stretch(Survey *survey, QueueStretch stretch) {
 }
 
 /* Adds the takes before that time to the present stretch, and returns the next section. */
-static CriticalSection *add_takes(Survey *survey, SectionRun span, uint64_t until) {
+static CriticalSection *add_takes(QueueSurvey *survey, SectionRun span, uint64_t until) {
     CriticalSection *section = span.first;
     for (; section < span.end && section->last->time < until; section++)
         if (!(section->last->flags & FLAG_TAKES_NO_ITEM) && section_is_whole(section))
@@ -225,7 +225,7 @@ static CriticalSection *add_takes(Survey *survey, SectionRun span, uint64_t unti
     return section;
 }
 
-static void link_takes(Survey *survey, SectionRun span) {
+static void link_takes(QueueSurvey *survey, SectionRun span) {
     SectionRun rest = span;
     size_t used = 0;
     bool starts_empty = false;
@@ -245,7 +245,7 @@ static void link_takes(Survey *survey, SectionRun span) {
 }
 
 static void visit_if_queue(void *context, SectionRun span) {
-    Survey *survey = context;
+    QueueSurvey *survey = context;
     if (is_queue(survey, span)) {
         find_takers(survey, span);
         list_changes(survey, span);
@@ -256,9 +256,9 @@ static void visit_if_queue(void *context, SectionRun span) {
 }
 
 static void run_survey(History *history, CriticalSections *sections,
-                       void (*visit)(Survey *, SectionRun)) {
-    Survey survey = {history, visit, history_gather(history, is_signal),
-                     .takers = calloc(history->threads.count, sizeof(TakerRole))};
+                       void (*visit)(QueueSurvey *, SectionRun)) {
+    QueueSurvey survey = {history, visit, history_gather(history, is_signal),
+                          .takers = calloc(history->threads.count, sizeof(TakerRole))};
     history->has_failed |= !survey.takers;
     if (survey.takers)
         sections_visit(sections, BY_ROUTINE, visit_if_queue, &survey);

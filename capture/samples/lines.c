@@ -18,19 +18,19 @@ typedef struct {
     uint64_t used, written; /* a bit for each byte */
     uint32_t burst, under;
     bool is_atomic, is_static;
-} LineUse;
+} SampledLineUse;
 
 /* What one thread has done with the line in hand. */
 typedef struct {
     uint64_t line, used;
-    const LineUse *last;
+    const SampledLineUse *last;
     uint32_t writes_before_last;
     bool has_written;
 } LineUser;
 
 typedef struct {
     Survey *survey;
-    ARRAY(LineUse) uses;
+    ARRAY(SampledLineUse) uses;
     LineUser *users; /* by thread */
     NumberMap shared_lines;
 } LineSearch;
@@ -58,14 +58,14 @@ static void list_uses(LineSearch *search, const SeenBurst *burst) {
         uint32_t number = number_map_add(&lines, seen->place / LINE_BYTES);
         survey->history->has_failed |= number == NO_NUMBER;
         if (first + number == search->uses.count)
-            PUSH_OR_FAIL(
-                survey->history, search->uses,
-                (LineUse){seen->place / LINE_BYTES, sample->taken,
-                          .burst = (uint32_t)(burst - survey->bursts.items), seen->under,
-                          .is_static = profile_locate(sample->taken, access->address).module});
+            PUSH_OR_FAIL(survey->history, search->uses,
+                         (SampledLineUse){
+                             seen->place / LINE_BYTES, sample->taken,
+                             .burst = (uint32_t)(burst - survey->bursts.items), seen->under,
+                             .is_static = profile_locate(sample->taken, access->address).module});
         if (survey->history->has_failed || !search->uses.items)
             break;
-        LineUse *use = &search->uses.items[first + number];
+        SampledLineUse *use = &search->uses.items[first + number];
         use->under = access->sort != ACCESS_READ && !use->written ? seen->under : use->under;
         use->used |= bytes_of(access);
         use->written |= access->sort != ACCESS_READ ? bytes_of(access) : 0;
@@ -75,8 +75,8 @@ static void list_uses(LineSearch *search, const SeenBurst *burst) {
 }
 
 static int compare_uses(const void *left, const void *right) {
-    const LineUse *a = left;
-    const LineUse *b = right;
+    const SampledLineUse *a = left;
+    const SampledLineUse *b = right;
     return a->line != b->line ? ORDER_OF(a->line, b->line) : ORDER_OF(a->time, b->time);
 }
 
@@ -85,7 +85,8 @@ typedef struct {
     uint32_t threads, writers, writes;
     uint32_t returns, witnesses; /* of a thread, after another; and those with no event between */
     uint32_t meetings;           /* of threads that ran in step */
-    const LineUse *standing, *standing_writer; /* of the uses so far, those that wait longest */
+    const SampledLineUse *standing,
+        *standing_writer; /* of the uses so far, those that wait longest */
     bool is_atomic, has_coevals;
     Vote under;
 } LineEvidence;
@@ -94,16 +95,16 @@ static bool lived_together(const HistoryThread *a, const HistoryThread *b) {
     return a->spawned_at < b->ended_at && b->spawned_at < a->ended_at;
 }
 
-static const ThreadSample *last_beside(const LineUse *use) {
+static const ThreadSample *last_beside(const SampledLineUse *use) {
     return use->time + use->time->later_beside;
 }
 
-static uint32_t thread_of(const Survey *survey, const LineUse *use) {
+static uint32_t thread_of(const Survey *survey, const SampledLineUse *use) {
     return survey->bursts.items[use->burst].sample->thread;
 }
 
-static void note_meeting(const Survey *survey, LineEvidence *evidence, const LineUse *use) {
-    const LineUse *other = use->written ? evidence->standing : evidence->standing_writer;
+static void note_meeting(const Survey *survey, LineEvidence *evidence, const SampledLineUse *use) {
+    const SampledLineUse *other = use->written ? evidence->standing : evidence->standing_writer;
     evidence->meetings += other && use->time <= last_beside(other) &&
                           thread_of(survey, other) != thread_of(survey, use);
     if (!evidence->standing || last_beside(use) > last_beside(evidence->standing))
@@ -113,7 +114,7 @@ static void note_meeting(const Survey *survey, LineEvidence *evidence, const Lin
         evidence->standing_writer = use;
 }
 
-static void add_evidence(LineSearch *search, LineEvidence *evidence, const LineUse *use) {
+static void add_evidence(LineSearch *search, LineEvidence *evidence, const SampledLineUse *use) {
     const Survey *survey = search->survey;
     const PlacedSample *sample = survey->bursts.items[use->burst].sample;
     LineUser *user = &search->users[sample->thread];
@@ -161,10 +162,10 @@ static bool is_shared_in_step(const LineEvidence *evidence, bool is_static, bool
            (is_static && evidence->writers >= FEWEST_NEIGHBOURS);
 }
 
-static void judge_line(LineSearch *search, const LineUse *first, const LineUse *end) {
+static void judge_line(LineSearch *search, const SampledLineUse *first, const SampledLineUse *end) {
     Survey *survey = search->survey;
     LineEvidence evidence = {0};
-    for (const LineUse *use = first; use < end; use++)
+    for (const SampledLineUse *use = first; use < end; use++)
         add_evidence(search, &evidence, use);
     bool is_owned =
         evidence.under.leader && 4 * vote_changes(evidence.under) <= evidence.under.count;
@@ -179,7 +180,7 @@ static void judge_line(LineSearch *search, const LineUse *first, const LineUse *
 
 /* The processor fetches the next line of a stream ahead. */
 static void judge_lines(LineSearch *search) {
-    const LineUse *uses = search->uses.items;
+    const SampledLineUse *uses = search->uses.items;
     for (size_t first = 0, end = 0; first < search->uses.count; first = end) {
         while (end < search->uses.count && uses[end].line == uses[first].line)
             end++;
@@ -208,11 +209,11 @@ typedef struct {
     uint32_t waits;       /* so far */
     uint32_t ended_waits; /* those that no later fetch can overlap */
     float newest_wait_ns; /* when that began */
-} HoldWalk;
+} LinesInHold;
 
 static const float LOOK_AHEAD_NS = 40;
 
-static uint32_t waits_before(HoldWalk *hold, const SeenBurst *burst, uint32_t place) {
+static uint32_t waits_before(LinesInHold *hold, const SeenBurst *burst, uint32_t place) {
     const SampledAccess *access = &burst->sample->accesses[place];
     if (access->sort == ACCESS_ATOMIC || access->ns > hold->newest_wait_ns + LOOK_AHEAD_NS)
         hold->ended_waits = hold->waits;
@@ -221,7 +222,7 @@ static uint32_t waits_before(HoldWalk *hold, const SeenBurst *burst, uint32_t pl
     return for_address > hold->ended_waits ? for_address : hold->ended_waits;
 }
 
-static void fetch_in_hold(Survey *survey, HoldWalk *hold, SeenAccess *seen, float ns) {
+static void fetch_in_hold(Survey *survey, LinesInHold *hold, SeenAccess *seen, float ns) {
     SharedLine *line = &survey->lines.items[seen->line];
     if (line->last_hold != hold->number)
         line->waits = seen->waits + 1;
@@ -237,13 +238,13 @@ static void fetch_in_hold(Survey *survey, HoldWalk *hold, SeenAccess *seen, floa
 /* Counts the times that each hold has to wait for a line, besides its lock's own. */
 static void mark_accesses(LineSearch *search, SeenBurst *burst, uint32_t *hold_count) {
     Survey *survey = search->survey;
-    HoldWalk hold = {.lock = 0};
+    LinesInHold hold = {.lock = 0};
     for (uint32_t i = 0; i < burst->sample->access_count; i++) {
         const SampledAccess *access = &burst->sample->accesses[i];
         SeenAccess *seen = &burst->seen[i];
         SeenLock *outer = &survey->locks.items[seen->under];
         if (seen->under != hold.lock) {
-            hold = (HoldWalk){seen->under, ++*hold_count, .first_access = i};
+            hold = (LinesInHold){seen->under, ++*hold_count, .first_access = i};
             outer->holds++;
         }
         seen->waits = waits_before(&hold, burst, i);

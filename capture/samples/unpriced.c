@@ -20,9 +20,9 @@ static double ns_in_doubt(const ThreadSample *sample, DoubtKind kind) {
 typedef struct {
     Rivalry rivalry;
     const ThreadSample *example;
-} Suspects;
+} SuspectPlaces;
 
-static void add_thread(Suspects *suspects, const PlacedSample *first, const PlacedSample *end,
+static void add_thread(SuspectPlaces *suspects, const PlacedSample *first, const PlacedSample *end,
                        DoubtKind kind) {
     double ns = 0;
     for (const PlacedSample *sample = first; sample < end; sample++) {
@@ -38,8 +38,8 @@ static void doubt_time_in(Profile *profile, DoubtKind kind, bool is_by_process, 
     History *history = profile->history;
     const PlacedSample *samples = profile->samples.items;
     NumberMap processes = {0};
-    Suspects *groups = calloc(history->threads.count, sizeof *groups);
-    Suspects worst = {.example = NULL};
+    SuspectPlaces *groups = calloc(history->threads.count, sizeof *groups);
+    SuspectPlaces worst = {.example = NULL};
     history->has_failed |= !groups;
     for (size_t first = 0, end = 0; groups && first < profile->samples.count; first = end) {
         while (end < profile->samples.count && samples[end].thread == samples[first].thread)

@@ -9,18 +9,18 @@
 
 static bool list_routines(const Options *options, Routines *routines, Error *error) {
     static const struct {
-        LockRole role;
+        CallEffect effect;
         const char *option;
-    } roles[] = {{ROLE_ACQUIRE, "--acquire"},
-                 {ROLE_ACQUIRE_SHARED, "--acquire-shared"},
-                 {ROLE_RELEASE, "--release"}};
+    } roles[] = {{DOES_ACQUIRE, "--acquire"},
+                 {DOES_ACQUIRE_SHARED, "--acquire-shared"},
+                 {DOES_RELEASE, "--release"}};
     const Texts *lists[] = {&options->acquirers, &options->shared_acquirers, &options->releasers};
     if ((lists[0]->count + lists[1]->count > 0) != (lists[2]->count > 0))
         return FAIL(error, ERROR_INPUT,
                     "smpsim record: name routines with both --acquire and --release");
     for (size_t i = 0; i < COUNT_OF(roles); i++) {
         for (size_t k = 0; k < lists[i]->count; k++) {
-            if (!routines_add_own(routines, lists[i]->items[k], roles[i].role, error)) {
+            if (!routines_add_own(routines, lists[i]->items[k], roles[i].effect, error)) {
                 error_prefix(error, "%s: ", roles[i].option);
                 return false;
             }

@@ -9,7 +9,7 @@
 /* No call instruction is longer. */
 enum { LONGEST_CALL = 15 };
 
-static bool push(Extractor *extractor, Stream *stream, Extracted event, Error *error) {
+static bool push(Extractor *extractor, BranchStream *stream, Extracted event, Error *error) {
     if (extractor->event_count++ >= MAX_TRACE_OPS)
         return FAIL(error, ERROR_INPUT, "there are more events than the limit of %d",
                     MAX_TRACE_OPS);
@@ -23,7 +23,8 @@ static bool keep_text(Extractor *extractor, const char *text, uint32_t *number) 
     return !text || *number != NO_NAME;
 }
 
-static bool push_record(Extractor *extractor, Stream *stream, const Record *record, Error *error) {
+static bool push_record(Extractor *extractor, BranchStream *stream, const Record *record,
+                        Error *error) {
     Extracted event = {.amount = record->amount,
                        .line = extractor->source->line,
                        .type = (uint8_t)record->type,
@@ -61,7 +62,7 @@ static bool settle_release(Extractor *extractor, Error *error) {
 }
 
 static bool end_operation(Extractor *extractor, Error *error) {
-    Stream *stream = extractor->current;
+    BranchStream *stream = extractor->current;
     Operation *operation = &stream->operation;
     if (!settle_release(extractor, error))
         return false;
@@ -94,7 +95,7 @@ static bool closes_loop(Extractor *extractor, const Record *branch) {
 }
 
 static bool add_branch(Extractor *extractor, const Record *branch, Error *error) {
-    Stream *stream = extractor->current;
+    BranchStream *stream = extractor->current;
     Operation *operation = &stream->operation;
     if (operation->role == ROLE_NONE) {
         stream->steps += (double)branch->count;
@@ -119,7 +120,7 @@ static void add_evidence(Operation *operation, Evidence evidence, uint64_t addre
 }
 
 /* A try's failure may be written inside the routine, or once it has returned. */
-static bool cancel_attempt(Stream *stream, Error *error) {
+static bool cancel_attempt(BranchStream *stream, Error *error) {
     const Extracted *last = &stream->events.items[stream->events.count - 1];
     if (stream->operation.role == ROLE_NONE) {
         bool has_just_acquired =
@@ -142,7 +143,7 @@ static bool switch_stream(Extractor *extractor, const Record *record, Error *err
     bool is_new = number == extractor->streams.count;
     if (is_new && number >= MAX_THREADS)
         return FAIL(error, ERROR_INPUT, "there are more threads than the limit of %d", MAX_THREADS);
-    if (number == NO_NAME || (is_new && !ARRAY_PUSH(extractor->streams, (Stream){0})))
+    if (number == NO_NAME || (is_new && !ARRAY_PUSH(extractor->streams, (BranchStream){0})))
         return FAIL_NO_MEMORY(error);
     extractor->current = &extractor->streams.items[number];
     return !is_new || push_record(extractor, extractor->current, record, error);
@@ -156,7 +157,7 @@ static bool mark_nowait(Operation *operation, Error *error) {
 
 /* What the handler does is the stream's own, and so lengthens any hold that it came in. */
 static bool begin_interrupt(Extractor *extractor, Error *error) {
-    Stream *stream = extractor->current;
+    BranchStream *stream = extractor->current;
     if (stream->operation.evidence != EVIDENCE_NONE && !settle_release(extractor, error))
         return false;
     if (!ARRAY_PUSH(stream->interrupted, stream->operation))
@@ -165,7 +166,7 @@ static bool begin_interrupt(Extractor *extractor, Error *error) {
     return true;
 }
 
-static bool end_interrupt(Stream *stream, Error *error) {
+static bool end_interrupt(BranchStream *stream, Error *error) {
     if (stream->interrupted.count == 0)
         return FAIL(error, ERROR_INPUT, "\"resume\" follows no \"interrupt\"");
     if (stream->operation.role != ROLE_NONE)
@@ -196,7 +197,7 @@ static bool add_code_record(Extractor *extractor, const Record *record, Error *e
 }
 
 static bool add_op(Extractor *extractor, const Record *record, Error *error) {
-    Stream *stream = extractor->current;
+    BranchStream *stream = extractor->current;
     return (stream->operation.evidence == EVIDENCE_NONE || settle_release(extractor, error)) &&
            push_record(extractor, stream, record, error);
 }

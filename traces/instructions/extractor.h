@@ -36,16 +36,16 @@ typedef struct {
     double steps;            /* since the last event */
     Operation operation;
     ARRAY(Operation) interrupted; /* innermost last */
-} Stream;
+} BranchStream;
 
 typedef struct {
     Source *source;
     SymbolTable symbols;
     Names texts, stream_names;
     NumberMap locks; /* by address */
-    ARRAY(Stream) streams;
-    Stream *current;
-    Stream declarations; /* records that belong to no thread */
+    ARRAY(BranchStream) streams;
+    BranchStream *current;
+    BranchStream declarations; /* records that belong to no thread */
     size_t event_count;
     bool is_in_ns;
 } Extractor;

@@ -84,7 +84,7 @@ static bool give_other_event(Playback *playback, const Extracted *event) {
            (!is_in_ns || give(playback, (Record){RECORD_UNIT, .name = "steps"}));
 }
 
-static bool give_stream(Playback *playback, const Stream *stream) {
+static bool give_stream(Playback *playback, const BranchStream *stream) {
     for (size_t i = 0; i < stream->events.count; i++) {
         const Extracted *event = &stream->events.items[i];
         bool is_lock_event = record_has_effect(event->type, EFFECT_ACQUIRES) ||

@@ -12,10 +12,10 @@ enum { BLOCK_ENTRIES = 96, MOST_PIECE_ENTRIES = 2000, DEEPEST = 16 };
 typedef struct {
     const LogEntry *acquisitions[DEEPEST];
     size_t count;
-} Holds;
+} OpenHolds;
 
 /* Returns false if they nest too deeply, or if a release is of a lock that is not among them. */
-HOT_INLINE bool follow(Holds *holds, const LogEntry *entry) {
+HOT_INLINE bool follow(OpenHolds *holds, const LogEntry *entry) {
     if (entry->type == EVENT_ACQUIRE) {
         if (holds->count == DEEPEST)
             return false;
@@ -33,7 +33,7 @@ HOT_INLINE bool follow(Holds *holds, const LogEntry *entry) {
     return true;
 }
 
-HOT_INLINE size_t stratum_of(const Holds *holds) {
+HOT_INLINE size_t stratum_of(const OpenHolds *holds) {
     return holds->count ? 1 + holds->acquisitions[holds->count - 1]->detail % (STRATA - 1) : 0;
 }
 
@@ -68,7 +68,7 @@ static void keep_after_work(Thinner *thinner, LogEntry entry, int64_t work) {
 
 /* The nth block replaces the chosen one with a chance of 1 in n, which is fair to them all. */
 static void begin_block(Thinner *thinner) {
-    Window *window = &thinner->window;
+    BlockWindow *window = &thinner->window;
     window->is_choosing = random_below(&thinner->random, ++window->blocks) == 0;
     window->chosen.count = window->is_choosing ? 0 : window->chosen.count;
     window->room_in_block = BLOCK_ENTRIES;
@@ -80,7 +80,7 @@ static void trim_chosen(Thinner *thinner) {
     double share = (double)thinner->window.blocks / factor_of(thinner);
     size_t holds_left =
         (size_t)(share * (double)chosen->count / 2 + random_fraction(&thinner->random));
-    Holds holds = {.count = 0};
+    OpenHolds holds = {.count = 0};
     size_t count = 0;
     for (size_t i = 0; i < chosen->count; i++) {
         LogEntry *entry = &chosen->items[count];
@@ -99,7 +99,7 @@ static void trim_chosen(Thinner *thinner) {
 static int64_t stretch_chosen(Thinner *thinner) {
     const Log *chosen = &thinner->window.chosen;
     double scales[STRATA] = {0};
-    Holds holds = {.count = 0};
+    OpenHolds holds = {.count = 0};
     for (size_t i = 0; i < chosen->count; follow(&holds, &chosen->items[i++]))
         scales[stratum_of(&holds)] += chosen->items[i].work;
     double claims = 0;
@@ -123,7 +123,7 @@ static int64_t stretch_chosen(Thinner *thinner) {
 
 /* One commit stands for all of the window's. */
 static void close_window(Thinner *thinner) {
-    Window *window = &thinner->window;
+    BlockWindow *window = &thinner->window;
     if (!window->is_open)
         return;
     if (window->blocks < factor_of(thinner))
@@ -137,10 +137,10 @@ static void close_window(Thinner *thinner) {
     keep(thinner, (LogEntry){0, (uint32_t)(thinner->time >> 32), (uint32_t)thinner->time,
                              .type = LOG_CLOCK});
     window->chosen.count = 0;
-    *window = (Window){.chosen = window->chosen};
+    *window = (BlockWindow){.chosen = window->chosen};
 }
 
-static uint32_t first_shared_lock(const Thinner *thinner, const Holds *holds) {
+static uint32_t first_shared_lock(const Thinner *thinner, const OpenHolds *holds) {
     for (size_t i = 0; i < holds->count; i++) {
         LogEntry hold = *holds->acquisitions[i];
         if (!(hold.flags & FLAG_SHARED) &&
@@ -151,8 +151,8 @@ static uint32_t first_shared_lock(const Thinner *thinner, const Holds *holds) {
 }
 
 /* It goes before the window's events, so it has to say itself when it fell, and under what. */
-static void keep_sample(Thinner *thinner, LogEntry sample, const Holds *holds) {
-    const Window *window = &thinner->window;
+static void keep_sample(Thinner *thinner, LogEntry sample, const OpenHolds *holds) {
+    const BlockWindow *window = &thinner->window;
     double ticks = fmax((double)(window->work + window->long_work), 0);
     sample.detail += whole_microseconds(ticks * thinner->flood->ns_per_tick);
     sample.work = sample.work ? sample.work : first_shared_lock(thinner, holds);
@@ -174,13 +174,13 @@ HOT_INLINE int64_t add_work(Thinner *thinner, const LogEntry *entry, size_t stra
 }
 
 /* Work that has been stretched is long already. */
-HOT_INLINE int64_t most_to_share(const Thinner *thinner, const Holds *holds) {
+HOT_INLINE int64_t most_to_share(const Thinner *thinner, const OpenHolds *holds) {
     return thinner->thins_again || holds->count > 0 ? INT64_MAX : thinner->flood->long_work;
 }
 
 /* In the chosen block an entry's work is net, and never 0, since it serves as a weight. */
-HOT_INLINE void add_lock_entry(Thinner *thinner, const LogEntry *entry, Holds *holds) {
-    Window *window = &thinner->window;
+HOT_INLINE void add_lock_entry(Thinner *thinner, const LogEntry *entry, OpenHolds *holds) {
+    BlockWindow *window = &thinner->window;
     int64_t work = add_work(thinner, entry, stratum_of(holds), most_to_share(thinner, holds));
     if (UNLIKELY(window->is_choosing))
         thinner->has_failed |=
@@ -191,7 +191,7 @@ HOT_INLINE void add_lock_entry(Thinner *thinner, const LogEntry *entry, Holds *h
 }
 
 /* A commit that has been thinned comes after its window's lump of work, and takes no room. */
-static void add_other_entry(Thinner *thinner, const LogEntry *entry, const Holds *holds) {
+static void add_other_entry(Thinner *thinner, const LogEntry *entry, const OpenHolds *holds) {
     if (entry->type == LOG_CLOCK) {
         thinner->time = key_of_pair(entry->object, entry->detail);
     } else if (entry->type == LOG_SAMPLE) {
@@ -210,7 +210,7 @@ HOT_INLINE bool is_note(const LogEntry *entry) {
 
 /* A full window stays open for the notes that follow it, and its commit. */
 HOT_INLINE void add_piece(Thinner *thinner, const LogEntry *entries, size_t count) {
-    Window *window = &thinner->window;
+    BlockWindow *window = &thinner->window;
     bool takes_room = !is_note(entries) && !(thinner->thins_again && entries->type == EVENT_COMMIT);
     if (UNLIKELY(window->room_in_block <= 0) && takes_room) {
         if (window->blocks >= factor_of(thinner) || window->commits > UINT32_MAX / 2)
@@ -218,7 +218,7 @@ HOT_INLINE void add_piece(Thinner *thinner, const LogEntry *entries, size_t coun
         begin_block(thinner);
     }
     window->is_open = true;
-    Holds holds;
+    OpenHolds holds;
     holds.count = 0;
     for (const LogEntry *entry = entries; entry < entries + count; entry++)
         if (LIKELY(is_of_lock(entry)))
@@ -239,7 +239,7 @@ HOT_INLINE bool may_be_in_piece(const Thinner *thinner, const LogEntry *entry) {
 HOT_INLINE size_t measure_piece(const Thinner *thinner, const LogEntry *entries, size_t count) {
     if (is_note(entries))
         return thinner->window.is_open || thinner->thins_again;
-    Holds holds;
+    OpenHolds holds;
     holds.count = 0;
     int64_t work_left = thinner->thins_again ? INT64_MAX / 2 : thinner->flood->long_work;
     for (size_t i = 0; i < count; i++) {

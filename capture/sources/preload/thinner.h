@@ -21,13 +21,13 @@ typedef struct {
     int64_t work;      /* to be shared out */
     int64_t long_work; /* between holds, which stays in one lump */
     bool is_open;
-} Window;
+} BlockWindow;
 
 typedef struct {
     const Flood *flood;
     Log kept;
     bool thins_again; /* its input has been thinned before, and is now halved */
-    Window window;
+    BlockWindow window;
     int64_t owed[STRATA];
     uint64_t time;
     uint64_t borders;

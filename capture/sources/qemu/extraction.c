@@ -107,7 +107,7 @@ static KernelStream *stream_below_top(const Extraction *extraction, Context *con
 
 static void add(Extraction *extraction, KernelStream *stream, EventType type, uint32_t subject) {
     const KernelEntry *entry = extraction->entry;
-    Action action = {.subject = subject, entry->site, (uint8_t)type, .cpu = entry->cpu};
+    KernelAction action = {.subject = subject, entry->site, (uint8_t)type, .cpu = entry->cpu};
     need(extraction, !stream || stream_add(stream, action));
 }
 
@@ -142,12 +142,13 @@ static uint32_t object_of_entry(Extraction *extraction, KernelLockSort sort, uin
 }
 
 /* The holder may have passed the lock on, and its hold then ends where it has got to. */
-static void release(Extraction *extraction, Context *context, KernelStream *stream, Action action) {
+static void release(Extraction *extraction, Context *context, KernelStream *stream,
+                    KernelAction action) {
     bool is_others =
         stream == own_stream(extraction, context) && !stream_open_hold(stream, action.subject);
     for (size_t i = 0; is_others && i < extraction->contexts.count; i++) {
         KernelStream *other = own_stream(extraction, extraction->contexts.items[i]);
-        const Action *hold = other ? stream_open_hold(other, action.subject) : NULL;
+        const KernelAction *hold = other ? stream_open_hold(other, action.subject) : NULL;
         if (hold && !(hold->flags & FLAG_TRIED)) {
             stream = other;
             break;
@@ -172,8 +173,9 @@ static void look_for_lock(Extraction *extraction, Context *context, PathFrame *f
         return;
     frame->lock = lock + 1;
     if (releases && stream)
-        release(extraction, context, stream,
-                (Action){.subject = lock, frame->entry.site, EVENT_RELEASE, .cpu = entry->cpu});
+        release(
+            extraction, context, stream,
+            (KernelAction){.subject = lock, frame->entry.site, EVENT_RELEASE, .cpu = entry->cpu});
 }
 
 static void see_access(Extraction *extraction, Context *context) {
@@ -208,12 +210,12 @@ static void leave_lock_routine(Extraction *extraction, KernelStream *stream,
     bool is_shared = role == ROUTINE_ACQUIRE_SHARED || role == ROUTINE_TRY_SHARED;
     bool is_try = role == ROUTINE_TRY || role == ROUTINE_TRY_SHARED;
     extraction->run->objects.items[frame->lock - 1].site = frame->entry.site;
-    need(extraction, stream_acquire(stream, (Action){.subject = frame->lock - 1,
-                                                     frame->entry.site,
-                                                     EVENT_ACQUIRE,
-                                                     extraction->entry->cpu,
-                                                     (is_shared ? FLAG_SHARED : 0) |
-                                                         (is_try ? FLAG_TRIED : 0)}));
+    need(extraction, stream_acquire(stream, (KernelAction){.subject = frame->lock - 1,
+                                                           frame->entry.site,
+                                                           EVENT_ACQUIRE,
+                                                           extraction->entry->cpu,
+                                                           (is_shared ? FLAG_SHARED : 0) |
+                                                               (is_try ? FLAG_TRIED : 0)}));
 }
 
 /* Whenever the sample fills up, every other run goes, and half as many are taken from then on. */
@@ -357,7 +359,7 @@ static void begin_task(Extraction *extraction, Context *context) {
     need(extraction, ARRAY_PUSH(run->tasks, (KernelTask){.number = extraction->entry->site}));
     context->task = extraction->has_failed ? NO_TASK : (uint32_t)run->tasks.count - 1;
     if (context->starter) {
-        Action *start =
+        KernelAction *start =
             &run->tasks.items[context->starter - 1].stream.actions.items[context->start_place];
         start->type = EVENT_SPAWN;
         start->subject = context->task;

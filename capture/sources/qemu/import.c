@@ -25,7 +25,7 @@ static void add_event(KernelImport *import, Event event) {
 }
 
 /* A private line is no object, and so its atomics are only work. */
-static void add_use(KernelImport *import, const Action *action) {
+static void add_use(KernelImport *import, const KernelAction *action) {
     uint32_t object = import->run.objects.items[action->subject].number;
     if (!object) {
         import->work_ns += action->type == EVENT_ATOMIC ? import->atomic_ns : 0;
@@ -40,7 +40,7 @@ static void add_use(KernelImport *import, const Action *action) {
 }
 
 /* One task's wake-ups of another come in order, so one semaphore serves the pair. */
-static void add_wake_up(KernelImport *import, const Action *action) {
+static void add_wake_up(KernelImport *import, const KernelAction *action) {
     const WakeUp *wake_up = &import->run.wake_ups.items[action->subject];
     if (wake_up->is_dropped)
         return;
@@ -49,7 +49,7 @@ static void add_wake_up(KernelImport *import, const Action *action) {
     add_event(import, (Event){.object = semaphore, .type = action->type});
 }
 
-static void add_action(KernelImport *import, const Action *action) {
+static void add_action(KernelImport *import, const KernelAction *action) {
     const KernelTask *tasks = import->run.tasks.items;
     import->work_ns += action->steps * import->step_ns;
     if (action_uses_object(action))

@@ -25,7 +25,7 @@ const KernelSymbol *per_cpu_symbol_of(const KernelRun *run, const KernelSymbols 
     return NULL;
 }
 
-typedef void Visitor(KernelRun *run, uint32_t task, Action *action);
+typedef void Visitor(KernelRun *run, uint32_t task, KernelAction *action);
 
 /* With commit marks, that is what lies between a task's first and its last. */
 static void visit_steady_work(KernelRun *run, Visitor *visit) {
@@ -41,7 +41,7 @@ static void visit_steady_work(KernelRun *run, Visitor *visit) {
     }
 }
 
-static void count_use(KernelRun *run, uint32_t task, Action *action) {
+static void count_use(KernelRun *run, uint32_t task, KernelAction *action) {
     if (action->type != EVENT_ACQUIRE && !action_accesses_line(action))
         return;
     KernelObject *object = &run->objects.items[action->subject];
@@ -80,14 +80,14 @@ static ObjectScope scope_of(const KernelRun *run, const KernelSymbols *symbols,
                : SCOPE_PRIVATE;
 }
 
-static void count_sharing(KernelRun *run, uint32_t task, Action *action) {
+static void count_sharing(KernelRun *run, uint32_t task, KernelAction *action) {
     (void)task;
     run->waits += action->type == EVENT_TAKE;
     if (action->type == EVENT_ATOMIC && !action->site)
         run->shared_user_atomics += run->objects.items[action->subject].scope == SCOPE_SHARED;
 }
 
-static void drop_wait(KernelRun *run, uint32_t task, Action *action) {
+static void drop_wait(KernelRun *run, uint32_t task, KernelAction *action) {
     (void)task;
     if (action->type == EVENT_TAKE)
         run->wake_ups.items[action->subject].is_dropped = true;

@@ -2,9 +2,9 @@
 
 enum { MOST_STEPS_OF_A_ROUND = 100, MOST_ACCESSES_OF_A_ROUND = 4 };
 
-bool stream_add(KernelStream *stream, Action action) {
+bool stream_add(KernelStream *stream, KernelAction action) {
     for (; stream->steps > UINT32_MAX; stream->steps -= UINT32_MAX)
-        if (!ARRAY_PUSH(stream->actions, (Action){UINT32_MAX, .type = EVENT_WORK}))
+        if (!ARRAY_PUSH(stream->actions, (KernelAction){UINT32_MAX, .type = EVENT_WORK}))
             return false;
     action.steps = (uint32_t)stream->steps;
     stream->steps = 0;
@@ -20,7 +20,7 @@ static size_t *find_hold(const KernelStream *stream, uint32_t lock) {
     return NULL;
 }
 
-const Action *stream_open_hold(const KernelStream *stream, uint32_t lock) {
+const KernelAction *stream_open_hold(const KernelStream *stream, uint32_t lock) {
     const size_t *hold = find_hold(stream, lock);
     return hold ? &stream->actions.items[*hold] : NULL;
 }
@@ -29,7 +29,7 @@ static void close_hold(KernelStream *stream, size_t *hold) {
     *hold = stream->open_holds.items[--stream->open_holds.count];
 }
 
-bool stream_acquire(KernelStream *stream, Action acquisition) {
+bool stream_acquire(KernelStream *stream, KernelAction acquisition) {
     size_t *failed = find_hold(stream, acquisition.subject);
     if (failed) {
         stream->actions.items[*failed].type = EVENT_WORK;
@@ -39,7 +39,7 @@ bool stream_acquire(KernelStream *stream, Action acquisition) {
            ARRAY_PUSH(stream->open_holds, stream->actions.count - 1);
 }
 
-bool stream_release(KernelStream *stream, Action release) {
+bool stream_release(KernelStream *stream, KernelAction release) {
     size_t *hold = find_hold(stream, release.subject);
     if (hold)
         close_hold(stream, hold);
@@ -67,7 +67,7 @@ bool stream_end(KernelStream *stream) {
     while (stream->open_holds.count > 0)
         stream->actions.items[stream->open_holds.items[--stream->open_holds.count]].type =
             EVENT_WORK;
-    return stream_add(stream, (Action){.type = EVENT_WORK});
+    return stream_add(stream, (KernelAction){.type = EVENT_WORK});
 }
 
 bool stream_append(KernelStream *stream, KernelStream *part) {

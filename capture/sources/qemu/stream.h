@@ -11,10 +11,10 @@ typedef struct {
     uint8_t type; /* an EventType; EVENT_WORK if it is nothing, or has come to nothing */
     uint8_t cpu;
     uint8_t flags;
-} Action;
+} KernelAction;
 
 typedef struct {
-    ARRAY(Action) actions;
+    ARRAY(KernelAction) actions;
     ARRAY(size_t) open_holds; /* acquisitions, by their place */
     uint64_t steps;           /* since the last action */
     struct {
@@ -25,12 +25,12 @@ typedef struct {
 } KernelStream;
 
 /* Those that return bool fail only if memory runs out. */
-bool stream_add(KernelStream *stream, Action action);
+bool stream_add(KernelStream *stream, KernelAction action);
 
 /* An acquisition counts only if a release follows it, since the routine may have failed. */
-bool stream_acquire(KernelStream *stream, Action acquisition);
-const Action *stream_open_hold(const KernelStream *stream, uint32_t lock); /* or NULL */
-bool stream_release(KernelStream *stream, Action release);
+bool stream_acquire(KernelStream *stream, KernelAction acquisition);
+const KernelAction *stream_open_hold(const KernelStream *stream, uint32_t lock); /* or NULL */
+bool stream_release(KernelStream *stream, KernelAction release);
 
 /* A round of a loop that pauses is spinning, and not work. */
 void stream_pause(KernelStream *stream, uint32_t site);
@@ -43,18 +43,18 @@ bool stream_append(KernelStream *stream, KernelStream *part);
 
 void stream_free(KernelStream *stream);
 
-static inline bool action_accesses_line(const Action *action) {
+static inline bool action_accesses_line(const KernelAction *action) {
     return action->type == EVENT_ATOMIC || action->type == EVENT_WRITE ||
            action->type == EVENT_READ;
 }
 
-static inline bool action_uses_object(const Action *action) {
+static inline bool action_uses_object(const KernelAction *action) {
     return action->type == EVENT_ACQUIRE || action->type == EVENT_RELEASE ||
            action_accesses_line(action);
 }
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): it declares the name */
 #define FOR_EACH_ACTION(action, stream)                                                            \
-    for (Action *action = (stream)->actions.items;                                                 \
+    for (KernelAction *action = (stream)->actions.items;                                           \
          (size_t)(action - (stream)->actions.items) < (stream)->actions.count; action++)
 /* NOLINTEND(bugprone-macro-parentheses) */

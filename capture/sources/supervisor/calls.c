@@ -43,7 +43,7 @@ void let_go_of(Supervisor *supervisor, Process *process, const char *reason) {
     }
 }
 
-static void check_exec(Supervisor *supervisor, Thread *thread) {
+static void check_exec(Supervisor *supervisor, Tracee *thread) {
     const Call *call = &thread->call;
     int folder = call->traits->argument == 0 ? AT_FDCWD : (int)call->asked.arguments[0];
     char name[PATH_MAX / 2];
@@ -64,7 +64,7 @@ static void check_exec(Supervisor *supervisor, Thread *thread) {
 
 /* A traced thread is woken even by the signals that it ignores, and its transfer would end short.
  */
-static void mask_ignored_signals(Thread *thread) {
+static void mask_ignored_signals(Tracee *thread) {
     Call *call = &thread->call;
     if (ptrace(PTRACE_GETSIGMASK, thread->id, sizeof call->own_mask, &call->own_mask) != 0)
         return;
@@ -74,7 +74,7 @@ static void mask_ignored_signals(Thread *thread) {
 }
 
 /* A signal that is no longer ignored must reach the threads that have it masked. */
-static void note_new_handler(const Supervisor *supervisor, const Thread *thread) {
+static void note_new_handler(const Supervisor *supervisor, const Tracee *thread) {
     uint64_t ignored = thread->process->ignored_signals;
     thread->process->knows_ignored_signals = false;
     FOR_EACH_TRACED(other, supervisor)
@@ -88,7 +88,7 @@ static bool is_transfer(CallRole role) {
            role == CALL_ACCEPT || role == CALL_CONNECT;
 }
 
-static void begin_call(Supervisor *supervisor, Thread *thread) {
+static void begin_call(Supervisor *supervisor, Tracee *thread) {
     Call *call = &thread->call;
     CallRole role = call->traits->role;
     uint64_t argument;
@@ -114,7 +114,7 @@ static void begin_call(Supervisor *supervisor, Thread *thread) {
 }
 
 /* The kernel's own routine may make this call too, and must get the real time. */
-static void correct_clock_reading(Supervisor *supervisor, Thread *thread) {
+static void correct_clock_reading(Supervisor *supervisor, Tracee *thread) {
     const Call *call = &thread->call;
     clockid_t clock = (clockid_t)call->asked.arguments[0];
     if (!clock_is_behind(supervisor) ||
@@ -126,7 +126,7 @@ static void correct_clock_reading(Supervisor *supervisor, Thread *thread) {
                  sizeof(struct timespec));
 }
 
-static void note_success(Supervisor *supervisor, Thread *thread) {
+static void note_success(Supervisor *supervisor, Tracee *thread) {
     const uint64_t *arguments = thread->call.asked.arguments;
     CallRole role = thread->call.traits->role;
     if (role == CALL_SIGACTION && arguments[1])
@@ -141,7 +141,7 @@ static void note_success(Supervisor *supervisor, Thread *thread) {
 }
 
 /* It is made again unless a handler runs, so that only the program's own signals show. */
-static bool resume_if_interrupted(Thread *thread) {
+static bool resume_if_interrupted(Tracee *thread) {
     const Call *call = &thread->call;
     long result = call->result;
     bool has_ended_early =
@@ -152,7 +152,7 @@ static bool resume_if_interrupted(Thread *thread) {
     return has_ended_early || would_restart;
 }
 
-static void put_back(Thread *thread) {
+static void put_back(Tracee *thread) {
     Call *call = &thread->call;
     if (call->changed_argument)
         traced_set_argument(thread->id, call->changed_argument - 1,
@@ -162,14 +162,14 @@ static void put_back(Thread *thread) {
     call->is_masked = call->is_active = thread->waits_for_vfork = false;
 }
 
-void calls_note_late_tick(Thread *thread) {
+void calls_note_late_tick(Tracee *thread) {
     if (!is_transfer(thread->call.traits->role))
         return;
     thread->call.is_put_off = true;
     traced_skip_call(thread->id);
 }
 
-static void end_call(Supervisor *supervisor, Thread *thread) {
+static void end_call(Supervisor *supervisor, Tracee *thread) {
     Call *call = &thread->call;
     put_back(thread);
     if (call->is_put_off) {
@@ -184,14 +184,14 @@ static void end_call(Supervisor *supervisor, Thread *thread) {
 }
 
 /* A process that has made itself unreadable keeps timeouts that cannot be mended. */
-static void check_readable(Supervisor *supervisor, Thread *thread) {
+static void check_readable(Supervisor *supervisor, Tracee *thread) {
     if (clock_is_behind(supervisor) && thread->call.traits->form > IN_MILLISECONDS &&
         !thread->timeout.is_set && thread->call.asked.arguments[thread->call.traits->argument] &&
         !thread_read(thread, thread->process->implant, &(char){0}, 1))
         clock_make_true(supervisor);
 }
 
-void calls_take_stop(Supervisor *supervisor, Thread *thread) {
+void calls_take_stop(Supervisor *supervisor, Tracee *thread) {
     static const CallTraits foreign = {.role = CALL_OTHER};
     struct __ptrace_syscall_info stop = {0};
     Call *call = &thread->call;

@@ -4,7 +4,7 @@
  * even in a thread that is behind the others. */
 enum { STEP_NS = 16 };
 
-uint64_t clock_told(const Supervisor *supervisor, const Thread *thread) {
+uint64_t clock_told(const Supervisor *supervisor, const Tracee *thread) {
     const ToldClock *clock = &supervisor->clock;
     if (!clock->lags)
         return real_now() - (clock->shared ? clock->shared->lag_ns : 0);
@@ -65,7 +65,7 @@ void clock_let_go(Supervisor *supervisor) {
 }
 
 /* Readings may have carried it beyond every thread. It goes on from there, and does not wait. */
-void clock_set_for(Supervisor *supervisor, const Thread *thread) {
+void clock_set_for(Supervisor *supervisor, const Tracee *thread) {
     ToldClock *clock = &supervisor->clock;
     if (!clock->lags)
         return;

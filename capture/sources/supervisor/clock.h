@@ -8,7 +8,7 @@
 enum { MOST_LATENESS_NS = 500 * MILLISECOND };
 
 /* No reading so far has been later, and no later one will be earlier. */
-uint64_t clock_told(const Supervisor *supervisor, const Thread *thread);
+uint64_t clock_told(const Supervisor *supervisor, const Tracee *thread);
 
 void clock_begin_lagging(Supervisor *supervisor);
 
@@ -25,7 +25,7 @@ void clock_make_true(Supervisor *supervisor);
 void clock_let_go(Supervisor *supervisor);
 
 /* Just before the thread runs its own code. */
-void clock_set_for(Supervisor *supervisor, const Thread *thread);
+void clock_set_for(Supervisor *supervisor, const Tracee *thread);
 
 /* That time has really passed. */
 void clock_reach(Supervisor *supervisor, uint64_t told);

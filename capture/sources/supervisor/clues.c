@@ -7,7 +7,7 @@
 
 enum { MOST_LANDMARKS = 256, MOST_NAMED_LOCKS = 256, SEARCHES_FOR_A_WAITER = 4 };
 
-void search_for_locks(Supervisor *supervisor, Thread *thread) {
+void search_for_locks(Supervisor *supervisor, Tracee *thread) {
     Sampling *sampler = supervisor->sampler;
     uint64_t began_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     ThreadCopy *copy = sampler_copy(supervisor, thread);
@@ -29,7 +29,7 @@ void search_for_locks(Supervisor *supervisor, Thread *thread) {
     sampler->search_credit_ns -= (double)(clock_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns);
 }
 
-void add_landmark(Supervisor *supervisor, Thread *thread) {
+void add_landmark(Supervisor *supervisor, Tracee *thread) {
     Sampling *sampler = supervisor->sampler;
     RuntimeTask task;
     ThreadSample *sample =
@@ -48,7 +48,7 @@ void add_landmark(Supervisor *supervisor, Thread *thread) {
     keep_sample(sampler, thread, sample);
 }
 
-bool may_be_landmark(const Sampling *sampler, const Thread *thread) {
+bool may_be_landmark(const Sampling *sampler, const Tracee *thread) {
     const Call *call = &thread->call;
     bool is_start = call->asked.number == SYS_clone || call->asked.number == SYS_clone3;
     if (thread->stop != AT_ENTRY)

@@ -43,7 +43,7 @@ static uint32_t module_named(CodeIndex *index, const char *path) {
 }
 
 /* A module's own headers say how far it reaches, with the variables that its file leaves out. */
-static bool measure_module(Thread *thread, Mapping *mapping) {
+static bool measure_module(Tracee *thread, Mapping *mapping) {
     Elf64_Ehdr header;
     Elf64_Phdr parts[32];
     if (!thread_read(thread, mapping->start, &header, sizeof header) ||
@@ -64,7 +64,7 @@ static bool measure_module(Thread *thread, Mapping *mapping) {
 }
 
 /* The JVM has been loaded by the time it starts a thread. */
-static void find_runtime(CodeIndex *index, Thread *thread) {
+static void find_runtime(CodeIndex *index, Tracee *thread) {
     Process *process = thread->process;
     process->knows_runtime = process->threads > 1;
     process->knows_language = true;
@@ -80,7 +80,7 @@ static void find_runtime(CodeIndex *index, Thread *thread) {
 }
 
 /* As in "400000-401000 r-xp 00000000 fd:01 1234   /bin/program". */
-static void add_range(CodeIndex *index, Thread *thread, char *line) {
+static void add_range(CodeIndex *index, Tracee *thread, char *line) {
     Mapping mapping = {.start = strtoull(line, &line, 16)};
     mapping.end = strtoull(line + 1, &line, 16);
     const char *rights = line + 1;
@@ -98,7 +98,7 @@ static void add_range(CodeIndex *index, Thread *thread, char *line) {
     PUSH_OR_FAIL(index->history, thread->process->mappings, mapping);
 }
 
-static void read_mappings(CodeIndex *index, Thread *thread) {
+static void read_mappings(CodeIndex *index, Tracee *thread) {
     char line[2 * sizeof index->modules->path];
     snprintf(line, sizeof line, "/proc/%d/maps", thread->id);
     FILE *ranges = fopen(line, "re");
@@ -111,7 +111,7 @@ static void read_mappings(CodeIndex *index, Thread *thread) {
         fclose(ranges);
 }
 
-void code_refresh(CodeIndex *index, Thread *thread) {
+void code_refresh(CodeIndex *index, Tracee *thread) {
     const Process *process = thread->process;
     if (process->has_new_mappings)
         read_mappings(index, thread);
@@ -159,7 +159,7 @@ static AtomicsSort atomics_in(const InlineChain *chain) {
     return atomics;
 }
 
-static CodePlace place_in_java(CodeIndex *index, Thread *thread, uint64_t address) {
+static CodePlace place_in_java(CodeIndex *index, Tracee *thread, uint64_t address) {
     JavaCode code;
     jvm_find_code(thread->process->jvm, thread, address - 1, &code);
     if (code.sort == JAVA_NONE)
@@ -176,7 +176,7 @@ static CodePlace place_in_java(CodeIndex *index, Thread *thread, uint64_t addres
         .is_profiled = code.is_profiled};
 }
 
-static CodePlace study_place(CodeIndex *index, Thread *thread, uint64_t address) {
+static CodePlace study_place(CodeIndex *index, Tracee *thread, uint64_t address) {
     const Mapping *mapping = mapping_at(thread->process, address - 1);
     if (!mapping || !mapping->module)
         return thread->process->jvm ? place_in_java(index, thread, address)
@@ -206,14 +206,14 @@ static CodePlace *place_with_key(CodeIndex *index, uint64_t key) {
     return index->history->has_failed ? NULL : &index->places.items[number];
 }
 
-CodePlace code_at(CodeIndex *index, Thread *thread, uint64_t address) {
+CodePlace code_at(CodeIndex *index, Tracee *thread, uint64_t address) {
     CodePlace *place = place_with_key(index, scramble(thread->process->image) + address);
     if (place && !place->known_as)
         *place = study_place(index, thread, address);
     return place ? *place : (CodePlace){0};
 }
 
-CodePlace code_of_method(CodeIndex *index, Thread *thread, uint64_t method, uint64_t bytecode) {
+CodePlace code_of_method(CodeIndex *index, Tracee *thread, uint64_t method, uint64_t bytecode) {
     CodePlace *place =
         place_with_key(index, scramble(scramble(thread->process->image) + method) + bytecode);
     if (place && !place->known_as) {

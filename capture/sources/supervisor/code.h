@@ -28,11 +28,11 @@ bool code_open(CodeIndex *index, Observation *observation);
 void code_close(CodeIndex *index);
 
 /* Before the others, at each stop. */
-void code_refresh(CodeIndex *index, Thread *thread);
+void code_refresh(CodeIndex *index, Tracee *thread);
 
 /* Each address here is a return address, or one more than an instruction's. */
-CodePlace code_at(CodeIndex *index, Thread *thread, uint64_t address);
-CodePlace code_of_method(CodeIndex *index, Thread *thread, uint64_t method, uint64_t bytecode);
+CodePlace code_at(CodeIndex *index, Tracee *thread, uint64_t address);
+CodePlace code_of_method(CodeIndex *index, Tracee *thread, uint64_t method, uint64_t bytecode);
 uint64_t code_named(CodeIndex *index, const char *name);
 
 /* Gives the sample the mapping that the address is in, if there is one. */

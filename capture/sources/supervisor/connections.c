@@ -9,7 +9,7 @@
 enum { NOT_SERVED, SERVED, HAS_REQUEST, MOST_DESCRIPTORS = 1 << 20 };
 
 /* A port, or the hash of a path; 0 for any other address. */
-static uint64_t key_of_address(Thread *thread) {
+static uint64_t key_of_address(Tracee *thread) {
     uint64_t at = thread->call.asked.arguments[1];
     struct sockaddr_in start = {0};
     struct sockaddr_un local;
@@ -32,7 +32,7 @@ static void note_accepted(Supervisor *supervisor, Process *process, size_t descr
     process->served.items[descriptor] = SERVED;
 }
 
-static void note_transfer(Supervisor *supervisor, Thread *thread, uint8_t *state) {
+static void note_transfer(Supervisor *supervisor, Tracee *thread, uint8_t *state) {
     Connections *connections = &supervisor->connections;
     CallRole role = thread->call.traits->role;
     if (role == CALL_CLOSE) {
@@ -49,7 +49,7 @@ static void note_transfer(Supervisor *supervisor, Thread *thread, uint8_t *state
     }
 }
 
-void connections_note_call(Supervisor *supervisor, Thread *thread) {
+void connections_note_call(Supervisor *supervisor, Tracee *thread) {
     Connections *connections = &supervisor->connections;
     const Call *call = &thread->call;
     Process *process = thread->process;

@@ -4,4 +4,4 @@
 #include "capture/sources/supervisor/state.h"
 
 /* For each call that has ended. */
-void connections_note_call(Supervisor *supervisor, Thread *thread);
+void connections_note_call(Supervisor *supervisor, Tracee *thread);

@@ -116,7 +116,7 @@ void sampler_close(Sampling *sampler) {
     free(sampler);
 }
 
-ThreadCopy *sampler_copy(Supervisor *supervisor, Thread *thread) {
+ThreadCopy *sampler_copy(Supervisor *supervisor, Tracee *thread) {
     Sampling *sampler = supervisor->sampler;
     Registers registers;
     if (!traced_registers(thread->id, &registers) || !events_number(supervisor, thread))

@@ -8,7 +8,7 @@
 #include "capture/sources/supervisor/threads.h"
 
 /* Threads whose names differ only in their numbers are taken to be alike. */
-static void name_thread(History *history, const Thread *thread) {
+static void name_thread(History *history, const Tracee *thread) {
     char letters[sizeof thread->name] = "";
     for (size_t from = 0, to = 0; thread->name[from]; from++)
         if (!isdigit((unsigned char)thread->name[from]))
@@ -21,7 +21,7 @@ static void name_thread(History *history, const Thread *thread) {
         thread_at(history, thread->number)->routine = (uint32_t)hash_text(letters) / 2 + is_apart;
 }
 
-uint32_t events_number(Supervisor *supervisor, Thread *thread) {
+uint32_t events_number(Supervisor *supervisor, Tracee *thread) {
     History *history = supervisor->history;
     if (!supervisor->is_in_step || history->has_failed)
         return 0;
@@ -38,7 +38,7 @@ static void add_numbered(Supervisor *supervisor, uint32_t number, Event event) {
     history_add_event(supervisor->history, number, event);
 }
 
-void events_add(Supervisor *supervisor, Thread *thread, Event event) {
+void events_add(Supervisor *supervisor, Tracee *thread, Event event) {
     uint32_t number = events_number(supervisor, thread);
     event.work = (uint32_t)sooner_of(thread->unwritten_ns, UINT32_MAX);
     thread->unwritten_ns = 0;
@@ -46,18 +46,18 @@ void events_add(Supervisor *supervisor, Thread *thread, Event event) {
         add_numbered(supervisor, number, event);
 }
 
-void events_work(Supervisor *supervisor, Thread *thread, uint64_t ns) {
+void events_work(Supervisor *supervisor, Tracee *thread, uint64_t ns) {
     thread->since_wake_ns += ns;
     supervisor->hurried_ns += thread->is_hurried ? ns : 0;
     if ((thread->unwritten_ns += ns) > SECOND)
         events_add(supervisor, thread, (Event){.type = EVENT_WORK});
 }
 
-void events_link(Supervisor *supervisor, uint32_t cause, Thread *waiter, uint16_t flags) {
+void events_link(Supervisor *supervisor, uint32_t cause, Tracee *waiter, uint16_t flags) {
     if (!cause || cause == waiter->number || !events_number(supervisor, waiter))
         return;
     Event signal = {.detail = ++supervisor->last_wake, .type = EVENT_SIGNAL};
-    Thread *living = supervisor->runner && supervisor->runner->number == cause
+    Tracee *living = supervisor->runner && supervisor->runner->number == cause
                          ? supervisor->runner
                          : supervisor->threads;
     while (living && living->number != cause)
@@ -70,7 +70,7 @@ void events_link(Supervisor *supervisor, uint32_t cause, Thread *waiter, uint16_
     events_add(supervisor, waiter, (Event){0, word, signal.detail, EVENT_WAIT_END, .flags = flags});
 }
 
-void events_spawn(Supervisor *supervisor, Thread *parent, Thread *child) {
+void events_spawn(Supervisor *supervisor, Tracee *parent, Tracee *child) {
     memcpy(child->name, parent->name, sizeof child->name);
     child->clock = parent->clock + WAKE_NS;
     child->is_new = true;
@@ -82,7 +82,7 @@ void events_spawn(Supervisor *supervisor, Thread *parent, Thread *child) {
     supervisor->has_woken = true;
 }
 
-static void close_thread(Supervisor *supervisor, Thread *thread, bool was_cut_off) {
+static void close_thread(Supervisor *supervisor, Tracee *thread, bool was_cut_off) {
     if ((!thread->number && !thread->unwritten_ns) || !events_number(supervisor, thread))
         return;
     events_add(supervisor, thread, (Event){.type = EVENT_WORK});
@@ -92,12 +92,12 @@ static void close_thread(Supervisor *supervisor, Thread *thread, bool was_cut_of
         runtime_task_of(thread) != TASK_NONE;
 }
 
-void events_end_thread(Supervisor *supervisor, Thread *thread) {
+void events_end_thread(Supervisor *supervisor, Tracee *thread) {
     close_thread(supervisor, thread,
                  !thread->call.is_active || thread->call.traits->role != CALL_EXIT);
 }
 
-void events_cut_off(Supervisor *supervisor, Thread *thread) {
+void events_cut_off(Supervisor *supervisor, Tracee *thread) {
     thread_kernel_state(thread);
     close_thread(supervisor, thread, true);
 }

@@ -17,7 +17,7 @@ void holds_free(Holds *holds) {
 
 /* A word may count its waiters or its readers too. A take from 0 does not show which bits those
  * are, but a flag is small and an owner is large. */
-static void learn_take(WatchedLock *lock, const Thread *thread, Touch take) {
+static void learn_take(WatchedLock *lock, const Tracee *thread, Touch take) {
     const uint64_t low_byte = 0xff;
     const uint64_t two_states = take.after < 4 ? 3 : 0; /* held, and held with sleepers */
     if (thread->process->is_go && take.size == sizeof(uint32_t) && (take.after & GO_MUTEX_LOCKED))
@@ -36,7 +36,7 @@ static void learn_take(WatchedLock *lock, const Thread *thread, Touch take) {
     }
 }
 
-bool holds_watch(Holds *holds, const Thread *thread, Touch take) {
+bool holds_watch(Holds *holds, const Tracee *thread, Touch take) {
     if (take.size > sizeof take.after || !(take.after & ~take.before) ||
         (take.before != 0 && take.size == 8 && (take.before & 1)))
         return false;
@@ -62,7 +62,7 @@ static bool is_trusted(const WatchedLock *lock) {
     return lock->is_shared && lock->own_releases > 4 * lock->other_releases + 1;
 }
 
-bool holds_know_take(const Thread *thread, Touch touch) {
+bool holds_know_take(const Tracee *thread, Touch touch) {
     const Holds *holds = thread->supervisor->holds;
     for (const WatchedLock *lock = holds->locks; lock < holds->locks + MOST_WATCHED; lock++)
         if (lock->image == thread->process->image && lock->address == touch.address &&
@@ -71,16 +71,16 @@ bool holds_know_take(const Thread *thread, Touch touch) {
     return false;
 }
 
-static uint64_t key_of_code(const Thread *thread, uint64_t pc) {
+static uint64_t key_of_code(const Tracee *thread, uint64_t pc) {
     return scramble(thread->process->image) + pc;
 }
 
-void holds_learn_release(Holds *holds, const Thread *thread, uint64_t pc) {
+void holds_learn_release(Holds *holds, const Tracee *thread, uint64_t pc) {
     number_map_add(&holds->releases, key_of_code(thread, pc));
     holds->bursts_since_take = 0;
 }
 
-void holds_learn_from(Holds *holds, const Thread *thread, const Burst *burst) {
+void holds_learn_from(Holds *holds, const Tracee *thread, const Burst *burst) {
     const SampledAccess *end = burst->accesses + burst->access_count;
     holds->bursts_since_take++;
     for (const SampledAccess *take = burst->accesses; take < end; take++) {
@@ -95,7 +95,7 @@ void holds_learn_from(Holds *holds, const Thread *thread, const Burst *burst) {
 }
 
 /* A goroutine takes its own locks along from thread to thread. */
-static uint64_t user_of(const Thread *thread) {
+static uint64_t user_of(const Tracee *thread) {
     Registers registers;
     return thread->process->is_go && traced_registers(thread->id, &registers)
                ? registers.general[R14]
@@ -103,14 +103,14 @@ static uint64_t user_of(const Thread *thread) {
 }
 
 /* One look may find the runtime at work for the holder. */
-static void check_holder(WatchedLock *lock, const Thread *thread, uint64_t value) {
+static void check_holder(WatchedLock *lock, const Tracee *thread, uint64_t value) {
     bool is_handed_on = lock->mask & value & GO_MUTEX_STARVES;
     lock->looks_by_others =
         is_handed_on || user_of(thread) == lock->user ? 0 : lock->looks_by_others + 1;
     lock->holder = lock->looks_by_others > 1 ? 0 : lock->holder;
 }
 
-static void note_value(Holds *holds, WatchedLock *lock, const Thread *thread, uint64_t value) {
+static void note_value(Holds *holds, WatchedLock *lock, const Tracee *thread, uint64_t value) {
     bool is_held = value & lock->mask;
     if (is_held && !lock->is_held) {
         lock->user = user_of(thread);
@@ -130,7 +130,7 @@ static void note_value(Holds *holds, WatchedLock *lock, const Thread *thread, ui
 }
 
 /* Reading stops at the first word that is no longer there. */
-void holds_look(Supervisor *supervisor, Thread *thread) {
+void holds_look(Supervisor *supervisor, Tracee *thread) {
     Holds *holds = supervisor->holds;
     WatchedLock *locks[MOST_WATCHED];
     uint64_t values[MOST_WATCHED] = {0};
@@ -156,17 +156,17 @@ void holds_look(Supervisor *supervisor, Thread *thread) {
     }
 }
 
-static bool is_holder(const WatchedLock *lock, const Thread *thread) {
+static bool is_holder(const WatchedLock *lock, const Tracee *thread) {
     return lock->image == thread->process->image && lock->holder == thread->id;
 }
 
-void holds_add_to_sample(const Holds *holds, const Thread *thread, ThreadSample *sample) {
+void holds_add_to_sample(const Holds *holds, const Tracee *thread, ThreadSample *sample) {
     for (const WatchedLock *lock = holds->locks; lock < holds->locks + MOST_WATCHED; lock++)
         if (is_holder(lock, thread) && is_trusted(lock) && sample->held_count < MOST_HELD_WORDS)
             sample->held[sample->held_count++] = (HeldLock){lock->address, .was_waited_for = true};
 }
 
-static bool is_about_to_release(Supervisor *supervisor, Thread *thread) {
+static bool is_about_to_release(Supervisor *supervisor, Tracee *thread) {
     ThreadCopy *copy = sampler_copy(supervisor, thread);
     for (int step = 0; copy && step < STEPS_OF_A_SHORT_HOLD && copy_step(copy) < STEP_PAUSED;
          step++) {
@@ -181,7 +181,7 @@ static bool is_about_to_release(Supervisor *supervisor, Thread *thread) {
     return false;
 }
 
-bool holds_keep_turn(Supervisor *supervisor, Thread *thread, uint64_t held_ns) {
+bool holds_keep_turn(Supervisor *supervisor, Tracee *thread, uint64_t held_ns) {
     Holds *holds = supervisor->holds;
     bool holds_one = false;
     holds_look(supervisor, thread);

@@ -29,19 +29,19 @@ struct Holds {
 void holds_free(Holds *holds);
 
 /* Returns whether the lock is a new one. */
-bool holds_watch(Holds *holds, const Thread *thread, Touch take);
+bool holds_watch(Holds *holds, const Tracee *thread, Touch take);
 
 /* Whether the access takes a lock that is watched, and is known to be shared. */
-bool holds_know_take(const Thread *thread, Touch touch);
+bool holds_know_take(const Tracee *thread, Touch touch);
 
-void holds_learn_release(Holds *holds, const Thread *thread, uint64_t pc);
-void holds_learn_from(Holds *holds, const Thread *thread, const Burst *burst);
+void holds_learn_release(Holds *holds, const Tracee *thread, uint64_t pc);
+void holds_learn_from(Holds *holds, const Tracee *thread, const Burst *burst);
 
 /* Whatever has been taken since the last look is the thread's. */
-void holds_look(Supervisor *supervisor, Thread *thread);
+void holds_look(Supervisor *supervisor, Tracee *thread);
 
 /* After a look. */
-void holds_add_to_sample(const Holds *holds, const Thread *thread, ThreadSample *sample);
+void holds_add_to_sample(const Holds *holds, const Tracee *thread, ThreadSample *sample);
 
 /* For a turn that is over, and has gone on for so long since. */
-bool holds_keep_turn(Supervisor *supervisor, Thread *thread, uint64_t held_ns);
+bool holds_keep_turn(Supervisor *supervisor, Tracee *thread, uint64_t held_ns);

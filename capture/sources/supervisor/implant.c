@@ -75,7 +75,7 @@ void implant_free(Implant *implant) {
 }
 
 typedef struct {
-    Thread *thread;
+    Tracee *thread;
     uint64_t instruction;
     bool was_told_to_stop;
     uint64_t entry_ns, exit_ns; /* of CPU time, on the way to the last call's two stops */
@@ -153,7 +153,7 @@ static uint64_t map_pages(const Implant *implant, Injection *injection, uint64_t
     return address > 0 ? (uint64_t)address : 0;
 }
 
-static uint64_t find_vdso(const Thread *thread) {
+static uint64_t find_vdso(const Tracee *thread) {
     Elf64_auxv_t entries[64] = {0};
     read_kernel_file((char *)entries, sizeof entries, "/proc/%d/auxv", thread->id);
     for (size_t i = 0; i < COUNT_OF(entries); i++)
@@ -163,7 +163,7 @@ static uint64_t find_vdso(const Thread *thread) {
 }
 
 /* Every runtime finds the kernel's routines by their symbols, so only those have to change. */
-static bool redirect_routines(const Implant *implant, const Thread *thread) {
+static bool redirect_routines(const Implant *implant, const Tracee *thread) {
     const Process *process = thread->process;
     return ptrace(PTRACE_POKEDATA, thread->id, IN_IMPLANT(process, true_clock),
                   process->vdso + implant->clock_routine) == 0 &&
@@ -173,7 +173,7 @@ static bool redirect_routines(const Implant *implant, const Thread *thread) {
                   process->implant + CPU_STUB_AT - process->vdso) == 0;
 }
 
-bool implant_insert(Supervisor *supervisor, Thread *thread) {
+bool implant_insert(Supervisor *supervisor, Tracee *thread) {
     const Implant *implant = supervisor->implant;
     Process *process = thread->process;
     uint64_t own_mask;

@@ -30,6 +30,6 @@ Implant *implant_new(void);
 void implant_free(Implant *implant);
 
 /* For a thread that is leaving an exec. The first time, it also measures the tolls. */
-bool implant_insert(Supervisor *supervisor, Thread *thread);
+bool implant_insert(Supervisor *supervisor, Tracee *thread);
 
 #define IN_IMPLANT(process, member) ((process)->implant + offsetof(ImplantPages, member))

@@ -56,7 +56,7 @@ static const struct { const char *type, *field; } FIELDS[] = {EACH_FIELD(DESCRIB
 
 struct Jvm {
     Arena *arena;
-    Thread *thread;               /* that is being looked at */
+    Tracee *thread;               /* that is being looked at */
     uint64_t places[FIELD_COUNT]; /* an offset, a size, or a static field's address */
     bool has[FIELD_COUNT];
     uint64_t version;
@@ -128,7 +128,7 @@ static void read_sizes(const TableReader *reader) {
     }
 }
 
-Jvm *jvm_open(Symbols *symbols, Thread *thread, const Mapping *library) {
+Jvm *jvm_open(Symbols *symbols, Tracee *thread, const Mapping *library) {
     Jvm found = {symbols->arena, .thread = thread};
     TableReader reader = {&found, symbols, library};
     read_fields(&reader);
@@ -220,7 +220,7 @@ static Symbol name_method(const Jvm *jvm, uint64_t constant, uint64_t bytecode) 
                     file ? line_of(jvm, constant, bytecode) : 0, is_library(class_name)};
 }
 
-Symbol jvm_find_method(Jvm *jvm, Thread *thread, uint64_t method, uint64_t bytecode) {
+Symbol jvm_find_method(Jvm *jvm, Tracee *thread, uint64_t method, uint64_t bytecode) {
     jvm->thread = thread;
     uint64_t constant = field_of(jvm, method, METHOD_CONSTANT, 8);
     return name_method(jvm, constant, bytecode - constant - jvm->places[METHOD_SIZE]);
@@ -308,7 +308,7 @@ static void name_compiled(const Jvm *jvm, uint64_t blob, uint64_t address, Inlin
                                .count = 1};
 }
 
-void jvm_find_code(Jvm *jvm, Thread *thread, uint64_t address, JavaCode *code) {
+void jvm_find_code(Jvm *jvm, Tracee *thread, uint64_t address, JavaCode *code) {
     jvm->thread = thread;
     uint64_t blob = find_blob(jvm, address);
     char name[LONGEST_NAME];
@@ -344,7 +344,7 @@ bool jvm_has_taken_monitor(Jvm *jvm, const ThreadCopy *copy) {
     return touch.before == 0 && touch.after == owner;
 }
 
-bool jvm_has_object_at(Jvm *jvm, Thread *thread, uint64_t address) {
+bool jvm_has_object_at(Jvm *jvm, Tracee *thread, uint64_t address) {
     jvm->thread = thread;
     if (jvm->objects[1] == 0)
         thread_read(thread, field_of(jvm, 0, OBJECTS, 8) + jvm->places[OBJECTS_RANGE], jvm->objects,

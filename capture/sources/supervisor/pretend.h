@@ -4,10 +4,10 @@
 #include "capture/sources/supervisor/state.h"
 
 /* Gives the call's result. Returns false if the real call has to do. */
-bool pretend_call(Supervisor *supervisor, Thread *thread, long *result);
+bool pretend_call(Supervisor *supervisor, Tracee *thread, long *result);
 
 /* For the thread's turn. */
-void pretend_cpu(Supervisor *supervisor, const Thread *thread);
+void pretend_cpu(Supervisor *supervisor, const Tracee *thread);
 
 /* Returns whether the call's path is to be replaced by that. */
-bool pretend_path(Supervisor *supervisor, Thread *thread, uint64_t *argument);
+bool pretend_path(Supervisor *supervisor, Tracee *thread, uint64_t *argument);

@@ -9,8 +9,8 @@
 #include "capture/sources/supervisor/threads.h"
 
 /* With no memory to follow it, it can only be let go of. */
-static Thread *find_or_add(Supervisor *supervisor, pid_t id) {
-    Thread *thread = thread_find(supervisor, id);
+static Tracee *find_or_add(Supervisor *supervisor, pid_t id) {
+    Tracee *thread = thread_find(supervisor, id);
     if (thread || (thread = thread_add(supervisor, id)))
         return thread;
     if (supervisor->history)
@@ -21,9 +21,9 @@ static Thread *find_or_add(Supervisor *supervisor, pid_t id) {
 }
 
 /* Its first stop may be reported before its parent's, or after. */
-static void take_child(Supervisor *supervisor, Thread *parent, pid_t id) {
+static void take_child(Supervisor *supervisor, Tracee *parent, pid_t id) {
     bool has_stopped = thread_find(supervisor, id);
-    Thread *child = has_stopped || thread_exists(id) ? find_or_add(supervisor, id) : NULL;
+    Tracee *child = has_stopped || thread_exists(id) ? find_or_add(supervisor, id) : NULL;
     if (!child)
         return;
     if (child->process != parent->process)
@@ -35,7 +35,7 @@ static void take_child(Supervisor *supervisor, Thread *parent, pid_t id) {
 }
 
 /* A parent that is killed never reports its last child. */
-static void take_death(Supervisor *supervisor, Thread *thread) {
+static void take_death(Supervisor *supervisor, Tracee *thread) {
     events_end_thread(supervisor, thread);
     thread->state = THREAD_DEAD;
     FOR_EACH_TRACED(orphan, supervisor)
@@ -44,8 +44,8 @@ static void take_death(Supervisor *supervisor, Thread *thread) {
 }
 
 /* Whichever thread makes an exec becomes the leader, and the old leader goes without a report. */
-static Thread *take_exec(Supervisor *supervisor, Thread *leader, pid_t former_id) {
-    Thread *thread = thread_find(supervisor, former_id);
+static Tracee *take_exec(Supervisor *supervisor, Tracee *leader, pid_t former_id) {
+    Tracee *thread = thread_find(supervisor, former_id);
     if (thread && thread != leader) {
         take_death(supervisor, leader);
         thread_change_id(thread, leader->id);
@@ -54,7 +54,7 @@ static Thread *take_exec(Supervisor *supervisor, Thread *leader, pid_t former_id
     return thread ? thread : leader;
 }
 
-static void take_stop(Supervisor *supervisor, Thread *thread, int status) {
+static void take_stop(Supervisor *supervisor, Tracee *thread, int status) {
     int event = status >> 16;
     unsigned long other = 0;
     if (event != 0 && event != PTRACE_EVENT_STOP)
@@ -76,7 +76,7 @@ static void take_stop(Supervisor *supervisor, Thread *thread, int status) {
 }
 
 static void take_report(Supervisor *supervisor, pid_t id, int status) {
-    Thread *thread = WIFSTOPPED(status) ? find_or_add(supervisor, id) : thread_find(supervisor, id);
+    Tracee *thread = WIFSTOPPED(status) ? find_or_add(supervisor, id) : thread_find(supervisor, id);
     if (thread && WIFSTOPPED(status))
         take_stop(supervisor, thread, status);
     else if (thread)
@@ -87,12 +87,12 @@ static void take_report(Supervisor *supervisor, pid_t id, int status) {
 
 /* The time that a thread takes to end can only be read before it is reaped. */
 static pid_t next_to_report(Supervisor *supervisor) {
-    Thread *runner = supervisor->runner;
+    Tracee *runner = supervisor->runner;
     siginfo_t report = {0};
     if (!runner || !runner->call.is_active || runner->call.traits->role != CALL_EXIT)
         return -1;
     waitid(P_ALL, 0, &report, WEXITED | WNOHANG | WNOWAIT | __WALL);
-    Thread *thread = thread_find(supervisor, report.si_pid);
+    Tracee *thread = thread_find(supervisor, report.si_pid);
     if (thread && thread->process == runner->process)
         supervisor->exit_ns = later_of(supervisor->exit_ns, thread_take_cpu_ns(thread));
     return report.si_pid;
@@ -114,7 +114,7 @@ bool reports_await(Supervisor *supervisor, uint64_t patience_ns) {
 }
 
 /* A call that has been changed must end first. */
-void thread_resume(Supervisor *supervisor, Thread *thread) {
+void thread_resume(Supervisor *supervisor, Tracee *thread) {
     bool is_changed =
         thread->call.is_active && (thread->call.changed_argument || thread->call.is_masked ||
                                    thread->call.is_put_off || thread->call.is_answered);

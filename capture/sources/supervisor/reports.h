@@ -10,4 +10,4 @@ bool reports_collect(Supervisor *supervisor);
 bool reports_await(Supervisor *supervisor, uint64_t patience_ns);
 
 /* It is then away; or dead to the supervisor, if its process is leaving. */
-void thread_resume(Supervisor *supervisor, Thread *thread);
+void thread_resume(Supervisor *supervisor, Tracee *thread);

@@ -49,11 +49,11 @@ static RuntimeTask find_task(const TaskRule *rules, size_t count, const char *na
     return TASK_NONE;
 }
 
-RuntimeTask runtime_task_of(const Thread *thread) {
+RuntimeTask runtime_task_of(const Tracee *thread) {
     return thread->process->jvm ? find_task(THREADS, COUNT_OF(THREADS), thread->name) : TASK_NONE;
 }
 
-uint32_t runtime_count_like_compilers(const Thread *thread) {
+uint32_t runtime_count_like_compilers(const Tracee *thread) {
     uint32_t count = 1;
     if (runtime_task_of(thread) != TASK_COMPILING)
         return count;

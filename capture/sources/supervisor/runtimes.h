@@ -15,11 +15,11 @@ typedef enum {
 } RuntimeTask;
 
 /* Java's threads say it by their names. */
-RuntimeTask runtime_task_of(const Thread *thread);
+RuntimeTask runtime_task_of(const Tracee *thread);
 
 /* Those that are at work beside it, and itself; or 1. A JVM on few CPUs has only one of each sort,
  * and compiles that much less. */
-uint32_t runtime_count_like_compilers(const Thread *thread);
+uint32_t runtime_count_like_compilers(const Tracee *thread);
 
 RuntimeTask runtime_task_in(const char *routine);
 

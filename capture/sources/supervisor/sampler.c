@@ -9,15 +9,15 @@ enum { SHORT_RUN_NS = 30 * MICROSECOND };
 
 enum { TICKS_TO_FORGET_SPIN = 64 };
 
-void sampler_begin_turn(Supervisor *supervisor, Thread *thread) {
+void sampler_begin_turn(Supervisor *supervisor, Tracee *thread) {
     note_moving_on(supervisor->sampler, thread);
 }
 
-static bool is_to_be_made_again(const Thread *thread) {
+static bool is_to_be_made_again(const Tracee *thread) {
     return thread->stop == AT_EXIT && thread->call.result < -255;
 }
 
-void sampler_before_run(Supervisor *supervisor, Thread *thread) {
+void sampler_before_run(Supervisor *supervisor, Tracee *thread) {
     if (is_to_be_made_again(thread))
         return;
     Sampling *sampler = supervisor->sampler;
@@ -38,7 +38,7 @@ uint64_t sampler_shorten_tick(const Sampling *sampler, uint64_t ns) {
 
 /* A look is dear in a large program. A spinner stays in its frame, and Go's own spins end in a
  * moment. */
-static bool may_spin(const Sampling *sampler, Thread *thread, const ThreadCopy *copy) {
+static bool may_spin(const Sampling *sampler, Tracee *thread, const ThreadCopy *copy) {
     enum { FRAME_BYTES = 256 };
     uint64_t moved = copy->registers.general[SP] - thread->spinner.stack_pointer;
     thread->spinner.stack_pointer = copy->registers.general[SP];
@@ -48,7 +48,7 @@ static bool may_spin(const Sampling *sampler, Thread *thread, const ThreadCopy *
 }
 
 /* A thread that does next to nothing between yields is waiting too. */
-static uint64_t look_for_spin(Supervisor *supervisor, Thread *thread, uint64_t ns, bool yields) {
+static uint64_t look_for_spin(Supervisor *supervisor, Tracee *thread, uint64_t ns, bool yields) {
     Sampling *sampler = supervisor->sampler;
     bool is_idle_yield = yields && ns < (uint64_t)5 * MICROSECOND;
     bool is_worth_a_look = !yields || (thread->spinner.sightings == 1 && !thread->process->is_go);
@@ -74,7 +74,7 @@ static uint64_t without_searching(Sampling *sampler, uint64_t ns) {
     return ns - searching_ns;
 }
 
-uint64_t sampler_after_run(Supervisor *supervisor, Thread *thread, uint64_t ns, bool yields) {
+uint64_t sampler_after_run(Supervisor *supervisor, Tracee *thread, uint64_t ns, bool yields) {
     enum { NEAR_NS = 10 * MICROSECOND };
     Sampling *sampler = supervisor->sampler;
     if (thread->state != THREAD_READY)
@@ -96,7 +96,7 @@ uint64_t sampler_after_run(Supervisor *supervisor, Thread *thread, uint64_t ns, 
     return without_searching(sampler, ns) / runtime_count_like_compilers(thread);
 }
 
-void sampler_before_call(Supervisor *supervisor, Thread *thread) {
+void sampler_before_call(Supervisor *supervisor, Tracee *thread) {
     Sampling *sampler = supervisor->sampler;
     note_moving_on(sampler, thread);
     thread->sleep_count += thread->call.traits->role == CALL_SLEEP;
@@ -107,7 +107,7 @@ void sampler_before_call(Supervisor *supervisor, Thread *thread) {
     }
 }
 
-void sampler_after_call(Supervisor *supervisor, Thread *thread, uint64_t ns) {
+void sampler_after_call(Supervisor *supervisor, Tracee *thread, uint64_t ns) {
     Sampling *sampler = supervisor->sampler;
     RuntimeTask task;
     /* Go may be handing a lock to a goroutine that this thread will run, or take after a nap. */

@@ -7,7 +7,7 @@
 /* Of the program's own time, the most that bursts may take, and searches for contended locks. */
 static const double BURSTS_SHARE = 0.2, SEARCHES_SHARE = 0.05;
 
-ThreadSample *begin_sample(Sampling *sampler, Thread *thread, RuntimeTask *task) {
+ThreadSample *begin_sample(Sampling *sampler, Tracee *thread, RuntimeTask *task) {
     if (sampler->sample_count == SAMPLE_ROOM)
         return NULL;
     ThreadSample *sample = &sampler->samples[sampler->sample_count];
@@ -18,13 +18,13 @@ ThreadSample *begin_sample(Sampling *sampler, Thread *thread, RuntimeTask *task)
     return sample;
 }
 
-void keep_sample(Sampling *sampler, Thread *thread, const ThreadSample *sample) {
+void keep_sample(Sampling *sampler, Tracee *thread, const ThreadSample *sample) {
     sampler->sample_count++;
     profile_add(sampler->profile, thread->number, thread->unwritten_ns, sample, 0);
 }
 
 static uint64_t translate(Sampling *sampler, ThreadSample *sample, uint64_t address) {
-    Thread *thread = thread_of(sampler->copy);
+    Tracee *thread = thread_of(sampler->copy);
     uint64_t known_as = address ? code_at(&sampler->code, thread, address).known_as : 0;
     code_add_mapping(thread->process, sample, known_as);
     return known_as;
@@ -33,7 +33,7 @@ static uint64_t translate(Sampling *sampler, ThreadSample *sample, uint64_t addr
 /* Threads do contend for the JVM's counters, but only until it has compiled their code. That takes
  * no longer for it, so a replay must not slow all the work that was done meanwhile. */
 static bool is_for_profiling(const ThreadCopy *copy, const SampledAccess *access) {
-    Thread *thread = thread_of(copy);
+    Tracee *thread = thread_of(copy);
     return thread->process->jvm && access->sort != ACCESS_ATOMIC &&
            place_of(copy, access->pc).is_profiled &&
            !jvm_has_object_at(thread->process->jvm, thread, access->address);
@@ -72,7 +72,7 @@ uint32_t keep_accesses(Sampling *sampler, ThreadSample *sample, uint32_t *count)
     return first;
 }
 
-static void add_burst(Supervisor *supervisor, Thread *thread, ThreadSample *sample) {
+static void add_burst(Supervisor *supervisor, Tracee *thread, ThreadSample *sample) {
     enum { FIRST_DELAY_NS = 20 * MICROSECOND };
     Sampling *sampler = supervisor->sampler;
     Burst *burst = &sampler->burst;
@@ -104,7 +104,7 @@ double draw_next_sample(Supervisor *supervisor) {
     return ns;
 }
 
-void sample_code(Supervisor *supervisor, Thread *thread, double ns) {
+void sample_code(Supervisor *supervisor, Tracee *thread, double ns) {
     Sampling *sampler = supervisor->sampler;
     RuntimeTask task;
     ThreadSample *sample = begin_sample(sampler, thread, &task);
@@ -120,14 +120,14 @@ void sample_code(Supervisor *supervisor, Thread *thread, double ns) {
     keep_sample(sampler, thread, sample);
 }
 
-void note_moving_on(Sampling *sampler, Thread *thread) {
+void note_moving_on(Sampling *sampler, Tracee *thread) {
     ThreadSample *last = thread->last_sample;
     if (last)
         last->later_beside = sampler->sample_count - 1 - (uint32_t)(last - sampler->samples);
     thread->last_sample = sampler->following.sample = NULL;
 }
 
-void pay_sample(Supervisor *supervisor, Thread *thread) {
+void pay_sample(Supervisor *supervisor, Tracee *thread) {
     ThreadCopy *copy = sampler_copy(supervisor, thread);
     if (!copy)
         return;
@@ -142,7 +142,7 @@ void pay_sample(Supervisor *supervisor, Thread *thread) {
     sample_code(supervisor, thread, thread->owed_ns);
 }
 
-void look_again(Supervisor *supervisor, Thread *thread, uint64_t ns) {
+void look_again(Supervisor *supervisor, Tracee *thread, uint64_t ns) {
     Sampling *sampler = supervisor->sampler;
     ThreadSample *sample = sampler->following.sample;
     sampler->following.sample = NULL;

@@ -30,7 +30,7 @@ struct Sampling {
 };
 
 /* The copy's hooks find the supervisor through its thread. */
-static inline Thread *thread_of(const ThreadCopy *copy) {
+static inline Tracee *thread_of(const ThreadCopy *copy) {
     return copy->memory.thread;
 }
 
@@ -40,9 +40,9 @@ CodePlace place_of(const ThreadCopy *copy, uint64_t pc);
 /* samples.c. Each that takes a sample needs a copy of the thread. */
 
 /* It is only kept once it is counted. NULL if there is no room. */
-ThreadSample *begin_sample(Sampling *sampler, Thread *thread, RuntimeTask *task);
+ThreadSample *begin_sample(Sampling *sampler, Tracee *thread, RuntimeTask *task);
 
-void keep_sample(Sampling *sampler, Thread *thread, const ThreadSample *sample);
+void keep_sample(Sampling *sampler, Tracee *thread, const ThreadSample *sample);
 
 /* Returns where they are. */
 uint32_t keep_accesses(Sampling *sampler, ThreadSample *sample, uint32_t *count);
@@ -50,23 +50,23 @@ uint32_t keep_accesses(Sampling *sampler, ThreadSample *sample, uint32_t *count)
 /* Returns the time that the sample stands for. */
 double draw_next_sample(Supervisor *supervisor);
 
-void sample_code(Supervisor *supervisor, Thread *thread, double ns);
+void sample_code(Supervisor *supervisor, Tracee *thread, double ns);
 
 /* From here on, what its last burst was about to use may have been handed on. */
-void note_moving_on(Sampling *sampler, Thread *thread);
+void note_moving_on(Sampling *sampler, Tracee *thread);
 
 /* For a run that ended in a call before its sample. It is taken somewhere in the next run. */
-void pay_sample(Supervisor *supervisor, Thread *thread);
+void pay_sample(Supervisor *supervisor, Tracee *thread);
 
 /* The stops come further and further apart, to suit both short arrays and long ones. */
-void look_again(Supervisor *supervisor, Thread *thread, uint64_t ns);
+void look_again(Supervisor *supervisor, Tracee *thread, uint64_t ns);
 
 /* clues.c */
 
 /* A thread that has slept for a lock tries for it again as soon as it wakes. */
-void search_for_locks(Supervisor *supervisor, Thread *thread);
+void search_for_locks(Supervisor *supervisor, Tracee *thread);
 
 /* A routine arranges work if it starts threads or goroutines, or waits for them. */
-void add_landmark(Supervisor *supervisor, Thread *thread);
+void add_landmark(Supervisor *supervisor, Tracee *thread);
 
-bool may_be_landmark(const Sampling *sampler, const Thread *thread);
+bool may_be_landmark(const Sampling *sampler, const Tracee *thread);

@@ -21,7 +21,7 @@ static bool is_for_first_thread(const siginfo_t *details) {
 }
 
 /* It must come to a stop for the signal before it can block it, wait for it, or end. */
-static bool is_about_to_look(const Thread *first) {
+static bool is_about_to_look(const Tracee *first) {
     const Call *call = &first->call;
     if (first->state != THREAD_AWAY)
         return !call->is_active;
@@ -31,15 +31,15 @@ static bool is_about_to_look(const Thread *first) {
            number != SYS_rt_sigtimedwait;
 }
 
-static bool would_take(const Thread *first, int number) {
+static bool would_take(const Tracee *first, int number) {
     uint64_t refused = thread_blocked_signals(first) | thread_ignored_signals(first);
     return is_about_to_look(first) && !first->passed_signal.si_signo &&
            !(refused >> (number - 1) & 1);
 }
 
-static bool pass_to_first_thread(Supervisor *supervisor, const Thread *thread,
+static bool pass_to_first_thread(Supervisor *supervisor, const Tracee *thread,
                                  const siginfo_t *details) {
-    Thread *first = thread_find(supervisor, thread->process->id);
+    Tracee *first = thread_find(supervisor, thread->process->id);
     if (!first || first == thread || thread->process->is_leaving || !is_for_first_thread(details) ||
         !would_take(first, details->si_signo) ||
         tgkill(first->id, first->id, details->si_signo) != 0)
@@ -49,13 +49,13 @@ static bool pass_to_first_thread(Supervisor *supervisor, const Thread *thread,
 }
 
 /* It is only seen as it rings. A second one shows that more may follow, and none is the end. */
-static void note_alarm(Supervisor *supervisor, Thread *thread) {
+static void note_alarm(Supervisor *supervisor, Tracee *thread) {
     uint32_t ms = thread->process->has_had_alarm ? UINT32_MAX : 1;
     events_add(supervisor, thread, (Event){.detail = ms, .type = EVENT_ALARM});
     thread->process->has_had_alarm = true;
 }
 
-void signals_take_stop(Supervisor *supervisor, Thread *thread, int number) {
+void signals_take_stop(Supervisor *supervisor, Tracee *thread, int number) {
     siginfo_t details = {0};
     ptrace(PTRACE_GETSIGINFO, thread->id, 0, &details);
     if (pass_to_first_thread(supervisor, thread, &details))

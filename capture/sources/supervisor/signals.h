@@ -4,4 +4,4 @@
 #include "capture/sources/supervisor/state.h"
 
 /* Sets the thread's `signal`, unless that is passed on to the thread that it was meant for. */
-void signals_take_stop(Supervisor *supervisor, Thread *thread, int number);
+void signals_take_stop(Supervisor *supervisor, Tracee *thread, int number);

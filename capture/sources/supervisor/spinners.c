@@ -7,7 +7,7 @@
 enum { SHORT_TICK_NS = 20 * MICROSECOND, LONGEST_SHORT_TICK_NS = 400 * MICROSECOND };
 enum { FIRST_PATIENCE_NS = 50 * MICROSECOND, MOST_PATIENCE_NS = 2 * MILLISECOND };
 
-static void unpark(Supervisor *supervisor, Thread *thread, uint32_t cause) {
+static void unpark(Supervisor *supervisor, Tracee *thread, uint32_t cause) {
     Spinner *spinner = &thread->spinner;
     if (spinner->is_parked) {
         supervisor->parked--;
@@ -18,7 +18,7 @@ static void unpark(Supervisor *supervisor, Thread *thread, uint32_t cause) {
     spinner->sightings = 0;
 }
 
-static void park(Supervisor *supervisor, Thread *thread, const Spin *spin) {
+static void park(Supervisor *supervisor, Tracee *thread, const Spin *spin) {
     Spinner *spinner = &thread->spinner;
     if (!spinner->is_parked) {
         supervisor->parked++;
@@ -34,7 +34,7 @@ static void park(Supervisor *supervisor, Thread *thread, const Spin *spin) {
 
 /* A spin began, on average, half-way through the run in which it was first seen. One whose end was
  * not seen is put down to whoever worked last. */
-uint64_t spinners_note_look(Supervisor *supervisor, Thread *thread, const Spin *spin,
+uint64_t spinners_note_look(Supervisor *supervisor, Tracee *thread, const Spin *spin,
                             uint64_t ran_ns) {
     Spinner *spinner = &thread->spinner;
     if (spin->verdict != SPIN_SURELY) {
@@ -50,13 +50,13 @@ uint64_t spinners_note_look(Supervisor *supervisor, Thread *thread, const Spin *
     return 0;
 }
 
-void spinners_note_call(Supervisor *supervisor, Thread *thread) {
+void spinners_note_call(Supervisor *supervisor, Tracee *thread) {
     bool gives_up = is_futex_wait(&thread->call.asked) || thread->call.traits->role == CALL_SLEEP;
     unpark(supervisor, thread, gives_up ? 0 : supervisor->last_worker);
 }
 
 /* Threads mostly spin on the same word, so the last one read is kept. */
-static bool has_changed(Thread *thread, Touch *last, const Process **last_process) {
+static bool has_changed(Tracee *thread, Touch *last, const Process **last_process) {
     const Spin *spin = &thread->spinner.spin;
     for (const Touch *word = spin->words; word < spin->words + spin->word_count; word++) {
         if (word->address != last->address || word->size != last->size ||
@@ -71,13 +71,13 @@ static bool has_changed(Thread *thread, Touch *last, const Process **last_proces
     return false;
 }
 
-void spinners_release(Supervisor *supervisor, Thread *runner) {
+void spinners_release(Supervisor *supervisor, Tracee *runner) {
     if (runner->spinner.is_parked)
         return;
     supervisor->last_worker = events_number(supervisor, runner);
     Touch last = {0};
     const Process *last_process = NULL;
-    for (Thread *thread = supervisor->threads; thread && supervisor->parked > 0;
+    for (Tracee *thread = supervisor->threads; thread && supervisor->parked > 0;
          thread = thread->next) {
         if (thread->spinner.is_parked && has_changed(thread, &last, &last_process)) {
             thread->clock = later_of(thread->spinner.since, runner->clock);

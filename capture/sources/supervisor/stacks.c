@@ -5,7 +5,7 @@ enum { MOST_FRAMES = 512 };
 typedef struct {
     CodeIndex *index;
     ThreadCopy *copy;
-    Thread *thread;
+    Tracee *thread;
     uint64_t address, stack_pointer, frame_pointer;
     uint64_t frames[MOST_FRAMES];
     uint32_t count;

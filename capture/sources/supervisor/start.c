@@ -62,7 +62,7 @@ static bool follow_exec(Supervisor *supervisor, Error *error) {
     pid_t id = supervisor->child.id;
     struct __ptrace_syscall_info unused;
     bool is_known = ptrace(PTRACE_GET_SYSCALL_INFO, id, sizeof unused, &unused) > 0;
-    Thread *thread = is_known ? thread_add(supervisor, id) : NULL;
+    Tracee *thread = is_known ? thread_add(supervisor, id) : NULL;
     if (!thread) {
         kill(id, SIGKILL);
         waitpid(id, NULL, __WALL);

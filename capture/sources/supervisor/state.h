@@ -78,9 +78,9 @@ typedef enum {
 
 typedef enum { AT_OTHER, AT_TICK, AT_ENTRY, AT_EXIT } StopSort;
 
-typedef struct Thread {
+typedef struct Tracee {
     Supervisor *supervisor;
-    struct Thread *next;
+    struct Tracee *next;
     pid_t id;
     Process *process;
     ThreadState state;
@@ -106,7 +106,7 @@ typedef struct Thread {
     uint32_t sleep_count;
     double owed_ns;            /* that its next sample stands for, if one is due */
     ThreadSample *last_sample; /* if it has not had a turn since */
-} Thread;
+} Tracee;
 
 typedef struct {
     LaggingClock *shared;
@@ -133,7 +133,7 @@ struct Supervisor {
     Child child;
     Observation *observation; /* NULL once the window has closed */
     History *history;
-    Thread *threads;
+    Tracee *threads;
     uint32_t last_image, last_serial, last_wake;
     Implant *implant;
     char pretence_folder[128];
@@ -149,7 +149,7 @@ struct Supervisor {
     uint64_t began_at;    /* real */
     uint64_t now, latest; /* the second is the furthest that any thread has got */
     uint64_t *cpu_free;   /* by pretended CPU */
-    Thread *runner;
+    Tracee *runner;
     bool has_woken; /* another thread, in this turn */
     uint32_t last_worker, parked, busiest;
     ARRAY(Rest) resting;
@@ -162,7 +162,7 @@ struct Supervisor {
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): it declares the name */
 #define FOR_EACH_TRACED(thread, supervisor)                                                        \
-    for (Thread *thread = (supervisor)->threads; (thread); (thread) = (thread)->next)
+    for (Tracee *thread = (supervisor)->threads; (thread); (thread) = (thread)->next)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 static inline uint64_t real_now(void) {

@@ -12,7 +12,7 @@
 
 enum { STATUS_BYTES = 1 << 13 };
 
-Thread *thread_find(const Supervisor *supervisor, pid_t id) {
+Tracee *thread_find(const Supervisor *supervisor, pid_t id) {
     if (supervisor->runner && supervisor->runner->id == id &&
         supervisor->runner->state != THREAD_DEAD)
         return supervisor->runner;
@@ -44,8 +44,8 @@ static Process *process_of(const Supervisor *supervisor, pid_t thread) {
     return process;
 }
 
-Thread *thread_add(Supervisor *supervisor, pid_t id) {
-    Thread *thread = malloc(sizeof *thread);
+Tracee *thread_add(Supervisor *supervisor, pid_t id) {
+    Tracee *thread = malloc(sizeof *thread);
     Process *process = thread ? process_of(supervisor, id) : NULL;
     if (!process) {
         free(thread);
@@ -53,7 +53,7 @@ Thread *thread_add(Supervisor *supervisor, pid_t id) {
     }
     static const CallTraits no_call = {.role = CALL_QUIET};
     *thread =
-        (Thread){supervisor,      supervisor->threads,    id, process, THREAD_NEW, .state_file = -1,
+        (Tracee){supervisor,      supervisor->threads,    id, process, THREAD_NEW, .state_file = -1,
                  .time_file = -1, .call.traits = &no_call};
     for (uint32_t cpu = 0; cpu < supervisor->wanted.cpus; cpu++)
         affinity_add(&thread->cpus, cpu);
@@ -74,7 +74,7 @@ void process_begin_image(Supervisor *supervisor, Process *process, const Process
     process->jvm = NULL;
 }
 
-static void close_files(Thread *thread) {
+static void close_files(Tracee *thread) {
     if (thread->state_file >= 0)
         close(thread->state_file);
     if (thread->time_file >= 0)
@@ -82,13 +82,13 @@ static void close_files(Thread *thread) {
     thread->state_file = thread->time_file = -1;
 }
 
-void thread_change_id(Thread *thread, pid_t id) {
+void thread_change_id(Tracee *thread, pid_t id) {
     close_files(thread);
     thread->id = id;
 }
 
 void threads_free_dead(Supervisor *supervisor) {
-    for (Thread **place = &supervisor->threads, *thread; (thread = *place);) {
+    for (Tracee **place = &supervisor->threads, *thread; (thread = *place);) {
         if (thread->state != THREAD_DEAD) {
             place = &thread->next;
             continue;
@@ -105,7 +105,7 @@ void threads_free_dead(Supervisor *supervisor) {
 }
 
 /* The files stay open for speed, but must leave descriptors over under the usual limit. */
-static void read_own_file(const Thread *thread, int *file, const char *name, char *text,
+static void read_own_file(const Tracee *thread, int *file, const char *name, char *text,
                           size_t size) {
     enum { MOST_KEPT_OPEN = 700 };
     char path[64];
@@ -122,7 +122,7 @@ static void read_own_file(const Thread *thread, int *file, const char *name, cha
         close(opened);
 }
 
-char thread_kernel_state(Thread *thread) {
+char thread_kernel_state(Tracee *thread) {
     char text[48];
     read_own_file(thread, &thread->state_file, "stat", text, sizeof text);
     const char *start = strchr(text, '(');
@@ -133,7 +133,7 @@ char thread_kernel_state(Thread *thread) {
     return end[2];
 }
 
-uint64_t thread_take_cpu_ns(Thread *thread) {
+uint64_t thread_take_cpu_ns(Tracee *thread) {
     char text[32];
     read_own_file(thread, &thread->time_file, "schedstat", text, sizeof text);
     uint64_t before = thread->cpu_ns;
@@ -143,17 +143,17 @@ uint64_t thread_take_cpu_ns(Thread *thread) {
 
 bool thread_read(void *thread, uint64_t address, void *bytes, size_t size) {
     struct iovec theirs = {(void *)address, size}; /* NOLINT(performance-no-int-to-ptr) */
-    return process_vm_readv(((Thread *)thread)->id, &(struct iovec){bytes, size}, 1, &theirs, 1,
+    return process_vm_readv(((Tracee *)thread)->id, &(struct iovec){bytes, size}, 1, &theirs, 1,
                             0) == (ssize_t)size;
 }
 
-bool thread_write(const Thread *thread, uint64_t address, const void *bytes, size_t size) {
+bool thread_write(const Tracee *thread, uint64_t address, const void *bytes, size_t size) {
     struct iovec theirs = {(void *)address, size}; /* NOLINT(performance-no-int-to-ptr) */
     return process_vm_writev(thread->id, &(struct iovec){(void *)bytes, size}, 1, &theirs, 1, 0) ==
            (ssize_t)size;
 }
 
-void thread_read_text(Thread *thread, uint64_t address, char *text, size_t size) {
+void thread_read_text(Tracee *thread, uint64_t address, char *text, size_t size) {
     for (size_t done = 0, part; done < size; done += part) {
         part = sooner_of(size - done, SMALLEST_PAGE_BYTES - (address + done) % SMALLEST_PAGE_BYTES);
         if (!thread_read(thread, address + done, text + done, part))
@@ -164,7 +164,7 @@ void thread_read_text(Thread *thread, uint64_t address, char *text, size_t size)
     *text = '\0';
 }
 
-uint64_t thread_ignored_signals(const Thread *thread) {
+uint64_t thread_ignored_signals(const Tracee *thread) {
     const uint64_t harmless = 1U << (SIGCHLD - 1) | 1U << (SIGURG - 1) | 1U << (SIGWINCH - 1);
     Process *process = thread->process;
     char status[STATUS_BYTES];
@@ -176,7 +176,7 @@ uint64_t thread_ignored_signals(const Thread *thread) {
     return process->ignored_signals;
 }
 
-uint64_t thread_blocked_signals(const Thread *thread) {
+uint64_t thread_blocked_signals(const Tracee *thread) {
     char status[STATUS_BYTES];
     return read_kernel_file(status, sizeof status, "/proc/%d/status", thread->id) &&
                    !strstr(status, "\nState:\tZ")
@@ -184,6 +184,6 @@ uint64_t thread_blocked_signals(const Thread *thread) {
                : UINT64_MAX;
 }
 
-void thread_interrupt(Thread *thread) {
+void thread_interrupt(Tracee *thread) {
     ptrace(PTRACE_INTERRUPT, thread->id, 0, 0);
 }

@@ -12,7 +12,7 @@ static int64_t unit_of(TimeoutForm form) {
 }
 
 /* Returns false for none, and for one that the kernel will refuse or never reach. */
-static bool read_limit(Thread *thread, uint64_t *ns) {
+static bool read_limit(Tracee *thread, uint64_t *ns) {
     const int64_t most_seconds = INT64_C(1) << 32;
     const CallTraits *traits = thread->call.traits;
     uint64_t argument = thread->call.asked.arguments[traits->argument];
@@ -28,7 +28,7 @@ static bool read_limit(Thread *thread, uint64_t *ns) {
     return *ns > 0;
 }
 
-static bool set_timeout(Supervisor *supervisor, Thread *thread) {
+static bool set_timeout(Supervisor *supervisor, Tracee *thread) {
     TimeoutBase base = call_timeout_base(&thread->call.asked);
     uint64_t ns;
     if (base == BY_OTHER_CLOCK || !read_limit(thread, &ns))
@@ -43,7 +43,7 @@ static bool set_timeout(Supervisor *supervisor, Thread *thread) {
     return true;
 }
 
-bool timeout_begin(Supervisor *supervisor, Thread *thread, uint64_t *argument) {
+bool timeout_begin(Supervisor *supervisor, Tracee *thread, uint64_t *argument) {
     Timeout *timeout = &thread->timeout;
     TimeoutForm form = thread->call.traits->form;
     bool is_repeated = timeout->is_repeated;
@@ -61,7 +61,7 @@ bool timeout_begin(Supervisor *supervisor, Thread *thread, uint64_t *argument) {
 }
 
 /* A sleep says what was left only if it was interrupted, and a poll always does. */
-void timeout_end(Supervisor *supervisor, Thread *thread, bool is_interrupted) {
+void timeout_end(Supervisor *supervisor, Tracee *thread, bool is_interrupted) {
     const Call *call = &thread->call;
     Timeout *timeout = &thread->timeout;
     timeout->is_repeated = timeout->is_set && is_interrupted;
@@ -82,7 +82,7 @@ void timeout_end(Supervisor *supervisor, Thread *thread, bool is_interrupted) {
 }
 
 /* A true clock would show the lateness, so then there is little. */
-uint64_t timeout_due_at(const Supervisor *supervisor, const Thread *thread, uint64_t now) {
+uint64_t timeout_due_at(const Supervisor *supervisor, const Tracee *thread, uint64_t now) {
     const Timeout *timeout = &thread->timeout;
     if (thread->state != THREAD_AWAY || !thread->call.is_active || !timeout->is_set ||
         timeout->is_over)
@@ -92,7 +92,7 @@ uint64_t timeout_due_at(const Supervisor *supervisor, const Thread *thread, uint
     return timeout->real_end + (supervisor->clock.lags ? MOST_LATENESS_NS : 10 * MILLISECOND);
 }
 
-void timeout_expire(Supervisor *supervisor, Thread *thread) {
+void timeout_expire(Supervisor *supervisor, Tracee *thread) {
     thread->timeout.is_over = true;
     clock_reach(supervisor, thread->timeout.told_end);
     thread_interrupt(thread);

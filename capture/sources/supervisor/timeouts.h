@@ -5,12 +5,12 @@
 #include "capture/sources/supervisor/state.h"
 
 /* As a call begins. Returns whether its argument is to be replaced by that. */
-bool timeout_begin(Supervisor *supervisor, Thread *thread, uint64_t *argument);
+bool timeout_begin(Supervisor *supervisor, Tracee *thread, uint64_t *argument);
 
 /* As it ends, or is interrupted. */
-void timeout_end(Supervisor *supervisor, Thread *thread, bool is_interrupted);
+void timeout_end(Supervisor *supervisor, Tracee *thread, bool is_interrupted);
 
 /* When its time will be up by the real clock, if virtual time has got to `now` by then. */
-uint64_t timeout_due_at(const Supervisor *supervisor, const Thread *thread, uint64_t now);
+uint64_t timeout_due_at(const Supervisor *supervisor, const Tracee *thread, uint64_t now);
 
-void timeout_expire(Supervisor *supervisor, Thread *thread);
+void timeout_expire(Supervisor *supervisor, Tracee *thread);

@@ -21,20 +21,20 @@ enum { TURN_NS = 400 * MICROSECOND, SHORTEST_TICK_NS = 20 * MICROSECOND };
 enum { TOLLS_IN_A_TICK = 2 };
 
 typedef struct {
-    Thread *thread;
+    Tracee *thread;
     uint64_t end;     /* virtual */
     uint64_t held_ns; /* beyond that, for the sake of a lock */
     uint32_t extensions;
     bool is_over;
-} Turn;
+} TraceeTurn;
 
-static void advance(Supervisor *supervisor, Thread *thread, uint64_t ns, uint64_t work_ns) {
+static void advance(Supervisor *supervisor, Tracee *thread, uint64_t ns, uint64_t work_ns) {
     thread->clock += ns;
     supervisor->latest = later_of(supervisor->latest, thread->clock);
     events_work(supervisor, thread, work_ns);
 }
 
-static void begin_running(Supervisor *supervisor, Thread *thread) {
+static void begin_running(Supervisor *supervisor, Tracee *thread) {
     thread_resume(supervisor, thread);
     if (thread->state == THREAD_AWAY && !thread->is_in_job_stop && !thread->waits_for_vfork)
         thread->state = THREAD_RUNNING;
@@ -42,7 +42,7 @@ static void begin_running(Supervisor *supervisor, Thread *thread) {
 
 /* Everybody waits for a disk, or it would seem as many times faster as there are threads. That may
  * be another of the program's threads, though. Returns the time that this took. */
-static uint64_t await_stop(Supervisor *supervisor, Thread *thread) {
+static uint64_t await_stop(Supervisor *supervisor, Tracee *thread) {
     enum { FIRST_PATIENCE_NS = 30 * MICROSECOND, LONGEST_DISK_NS = 200 * MILLISECOND };
     uint64_t disk_ns = 0;
     for (uint64_t patience_ns = FIRST_PATIENCE_NS; thread->state == THREAD_RUNNING;
@@ -60,7 +60,7 @@ static uint64_t await_stop(Supervisor *supervisor, Thread *thread) {
     return disk_ns;
 }
 
-static void note_disk(Supervisor *supervisor, Thread *thread, uint64_t ns) {
+static void note_disk(Supervisor *supervisor, Tracee *thread, uint64_t ns) {
     if (ns < (uint64_t)100 * MICROSECOND)
         return;
     thread->clock += ns;
@@ -69,7 +69,7 @@ static void note_disk(Supervisor *supervisor, Thread *thread, uint64_t ns) {
 }
 
 /* A process has ended only when its last thread has. */
-static void finish_exit(Supervisor *supervisor, Thread *thread) {
+static void finish_exit(Supervisor *supervisor, Tracee *thread) {
     uint64_t end = real_now() + SECOND;
     bool ends_all = thread->call.asked.number == SYS_exit_group;
     FOR_EACH_TRACED(other, supervisor)
@@ -84,7 +84,7 @@ static void finish_exit(Supervisor *supervisor, Thread *thread) {
 }
 
 /* A replay has its own costs for sleeping and waking. */
-static void run_call(Supervisor *supervisor, Thread *thread) {
+static void run_call(Supervisor *supervisor, Tracee *thread) {
     CallRole role = thread->call.traits->role;
     if (role == CALL_EXIT)
         thread_kernel_state(thread); /* for its name */
@@ -108,7 +108,7 @@ static void run_call(Supervisor *supervisor, Thread *thread) {
 }
 
 /* Returns the time for which it ran. */
-static uint64_t run_until_stop(Supervisor *supervisor, Thread *thread, uint64_t tick_ns) {
+static uint64_t run_until_stop(Supervisor *supervisor, Tracee *thread, uint64_t tick_ns) {
     clock_set_for(supervisor, thread);
     pretend_cpu(supervisor, thread);
     uint64_t end = real_now() + tick_ns + supervisor->stop_toll_ns;
@@ -132,15 +132,15 @@ static uint64_t run_until_stop(Supervisor *supervisor, Thread *thread, uint64_t 
                       supervisor->stop_toll_ns * (is_ticked ? TOLLS_IN_A_TICK : 1));
 }
 
-static uint64_t choose_tick(Supervisor *supervisor, const Thread *thread, uint64_t left_ns) {
+static uint64_t choose_tick(Supervisor *supervisor, const Tracee *thread, uint64_t left_ns) {
     uint64_t ns = left_ns > 0 ? left_ns : random_below(&supervisor->random, TURN_NS / 2);
     if (thread->spinner.tick_ns)
         ns = sooner_of(ns, thread->spinner.tick_ns);
     return later_of(sampler_shorten_tick(supervisor->sampler, ns), SHORTEST_TICK_NS);
 }
 
-static void run_code(Supervisor *supervisor, Turn *turn) {
-    Thread *thread = turn->thread;
+static void run_code(Supervisor *supervisor, TraceeTurn *turn) {
+    Tracee *thread = turn->thread;
     sampler_before_run(supervisor, thread);
     uint64_t left_ns = turn->is_over ? 0 : time_until(turn->end, thread->clock);
     uint64_t tick_ns = choose_tick(supervisor, thread, left_ns);
@@ -157,7 +157,7 @@ static void run_code(Supervisor *supervisor, Turn *turn) {
 
 /* Calls are often made under a lock that smpsim does not know of, such as a Go file's. So a turn
  * ends at a tick, which seldom falls in such a hold, unless the calls keep coming. */
-static void extend_past_call(Turn *turn) {
+static void extend_past_call(TraceeTurn *turn) {
     enum { MOST_EXTENSIONS = 8 };
     uint64_t soon = turn->thread->clock + (uint64_t)2 * SHORTEST_TICK_NS;
     if (soon > turn->end && turn->extensions++ < MOST_EXTENSIONS)
@@ -166,8 +166,8 @@ static void extend_past_call(Turn *turn) {
 
 /* A lock's holder goes on, so that nobody has to wait for it here. A replay queues for it instead.
  */
-static bool goes_on(Supervisor *supervisor, const Turn *turn) {
-    Thread *thread = turn->thread;
+static bool goes_on(Supervisor *supervisor, const TraceeTurn *turn) {
+    Tracee *thread = turn->thread;
     if (thread->state != THREAD_READY)
         return false;
     if (thread->call.is_active || thread->signal || thread->is_in_job_stop)
@@ -181,8 +181,8 @@ static bool goes_on(Supervisor *supervisor, const Turn *turn) {
     return holds_keep_turn(supervisor, thread, turn->held_ns);
 }
 
-static void take_turn(Supervisor *supervisor, Thread *thread, uint64_t longest_ns) {
-    Turn turn = {thread, .end = thread->clock + longest_ns};
+static void take_turn(Supervisor *supervisor, Tracee *thread, uint64_t longest_ns) {
+    TraceeTurn turn = {thread, .end = thread->clock + longest_ns};
     supervisor->runner = thread;
     supervisor->has_woken = thread->is_new = false;
     sampler_begin_turn(supervisor, thread);
@@ -203,8 +203,8 @@ static void take_turn(Supervisor *supervisor, Thread *thread, uint64_t longest_n
 }
 
 typedef struct {
-    Thread *next;      /* the ready one that is furthest behind, or NULL */
-    Thread *sleeper;   /* the one whose timeout ends first, by virtual time, or NULL */
+    Tracee *next;      /* the ready one that is furthest behind, or NULL */
+    Tracee *sleeper;   /* the one whose timeout ends first, by virtual time, or NULL */
     uint32_t working;  /* that are ready, and do not spin */
     uint64_t *cpu;     /* that is free first */
     bool has_newcomer; /* whose first stop is on its way */
@@ -252,7 +252,7 @@ static uint64_t expire_timeouts(Supervisor *supervisor, uint64_t virtual_now) {
 
 /* Only the outside world can act, so time passes at its true rate. But a sleep that has lasted long
  * enough by the real clock need not wait for that. */
-static void wait_idly(Supervisor *supervisor, const Thread *sleeper, uint64_t until) {
+static void wait_idly(Supervisor *supervisor, const Tracee *sleeper, uint64_t until) {
     supervisor->now = later_of(supervisor->now, supervisor->latest);
     uint64_t due = expire_timeouts(
         supervisor, sleeper ? later_of(sleeper->timeout.virtual_end, supervisor->now) : 0);

@@ -8,12 +8,12 @@
 #include "capture/sources/supervisor/runtimes.h"
 #include "capture/sources/supervisor/threads.h"
 
-static bool sleeps_on_futex(const Thread *thread) {
+static bool sleeps_on_futex(const Tracee *thread) {
     return thread->call.traits->role == CALL_FUTEX;
 }
 
 /* It only saves looks at /proc, and keeps the outside world from passing for the caller. */
-static bool may_wake(const Thread *caller, const Thread *sleeper) {
+static bool may_wake(const Tracee *caller, const Tracee *sleeper) {
     const Call *call = &caller->call;
     CallRole role = call->traits->role;
     if (call->asked.number == SYS_tgkill)
@@ -41,7 +41,7 @@ static long count_woken(const Supervisor *supervisor) {
 
 /* Returns whether it had been woken. One that the host keeps from running is not waited for long.
  */
-static bool await_sleep(Supervisor *supervisor, Thread *thread) {
+static bool await_sleep(Supervisor *supervisor, Tracee *thread) {
     enum { PATIENCE_NS = 100 * MICROSECOND, LONGEST_NS = 200 * MILLISECOND };
     uint64_t end = 0;
     for (char state; thread->state == THREAD_AWAY && (end == 0 || real_now() < end) &&
@@ -54,7 +54,7 @@ static bool await_sleep(Supervisor *supervisor, Thread *thread) {
 }
 
 /* A futex's call says how many it woke. They are nearly always those that sleep on its word. */
-static void settle_futex(Supervisor *supervisor, const Thread *caller) {
+static void settle_futex(Supervisor *supervisor, const Tracee *caller) {
     const Call *call = &caller->call;
     long missing = futexes_woken(&call->asked, call->result) - count_woken(supervisor);
     for (int is_thorough = 0; is_thorough <= 1 && missing > 0; is_thorough++)
@@ -65,7 +65,7 @@ static void settle_futex(Supervisor *supervisor, const Thread *caller) {
         missing = futexes_woken(&call->asked, call->result) - count_woken(supervisor);
 }
 
-void wakes_settle(Supervisor *supervisor, const Thread *caller) {
+void wakes_settle(Supervisor *supervisor, const Tracee *caller) {
     const Call *call = &caller->call;
     if (call->traits->role == CALL_FUTEX && caller->state != THREAD_DEAD) {
         if (futexes_woken(&call->asked, call->result) > 0)
@@ -81,7 +81,7 @@ void wakes_settle(Supervisor *supervisor, const Thread *caller) {
     }
 }
 
-static void add_absence(Supervisor *supervisor, Thread *thread, uint64_t true_ns, Event event) {
+static void add_absence(Supervisor *supervisor, Tracee *thread, uint64_t true_ns, Event event) {
     uint64_t ns = sooner_of(time_until(supervisor->now, thread->clock), true_ns);
     thread->is_hurried = 2 * ns < true_ns && true_ns > MILLISECOND;
     thread->clock = later_of(thread->clock, supervisor->now);
@@ -90,7 +90,7 @@ static void add_absence(Supervisor *supervisor, Thread *thread, uint64_t true_ns
         events_add(supervisor, thread, event);
 }
 
-static void release(Supervisor *supervisor, Thread *caller, Thread *thread) {
+static void release(Supervisor *supervisor, Tracee *caller, Tracee *thread) {
     const Timeout *timeout = &thread->timeout;
     thread->state = THREAD_READY;
     supervisor->has_woken = true;
@@ -110,13 +110,13 @@ static void release(Supervisor *supervisor, Thread *caller, Thread *thread) {
     }
 }
 
-void wakes_release(Supervisor *supervisor, Thread *caller) {
+void wakes_release(Supervisor *supervisor, Tracee *caller) {
     FOR_EACH_TRACED(thread, supervisor)
     if (thread->state == THREAD_WOKEN)
         release(supervisor, caller, thread);
 }
 
-void wakes_note_rest(Supervisor *supervisor, Thread *thread) {
+void wakes_note_rest(Supervisor *supervisor, Tracee *thread) {
     enum { LEAST_WORK_NS = 100 * MICROSECOND };
     thread->left_at = real_now();
     if (thread->since_wake_ns < LEAST_WORK_NS || runtime_task_of(thread) == TASK_COMPILING)
@@ -131,7 +131,7 @@ void wakes_note_rest(Supervisor *supervisor, Thread *thread) {
 /* Work is often joined by a counter, which only the last to finish reports. On fewer CPUs another
  * may be last. So when many have come to rest, and one goes on alone, it has waited for them all.
  */
-void wakes_note_turn(Supervisor *supervisor, Thread *runner, uint32_t working) {
+void wakes_note_turn(Supervisor *supervisor, Tracee *runner, uint32_t working) {
     enum { MANY = 4 };
     supervisor->busiest = working > supervisor->busiest ? working : supervisor->busiest;
     if (working > 1 || runner->since_wake_ns < (uint64_t)20 * MICROSECOND)

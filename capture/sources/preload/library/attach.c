@@ -16,7 +16,7 @@
 
 Shared *shared;
 size_t shared_bytes;
-Process process;
+OwnProcess process;
 PER_THREAD ThisThread this_thread;
 
 /* These are for a forked child to find. */

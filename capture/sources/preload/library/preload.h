@@ -33,9 +33,9 @@ typedef struct {
     uint32_t sample_count;
     atomic_bool is_looking_ahead, is_at_words;             /* locks that are only ever tried */
     _Atomic uint32_t borrowed_descriptors, rearrangements; /* see descriptors.h */
-} Process;
+} OwnProcess;
 
-extern Process process;
+extern OwnProcess process;
 
 /* What this thread's calls lead to. Calls that the library makes itself, or that a signal handler
  * makes meanwhile, pass straight through. */

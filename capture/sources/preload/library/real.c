@@ -14,7 +14,8 @@ static const void *module_of(void *address) {
  * the glob of before 2018. */
 static const char *version_of(unsigned function) {
 #ifdef __x86_64__
-    if (function >= REAL_pthread_cond_wait && function <= REAL_pthread_cond_broadcast)
+    if (function == REAL_pthread_cond_wait || function == REAL_pthread_cond_timedwait ||
+        function == REAL_pthread_cond_signal || function == REAL_pthread_cond_broadcast)
         return "GLIBC_2.3.2";
 #endif
     return function == REAL_glob || function == REAL_glob64 ? "GLIBC_2.27" : NULL;
@@ -29,7 +30,9 @@ static void *find(unsigned function, const char *name) {
 
 void *real_find(unsigned function) {
 #define NAME_FUNCTION(name) #name,
-    static const char *const names[REAL_COUNT] = {EACH_WRAPPED_FUNCTION(NAME_FUNCTION)};
+#define NAME_CALL(name, ...) #name,
+    static const char *const names[REAL_COUNT] = {EACH_PTHREAD_CALL(NAME_CALL)
+                                                      EACH_OTHER_FUNCTION(NAME_FUNCTION)};
     for (unsigned i = 0; i < REAL_COUNT; i++)
         real_functions[i] = find(i, names[i]);
     is_next_to_glibc = module_of(real_functions[REAL_pthread_mutex_lock]) ==

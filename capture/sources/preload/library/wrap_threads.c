@@ -4,6 +4,7 @@
 
 #include "capture/smpsim.h"
 #include "capture/sources/preload/library/cpus.h"
+#include "capture/sources/preload/library/deadlines.h"
 #include "capture/sources/preload/library/probes.h"
 #include "capture/sources/preload/library/threads.h"
 
@@ -98,33 +99,15 @@ static int end_join(Joined joined, int result) {
     return result;
 }
 
-#define JOIN_THREAD(call)                                                                          \
-    if (preload_state() != STATE_RECORD)                                                           \
-        return call;                                                                               \
-    Joined joined = begin_join(thread);                                                            \
-    return end_join(joined, call)
+#define WRAP_JOINING(name, effect, object, patience, Thread, Result)                               \
+    EXPORTED int name(Thread thread, Result *result DEADLINE_PARAMETERS_##patience) {              \
+        if (preload_state() != STATE_RECORD)                                                       \
+            return REAL(name)(thread, result DEADLINE_ARGUMENTS_##patience);                       \
+        Joined joined = begin_join(thread);                                                        \
+        return end_join(joined, REAL(name)(thread, result DEADLINE_ARGUMENTS_##patience));         \
+    }
 
-EXPORTED int pthread_join(pthread_t thread, void **result) {
-    JOIN_THREAD(REAL(pthread_join)(thread, result));
-}
-
-EXPORTED int pthread_tryjoin_np(pthread_t thread, void **result) {
-    JOIN_THREAD(REAL(pthread_tryjoin_np)(thread, result));
-}
-
-EXPORTED int pthread_timedjoin_np(pthread_t thread, void **result,
-                                  const struct timespec *deadline) {
-    JOIN_THREAD(REAL(pthread_timedjoin_np)(thread, result, deadline));
-}
-
-EXPORTED int pthread_clockjoin_np(pthread_t thread, void **result, clockid_t clock,
-                                  const struct timespec *deadline) {
-    JOIN_THREAD(REAL(pthread_clockjoin_np)(thread, result, clock, deadline));
-}
-
-EXPORTED int thrd_join(thrd_t thread, int *result) {
-    JOIN_THREAD(REAL(thrd_join)(thread, result));
-}
+EACH_JOINING_CALL(WRAP_JOINING)
 
 /* The next library may be loaded at the same addresses. */
 EXPORTED int dlclose(void *library) {

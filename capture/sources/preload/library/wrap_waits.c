@@ -3,6 +3,7 @@
 #include <semaphore.h>
 #include <threads.h>
 
+#include "capture/sources/preload/library/deadlines.h"
 #include "capture/sources/preload/library/probes.h"
 
 typedef struct {
@@ -33,68 +34,39 @@ static int end_wait(const Wait *wait, int result) {
     return result;
 }
 
-#define WAIT_FOR_CONDITION(call)                                                                   \
-    Wait wait = begin_wait(condition, mutex, CALLER);                                              \
-    return end_wait(&wait, call)
+#define WRAP_WAITING(name, effect, object, patience, Condition, Mutex)                             \
+    EXPORTED int name(Condition *condition, Mutex *mutex DEADLINE_PARAMETERS_##patience) {         \
+        Wait wait = begin_wait(condition, mutex, CALLER);                                          \
+        return end_wait(&wait, REAL(name)(condition, mutex DEADLINE_ARGUMENTS_##patience));        \
+    }
 
-EXPORTED int pthread_cond_wait(pthread_cond_t *condition, pthread_mutex_t *mutex) {
-    WAIT_FOR_CONDITION(REAL(pthread_cond_wait)(condition, mutex));
-}
+EACH_WAITING_CALL(WRAP_WAITING)
 
-EXPORTED int pthread_cond_timedwait(pthread_cond_t *condition, pthread_mutex_t *mutex,
-                                    const struct timespec *deadline) {
-    WAIT_FOR_CONDITION(REAL(pthread_cond_timedwait)(condition, mutex, deadline));
-}
-
-EXPORTED int pthread_cond_clockwait(pthread_cond_t *condition, pthread_mutex_t *mutex,
-                                    clockid_t clock, const struct timespec *deadline) {
-    WAIT_FOR_CONDITION(REAL(pthread_cond_clockwait)(condition, mutex, clock, deadline));
-}
-
-EXPORTED int cnd_wait(cnd_t *condition, mtx_t *mutex) {
-    WAIT_FOR_CONDITION(REAL(cnd_wait)(condition, mutex));
-}
-
-EXPORTED int cnd_timedwait(cnd_t *condition, mtx_t *mutex, const struct timespec *deadline) {
-    WAIT_FOR_CONDITION(REAL(cnd_timedwait)(condition, mutex, deadline));
-}
-
-static void begin_waking(EventType event, const void *address, ObjectType type) {
+/* Returns whether it comes from a signal handler, in the middle of a wait. */
+static bool begin_waking(EventType event, const void *address, ObjectType type) {
+    bool was_waiting = is_inside_wait();
     uint32_t object = object_of(address, type, NULL);
     recorder_emit(event, object, recorder_serial(), 0);
     recorder_pause();
+    return was_waiting;
 }
 
-#define WAKE(event, address, call)                                                                 \
-    if (preload_state() != STATE_RECORD)                                                           \
-        return call;                                                                               \
-    bool was_waiting = is_inside_wait();                                                           \
-    begin_waking(event, address, (event) == EVENT_POST ? OBJECT_SEMAPHORE : OBJECT_CONDITION);     \
-    int result = call;                                                                             \
-    recorder_resume();                                                                             \
-    if (was_waiting)                                                                               \
-        recorder_pause_to_wait();                                                                  \
-    return result
-
-EXPORTED int pthread_cond_signal(pthread_cond_t *condition) {
-    WAKE(EVENT_SIGNAL, condition, REAL(pthread_cond_signal)(condition));
+static int end_waking(bool was_waiting, int result) {
+    recorder_resume();
+    if (was_waiting)
+        recorder_pause_to_wait();
+    return result;
 }
 
-EXPORTED int pthread_cond_broadcast(pthread_cond_t *condition) {
-    WAKE(EVENT_BROADCAST, condition, REAL(pthread_cond_broadcast)(condition));
-}
+#define WRAP_WAKING(name, effect, object, patience, Awaited)                                       \
+    EXPORTED int name(Awaited *awaited) {                                                          \
+        if (preload_state() != STATE_RECORD)                                                       \
+            return REAL(name)(awaited);                                                            \
+        bool was_waiting = begin_waking(event_of_waking(DOES_##effect), awaited, OBJECT_##object); \
+        return end_waking(was_waiting, REAL(name)(awaited));                                       \
+    }
 
-EXPORTED int cnd_signal(cnd_t *condition) {
-    WAKE(EVENT_SIGNAL, condition, REAL(cnd_signal)(condition));
-}
-
-EXPORTED int cnd_broadcast(cnd_t *condition) {
-    WAKE(EVENT_BROADCAST, condition, REAL(cnd_broadcast)(condition));
-}
-
-EXPORTED int sem_post(sem_t *semaphore) {
-    WAKE(EVENT_POST, semaphore, REAL(sem_post)(semaphore));
-}
+EACH_WAKING_CALL(WRAP_WAKING)
 
 static int after_take(int result, uint32_t semaphore) {
     ThreadState state = preload_state();
@@ -104,28 +76,16 @@ static int after_take(int result, uint32_t semaphore) {
     return result;
 }
 
-#define TAKE_SEMAPHORE(call)                                                                       \
-    if (preload_state() != STATE_RECORD)                                                           \
-        return call;                                                                               \
-    uint32_t object = object_of(semaphore, OBJECT_SEMAPHORE, CALLER);                              \
-    recorder_pause_to_wait();                                                                      \
-    return after_take(call, object)
+#define WRAP_TAKING(name, effect, object, patience, Semaphore)                                     \
+    EXPORTED int name(Semaphore *semaphore DEADLINE_PARAMETERS_##patience) {                       \
+        if (preload_state() != STATE_RECORD)                                                       \
+            return REAL(name)(semaphore DEADLINE_ARGUMENTS_##patience);                            \
+        uint32_t number = object_of(semaphore, OBJECT_##object, CALLER);                           \
+        recorder_pause_to_wait();                                                                  \
+        return after_take(REAL(name)(semaphore DEADLINE_ARGUMENTS_##patience), number);            \
+    }
 
-EXPORTED int sem_wait(sem_t *semaphore) {
-    TAKE_SEMAPHORE(REAL(sem_wait)(semaphore));
-}
-
-EXPORTED int sem_trywait(sem_t *semaphore) {
-    TAKE_SEMAPHORE(REAL(sem_trywait)(semaphore));
-}
-
-EXPORTED int sem_timedwait(sem_t *semaphore, const struct timespec *deadline) {
-    TAKE_SEMAPHORE(REAL(sem_timedwait)(semaphore, deadline));
-}
-
-EXPORTED int sem_clockwait(sem_t *semaphore, clockid_t clock, const struct timespec *deadline) {
-    TAKE_SEMAPHORE(REAL(sem_clockwait)(semaphore, clock, deadline));
-}
+EACH_TAKING_CALL(WRAP_TAKING)
 
 EXPORTED int sem_init(sem_t *semaphore, int is_shared, unsigned value) {
     return probe_made(REAL(sem_init)(semaphore, is_shared, value),

@@ -4,68 +4,21 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/memory.h"
+
 enum { MOST_OWN_ROUTINES = 128 };
 
-#define LOCKING(name, role, type)                                                                  \
-    { name, DOES_LOCKING, ROLE_##role, OBJECT_##type, .position = 1 }
-#define TRYING(name, role, type)                                                                   \
-    { name, DOES_LOCKING, ROLE_##role, OBJECT_##type, .position = 1, .may_give_up = true }
-#define WAITING(name)                                                                              \
-    { name, DOES_LOCKING, ROLE_WAIT, OBJECT_MUTEX, .position = 2 }
-#define DOING(name, what, object)                                                                  \
-    { name, DOES_##what, .type = OBJECT_##object }
+/* pthread_spin_init is the same code as the unlock, which may go by either name. */
+#define GLIBC_ROUTINE(name, effect, object, patience, ...)                                         \
+    {#name,                                                                                        \
+     DOES_##effect == DOES_MAKE && OBJECT_##object == OBJECT_SPIN ? DOES_RELEASE : DOES_##effect,  \
+     OBJECT_##object, WAITS_##patience, DOES_##effect == DOES_WAIT ? 2 : 1},
 
 static const Routine GLIBC_ROUTINES[] = {
-    LOCKING("pthread_mutex_lock", ACQUIRE, MUTEX),
-    TRYING("pthread_mutex_trylock", ACQUIRE, MUTEX),
-    TRYING("pthread_mutex_timedlock", ACQUIRE, MUTEX),
-    TRYING("pthread_mutex_clocklock", ACQUIRE, MUTEX),
-    LOCKING("pthread_mutex_unlock", RELEASE, MUTEX),
-    LOCKING("mtx_lock", ACQUIRE, MUTEX),
-    TRYING("mtx_trylock", ACQUIRE, MUTEX),
-    TRYING("mtx_timedlock", ACQUIRE, MUTEX),
-    LOCKING("mtx_unlock", RELEASE, MUTEX),
-    LOCKING("pthread_spin_lock", ACQUIRE, SPIN),
-    TRYING("pthread_spin_trylock", ACQUIRE, SPIN),
-    LOCKING("pthread_spin_unlock", RELEASE, SPIN),
-    LOCKING("pthread_spin_init", RELEASE, SPIN), /* the same code, which may go by either name */
-    LOCKING("pthread_rwlock_wrlock", ACQUIRE, RWLOCK),
-    TRYING("pthread_rwlock_trywrlock", ACQUIRE, RWLOCK),
-    TRYING("pthread_rwlock_timedwrlock", ACQUIRE, RWLOCK),
-    TRYING("pthread_rwlock_clockwrlock", ACQUIRE, RWLOCK),
-    LOCKING("pthread_rwlock_rdlock", ACQUIRE_SHARED, RWLOCK),
-    TRYING("pthread_rwlock_tryrdlock", ACQUIRE_SHARED, RWLOCK),
-    TRYING("pthread_rwlock_timedrdlock", ACQUIRE_SHARED, RWLOCK),
-    TRYING("pthread_rwlock_clockrdlock", ACQUIRE_SHARED, RWLOCK),
-    LOCKING("pthread_rwlock_unlock", RELEASE, RWLOCK),
-    WAITING("pthread_cond_wait"),
-    WAITING("pthread_cond_timedwait"),
-    WAITING("pthread_cond_clockwait"),
-    WAITING("cnd_wait"),
-    WAITING("cnd_timedwait"),
-    DOING("pthread_mutex_init", MAKE, MUTEX),
-    DOING("pthread_rwlock_init", MAKE, RWLOCK),
-    DOING("mtx_init", MAKE, MUTEX),
-    DOING("pthread_cond_signal", SIGNAL, CONDITION),
-    DOING("cnd_signal", SIGNAL, CONDITION),
-    DOING("pthread_cond_broadcast", BROADCAST, CONDITION),
-    DOING("cnd_broadcast", BROADCAST, CONDITION),
-    DOING("sem_init", MAKE, SEMAPHORE),
-    DOING("sem_post", POST, SEMAPHORE),
-    DOING("sem_wait", TAKE, SEMAPHORE),
-    DOING("sem_trywait", TAKE, SEMAPHORE),
-    DOING("sem_timedwait", TAKE, SEMAPHORE),
-    DOING("sem_clockwait", TAKE, SEMAPHORE),
-    DOING("pthread_barrier_init", MAKE, BARRIER),
-    DOING("pthread_barrier_wait", BARRIER, BARRIER),
-    {"pthread_join", .effect = DOES_JOIN},
-    {"pthread_timedjoin_np", .effect = DOES_JOIN},
-    {"thrd_join", .effect = DOES_JOIN},
-    {"confstr", .effect = DOES_MARK},
-};
+    EACH_PTHREAD_CALL(GLIBC_ROUTINE){"confstr", DOES_MARK, .type = OBJECT_MUTEX}};
 
-bool routines_add_own(Routines *routines, const char *text, LockRole role, Error *error) {
-    Routine routine = {.role = role, .type = OBJECT_OWN_LOCK, .position = 1, .is_own = true};
+bool routines_add_own(Routines *routines, const char *text, CallEffect effect, Error *error) {
+    Routine routine = {.effect = effect, OBJECT_OWN_LOCK, WAITS_FOREVER, .position = 1};
     size_t length = strlen(text);
     if (length >= 2 && text[length - 2] == ':' && isdigit((unsigned char)text[length - 1])) {
         if (text[length - 1] > '0' + WIRE_ARGUMENTS)

@@ -10,7 +10,8 @@
 
 #include "base/output.h"
 #include "capture/launch/child.h"
-#include "capture/sources/valgrind/instructions/export.h"
+#include "capture/observation/observation.h"
+#include "capture/sources/valgrind/instructions/transcript.h"
 #include "capture/sources/valgrind/launcher.h"
 
 enum { MESSAGES_AT_ONCE = 4096, PIPE_BYTES = 1 << 20 };
@@ -31,7 +32,7 @@ static void *listen_to_tracer(void *argument) {
             return NULL;
         filled += got > 0 ? (size_t)got : 0;
         size_t whole = filled / sizeof(WireMessage);
-        for (size_t i = 0; i < whole && !listener->transcript.history.has_failed; i++)
+        for (size_t i = 0; i < whole && !listener->transcript.history->has_failed; i++)
             transcript_add(&listener->transcript, &listener->messages[i]);
         filled %= sizeof(WireMessage);
         memmove(bytes, &listener->messages[whole], filled);
@@ -39,10 +40,7 @@ static void *listen_to_tracer(void *argument) {
 }
 
 static char *routine_option(const Routine *routine, Arena *arena) {
-    const char *option = routine->is_own                   ? "own-lock"
-                         : routine->effect == DOES_LOCKING ? "glibc-lock"
-                                                           : "glibc-call";
-    return arena_format(arena, "--%s=%s", option, routine->name);
+    return arena_format(arena, "--watch=%d,%d,%s", routine->effect, routine->type, routine->name);
 }
 
 static char **make_command(TracingOptions options, int pipe, Arena *arena, Error *error) {
@@ -82,8 +80,8 @@ static bool run_command(char **command, Listener *listener, CommandEnd *end, Err
            FAIL(error, ERROR_SYSTEM, "smpsim: cannot start a thread: %s", strerror(problem));
 }
 
-static bool conclude(Transcript *transcript, FILE *spool, TracingOptions options,
-                     TracingSummary *summary, Error *error) {
+static bool conclude(Observation *observation, const Transcript *transcript, FILE *spool,
+                     TracingOptions options, TracingSummary *summary, Error *error) {
     if (transcript->instructions == 0)
         return valgrind_explain_failure(options.command[0], error);
     if (fflush(spool) != 0 || ferror(spool))
@@ -92,8 +90,18 @@ static bool conclude(Transcript *transcript, FILE *spool, TracingOptions options
     char path[32];
     snprintf(path, sizeof path, "/proc/self/fd/%d", fileno(spool));
     summary->instructions = transcript->instructions;
-    TracingFacts facts = {options.machine, round(options.step_ns * 1000) / 1000, summary->end};
-    return export_transcript(transcript, path, &facts, options.out, &summary->capture, error);
+    observation->facts.end = summary->end;
+    observation->facts.spool = path;
+    observation->facts.work_ns = round(options.step_ns * 1000) / 1000;
+    observation->duration_ns = (double)transcript->instructions * observation->facts.work_ns;
+    observation_set_places(observation,
+                           (ProgramPlaces){transcript->modules, transcript->origins.items,
+                                           .origin_count = (uint32_t)transcript->origins.count});
+    transcript_warn(&observation->summary.warnings, transcript);
+    bool is_written = observation_write(observation, options.out, error);
+    summary->capture = observation->summary;
+    observation->summary = (CaptureSummary){0};
+    return is_written;
 }
 
 static bool trace_through(Listener *listener, TracingOptions options, Arena *arena, CommandEnd *end,
@@ -118,12 +126,15 @@ bool trace_instructions(TracingOptions options, TracingSummary *summary, Error *
     if (is_traced) {
         Transcript *transcript = &listener->transcript;
         Arena arena = {0};
-        transcript_init(transcript, spool, options.routines);
+        Observation observation;
+        observation_init(&observation, (CostRange){.usual = options.machine});
+        transcript_init(transcript, &observation.history, spool, options.routines);
         is_traced = trace_through(listener, options, &arena, &summary->end, error);
         transcript_finish(transcript);
-        is_traced = is_traced && (!transcript->history.has_failed || FAIL_NO_MEMORY(error)) &&
-                    conclude(transcript, spool, options, summary, error);
+        is_traced = is_traced && (!transcript->history->has_failed || FAIL_NO_MEMORY(error)) &&
+                    conclude(&observation, transcript, spool, options, summary, error);
         transcript_free(transcript);
+        observation_free(&observation);
         arena_free(&arena);
     }
     if (spool)

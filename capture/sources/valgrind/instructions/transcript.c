@@ -5,12 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-void transcript_init(Transcript *transcript, FILE *spool, const Routines *routines) {
+void transcript_init(Transcript *transcript, History *history, FILE *spool,
+                     const Routines *routines) {
     *transcript =
-        (Transcript){.routines = routines, .modules = calloc(MOST_MODULES, sizeof(Module))};
-    History *history = &transcript->history;
-    history_init(history);
-
+        (Transcript){.history = history, routines, .modules = calloc(MOST_MODULES, sizeof(Module))};
     transcript->symbols = (Symbols){transcript->modules, .arena = &history->arena};
     trace_writer_open(&transcript->spool, spool, (TraceHeader){TRACE_OF_INSTRUCTIONS, 1}, true);
     history->has_failed |= !transcript->modules ||
@@ -33,7 +31,7 @@ void transcript_put(Transcript *transcript, Record record) {
 
 void transcript_put_event(Transcript *transcript, Event event) {
     transcript_put(transcript, (Record){.type = SPOOLED_EVENT});
-    history_add_event(&transcript->history, transcript->current, event);
+    history_add_event(transcript->history, transcript->current, event);
 }
 
 /* A routine that is left by a jump, as on cancellation, still has to return in the trace. */
@@ -51,7 +49,7 @@ static void add_branch(Transcript *transcript, const WireMessage *message) {
 }
 
 static void switch_to(Transcript *transcript, uint32_t number) {
-    History *history = &transcript->history;
+    History *history = transcript->history;
     if (!history_has_thread(history, number))
         history_add_thread(history, number, arena_format(&history->arena, "thread%u", number));
     while (!history->has_failed && number >= transcript->threads.count)
@@ -64,11 +62,11 @@ static void switch_to(Transcript *transcript, uint32_t number) {
 
 static void end_thread(Transcript *transcript) {
     TranscribedThread *thread = current_thread(transcript);
-    if (thread->routine && thread->routine->role != ROLE_NONE)
+    if (thread->routine && effect_is_on_lock(thread->routine->effect))
         transcript_put(transcript, (Record){.type = RECORD_FAILED});
     transcript_put(
         transcript,
-        (Record){RECORD_END, .name = transcript->history.threads.items[transcript->current].name});
+        (Record){RECORD_END, .name = transcript->history->threads.items[transcript->current].name});
     thread->has_ended = true;
 }
 
@@ -76,7 +74,7 @@ static void end_thread(Transcript *transcript) {
 static void end_all_threads(Transcript *transcript) {
     for (uint32_t number = 1; number < transcript->threads.count; number++) {
         if (transcript->threads.items[number].has_ended ||
-            !history_has_thread(&transcript->history, number))
+            !history_has_thread(transcript->history, number))
             continue;
         switch_to(transcript, number);
         end_thread(transcript);
@@ -99,7 +97,7 @@ static void add_exit(Transcript *transcript, uint64_t posix_identity) {
         transcript->threads_by_identity.items[number] = transcript->current;
     else if (number == NO_NUMBER ||
              !ARRAY_PUSH(transcript->threads_by_identity, transcript->current))
-        transcript->history.has_failed = true;
+        transcript->history->has_failed = true;
     end_thread(transcript);
 }
 
@@ -184,9 +182,9 @@ void transcript_add(Transcript *transcript, const WireMessage *message) {
 }
 
 void transcript_finish(Transcript *transcript) {
-    if (!transcript->history.has_failed)
+    if (!transcript->history->has_failed)
         end_all_threads(transcript);
-    transcript->history.has_failed |= !trace_writer_close(&transcript->spool, &(Error){0});
+    transcript->history->has_failed |= !trace_writer_close(&transcript->spool, &(Error){0});
 }
 
 void transcript_free(Transcript *transcript) {
@@ -200,5 +198,4 @@ void transcript_free(Transcript *transcript) {
     number_map_free(&transcript->declared_code);
     number_map_free(&transcript->origin_hashes);
     symbols_free(&transcript->symbols);
-    history_free(&transcript->history);
 }

@@ -1,16 +1,11 @@
 /* Takes the tracer's messages as they come. What threads do to locks and to each other goes into a
- * history. All else, which is nearly everything, goes into a spool: an instruction trace in which
- * SPOOLED_EVENT marks the place of the current thread's next event in the history. */
+ * history. All else, which is nearly everything, goes into its spool. */
 #pragma once
 
-#include "capture/history/history.h"
+#include "capture/history/instruction_trace.h"
 #include "capture/names/symbols.h"
 #include "capture/sources/valgrind/instructions/routines.h"
 #include "traces/formats/writer.h"
-
-/* The spool has no other use for these two. A thread's number is the amount. */
-#define SPOOLED_EVENT RECORD_COMMIT
-#define SPOOLED_THREAD RECORD_CPU
 
 typedef struct {
     Record last_branch; /* held back, since a call's has to name the caller rather than a stub */
@@ -29,7 +24,7 @@ typedef struct {
     uint64_t start, end, bias;
     uint32_t module;
     bool is_glibc;
-} Mapping;
+} ModuleRange;
 
 typedef struct {
     uint32_t holder;   /* the thread that holds a lock alone, or 0 */
@@ -39,7 +34,7 @@ typedef struct {
 
 typedef struct {
     TraceWriter spool;
-    History history;
+    History *history;
     const Routines *routines;
     union {
         WireCall call;
@@ -59,7 +54,7 @@ typedef struct {
     uint32_t module_count;
     ARRAY(Origin) origins;
     Symbols symbols;
-    ARRAY(Mapping) mappings;
+    ARRAY(ModuleRange) mappings;
     NumberMap declared_code, origin_hashes;
 
     bool was_called[MOST_WATCHED_ROUTINES];
@@ -69,7 +64,8 @@ typedef struct {
 } Transcript;
 
 /* transcript.c. If memory runs out, the history says that it has failed. */
-void transcript_init(Transcript *transcript, FILE *spool, const Routines *routines);
+void transcript_init(Transcript *transcript, History *history, FILE *spool,
+                     const Routines *routines);
 void transcript_add(Transcript *transcript, const WireMessage *message);
 void transcript_finish(Transcript *transcript);
 void transcript_free(Transcript *transcript);
@@ -96,3 +92,6 @@ void declare_caller(Transcript *transcript, uint64_t return_address);
 uint32_t origin_of_lock(Transcript *transcript, uint64_t address, bool was_made);
 
 void note_release(Transcript *transcript, uint32_t origin);
+
+/* transcript_warnings.c */
+void transcript_warn(Warnings *warnings, const Transcript *transcript);

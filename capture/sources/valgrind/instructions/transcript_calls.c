@@ -27,7 +27,7 @@ static void put_branch_from_caller(Transcript *transcript, uint64_t entry) {
 
 /* The object at an address, of the type that the current routine works on. */
 static uint32_t object_at(Transcript *transcript, uint64_t address) {
-    return history_object_at(&transcript->history, address | transcript->program_tag,
+    return history_object_at(transcript->history, address | transcript->program_tag,
                              current_thread(transcript)->routine->type);
 }
 
@@ -36,7 +36,7 @@ static ObjectState *state_of(Transcript *transcript, uint32_t object) {
 
     while (object >= transcript->objects.count) {
         if (!ARRAY_PUSH(transcript->objects, (ObjectState){0})) {
-            transcript->history.has_failed = true;
+            transcript->history->has_failed = true;
             return transcript->objects.items; /* that of object 0, which stands for none */
         }
     }
@@ -56,14 +56,14 @@ static void put_timeout(Transcript *transcript, uint32_t object) {
 }
 
 static void make_object(Transcript *transcript, const WireCall *call, ObjectType type) {
-    uint32_t number = history_new_object(&transcript->history,
-                                         call->arguments[0] | transcript->program_tag, type);
+    uint32_t number =
+        history_new_object(transcript->history, call->arguments[0] | transcript->program_tag, type);
     uint32_t count = (uint32_t)call->arguments[2];
     if (type == OBJECT_SEMAPHORE || type == OBJECT_BARRIER)
-        transcript->history.objects.items[number].parameter =
+        transcript->history->objects.items[number].parameter =
             count < MAX_THREADS ? count : MAX_THREADS;
     else
-        transcript->history.objects.items[number].origin =
+        transcript->history->objects.items[number].origin =
             origin_of_lock(transcript, call->arguments[0], true);
 }
 
@@ -73,12 +73,12 @@ static void add_mark(Transcript *transcript, const WireCall *call) {
     if (!call->name[0])
         return;
     uint32_t lock = object_at(transcript, call->arguments[2]);
-    transcript->history.objects.items[lock].origin =
+    transcript->history->objects.items[lock].origin =
         origin_of_lock(transcript, call->arguments[2], true);
 }
 
 static void arrive(Transcript *transcript, uint32_t barrier) {
-    uint32_t size = transcript->history.objects.items[barrier].barrier_size;
+    uint32_t size = transcript->history->objects.items[barrier].barrier_size;
     uint32_t round = size > 0 ? state_of(transcript, barrier)->arrivals++ / size : 0;
     transcript_put_event(transcript, (Event){.object = barrier, round, EVENT_BARRIER, .flags = 0});
 }
@@ -94,7 +94,7 @@ static void acquire(Transcript *transcript, int flags) {
     TranscribedThread *thread = current_thread(transcript);
     const Routine *routine = thread->routine;
     uint32_t lock = object_at(transcript, lock_address(thread));
-    SyncObject *object = &transcript->history.objects.items[lock];
+    SyncObject *object = &transcript->history->objects.items[lock];
     object->type = routine->type == OBJECT_MUTEX    ? type_of_mutex(thread->call.attributes)
                    : routine->type == OBJECT_RWLOCK ? type_of_rwlock(thread->call.attributes)
                                                     : routine->type;
@@ -103,12 +103,11 @@ static void acquire(Transcript *transcript, int flags) {
 
     /* A holder that is inside a routine may have let go already. */
     uint32_t *holder = &state_of(transcript, lock)->holder;
-    if (routine->is_own && *holder && *holder != transcript->current &&
+    if (routine_is_own(routine) && *holder && *holder != transcript->current &&
         !transcript->threads.items[*holder].routine)
         transcript->overlapping = routine;
-    *holder = routine->role == ROLE_ACQUIRE_SHARED ? 0 : transcript->current;
-    flags |= (routine->role == ROLE_ACQUIRE_SHARED ? FLAG_SHARED : 0) |
-             (routine->may_give_up ? FLAG_TRIED : 0);
+    *holder = routine->effect == DOES_ACQUIRE_SHARED ? 0 : transcript->current;
+    flags |= flags_of_acquisition(routine->effect, routine->patience);
     transcript_put_event(transcript,
                          (Event){.object = lock, .type = EVENT_ACQUIRE, (uint8_t)flags});
 }
@@ -116,10 +115,11 @@ static void acquire(Transcript *transcript, int flags) {
 static void release(Transcript *transcript) {
     uint32_t lock = object_at(transcript, lock_address(current_thread(transcript)));
     ObjectState *state = state_of(transcript, lock);
-    note_release(transcript, transcript->history.objects.items[lock].origin);
+    note_release(transcript, transcript->history->objects.items[lock].origin);
     /* Only a lock that someone holds can be handed over: pthread_spin_init looks like a release. */
     int flags = state->holder ? FLAG_FOREIGN : 0;
-    if (state->holder == transcript->current || !current_thread(transcript)->routine->is_own)
+    if (state->holder == transcript->current ||
+        !routine_is_own(current_thread(transcript)->routine))
         state->holder = 0;
     transcript_put_event(transcript,
                          (Event){.object = lock, .type = EVENT_RELEASE, (uint8_t)flags});
@@ -128,9 +128,8 @@ static void release(Transcript *transcript) {
 static void begin_wait(Transcript *transcript) {
     TranscribedThread *thread = current_thread(transcript);
     release(transcript);
-    thread->awaited =
-        history_object_at(&transcript->history, thread->call.arguments[0] | transcript->program_tag,
-                          OBJECT_CONDITION);
+    thread->awaited = history_object_at(
+        transcript->history, thread->call.arguments[0] | transcript->program_tag, OBJECT_CONDITION);
     put_in_order(transcript, EVENT_WAIT_BEGIN, thread->awaited);
 }
 
@@ -146,7 +145,7 @@ static void end_wait(Transcript *transcript, int result) {
 /* glibc's calls of its own routines are not the program's. */
 static bool has_acquired(const Transcript *transcript, const TranscribedThread *thread,
                          int result) {
-    if (thread->routine->is_own)
+    if (routine_is_own(thread->routine))
         return result != JUMPED_OUT;
     return (result == 0 || result == EOWNERDEAD) &&
            !is_in_glibc(transcript, thread->return_address);
@@ -154,10 +153,10 @@ static bool has_acquired(const Transcript *transcript, const TranscribedThread *
 
 static void end_lock_operation(Transcript *transcript, int result) {
     TranscribedThread *thread = current_thread(transcript);
-    LockRole role = thread->routine->role;
-    if (role == ROLE_WAIT) {
+    CallEffect effect = thread->routine->effect;
+    if (effect == DOES_WAIT) {
         end_wait(transcript, result);
-    } else if (lock_address(thread) && role == ROLE_RELEASE) {
+    } else if (lock_address(thread) && effect == DOES_RELEASE) {
         release(transcript);
     } else if (lock_address(thread) && has_acquired(transcript, thread, result)) {
         acquire(transcript, 0);
@@ -176,7 +175,7 @@ static void notice_new_life(Transcript *transcript) {
     uint32_t lock = object_at(transcript, lock_address(thread));
     if (state_of(transcript, lock)->is_stamped)
         lock =
-            history_new_object(&transcript->history, lock_address(thread) | transcript->program_tag,
+            history_new_object(transcript->history, lock_address(thread) | transcript->program_tag,
                                thread->routine->type);
     state_of(transcript, lock)->is_stamped = true;
 }
@@ -185,28 +184,28 @@ static void begin_routine(Transcript *transcript, uint64_t entry) {
     TranscribedThread *thread = current_thread(transcript);
     const WireCall *call = &thread->call;
     switch (thread->routine->effect) {
-    case DOES_LOCKING:
+    case DOES_ACQUIRE:
+    case DOES_ACQUIRE_SHARED:
+    case DOES_RELEASE:
+    case DOES_WAIT:
         notice_new_life(transcript);
         put_branch_from_caller(transcript, entry);
-        if (thread->routine->role == ROLE_WAIT)
+        if (thread->routine->effect == DOES_WAIT)
             begin_wait(transcript);
         break;
     case DOES_MAKE:
         make_object(transcript, call, thread->routine->type);
         break;
     case DOES_SIGNAL:
-        put_in_order(transcript, EVENT_SIGNAL, object_at(transcript, call->arguments[0]));
-        break;
     case DOES_BROADCAST:
-        put_in_order(transcript, EVENT_BROADCAST, object_at(transcript, call->arguments[0]));
-        break;
     case DOES_POST:
-        put_in_order(transcript, EVENT_POST, object_at(transcript, call->arguments[0]));
+        put_in_order(transcript, event_of_waking(thread->routine->effect),
+                     object_at(transcript, call->arguments[0]));
         break;
     case DOES_TAKE:
         thread->awaited = object_at(transcript, call->arguments[0]);
         break;
-    case DOES_BARRIER:
+    case DOES_ARRIVE:
         arrive(transcript, object_at(transcript, call->arguments[0]));
         break;
     case DOES_MARK:
@@ -248,9 +247,9 @@ void transcribe_return(Transcript *transcript, int result) {
     TranscribedThread *thread = current_thread(transcript);
     if (!thread->routine)
         return;
-    RoutineEffect effect = thread->routine->effect;
-    thread->is_returning = effect == DOES_LOCKING;
-    if (effect == DOES_LOCKING)
+    CallEffect effect = thread->routine->effect;
+    thread->is_returning = effect_is_on_lock(effect);
+    if (effect_is_on_lock(effect))
         end_lock_operation(transcript, result);
     else if (result != 0)
         put_timeout(transcript, thread->awaited);

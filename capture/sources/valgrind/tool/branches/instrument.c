@@ -7,14 +7,14 @@ typedef struct {
     IRExpr *is_in_lock_routine;
     Addr address, next_address; /* of the current instruction */
     ULong uncounted;            /* instructions */
-} Rewrite;
+} BranchRewrite;
 
 #define CALL(rewrite, helper, arguments, condition)                                                \
     add_call((rewrite)->out, #helper, helper, arguments, condition)
 
 /* Before a block does anything, its thread may have to give way, and start the block again later.
  */
-static void add_turn_check(Rewrite *rewrite, Int ip_offset) {
+static void add_turn_check(BranchRewrite *rewrite, Int ip_offset) {
     IRExpr *is_due = compare(rewrite->out, Iop_CmpLE64U, load(rewrite->out, &next_turn_check),
                              load(rewrite->out, &executed));
     IRTemp answer = newIRTemp(rewrite->out->tyenv, Ity_I64);
@@ -24,7 +24,7 @@ static void add_turn_check(Rewrite *rewrite, Int ip_offset) {
                   IRStmt_Exit(yields, Ijk_Yield, IRConst_U64(rewrite->address), ip_offset));
 }
 
-static void begin_block(Rewrite *rewrite, Int ip_offset) {
+static void begin_block(BranchRewrite *rewrite, Int ip_offset) {
     announce_module_of(rewrite->address);
     add_turn_check(rewrite, ip_offset);
     Long routine = routine_at(rewrite->address);
@@ -40,7 +40,7 @@ static Bool is_constant(const IRExpr *target, Addr address) {
 }
 
 /* Valgrind runs a `rep` instruction as a loop, but it is one instruction and no branch. */
-static Bool repeats_instruction(const Rewrite *rewrite, const IRExpr *target) {
+static Bool repeats_instruction(const BranchRewrite *rewrite, const IRExpr *target) {
     enum { SHORT_JUMP = 0xeb };
     return is_constant(target, rewrite->address) && *(const UChar *)rewrite->address != SHORT_JUMP;
 }
@@ -49,7 +49,7 @@ static void uncount_instruction(void) {
     traced.unreported--;
 }
 
-static void add_exit(Rewrite *rewrite, IRJumpKind kind, IRExpr *target, IRExpr *condition) {
+static void add_exit(BranchRewrite *rewrite, IRJumpKind kind, IRExpr *target, IRExpr *condition) {
     move_amount(rewrite->out, &rewrite->uncounted, &traced.unreported);
     IRExpr **ends = mkIRExprVec_2(constant(rewrite->address), target);
     if (kind == Ijk_Ret)
@@ -65,12 +65,12 @@ static void send_reference(ULong type, Addr address) {
     send((WireType)type, address, 0, 0);
 }
 
-static void add_reference(Rewrite *rewrite, WireType type, IRExpr *address) {
+static void add_reference(BranchRewrite *rewrite, WireType type, IRExpr *address) {
     CALL(rewrite, send_reference, mkIRExprVec_2(constant(type), address),
          rewrite->is_in_lock_routine);
 }
 
-static void add_before(Rewrite *rewrite, const IRStmt *statement) {
+static void add_before(BranchRewrite *rewrite, const IRStmt *statement) {
     if (statement->tag == Ist_Exit)
         add_exit(rewrite, statement->Ist.Exit.jk, IRExpr_Const(statement->Ist.Exit.dst),
                  statement->Ist.Exit.guard);
@@ -86,7 +86,7 @@ IRSB *instrument_branches(IRSB *block, const VexGuestExtents *extents, Int ip_of
     (void)extents;
     if (!sender_is_open())
         return block;
-    Rewrite rewrite = {.out = deepCopyIRSBExceptStmts(block)};
+    BranchRewrite rewrite = {.out = deepCopyIRSBExceptStmts(block)};
     for (Int i = 0; i < block->stmts_used; i++) {
         IRStmt *statement = block->stmts[i];
         if (rewrite.address)

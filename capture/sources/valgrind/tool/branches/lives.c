@@ -85,10 +85,14 @@ static const HChar *value_of(const HChar *argument, const HChar *option) {
     return VG_(strncmp)(argument, option, length) == 0 ? argument + length : NULL;
 }
 
-static Bool watch(const HChar *name, Bool takes_lock, Bool is_glibcs) {
-    if (!name || options.routine_count == MOST_WATCHED_ROUTINES)
+/* The text is EFFECT,TYPE,NAME, with numbers for the first two. */
+static Bool watch(const HChar *text) {
+    if (!text || options.routine_count == MOST_WATCHED_ROUTINES)
         return False;
-    options.routines[options.routine_count++] = (WatchedRoutine){name, takes_lock, is_glibcs};
+    HChar *comma;
+    CallEffect effect = (CallEffect)VG_(strtoll10)(text, &comma);
+    ObjectType type = (ObjectType)VG_(strtoll10)(comma + 1, &comma);
+    options.routines[options.routine_count++] = (WatchedRoutine){comma + 1, effect, type};
     return True;
 }
 
@@ -104,9 +108,7 @@ static Bool read_option(const HChar *argument) {
         options.step_ps = VG_(strtoull10)(value, NULL);
     else if ((value = value_of(argument, "--io-delay=")))
         options.delays_io = VG_(strcmp)(value, "yes") == 0;
-    return value || watch(value_of(argument, "--own-lock="), True, False) ||
-           watch(value_of(argument, "--glibc-lock="), True, True) ||
-           watch(value_of(argument, "--glibc-call="), False, True);
+    return value || watch(value_of(argument, "--watch="));
 }
 
 static void start(void) {

@@ -12,7 +12,8 @@
 
 enum { REMEMBERED_OBJECTS = 1 << 16, REMEMBERED_MODULES = 1021 };
 
-/* A symbol may go on with its version or, in C++, its parameters. */
+/* A symbol may go on with its version or, in C++, its parameters. glibc's may have underscores in
+ * front. */
 static Bool is_named(const HChar *symbol, const HChar *name, Bool is_glibcs) {
     while (is_glibcs && *symbol == '_')
         symbol++;
@@ -26,7 +27,7 @@ Long routine_at(Addr address) {
     if (!VG_(get_fnname_if_entry)(VG_(current_DiEpoch)(), address, &symbol))
         return NO_ROUTINE;
     for (UInt i = 0; i < options.routine_count; i++)
-        if (is_named(symbol, options.routines[i].name, options.routines[i].is_glibcs))
+        if (is_named(symbol, options.routines[i].name, options.routines[i].type != OBJECT_OWN_LOCK))
             return i;
     Bool counts_cpus =
         is_named(symbol, "get_nprocs", True) || is_named(symbol, "get_nprocs_conf", True);
@@ -79,10 +80,10 @@ static Bool add_lock_name(WireCall *call) {
 }
 
 /* See capture/sources/stamps.h. Here a stamp only has to show that it is the lock's own. */
-static void stamp_lock(const HChar *routine, WireCall *call) {
-    Bool is_rwlock = VG_(strstr)(routine, "rwlock") != NULL;
-    Addr lock = call->arguments[VG_(strstr)(routine, "wait") ? 1 : 0];
-    if (VG_(strstr)(routine, "spin") ||
+static void stamp_lock(const WatchedRoutine *routine, WireCall *call) {
+    Bool is_rwlock = routine->type == OBJECT_RWLOCK;
+    Addr lock = call->arguments[routine->effect == DOES_WAIT ? 1 : 0];
+    if ((!is_rwlock && routine->type != OBJECT_MUTEX) ||
         !VG_(am_is_valid_for_client)(lock, is_rwlock ? RWLOCK_BYTES : MUTEX_BYTES, VKI_PROT_WRITE))
         return;
     call->attributes =
@@ -101,14 +102,14 @@ static void send_call(ThreadId thread, Addr entry, UInt number) {
     for (UInt i = 0; i < WIRE_ARGUMENTS; i++)
         call.arguments[i] = register_of(thread, registers[i]);
     SizeT length = offsetof(WireCall, frames);
-    Bool makes_lock = !routine->takes_lock && VG_(strstr)(routine->name, "_init");
-    if (routine->takes_lock && routine->is_glibcs)
-        stamp_lock(routine->name, &call);
-    if (may_be_new(call.arguments[0], number) || makes_lock || call.is_unstamped) {
+    if (effect_is_on_lock(routine->effect))
+        stamp_lock(routine, &call);
+    if (may_be_new(call.arguments[0], number) || routine->effect == DOES_MAKE ||
+        call.is_unstamped) {
         add_frames(thread, &call);
         length = offsetof(WireCall, name);
     }
-    attach(&call, !routine->takes_lock && add_lock_name(&call) ? sizeof call : length);
+    attach(&call, routine->effect == DOES_MARK && add_lock_name(&call) ? sizeof call : length);
     send(WIRE_CALL, entry, traced.return_address, number);
 }
 
@@ -139,7 +140,7 @@ void on_routine_entry(Addr entry, Long routine) {
     traced.counts_cpus = routine == CPU_COUNTING_ROUTINE;
     if (traced.counts_cpus)
         return;
-    traced.is_in_lock_routine = options.routines[routine].takes_lock;
+    traced.is_in_lock_routine = effect_is_on_lock(options.routines[routine].effect);
     send_call(thread, entry, (UInt)routine);
 }
 

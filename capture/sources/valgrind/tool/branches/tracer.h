@@ -1,13 +1,14 @@
 /* The mode behind --instructions, which reports every branch. */
 #pragma once
 
+#include "capture/sources/pthread_calls.h"
 #include "capture/sources/valgrind/tool/branches/wire.h"
 #include "capture/sources/valgrind/tool/tool.h"
 
 typedef struct {
     const HChar *name;
-    Bool takes_lock; /* its memory references are wanted */
-    Bool is_glibcs;  /* and so may go by its name with underscores in front */
+    CallEffect effect;
+    ObjectType type; /* OBJECT_OWN_LOCK unless it is glibc's */
 } WatchedRoutine;
 
 typedef struct {

@@ -70,7 +70,7 @@ typedef struct {
     UWord number;
     Bool is_pending; /* the kernel has yet to get it */
     Bool is_timed, has_slept, has_used_disk;
-} Call;
+} GuestCall;
 
 typedef struct LineStack LineStack;
 
@@ -109,7 +109,7 @@ typedef struct {
         Bool has_written;
     } recent[RECENT_LINES];
     Waiting waiting;
-    Call call;
+    GuestCall call;
 
     ULong steps; /* of its own, without the kernel's */
     UInt waits;
@@ -117,11 +117,11 @@ typedef struct {
     TrafficSpan *span, *last_span; /* the first is NULL outside the window */
     Addr miss_code;
     ULong miss_lead;
-} Thread;
+} GuestThread;
 
 extern DeepLog *deep;
 extern Running running;
-extern Thread *self;
+extern GuestThread *self;
 extern UInt living_threads; /* in this process */
 
 static inline ULong get_register(PtrdiffT offset) {

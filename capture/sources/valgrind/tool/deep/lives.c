@@ -7,10 +7,10 @@
 #include <pub_tool_threadstate.h>
 
 Running running;
-Thread *self;
+GuestThread *self;
 UInt living_threads;
 
-static Thread **threads;
+static GuestThread **threads;
 static const HChar *log_path;
 
 void become_running(ThreadId id) {
@@ -29,7 +29,7 @@ static void on_start_running(ThreadId id, ULong blocks) {
 }
 
 /* Each thread starts somewhere else in its period, or short threads would all be sampled alike. */
-static void begin_thread(Thread *thread) {
+static void begin_thread(GuestThread *thread) {
     UInt number = ++deep->started_threads;
     thread->user = (UShort)(1 + number % 0xffff);
     thread->first_clock = (ULong)number * (ULong)(SAMPLE_PERIOD * 0.618034) % SAMPLE_PERIOD;
@@ -40,10 +40,10 @@ static void begin_thread(Thread *thread) {
 static void on_create(ThreadId parent, ThreadId child) {
     (void)parent;
     if (!threads[child])
-        threads[child] = VG_(malloc)("thread", sizeof(Thread));
+        threads[child] = VG_(malloc)("thread", sizeof(GuestThread));
     if (self == threads[child])
         self = NULL;
-    *threads[child] = (Thread){.id = child, .saved.return_above = NEVER};
+    *threads[child] = (GuestThread){.id = child, .saved.return_above = NEVER};
     begin_thread(threads[child]);
     living_threads++;
 }
@@ -82,7 +82,7 @@ static void on_mapping(Addr start, SizeT size, Bool is_readable, Bool is_writabl
 /* The child is a new thread, in new memory, but still in the middle of its parent's calls. */
 static void after_fork_in_child(ThreadId id) {
     become_running(id);
-    *self = (Thread){.id = id, .saved = running, .library_stack = self->library_stack};
+    *self = (GuestThread){.id = id, .saved = running, .library_stack = self->library_stack};
     begin_thread(self);
     running = self->saved;
     living_threads = 1;
@@ -109,7 +109,7 @@ static void ask_for_events(void) {
 /* A process that has become another user's cannot open the log. It gets one that nobody reads. */
 static void start(void) {
     ask_for_events();
-    threads = VG_(calloc)("threads", VG_N_THREADS, sizeof(Thread *));
+    threads = VG_(calloc)("threads", VG_N_THREADS, sizeof(GuestThread *));
     log_open(log_path);
     deep->started_processes++;
     spaces_begin_process();

@@ -37,7 +37,7 @@ UWord __real_vgModuleLocal_do_syscall_for_client_WRK(Word number, void *guest, c
  * registers, which follow its real ones, point to its Call. */
 UWord __wrap_vgModuleLocal_do_syscall_for_client_WRK(Word number, void *guest, const void *mask,
                                                      const void *old_mask, Word mask_size) {
-    Call *call = *(Call **)((VexGuestAMD64State *)guest + 1);
+    GuestCall *call = *(GuestCall **)((VexGuestAMD64State *)guest + 1);
     if (!call)
         return __real_vgModuleLocal_do_syscall_for_client_WRK(number, guest, mask, old_mask,
                                                               mask_size);
@@ -65,7 +65,7 @@ SysRes __real_vgPlain_do_syscall(UWord number, UWord a, UWord b, UWord c, UWord 
 /* It makes the program's other calls through this, amid calls of its own. */
 SysRes __wrap_vgPlain_do_syscall(UWord number, UWord a, UWord b, UWord c, UWord d, UWord e, UWord f,
                                  UWord g, UWord h) {
-    Call *call = self ? &self->call : NULL;
+    GuestCall *call = self ? &self->call : NULL;
     if (!call || !call->is_pending || call->number != number)
         return __real_vgPlain_do_syscall(number, a, b, c, d, e, f, g, h);
     call->is_pending = False;
@@ -126,8 +126,8 @@ void before_syscall(ThreadId id, UInt number, UWord *arguments, UInt count) {
     else if (!reads_clock(number) && !self->library_stack)
         waiting_note_progress();
 
-    Call *call = log_is_open() ? &self->call : NULL;
-    VG_(set_shadow_regs_area)(id, 1, 0, sizeof(Call *), (const UChar *)&call);
+    GuestCall *call = log_is_open() ? &self->call : NULL;
+    VG_(set_shadow_regs_area)(id, 1, 0, sizeof(GuestCall *), (const UChar *)&call);
     self->call.is_timed = False;
     self->call.began_at = time_now();
     if (call && may_take_long(number))
@@ -160,7 +160,7 @@ static void after_futex(const UWord *arguments, SysRes result, Bool has_waited) 
 }
 
 static ULong blocked_ns(UInt number) {
-    const Call *call = &self->call;
+    const GuestCall *call = &self->call;
     if (!call->is_timed || !call->has_slept)
         return 0;
     ULong queued_before = call->queued_ns;
