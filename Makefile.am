@@ -26,6 +26,7 @@ libsmpsim_a_SOURCES = \
   base/source.c base/source.h base/text.c base/text.h sim/cpu_list.c sim/cpu_list.h \
   sim/distribution.c sim/distribution.h sim/doubts.c sim/doubts.h sim/event_queue.c \
   sim/event_queue.h sim/excerpt.c sim/excerpt.h sim/excerpt_plan.c sim/excerpt_plan.h sim/flow.h \
+  sim/excerpt_model.c sim/excerpt_model.h sim/shortener.c sim/shortener.h \
   sim/machine.c sim/machine.h sim/model.c sim/model.h sim/nesting.c sim/nesting.h sim/op.c \
   sim/op.h sim/program.c sim/program.h sim/skew.h sim/ticks.h sim/timers.c sim/timers.h \
   sim/topology.c sim/topology.h sim/weights.c sim/weights.h memory/cache.c memory/cache.h \
@@ -141,7 +142,6 @@ libsmpsim_a_SOURCES = \
   capture/sources/preload/outside.h capture/sources/preload/rerun.c \
   capture/sources/preload/rerun.h capture/sources/preload/shared.h \
   capture/sources/preload/shared_memory.c capture/sources/preload/shared_memory.h \
-  capture/sources/preload/thinner.c capture/sources/preload/thinner.h \
   capture/sources/preload/watch.c capture/sources/preload/watch.h capture/sources/preload/window.c \
   capture/sources/preload/window.h capture/sources/qemu/emulator.c capture/sources/qemu/emulator.h \
   capture/sources/qemu/errand.h capture/sources/qemu/import.c capture/sources/qemu/import.h \

@@ -15,12 +15,11 @@ bool trials_init(Trials *trials, const Scenario *scenario, SweepOptions options,
 }
 
 static bool add_copy(Trials *trials, const Model *from, const char *name) {
-    Trial trial = {ARENA_NEW(trials->arena, Model, 1),
-                   .locks = ARENA_NEW(trials->arena, LockSpec, from->lock_count)};
+    Trial trial = {ARENA_COPY(trials->arena, from, 1),
+                   .locks = ARENA_COPY(trials->arena, from->locks, from->lock_count)};
     if (!trial.model || !trial.locks)
         return false;
-    *trial.model = *from;
-    trial.model->locks = memcpy(trial.locks, from->locks, from->lock_count * sizeof(LockSpec));
+    trial.model->locks = trial.locks;
     Experiment experiment = trials->base;
     experiment.variant = name;
     experiment.model = trial.model;

@@ -36,6 +36,11 @@ void *arena_array(Arena *arena, size_t count, size_t size) {
     return start;
 }
 
+void *arena_copy(Arena *arena, const void *items, size_t count, size_t size) {
+    void *copy = arena_array(arena, count, size);
+    return copy && count > 0 ? memcpy(copy, items, count * size) : copy;
+}
+
 char *arena_text(Arena *arena, const char *text, size_t length) {
     char *copy = arena_array(arena, length + 1, 1);
     return copy ? memcpy(copy, text, length) : NULL;

@@ -18,6 +18,7 @@ typedef struct {
 
 /* Returns zeroed memory. Anything of 128 bytes or more is aligned to that. */
 void *arena_array(Arena *arena, size_t count, size_t size);
+void *arena_copy(Arena *arena, const void *items, size_t count, size_t size);
 char *arena_text(Arena *arena, const char *text, size_t length);
 char *arena_format(Arena *arena, const char *format, ...) PRINTF_LIKE(2);
 char *arena_format_list(Arena *arena, const char *format, va_list arguments)
@@ -25,6 +26,7 @@ char *arena_format_list(Arena *arena, const char *format, va_list arguments)
 void arena_free(Arena *arena);
 
 #define ARENA_NEW(arena, Type, count) ((Type *)arena_array(arena, count, sizeof(Type)))
+#define ARENA_COPY(arena, items, count) arena_copy(arena, items, count, sizeof *(items))
 
 #define ARRAY(Type)                                                                                \
     struct {                                                                                       \

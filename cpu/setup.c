@@ -8,7 +8,7 @@
 #include "cpu/locking.h"
 #include "cpu/replay.h"
 #include "locks/kinds.h"
-#include "sim/excerpt.h"
+#include "sim/excerpt_model.h"
 
 enum {
     STREAM_TIES,
@@ -16,8 +16,7 @@ enum {
     STREAM_TRANSACTIONS,
     STREAM_THREADS,
     STREAM_KERNEL,
-    STREAM_CACHE,
-    STREAM_EXCERPT
+    STREAM_CACHE
 };
 
 typedef struct {
@@ -323,21 +322,19 @@ static void describe_run(Simulation *sim) {
 }
 
 /* An observer is shown the whole trace, at its own pace. */
-static const Model *choose_model(const Setup *setup) {
-    Simulation *sim = setup->sim;
+static const Model *choose_model(Simulation *sim, uint32_t replication) {
     const Model *whole = sim->experiment->model;
     uint32_t cpus = sim->experiment->cpus;
     return excerpts_suit(whole, cpus, lock_may_sleep) && !sim->observer
-               ? excerpt_draw(whole, lock_may_sleep, random_stream(setup->seed, STREAM_EXCERPT),
-                              &sim->arena)
-               : excerpt_of_all(whole, cpus, lock_may_sleep, &sim->arena);
+               ? model_of_excerpt(whole, replication, lock_may_sleep, &sim->arena)
+               : model_of_whole(whole, cpus, lock_may_sleep, &sim->arena);
 }
 
 bool setup_simulation(Simulation *sim, uint32_t replication) {
 
     uint32_t cpus = sim->cpu_count = sim->experiment->cpus;
     Setup setup = {sim, .seed = random_stream(sim->experiment->run.seed, replication).state};
-    const Model *model = sim->model = choose_model(&setup);
+    const Model *model = sim->model = choose_model(sim, replication);
     if (!model)
         return false;
     sim->thread_count = (uint32_t)model_thread_count(model, cpus);

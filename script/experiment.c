@@ -10,7 +10,7 @@
 #include "script/programs.h"
 #include "script/run_length.h"
 #include "script/workload.h"
-#include "sim/excerpt_plan.h"
+#include "sim/excerpt_model.h"
 #include "sim/weights.h"
 
 static const double DEFAULT_QUANTUM_NS = 3e6;
@@ -100,7 +100,7 @@ static void plan_excerpts(Script *script, Model *model) {
     if (model->excerpt_plan)
         script_note(script,
                     SCRATCH_FORMAT(script,
-                                   "Each replication replays a different excerpt, 1 part in %u of "
+                                   "Each replication replays an excerpt, 1 part in %u of "
                                    "the trace, and is scaled up. The longest holds and waits come "
                                    "out too short. To replay it all, use --set "
                                    "workload.excerpts=false",

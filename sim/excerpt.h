@@ -1,13 +1,24 @@
-/* Draws one excerpt of a long recording, by its plan. */
+/* Draws an excerpt of a long trace: a program with one part in so many of each thread. */
 #pragma once
 
-#include "base/random.h"
-#include "sim/excerpt_plan.h"
+#include "sim/program.h"
+#include "sim/shortener.h"
 
-/* A copy of a model that has a plan, with an excerpt in place of its trace. NULL if memory runs
- * out. */
-const Model *excerpt_draw(const Model *whole, LockTest *may_sleep, Random random, Arena *arena);
+typedef struct {
+    const Program *whole;
+    Shortening shortening;
+    const bool *keeps_all; /* by site: its holds are all kept, and each is that much shorter */
+} ExcerptRule;
 
-/* The model with all of its trace. If that is a sample already, its time slices are an excerpt's.
- * NULL if memory runs out. */
-const Model *excerpt_of_all(const Model *whole, uint32_t cpus, LockTest *may_sleep, Arena *arena);
+typedef struct {
+    const Program *program; /* it shares the whole one's names */
+    uint64_t borders;       /* the ops that could not be left out */
+    uint64_t *whole_holds;  /* by site: how many of those are holds or accesses */
+} Excerpt;
+
+/* Returns false if memory runs out. */
+bool excerpt_draw(const ExcerptRule *rule, Random random, Arena *arena, Excerpt *excerpt);
+
+static inline bool op_uses_lock(Op op) {
+    return op_effect(op) == EFFECT_ACQUIRES || op_effect(op) == EFFECT_ACCESSES;
+}

@@ -1,5 +1,5 @@
 /* What thinning keeps of logs that are written by hand, and what comes of a real flood. */
-#include "capture/sources/preload/thinner.h"
+#include "capture/sources/preload/flood.h"
 #include "tests/support/support.h"
 
 /* A tick is a nanosecond. Each lock is taken at the site of its own number. */
@@ -7,12 +7,13 @@ enum { COST = 25, OUTER = 1, INNER, RARE, GUARD, CONDITION, OBJECTS, ROUNDS = 40
 
 static Object objects[OBJECTS] = {[CONDITION] = {.type = OBJECT_CONDITION}};
 static Flood flood;
-static Thinner thinner;
-static Log whole;
+static Shortener shortener;
+static ARRAY(LogEntry) logged;
+static Steps whole;
 
 static void log_after(uint32_t work, uint8_t type, uint32_t object) {
     ck_assert(ARRAY_PUSH(
-        whole, (LogEntry){work + COST, object, type == EVENT_ACQUIRE ? object : 0, .type = type}));
+        logged, (LogEntry){work + COST, object, type == EVENT_ACQUIRE ? object : 0, .type = type}));
 }
 
 static void log_hold(uint32_t work, uint32_t lock, uint32_t length) {
@@ -31,34 +32,38 @@ static void log_transaction(Random *random) {
 /* As while a program runs: in parts, and with a factor that doubles on the way. */
 static void thin(void) {
     ck_assert(flood_init(&flood, objects, 1));
-    flood.event_cost = COST;
-    flood.factor = 2;
-    thinner = (Thinner){.flood = &flood};
-    flood_survey(&flood, &(FloodReader){.thread = 1}, whole.items, whole.count);
+    flood.shortening.step_cost = COST;
+    flood.shortening.factor = 2;
+    shortener = (Shortener){.shortening = &flood.shortening};
+    whole = (Steps){.items = calloc(logged.count, sizeof(Step)), .count = logged.count};
+    ck_assert_ptr_nonnull(whole.items);
+    flood_survey(&flood, &(FloodReader){.thread = 1}, logged.items, logged.count, whole.items);
+    flood_mark(&flood, whole.items, whole.count);
     size_t done = 0;
-    for (size_t end = whole.count / 5; flood.factor < FACTOR; end += whole.count / 5) {
-        done += thinner_add(&thinner, whole.items + done, end - done, false);
-        flood.factor *= 2;
-        thinner_halve(&thinner);
+    for (size_t end = whole.count / 5; flood.shortening.factor < FACTOR; end += whole.count / 5) {
+        done += shortener_add(&shortener, whole.items + done, end - done, false);
+        flood.shortening.factor *= 2;
+        shortener_halve(&shortener);
     }
-    thinner_add(&thinner, whole.items + done, whole.count - done, true);
-    ck_assert(!thinner.has_failed);
+    shortener_add(&shortener, whole.items + done, whole.count - done, true);
+    ck_assert(!shortener.has_failed);
 }
 
 static void free_logs(void) {
-    thinner_free(&thinner);
+    shortener_free(&shortener);
     flood_free(&flood);
     free(whole.items);
+    free(logged.items);
 }
 
 typedef struct {
     double work, cost, commits, held[OBJECTS], holds[OBJECTS];
 } Totals;
 
-static Totals totals_of(Log log) {
+static Totals totals_of(Steps log) {
     Totals totals = {0};
     bool is_held[OBJECTS] = {false};
-    for (const LogEntry *entry = log.items; entry < log.items + log.count; entry++) {
+    for (const Step *entry = log.items; entry < log.items + log.count; entry++) {
         double work = entry->work > 0 && entry->type != LOG_SAMPLE ? (double)entry->work - COST : 0;
         totals.work += work;
         totals.cost += entry->work > 0 ? COST : 0;
@@ -87,9 +92,9 @@ START_TEST(work_and_commits_stay_exact_and_holds_in_proportion) {
     }
     thin();
     Totals before = totals_of(whole);
-    Totals after = totals_of(thinner.kept);
+    Totals after = totals_of(shortener.kept);
     ASSERT_NEAR(after.work, before.work, 1e-6);
-    ASSERT_NEAR(after.cost + (double)thinner.dropped_cost, before.cost, 1e-6);
+    ASSERT_NEAR(after.cost + (double)shortener.dropped_cost, before.cost, 1e-6);
     ck_assert_double_eq(after.commits, ROUNDS);
     for (size_t lock = OUTER; lock <= INNER; lock++) {
         ASSERT_NEAR(after.held[lock], before.held[lock], 0.02);
@@ -109,11 +114,11 @@ START_TEST(a_long_hold_and_a_mutex_with_a_condition_are_kept) {
         log_hold(100, GUARD, 20);
     log_after(0, EVENT_WAIT_BEGIN, CONDITION);
     thin();
-    ck_assert_double_eq(totals_of(thinner.kept).holds[GUARD], 1000);
+    ck_assert_double_eq(totals_of(shortener.kept).holds[GUARD], 1000);
     size_t long_holds = 0;
-    for (size_t i = 1; i < thinner.kept.count; i++)
-        long_holds +=
-            thinner.kept.items[i].work == LONG_HOLD + COST && thinner.kept.items[i - 1].flags == 0;
+    for (size_t i = 1; i < shortener.kept.count; i++)
+        long_holds += shortener.kept.items[i].work == LONG_HOLD + COST &&
+                      !shortener.kept.items[i - 1].is_common;
     ck_assert_uint_eq(long_holds, 1);
     free_logs();
 }
@@ -121,17 +126,17 @@ END_TEST
 
 START_TEST(a_sample_remembers_the_shared_lock_that_it_fell_under) {
     for (uint32_t thread = 1; thread <= 2; thread++) {
-        ck_assert(ARRAY_PUSH(whole, (LogEntry){.object = thread, .type = LOG_THREAD}));
+        ck_assert(ARRAY_PUSH(logged, (LogEntry){.object = thread, .type = LOG_THREAD}));
         for (uint32_t round = 0; round < 1000; round++)
             log_hold(100, INNER, 20);
     }
     log_after(100, EVENT_ACQUIRE, INNER);
-    ck_assert(ARRAY_PUSH(whole, (LogEntry){.object = 9, .type = LOG_SAMPLE}));
+    ck_assert(ARRAY_PUSH(logged, (LogEntry){.object = 9, .type = LOG_SAMPLE}));
     log_after(20, EVENT_RELEASE, INNER);
     thin();
     uint32_t under = 0;
-    for (size_t i = 0; i < thinner.kept.count; i++)
-        under += thinner.kept.items[i].type == LOG_SAMPLE ? thinner.kept.items[i].work : 0;
+    for (size_t i = 0; i < shortener.kept.count; i++)
+        under += shortener.kept.items[i].type == LOG_SAMPLE ? shortener.kept.items[i].work : 0;
     ck_assert_uint_eq(under, INNER);
     free_logs();
 }

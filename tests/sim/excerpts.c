@@ -108,6 +108,44 @@ START_TEST(an_excerpt_has_its_share_of_rare_long_holds) {
 }
 END_TEST
 
+/* A few steps of any shape: nested, released out of order, shared, or on a line. Returns the time.
+ */
+static double put_random_piece(FILE *out, Random *random) {
+    static const char *const pieces[] = {
+        "acquire a\nwork %u\nrelease a\n", "acquire a\nacquire b\nrelease a\nwork %u\nrelease b\n",
+        "acquire_shared c\natomic x\nwork %u\nrelease c\n", "write y\nwork %u\nread x\n",
+        "acquire b\nrelease b\nwork %u\n"};
+    uint32_t kind = random_below(random, 50000);
+    uint32_t work = kind == 0 ? 20000000 : kind < 10 ? 100000 : random_below(random, 300);
+    if (kind == 10)
+        fprintf(out, "acquire rare\nsleep %u\nrelease rare\n", work);
+    else
+        fprintf(out, pieces[random_below(random, COUNT_OF(pieces))], work);
+    return work;
+}
+
+/* On one CPU of the ideal machine, the time is the sum of all the work. */
+START_TEST(an_excerpt_of_any_trace_keeps_its_work) {
+    FILE *out = begin_trace();
+    Random random = {(uint64_t)_i};
+    double total = 0;
+    for (int item = 0; item < 4; item++) {
+        if (item % 2 == 0)
+            fprintf(out, "thread t%d\n", item);
+        fprintf(out, "item pool %d\n", item);
+        for (int i = 0; i < ROUNDS; i++)
+            total += put_random_piece(out, &random);
+    }
+    fclose(out);
+    const Outcome *outcome = replay("1,4", 1);
+    ck_assert_ptr_nonnull(model_of(outcome)->excerpt_plan);
+    const Run *run = outcome->results.runs;
+    ASSERT_NEAR(1e9 / run->throughput, total, 0.001);
+    ASSERT_NEAR(per_transaction(run, (double)lock_of(run, "c")->counters.acquisitions),
+                4.0 * ROUNDS / 5, 0.1);
+}
+END_TEST
+
 START_TEST(threads_that_keep_waiting_for_each_other_are_replayed_whole) {
     FILE *out = begin_trace();
     Random random = {4};
@@ -153,6 +191,7 @@ void add_excerpts_tests(TCase *tests) {
     ADD_TEST(an_excerpt_keeps_the_work_and_the_counts);
     ADD_TEST(an_excerpt_keeps_phases_sleeps_and_pools);
     ADD_TEST(an_excerpt_has_its_share_of_rare_long_holds);
+    ADD_LOOP(an_excerpt_of_any_trace_keeps_its_work, 6);
     ADD_TEST(threads_that_keep_waiting_for_each_other_are_replayed_whole);
     ADD_TEST(spinners_that_must_share_cpus_are_replayed_whole);
     ADD_TEST(clones_count_their_transactions_by_length);

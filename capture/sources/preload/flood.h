@@ -1,10 +1,8 @@
 /* Tells which holds are part of a flood: so many that a sample of them says as much as all. */
 #pragma once
 
-#include "base/memory.h"
 #include "capture/sources/preload/shared.h"
-
-typedef ARRAY(LogEntry) Log;
+#include "sim/shortener.h"
 
 typedef struct {
     uint32_t user;      /* the one thread that has taken it, or SEVERAL_THREADS */
@@ -20,9 +18,7 @@ typedef struct {
     const Object *objects;
     FloodLock *locks;
     FloodSite *sites;
-    double ns_per_tick;
-    uint32_t event_cost, long_work; /* in ticks */
-    uint32_t factor;                /* one part in so many is kept */
+    Shortening shortening;
     uint32_t last_site;
     uint64_t epoch_entries;
     uint64_t entries, work; /* all that it has seen */
@@ -38,14 +34,12 @@ typedef struct {
 bool flood_init(Flood *flood, const Object *objects, double ns_per_tick);
 void flood_free(Flood *flood);
 
-/* To be given each entry once, before it is thinned. */
-void flood_survey(Flood *flood, FloodReader *reader, const LogEntry *entries, size_t count);
+/* To be given each entry once. It makes a step of each. */
+void flood_survey(Flood *flood, FloodReader *reader, const LogEntry *entries, size_t count,
+                  Step *steps);
 
-static inline FloodLock *flood_lock_of(const Flood *flood, LogEntry entry) {
-    return &flood->locks[entry.object % MOST_OBJECTS];
-}
+/* Says which of the steps may be left out, by all that it has seen so far. */
+void flood_mark(const Flood *flood, Step *steps, size_t count);
 
-static inline bool flood_includes(const Flood *flood, LogEntry acquisition) {
-    return flood->sites[acquisition.detail % MOST_SITES].is_flooded &&
-           !flood_lock_of(flood, acquisition)->has_condition;
-}
+/* The way back, for a step that has been kept or made by the shortener. */
+Event event_of_step(Step step);

@@ -39,12 +39,9 @@ struct Importer {
 typedef void EventVisitor(Importer *importer, Event event);
 
 static void visit_log(Importer *importer, uint32_t lane, EventVisitor *visit) {
-    const Log *log = logs_of_lane(importer->logs, lane);
-    for (size_t i = 0; i < log->count; i++) {
-        LogEntry entry = log->items[i];
-        visit(importer,
-              (Event){entry.work, entry.object, entry.detail, entry.type, .flags = entry.flags});
-    }
+    const Steps *log = logs_of_lane(importer->logs, lane);
+    for (size_t i = 0; i < log->count; i++)
+        visit(importer, event_of_step(log->items[i]));
 }
 
 /* 0 if it did nothing in the window. */
@@ -299,10 +296,10 @@ static void import_all(Importer *importer) {
     for (uint32_t lane = 1; lane < importer->lane_count; lane++) {
         const LaneSummary *summary = &importer->lanes[lane];
         visit_log(importer, lane, importer_add);
-        importer->work += (double)importer->logs->lanes.items[lane].thinner.dropped_cost;
-        Log *log = logs_of_lane(importer->logs, lane);
+        importer->work += (double)importer->logs->lanes.items[lane].shortener.dropped_cost;
+        Steps *log = logs_of_lane(importer->logs, lane);
         free(log->items);
-        *log = (Log){0};
+        *log = (Steps){0};
         add_work(importer, thread_numbered(importer, summary->thread),
                  (double)summary->unlogged_work);
         if (importer->current && summary->unlogged_wait_ns > 0)
@@ -339,7 +336,7 @@ double import_logs(Logs *logs, const RecordedWindow *window, Profile *profile) {
     Shared *shared = logs->shared;
     logs_collect(logs, true);
     profile->history->has_failed |= logs->has_failed;
-    profile->history->thinning = logs->flood.factor;
+    profile->history->thinning = logs->flood.shortening.factor;
     Importer *importer = importer_new(shared, window, profile->history);
     if (!importer)
         return 0;

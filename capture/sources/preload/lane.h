@@ -33,11 +33,6 @@ typedef struct {
     uint8_t type, flags;
 } LogEntry;
 
-/* Once it has been thinned, a commit's detail is how many it stands for. */
-static inline uint32_t commits_in(LogEntry entry) {
-    return entry.type != EVENT_COMMIT ? 0 : entry.detail > 0 ? entry.detail : 1;
-}
-
 typedef struct {
     uint32_t blocked, on_futex;
     uint32_t on_lock; /* of glibc's own, or the kernel's on the memory map or a file */

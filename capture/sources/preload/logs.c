@@ -25,7 +25,7 @@ static double room_for_entries(const Logs *logs) {
 }
 
 static double flooded_entries_wanted(const Logs *logs, double borders) {
-    double seconds = (double)logs->flood.work * logs->flood.ns_per_tick / 1e9;
+    double seconds = (double)logs->flood.work * logs->flood.shortening.ns_per_tick / 1e9;
     double wanted = logs->is_for_one_answer
                         ? fmin(fmax(FOR_EACH_SECOND * seconds, FEWEST_FOR_ANSWER), MOST_FOR_ANSWER)
                         : MOST_FOR_TRACE;
@@ -43,42 +43,43 @@ static double count_entries(const Logs *logs) {
 
 static bool has_too_many(const Logs *logs) {
     const Flood *flood = &logs->flood;
-    double borders = flood->factor == 1 ? (double)flood->entries - (double)flood->flood_entries : 0;
+    double borders =
+        flood->shortening.factor == 1 ? (double)flood->entries - (double)flood->flood_entries : 0;
     for (size_t lane = 0; lane < logs->lanes.count; lane++)
-        borders += (double)logs->lanes.items[lane].thinner.borders;
-    return flood->factor < HIGHEST_FACTOR &&
+        borders += (double)logs->lanes.items[lane].shortener.borders;
+    return flood->shortening.factor < HIGHEST_FACTOR &&
            count_entries(logs) - borders > flooded_entries_wanted(logs, borders);
 }
 
 static void thin_fresh(Logs *logs, LaneLog *log, bool is_last) {
-    Log *fresh = &log->fresh;
-    size_t used = thinner_add(&log->thinner, fresh->items, fresh->count, is_last);
+    Steps *fresh = &log->fresh;
+    flood_mark(&logs->flood, fresh->items, fresh->count);
+    size_t used = shortener_add(&log->shortener, fresh->items, fresh->count, is_last);
     fresh->count -= used;
     if (used > 0)
         memmove(fresh->items, fresh->items + used, fresh->count * sizeof *fresh->items);
-    logs->has_failed |= log->thinner.has_failed;
+    logs->has_failed |= log->shortener.has_failed;
 }
 
 static void double_factor(Logs *logs) {
-    logs->flood.factor *= 2;
+    logs->flood.shortening.factor *= 2;
     for (LaneLog *log = logs->lanes.items; log < logs->lanes.items + logs->lanes.count; log++) {
-        if (logs->flood.factor > 2)
-            thinner_halve(&log->thinner);
+        if (logs->flood.shortening.factor > 2)
+            shortener_halve(&log->shortener);
         thin_fresh(logs, log, false);
     }
 }
 
 static void take_entries(Logs *logs, LaneLog *log, const LogEntry *entries, size_t count) {
-    Log *fresh = &log->fresh;
+    Steps *fresh = &log->fresh;
     while (!logs->has_failed && fresh->capacity < fresh->count + count)
-        logs->has_failed = !array_grow(&fresh->items, &fresh->capacity, sizeof *entries);
+        logs->has_failed = !array_grow(&fresh->items, &fresh->capacity, sizeof(Step));
     if (logs->has_failed)
         return;
-    entries = memcpy(fresh->items + fresh->count, entries, count * sizeof *entries);
+    flood_survey(&logs->flood, &log->reader, entries, count, fresh->items + fresh->count);
     fresh->count += count;
     log->taken += count;
-    flood_survey(&logs->flood, &log->reader, entries, count);
-    if (logs->flood.factor > 1)
+    if (logs->flood.shortening.factor > 1)
         thin_fresh(logs, log, false);
 }
 
@@ -105,10 +106,11 @@ static void take_lane(Logs *logs, uint32_t number) {
 void logs_collect(Logs *logs, bool is_last) {
     enum { ENTRIES_BETWEEN_LOOKS = 100000 };
     Shared *shared = logs->shared;
-    logs->flood.event_cost = shared->event_cost;
+    logs->flood.shortening.step_cost = shared->event_cost;
     while (!logs->has_failed && logs->lanes.count <= shared->lane_count)
         logs->has_failed = !ARRAY_PUSH(
-            logs->lanes, (LaneLog){.thinner = {&logs->flood, .random = {logs->lanes.count}}});
+            logs->lanes,
+            (LaneLog){.shortener = {&logs->flood.shortening, .random = {logs->lanes.count}}});
     uint64_t looked_at = logs->flood.entries;
     for (uint32_t lane = 1; lane < logs->lanes.count; lane++) {
         take_lane(logs, lane);
@@ -118,7 +120,8 @@ void logs_collect(Logs *logs, bool is_last) {
         while (!logs->has_failed && has_too_many(logs))
             double_factor(logs);
     }
-    for (size_t lane = 0; is_last && logs->flood.factor > 1 && lane < logs->lanes.count; lane++)
+    for (size_t lane = 0; is_last && logs->flood.shortening.factor > 1 && lane < logs->lanes.count;
+         lane++)
         thin_fresh(logs, &logs->lanes.items[lane], true);
     if (logs->has_failed || count_entries(logs) > room_for_entries(logs))
         shared_overflow(shared);
@@ -128,7 +131,7 @@ void logs_free(Logs *logs) {
     for (LaneLog *log = logs->lanes.items; log && log < logs->lanes.items + logs->lanes.count;
          log++) {
         free(log->fresh.items);
-        thinner_free(&log->thinner);
+        shortener_free(&log->shortener);
     }
     free(logs->lanes.items);
     flood_free(&logs->flood);

@@ -2,14 +2,14 @@
  * them, so that a run of any length takes a bounded room. */
 #pragma once
 
-#include "capture/sources/preload/thinner.h"
+#include "capture/sources/preload/flood.h"
 
 typedef struct {
-    Log fresh; /* that the thinner has yet to use; all of the log while the factor is 1 */
+    Steps fresh; /* that the shortener has yet to use; all of the log while the factor is 1 */
     uint64_t taken;
     uint32_t chunk;
     FloodReader reader;
-    Thinner thinner;
+    Shortener shortener;
 } LaneLog;
 
 typedef struct {
@@ -26,9 +26,9 @@ bool logs_init(Logs *logs, Shared *shared, bool is_for_one_answer);
 /* The last call follows the end of the window. A thread that runs on may log more after that. */
 void logs_collect(Logs *logs, bool is_last);
 
-static inline Log *logs_of_lane(const Logs *logs, uint32_t lane) {
+static inline Steps *logs_of_lane(const Logs *logs, uint32_t lane) {
     LaneLog *log = &logs->lanes.items[lane];
-    return logs->flood.factor > 1 ? &log->thinner.kept : &log->fresh;
+    return logs->flood.shortening.factor > 1 ? &log->shortener.kept : &log->fresh;
 }
 
 void logs_free(Logs *logs);
