@@ -93,10 +93,17 @@ static bool may_wake(const Thread *thread) {
     return true;
 }
 
+/* A thread that only defers preemption may be waiting for a lock of the very sleeper that is due.
+ */
+static bool may_end_sleep(const Cpu *cpu, const Thread *thread) {
+    return (cpu->alarms.first || cpu->completions.first) && thread->stage == STAGE_ACQUIRING &&
+           !thread_is_shielded(thread);
+}
+
 HOT_INLINE Duty next_duty(const Simulation *sim, Cpu *cpu) {
     if (cpu->to_wake.first && may_wake(cpu->thread))
         return DUTY_WAKE_COST;
-    if (cpu->thread && thread_keeps_cpu(cpu->thread))
+    if (cpu->thread && thread_keeps_cpu(cpu->thread) && !may_end_sleep(cpu, cpu->thread))
         return DUTY_NONE;
     if (cpu->completions.first)
         return DUTY_INTERRUPT;
@@ -237,7 +244,8 @@ void kernel_enter_if_allowed(Simulation *sim, Cpu *cpu) {
         return;
     if (!thread) {
         scheduler_set_state(&sim->scheduler, cpu->number, CPU_LOOKING);
-    } else if (!thread_keeps_cpu(thread) || (cpu->to_wake.first && may_wake(thread))) {
+    } else if (!thread_keeps_cpu(thread) || (cpu->to_wake.first && may_wake(thread)) ||
+               may_end_sleep(cpu, thread)) {
         Ticks due = event_queue_time_of(&sim->events, cpu->leaf);
         thread->paused_with = due == NEVER ? NEVER : due - sim->now;
         thread->paused_in = cpu->activity;

@@ -145,8 +145,8 @@ static double share_to_blame(const Simulation *sim, const Thread *runner) {
     return peers > 2 && peers >= NEARLY_LINEAR * sim->cpu_count ? 0.25 : 1;
 }
 
-/* Where one thread stands out, the path still runs through the workers for a while. Those stretches
- * are not its fault. */
+/* Where one thread stands out, the path still runs through the workers for a while. That time
+ * counts at the workers' own, lower share. */
 static double running_to_blame(const Simulation *sim, const CriticalPath *path) {
     const Suspects *runners = &path->runners;
     double share = share_to_blame(sim, prime_suspect(sim, runners));

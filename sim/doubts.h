@@ -73,6 +73,10 @@ typedef struct {
         .next = TRY_MEASURING)                                                                     \
     ROW(DOUBT_UNSEEN_WAITS, "unseen_waits", MAY_BE_SERIAL,                                         \
         "threads sleep or spin, and it is not known what they wait for", .next = TRY_DEEP)         \
+    ROW(DOUBT_UNSEEN_SLEEPS, "unseen_sleeps", MAY_BE_SERIAL,                                       \
+        "threads sleep in system calls that the recorder does not follow, and it is not known "    \
+        "what they wait for",                                                                      \
+        TRY_OWN_STEP, .own_step = "run it again with --supervise to find out")                     \
     ROW(DOUBT_PEER_WAITS, "peer_waits", MAY_BE_SERIAL,                                             \
         "like threads wait for each other, and only the waits that happened on one CPU are known", \
         .next = TRY_MEASURING, .gloom = 0.33)                                                      \

@@ -36,18 +36,20 @@ static StepRole role_of(Op op) {
 }
 
 /* A border's detail is the number of its op. */
-static void make_step(const ExcerptRule *rule, uint32_t number, StepRole role, Step *step) {
+static void make_step(const ExcerptRule *rule, uint32_t number, StepRole role, ThreadStep *step) {
     Op op = rule->whole->ops.items[number];
     bool is_of_lock = role != STEP_BORDER && role != STEP_WORKS;
     step->object = is_of_lock ? names_scope(&rule->whole->sites, op.operand) : 0;
     step->detail = is_of_lock ? op.operand : number;
     step->type = op.code;
-    step->role = (uint8_t)role;
-    step->is_common = is_of_lock && role != STEP_GIVES && !rule->keeps_all[op.operand];
+    step->role = role & ROLE_MASK;
+    unsigned account = is_of_lock && role != STEP_GIVES ? rule->accounts[op.operand] : 0;
+    step->account = account & LAST_ACCOUNT;
+    step->is_common = step->account != 0;
 }
 
 /* Plain work needs no step of its own, unless the sum grows too long for one. */
-static void shorten(const ExcerptRule *rule, Shortener *shortener, Step *steps) {
+static void shorten(const ExcerptRule *rule, Shortener *shortener, ThreadStep *steps) {
     size_t count = 0;
     uint32_t work = 0;
     for (uint32_t number = 0; number < rule->whole->ops.count; number++) {
@@ -96,14 +98,14 @@ static Op op_of_border(Cutter *cutter, uint32_t number) {
     return op;
 }
 
-static void put_step(Cutter *cutter, Step step) {
+static void put_step(Cutter *cutter, ThreadStep step) {
     put_work(cutter, step.work);
     if (step.role >= STEP_WORKS)
         return;
     Op op = step.role == STEP_BORDER ? op_of_border(cutter, step.detail)
                                      : (Op){step.type, .operand = step.detail & MAX_OPERAND};
     if (op_uses_lock(op) && !step.is_common)
-        cutter->excerpt->whole_holds[op.operand]++;
+        cutter->excerpt->border_holds[op.operand]++;
     put(cutter, op);
 }
 
@@ -112,6 +114,8 @@ static int compare_with_position(const void *op, const void *position) {
 }
 
 static const Position *find_border(const Cutter *cutter, uint32_t op) {
+    if (cutter->borders.count == 0)
+        return NULL;
     return bsearch(&op, cutter->borders.items, cutter->borders.count, sizeof(Position),
                    compare_with_position);
 }
@@ -153,14 +157,14 @@ static Program *assemble(const Cutter *cutter, Arena *arena) {
 
 bool excerpt_draw(const ExcerptRule *rule, Random random, Arena *arena, Excerpt *excerpt) {
     Shortener shortener = {&rule->shortening, .random = random};
-    Step *steps = calloc(STEPS_AT_ONCE, sizeof *steps);
+    ThreadStep *steps = calloc(STEPS_AT_ONCE, sizeof *steps);
     if (steps)
         shorten(rule, &shortener, steps);
     *excerpt =
         (Excerpt){.borders = shortener.borders,
-                  .whole_holds = ARENA_NEW(arena, uint64_t, names_count(&rule->whole->sites))};
+                  .border_holds = ARENA_NEW(arena, uint64_t, names_count(&rule->whole->sites))};
     Cutter cutter = {rule, excerpt,
-                     .has_failed = !steps || shortener.has_failed || !excerpt->whole_holds};
+                     .has_failed = !steps || shortener.has_failed || !excerpt->border_holds};
     for (size_t i = 0; i < shortener.kept.count && !cutter.has_failed; i++)
         put_step(&cutter, shortener.kept.items[i]);
     excerpt->program = cutter.has_failed ? NULL : assemble(&cutter, arena);

@@ -7,13 +7,14 @@
 typedef struct {
     const Program *whole;
     Shortening shortening;
-    const bool *keeps_all; /* by site: its holds are all kept, and each is that much shorter */
+    /* By site: the account of its holds. 0 if they are all kept, and each is that much shorter. */
+    const uint16_t *accounts;
 } ExcerptRule;
 
 typedef struct {
     const Program *program; /* it shares the whole one's names */
     uint64_t borders;       /* the ops that could not be left out */
-    uint64_t *whole_holds;  /* by site: how many of those are holds or accesses */
+    uint64_t *border_holds; /* by site: how many of those are holds or accesses */
 } Excerpt;
 
 /* Returns false if memory runs out. */

@@ -28,9 +28,14 @@ static void drop_explained_waits(History *history, uint32_t thread) {
     }
 }
 
+typedef struct {
+    uint32_t site;           /* of a futex */
+    double in_all, in_calls; /* the second: in system calls that the source knows nothing of */
+} UnseenWaiting;
+
 /* A thread that does little itself matters only if it goes on to start or wake others, and not just
  * to end them. */
-static double unseen_waiting_in(const History *history, uint32_t thread, uint32_t *site) {
+static double unseen_waiting_in(const History *history, uint32_t thread, UnseenWaiting *sum) {
     double waited = 0;
     double waited_before_cause = 0;
     uint64_t last_moment = history->last_time - (history->last_time - history->first_time) / 10;
@@ -38,8 +43,10 @@ static double unseen_waiting_in(const History *history, uint32_t thread, uint32_
     FOR_EACH_EVENT (event, history, thread) {
         if (event_is(event, EVENT_UNSEEN_WAIT)) {
             waited += 1e3 * event->detail / history->unit_ns;
+            sum->in_all += event->detail;
+            sum->in_calls += event->object || (event->flags & FLAG_SPUN) ? 0 : event->detail;
             if (object_of_event(history, event)->type == OBJECT_FUTEX)
-                *site = object_of_event(history, event)->futex_site;
+                sum->site = object_of_event(history, event)->futex_site;
         }
         if ((event_is(event, EVENT_SPAWN) || (event->flags & FLAG_CAUSES)) &&
             event->time < last_moment)
@@ -48,24 +55,32 @@ static double unseen_waiting_in(const History *history, uint32_t thread, uint32_
     return thread_at(history, thread)->is_busy ? waited : waited_before_cause;
 }
 
-/* On one CPU, the others wait for as long as any serial work takes. */
+/* On one CPU, the others wait for as long as any serial work takes. But the one that woke the
+ * worker may have lost the CPU to it before it could begin to wait. */
+static double serial_share_for(double waiting_share, uint32_t busy) {
+    return fmin(waiting_share * busy / fmax(busy - 2.0, 1), 1);
+}
+
 static void doubt_unseen_waits(History *history) {
-    HistoryDoubt doubt = {DOUBT_UNSEEN_WAITS, .size = 0};
+    UnseenWaiting sum = {0};
     double lives = 1;
     double waited = 0;
+    double share = 0;
     uint32_t busy = 0;
     FOR_EACH_THREAD (thread, history) {
         const HistoryThread *own = thread_at(history, thread);
         drop_explained_waits(history, thread);
-        double own_waiting = unseen_waiting_in(history, thread, &doubt.site);
+        double own_waiting = unseen_waiting_in(history, thread, &sum);
         busy += own->is_busy;
         lives += own->is_busy ? (double)thread_lifetime(own) : 0;
         waited += own->is_busy ? own_waiting : 0;
-        doubt.size =
-            own->is_busy ? doubt.size : fmax(doubt.size, share_of_run(history, own_waiting) / 2);
+        share = own->is_busy ? share : fmax(share, share_of_run(history, own_waiting) / 2);
     }
-    doubt.size = busy > 1 ? fmax(doubt.size, waited / lives) : 0;
-    history_doubt(history, doubt);
+    bool is_in_calls = 2 * sum.in_calls > sum.in_all;
+    history_doubt(history,
+                  (HistoryDoubt){is_in_calls ? DOUBT_UNSEEN_SLEEPS : DOUBT_UNSEEN_WAITS,
+                                 busy > 1 ? fmax(share, serial_share_for(waited / lives, busy)) : 0,
+                                 .site = sum.site});
 }
 
 /* By the busy threads, but for the first to take it, which has an interpreter's start-up. A thread

@@ -9,7 +9,7 @@ static Object objects[OBJECTS] = {[CONDITION] = {.type = OBJECT_CONDITION}};
 static Flood flood;
 static Shortener shortener;
 static ARRAY(LogEntry) logged;
-static Steps whole;
+static ThreadSteps whole;
 
 static void log_after(uint32_t work, uint8_t type, uint32_t object) {
     ck_assert(ARRAY_PUSH(
@@ -35,7 +35,7 @@ static void thin(void) {
     flood.shortening.step_cost = COST;
     flood.shortening.factor = 2;
     shortener = (Shortener){.shortening = &flood.shortening};
-    whole = (Steps){.items = calloc(logged.count, sizeof(Step)), .count = logged.count};
+    whole = (ThreadSteps){.items = calloc(logged.count, sizeof(ThreadStep)), .count = logged.count};
     ck_assert_ptr_nonnull(whole.items);
     flood_survey(&flood, &(FloodReader){.thread = 1}, logged.items, logged.count, whole.items);
     flood_mark(&flood, whole.items, whole.count);
@@ -60,10 +60,10 @@ typedef struct {
     double work, cost, commits, held[OBJECTS], holds[OBJECTS];
 } Totals;
 
-static Totals totals_of(Steps log) {
+static Totals totals_of(ThreadSteps log) {
     Totals totals = {0};
     bool is_held[OBJECTS] = {false};
-    for (const Step *entry = log.items; entry < log.items + log.count; entry++) {
+    for (const ThreadStep *entry = log.items; entry < log.items + log.count; entry++) {
         double work = entry->work > 0 && entry->type != LOG_SAMPLE ? (double)entry->work - COST : 0;
         totals.work += work;
         totals.cost += entry->work > 0 ? COST : 0;

@@ -372,7 +372,22 @@ START_TEST(blocking_while_another_thread_works_is_a_doubt) {
     }
     resolve_history();
     ck_assert_str_eq(statements_of(1), _i ? "iowait 1000; iowait 1000; " : "");
-    ck_assert_int_eq(doubt_raised(DOUBT_UNSEEN_WAITS).size > 0.25, !_i);
+    ck_assert_int_eq(doubt_raised(DOUBT_UNSEEN_SLEEPS).size > 0.25, !_i);
+}
+END_TEST
+
+/* Four threads take strict turns, so all their work is serial. Each is preempted by the one that it
+ * wakes, and so sleeps for only two turns of the three. In the second case they spin instead. */
+START_TEST(threads_that_sleep_through_each_others_turns_may_be_wholly_serial) {
+    begin_history(4);
+    for (uint32_t turn = 0; turn < 200; turn++) {
+        add_event(1 + turn % 4, _i ? EVENT_UNSEEN_WAIT : EVENT_BLOCKED, 0, 2000,
+                  _i ? FLAG_SPUN : 0);
+        add_work(1 + turn % 4, MILLISECOND);
+    }
+    resolve_history();
+    ck_assert_double_eq_tol(doubt_raised(_i ? DOUBT_UNSEEN_WAITS : DOUBT_UNSEEN_SLEEPS).size, 1,
+                            0.05);
 }
 END_TEST
 
@@ -428,6 +443,7 @@ void add_patterns_tests(TCase *tests) {
     ADD_LOOP(a_futex_that_is_a_lock_is_a_doubt, 2);
     ADD_LOOP(giving_work_to_whoever_answers_first_is_a_doubt, 2);
     ADD_LOOP(blocking_while_another_thread_works_is_a_doubt, 2);
+    ADD_LOOP(threads_that_sleep_through_each_others_turns_may_be_wholly_serial, 2);
     ADD_LOOP(a_long_hold_that_cannot_wait_is_a_doubt, 2);
     ADD_TEST(a_sample_loses_the_holds_that_have_none_of_its_work);
 }

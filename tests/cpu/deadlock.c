@@ -56,7 +56,20 @@ START_TEST(the_first_failure_is_reported_whatever_the_jobs) {
 }
 END_TEST
 
+/* The spinner takes over the sleeper's CPU, where the sleep ends at 1,000. The other CPU is free by
+ * then. */
+START_TEST(a_spinner_that_defers_preemption_lets_the_holder_wake) {
+    write_file("t", "smpsim-trace 3\nunit ns\nlock outer suspend\nunpreempted outer\n"
+                    "thread sleeper\nacquire inner\npost go\nsleep 1000\nrelease inner\n"
+                    "thread other\nwork 500\n"
+                    "thread spinner\nwait go\nacquire outer\nacquire inner\nwork 100\nrelease "
+                    "inner\nrelease outer\n");
+    ck_assert_double_eq(results_of("t --cpus 2 --machine ideal")->runs->elapsed, 1100);
+}
+END_TEST
+
 void add_deadlock_tests(TCase *tests) {
+    ADD_TEST(a_spinner_that_defers_preemption_lets_the_holder_wake);
     ADD_LOOP(a_deadlock_says_who_waits_for_what, COUNT_OF(DEADLOCKS));
     ADD_TEST(the_first_failure_is_reported_whatever_the_jobs);
 }

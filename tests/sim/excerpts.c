@@ -108,6 +108,42 @@ START_TEST(an_excerpt_has_its_share_of_rare_long_holds) {
 }
 END_TEST
 
+/* One hold in 200 is 500 times as long as the others, and the other threads queue behind it. */
+START_TEST(an_excerpt_has_the_queues_behind_long_holds) {
+    FILE *out = begin_trace();
+    Random random = {5};
+    for (int thread = 0; thread < 4; thread++) {
+        fprintf(out, "thread t%d\n", thread);
+        for (int i = 0; i < ROUNDS; i++)
+            fprintf(out, "work %u\nacquire l\nwork %d\nrelease l\n", random_below(&random, 2000),
+                    random_below(&random, 200) ? 100 : 50000);
+    }
+    fclose(out);
+    const Outcome *outcome = replay("4", 1);
+    ck_assert_ptr_nonnull(model_of(outcome)->excerpt_plan);
+    const Run *whole =
+        results_of("t.trace --cpus 4 --machine ideal --set 'locks.*.kind=futex'")->runs;
+    ASSERT_NEAR(outcome->results.runs[0].throughput, whole->throughput, 0.04);
+}
+END_TEST
+
+/* Each lock is taken at 40 sites, and only `a` is ever held for long. */
+START_TEST(an_excerpt_keeps_each_locks_time_apart) {
+    FILE *out = begin_trace();
+    Random random = {6};
+    fputs("thread t\n", out);
+    for (int i = 0; i < 2 * ROUNDS; i++)
+        fprintf(out, "acquire a s%u\nwork %d\nrelease a\nacquire b s%u\nwork 100\nrelease b\n",
+                random_below(&random, 40), i % 200 ? 100 : 50000, random_below(&random, 40));
+    fclose(out);
+    const Outcome *outcome = replay("1", 1);
+    ck_assert_ptr_nonnull(model_of(outcome)->excerpt_plan);
+    const Run *run = outcome->results.runs;
+    ASSERT_NEAR(per_transaction(run, lock_of(run, "b")->counters.hold_total), 2 * ROUNDS * 100,
+                0.01);
+}
+END_TEST
+
 /* A few steps of any shape: nested, released out of order, shared, or on a line. Returns the time.
  */
 static double put_random_piece(FILE *out, Random *random) {
@@ -191,6 +227,8 @@ void add_excerpts_tests(TCase *tests) {
     ADD_TEST(an_excerpt_keeps_the_work_and_the_counts);
     ADD_TEST(an_excerpt_keeps_phases_sleeps_and_pools);
     ADD_TEST(an_excerpt_has_its_share_of_rare_long_holds);
+    ADD_TEST(an_excerpt_has_the_queues_behind_long_holds);
+    ADD_TEST(an_excerpt_keeps_each_locks_time_apart);
     ADD_LOOP(an_excerpt_of_any_trace_keeps_its_work, 6);
     ADD_TEST(threads_that_keep_waiting_for_each_other_are_replayed_whole);
     ADD_TEST(spinners_that_must_share_cpus_are_replayed_whole);

@@ -30,9 +30,10 @@ static void note_acquisition(Flood *flood, uint32_t thread, LogEntry entry) {
     lock->user = lock->user == 0 || lock->user == thread ? thread : SEVERAL_THREADS;
     uint32_t number = entry.detail % MOST_SITES;
     FloodSite *site = &flood->sites[number];
-    site->is_flooded |= ++site->holds >= FLOOD_HOLDS;
+    if (++site->holds >= FLOOD_HOLDS && !site->account)
+        site->account = account_for(flood->flooded_sites++);
     flood->last_site = number > flood->last_site ? number : flood->last_site;
-    flood->flood_entries += site->is_flooded && !lock->has_condition ? 2 : 0;
+    flood->flood_entries += site->account && !lock->has_condition ? 2 : 0;
 }
 
 static void end_epoch_if_due(Flood *flood) {
@@ -43,16 +44,17 @@ static void end_epoch_if_due(Flood *flood) {
         flood->sites[site].holds = 0;
 }
 
-static Step step_of_entry(LogEntry entry) {
+static ThreadStep step_of_entry(LogEntry entry) {
     static const uint8_t roles[UINT8_MAX + 1] = {
         [EVENT_WORK] = STEP_WORKS,     [EVENT_ACQUIRE] = STEP_TAKES,  [EVENT_RELEASE] = STEP_GIVES,
         [EVENT_COMMIT] = STEP_COMMITS, [LOG_CLOCK] = STEP_TELLS_TIME, [LOG_SAMPLE] = STEP_SAMPLES};
     bool is_foreign = entry.type == EVENT_RELEASE && entry.flags != 0;
-    return (Step){entry.work, entry.object, entry.detail,
-                  entry.type, entry.flags,  .role = is_foreign ? STEP_BORDER : roles[entry.type]};
+    unsigned role = is_foreign ? STEP_BORDER : roles[entry.type];
+    return (ThreadStep){entry.work, entry.object, entry.detail,
+                        entry.type, entry.flags,  .role = role & ROLE_MASK};
 }
 
-Event event_of_step(Step step) {
+Event event_of_step(ThreadStep step) {
     uint8_t type = step.role == STEP_COMMITS      ? EVENT_COMMIT
                    : step.role == STEP_TELLS_TIME ? LOG_CLOCK
                                                   : step.type;
@@ -62,7 +64,7 @@ Event event_of_step(Step step) {
 
 /* A wait on a condition comes right after the release of its mutex. */
 void flood_survey(Flood *flood, FloodReader *reader, const LogEntry *entries, size_t count,
-                  Step *steps) {
+                  ThreadStep *steps) {
     uint32_t cost = flood->shortening.step_cost;
     end_epoch_if_due(flood);
     flood->entries += count;
@@ -85,13 +87,14 @@ void flood_survey(Flood *flood, FloodReader *reader, const LogEntry *entries, si
     }
 }
 
-void flood_mark(const Flood *flood, Step *steps, size_t count) {
-    for (Step *step = steps; step < steps + count; step++) {
+void flood_mark(const Flood *flood, ThreadStep *steps, size_t count) {
+    for (ThreadStep *step = steps; step < steps + count; step++) {
         if (step->role != STEP_TAKES)
             continue;
         const FloodLock *lock = lock_numbered(flood, step->object);
-        step->is_common =
-            flood->sites[step->detail % MOST_SITES].is_flooded && !lock->has_condition;
+        unsigned account = flood->sites[step->detail % MOST_SITES].account;
+        step->account = account & LAST_ACCOUNT;
+        step->is_common = step->account && !lock->has_condition;
         step->is_contested = !(step->flags & FLAG_SHARED) && lock->user == SEVERAL_THREADS;
     }
 }

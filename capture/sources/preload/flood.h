@@ -10,8 +10,8 @@ typedef struct {
 } FloodLock;
 
 typedef struct {
-    uint32_t holds; /* in this epoch */
-    bool is_flooded;
+    uint32_t holds;   /* in this epoch */
+    uint16_t account; /* in the shortener; 0 until it is flooded */
 } FloodSite;
 
 typedef struct {
@@ -19,7 +19,7 @@ typedef struct {
     FloodLock *locks;
     FloodSite *sites;
     Shortening shortening;
-    uint32_t last_site;
+    uint32_t last_site, flooded_sites;
     uint64_t epoch_entries;
     uint64_t entries, work; /* all that it has seen */
     uint64_t flood_entries; /* of those, commits and the two ends of each flooded hold */
@@ -36,10 +36,10 @@ void flood_free(Flood *flood);
 
 /* To be given each entry once. It makes a step of each. */
 void flood_survey(Flood *flood, FloodReader *reader, const LogEntry *entries, size_t count,
-                  Step *steps);
+                  ThreadStep *steps);
 
 /* Says which of the steps may be left out, by all that it has seen so far. */
-void flood_mark(const Flood *flood, Step *steps, size_t count);
+void flood_mark(const Flood *flood, ThreadStep *steps, size_t count);
 
 /* The way back, for a step that has been kept or made by the shortener. */
-Event event_of_step(Step step);
+Event event_of_step(ThreadStep step);

@@ -39,7 +39,7 @@ struct Importer {
 typedef void EventVisitor(Importer *importer, Event event);
 
 static void visit_log(Importer *importer, uint32_t lane, EventVisitor *visit) {
-    const Steps *log = logs_of_lane(importer->logs, lane);
+    const ThreadSteps *log = logs_of_lane(importer->logs, lane);
     for (size_t i = 0; i < log->count; i++)
         visit(importer, event_of_step(log->items[i]));
 }
@@ -297,9 +297,9 @@ static void import_all(Importer *importer) {
         const LaneSummary *summary = &importer->lanes[lane];
         visit_log(importer, lane, importer_add);
         importer->work += (double)importer->logs->lanes.items[lane].shortener.dropped_cost;
-        Steps *log = logs_of_lane(importer->logs, lane);
+        ThreadSteps *log = logs_of_lane(importer->logs, lane);
         free(log->items);
-        *log = (Steps){0};
+        *log = (ThreadSteps){0};
         add_work(importer, thread_numbered(importer, summary->thread),
                  (double)summary->unlogged_work);
         if (importer->current && summary->unlogged_wait_ns > 0)

@@ -52,7 +52,7 @@ static bool has_too_many(const Logs *logs) {
 }
 
 static void thin_fresh(Logs *logs, LaneLog *log, bool is_last) {
-    Steps *fresh = &log->fresh;
+    ThreadSteps *fresh = &log->fresh;
     flood_mark(&logs->flood, fresh->items, fresh->count);
     size_t used = shortener_add(&log->shortener, fresh->items, fresh->count, is_last);
     fresh->count -= used;
@@ -71,9 +71,9 @@ static void double_factor(Logs *logs) {
 }
 
 static void take_entries(Logs *logs, LaneLog *log, const LogEntry *entries, size_t count) {
-    Steps *fresh = &log->fresh;
+    ThreadSteps *fresh = &log->fresh;
     while (!logs->has_failed && fresh->capacity < fresh->count + count)
-        logs->has_failed = !array_grow(&fresh->items, &fresh->capacity, sizeof(Step));
+        logs->has_failed = !array_grow(&fresh->items, &fresh->capacity, sizeof(ThreadStep));
     if (logs->has_failed)
         return;
     flood_survey(&logs->flood, &log->reader, entries, count, fresh->items + fresh->count);

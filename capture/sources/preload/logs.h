@@ -5,7 +5,7 @@
 #include "capture/sources/preload/flood.h"
 
 typedef struct {
-    Steps fresh; /* that the shortener has yet to use; all of the log while the factor is 1 */
+    ThreadSteps fresh; /* that the shortener has yet to use; all of the log while the factor is 1 */
     uint64_t taken;
     uint32_t chunk;
     FloodReader reader;
@@ -26,7 +26,7 @@ bool logs_init(Logs *logs, Shared *shared, bool is_for_one_answer);
 /* The last call follows the end of the window. A thread that runs on may log more after that. */
 void logs_collect(Logs *logs, bool is_last);
 
-static inline Steps *logs_of_lane(const Logs *logs, uint32_t lane) {
+static inline ThreadSteps *logs_of_lane(const Logs *logs, uint32_t lane) {
     LaneLog *log = &logs->lanes.items[lane];
     return logs->flood.shortening.factor > 1 ? &log->shortener.kept : &log->fresh;
 }

@@ -71,8 +71,8 @@ HOT_INLINE int look_at(Request request) {
     return mutex_in(request) && mutex_in(request)->__lock != 0 ? EBUSY : UNTRIED_BUT_FREE;
 }
 
-/* On one CPU, spinning would only keep the holder from running. */
-HOT_INLINE bool takes_by_yielding(Request request) {
+/* On one CPU, spinning would only keep the holder from running. Returns whether it took it. */
+HOT_INLINE bool take_spin_lock_by_yielding(Request request) {
     while (request.type == OBJECT_SPIN && known_state() == STATE_RECORD && shared->is_confined &&
            !shared->is_deep) {
         if (REAL(pthread_spin_trylock)((pthread_spinlock_t *)request.lock) == 0)
@@ -85,7 +85,7 @@ HOT_INLINE bool takes_by_yielding(Request request) {
 /* Some calls refuse a bad deadline even when the lock is free, so those are not tried first. In
  * glibc, a C11 mutex is a POSIX one, and success is 0 for both. */
 #define WRAP_LOCKING(name, effect, object, patience, Lock, try_name)                               \
-    __attribute__((noinline)) static int watch_##name(Lock *lock DEADLINE_PARAMETERS_##patience,   \
+    __attribute__((noinline)) static int watch_##name(Lock lock DEADLINE_PARAMETERS_##patience,    \
                                                       const void *caller) {                        \
         Request request = {lock, OBJECT_##object,                                                  \
                            flags_of_acquisition(DOES_##effect, WAITS_##patience), caller};         \
@@ -99,11 +99,12 @@ HOT_INLINE bool takes_by_yielding(Request request) {
             return after_try(tried, request);                                                      \
         recorder_pause();                                                                          \
         uint64_t began = tried == UNTRIED_BUT_FREE ? 0 : clock_ticks();                            \
-        int result =                                                                               \
-            takes_by_yielding(request) ? 0 : REAL(name)(lock DEADLINE_ARGUMENTS_##patience);       \
+        int result = take_spin_lock_by_yielding(request)                                           \
+                         ? 0                                                                       \
+                         : REAL(name)(lock DEADLINE_ARGUMENTS_##patience);                         \
         return after_wait(result, request, began);                                                 \
     }                                                                                              \
-    EXPORTED int name(Lock *lock DEADLINE_PARAMETERS_##patience) {                                 \
+    EXPORTED int name(Lock lock DEADLINE_PARAMETERS_##patience) {                                  \
         if (OBJECT_##object == OBJECT_MUTEX && WAITS_##patience == WAITS_FOREVER &&                \
             take_at_once((void *)lock))                                                            \
             return after_taking_at_once((void *)lock, CALLER);                                     \
@@ -134,12 +135,12 @@ HOT_INLINE bool may_go_unwatched(ObjectType type) {
 }
 
 #define WRAP_UNLOCKING(name, effect, object, patience, Lock)                                       \
-    __attribute__((noinline)) static int watch_##name(Lock *lock, const void *caller) {            \
+    __attribute__((noinline)) static int watch_##name(Lock lock, const void *caller) {             \
         if (UNLIKELY(begin_unlock((Request){lock, OBJECT_##object, 0, caller})))                   \
             return after_waking(REAL(name)(lock));                                                 \
         return REAL(name)(lock);                                                                   \
     }                                                                                              \
-    EXPORTED int name(Lock *lock) {                                                                \
+    EXPORTED int name(Lock lock) {                                                                 \
         if (LIKELY(may_go_unwatched(OBJECT_##object)))                                             \
             return REAL(name)(lock);                                                               \
         return watch_##name(lock, CALLER);                                                         \

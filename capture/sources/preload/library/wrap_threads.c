@@ -100,7 +100,7 @@ static int end_join(Joined joined, int result) {
 }
 
 #define WRAP_JOINING(name, effect, object, patience, Thread, Result)                               \
-    EXPORTED int name(Thread thread, Result *result DEADLINE_PARAMETERS_##patience) {              \
+    EXPORTED int name(Thread thread, Result result DEADLINE_PARAMETERS_##patience) {               \
         if (preload_state() != STATE_RECORD)                                                       \
             return REAL(name)(thread, result DEADLINE_ARGUMENTS_##patience);                       \
         Joined joined = begin_join(thread);                                                        \

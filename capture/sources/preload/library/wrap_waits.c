@@ -35,7 +35,7 @@ static int end_wait(const Wait *wait, int result) {
 }
 
 #define WRAP_WAITING(name, effect, object, patience, Condition, Mutex)                             \
-    EXPORTED int name(Condition *condition, Mutex *mutex DEADLINE_PARAMETERS_##patience) {         \
+    EXPORTED int name(Condition condition, Mutex mutex DEADLINE_PARAMETERS_##patience) {           \
         Wait wait = begin_wait(condition, mutex, CALLER);                                          \
         return end_wait(&wait, REAL(name)(condition, mutex DEADLINE_ARGUMENTS_##patience));        \
     }
@@ -59,7 +59,7 @@ static int end_waking(bool was_waiting, int result) {
 }
 
 #define WRAP_WAKING(name, effect, object, patience, Awaited)                                       \
-    EXPORTED int name(Awaited *awaited) {                                                          \
+    EXPORTED int name(Awaited awaited) {                                                           \
         if (preload_state() != STATE_RECORD)                                                       \
             return REAL(name)(awaited);                                                            \
         bool was_waiting = begin_waking(event_of_waking(DOES_##effect), awaited, OBJECT_##object); \
@@ -77,7 +77,7 @@ static int after_take(int result, uint32_t semaphore) {
 }
 
 #define WRAP_TAKING(name, effect, object, patience, Semaphore)                                     \
-    EXPORTED int name(Semaphore *semaphore DEADLINE_PARAMETERS_##patience) {                       \
+    EXPORTED int name(Semaphore semaphore DEADLINE_PARAMETERS_##patience) {                        \
         if (preload_state() != STATE_RECORD)                                                       \
             return REAL(name)(semaphore DEADLINE_ARGUMENTS_##patience);                            \
         uint32_t number = object_of(semaphore, OBJECT_##object, CALLER);                           \

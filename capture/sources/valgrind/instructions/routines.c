@@ -8,14 +8,11 @@
 
 enum { MOST_OWN_ROUTINES = 128 };
 
-/* pthread_spin_init is the same code as the unlock, which may go by either name. */
 #define GLIBC_ROUTINE(name, effect, object, patience, ...)                                         \
-    {#name,                                                                                        \
-     DOES_##effect == DOES_MAKE && OBJECT_##object == OBJECT_SPIN ? DOES_RELEASE : DOES_##effect,  \
-     OBJECT_##object, WAITS_##patience, DOES_##effect == DOES_WAIT ? 2 : 1},
+    {#name, DOES_##effect, OBJECT_##object, WAITS_##patience, .position = 1},
 
-static const Routine GLIBC_ROUTINES[] = {
-    EACH_PTHREAD_CALL(GLIBC_ROUTINE){"confstr", DOES_MARK, .type = OBJECT_MUTEX}};
+static const Routine GLIBC_ROUTINES[] = {{"confstr", DOES_MARK, .type = OBJECT_MUTEX},
+                                         EACH_PTHREAD_CALL(GLIBC_ROUTINE)};
 
 bool routines_add_own(Routines *routines, const char *text, CallEffect effect, Error *error) {
     Routine routine = {.effect = effect, OBJECT_OWN_LOCK, WAITS_FOREVER, .position = 1};
@@ -43,6 +40,13 @@ bool routines_add_own(Routines *routines, const char *text, CallEffect effect, E
 void routines_add_glibc(Routines *routines) {
     _Static_assert(MOST_OWN_ROUTINES + COUNT_OF(GLIBC_ROUTINES) <= MOST_WATCHED_ROUTINES,
                    "all routines fit");
-    memcpy(routines->items + routines->count, GLIBC_ROUTINES, sizeof GLIBC_ROUTINES);
-    routines->count += COUNT_OF(GLIBC_ROUTINES);
+    for (size_t i = 0; i < COUNT_OF(GLIBC_ROUTINES); i++) {
+        Routine routine = GLIBC_ROUTINES[i];
+        if (routine.effect == DOES_WAIT)
+            routine.position = 2;
+        /* pthread_spin_init is the same code as the unlock, which may go by either name. */
+        if (routine.effect == DOES_MAKE && routine.type == OBJECT_SPIN)
+            routine.effect = DOES_RELEASE;
+        routines->items[routines->count++] = routine;
+    }
 }
